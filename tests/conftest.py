@@ -1,0 +1,48 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from support.repos import git
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """A throw-away home folder, so that no test meets the user's settings or state."""
+    home = tmp_path_factory.mktemp("home")
+    for name in list(os.environ):
+        if name.startswith(("LOOM_", "XDG_", "OTEL_", "GIT_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("SHELL", "/bin/sh")
+    (home / ".gitconfig").write_text(
+        "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n"
+    )
+    return home
+
+
+@pytest.fixture
+def project(tmp_path):
+    """An empty project folder."""
+    project = tmp_path.resolve() / "proj"
+    project.mkdir()
+    return project
+
+
+@pytest.fixture
+def repo(project):
+    """The project folder, as a git repository with no commits."""
+    git(project, "init", "-q")
+    return project
+
+
+@pytest.fixture
+def loom(project):
+    """A running tree with the built-in tools: `loom.call(name, **arguments)`."""
+    from loom import Server
+
+    with Server(project=project).start() as running:
+        yield running

@@ -1,0 +1,27 @@
+"""What a tool is, the workspace it acts on, and the built-in tools, one folder a family.
+
+Every worker process imports this package, so it keeps to the light end of the standard library:
+no pydantic, asyncio, logging or dataclasses.
+"""
+
+from loom_tools.context import Context, Host, ToolSettings
+from loom_tools.definition import AtLeast, Tool, tool
+from loom_tools.errors import ErrorKind, ToolError, os_errors
+from loom_tools.result import TEXT_BUDGET, Image, Result
+from loom_tools.workspace import Workspace
+
+__all__ = [
+    "TEXT_BUDGET",
+    "AtLeast",
+    "Context",
+    "ErrorKind",
+    "Host",
+    "Image",
+    "Result",
+    "Tool",
+    "ToolError",
+    "ToolSettings",
+    "Workspace",
+    "os_errors",
+    "tool",
+]

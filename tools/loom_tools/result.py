@@ -1,0 +1,63 @@
+"""What a call gives back, and how that becomes one bounded block of text."""
+
+import binascii
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from loom_tools.errors import ErrorKind, ToolError
+
+RESULT_LIMIT = 40_000
+"""The most characters in a result, Loom's own lines included."""
+
+TEXT_BUDGET = 37_000
+"""What a tool that cuts its own output should aim for. The rest is room for notes."""
+
+_NOTES_LIMIT = RESULT_LIMIT - TEXT_BUDGET - 200
+
+
+class Image(NamedTuple):
+    """A picture, which a tool may return."""
+
+    data: bytes
+    mime_type: str = "image/png"
+
+    def block(self) -> dict[str, Any]:
+        encoded = binascii.b2a_base64(self.data, newline=False).decode()
+        return {"type": "image", "data": encoded, "mimeType": self.mime_type}
+
+
+class Result(NamedTuple):
+    """The outcome of a call. Every field is JSON data, so it crosses a process boundary as is."""
+
+    text: str = ""
+    blocks: Sequence[dict[str, Any]] = ()
+    """Content that follows the text, such as `Image.block()`."""
+    data: Any = None
+    """The value behind `text`, when the tool returned a model or JSON data."""
+    error: ErrorKind | None = None
+    notes: Sequence[str] = ()
+    """What Loom adds: each becomes a trailing `[loom]` line."""
+
+    @classmethod
+    def failure(cls, error: ToolError) -> "Result":
+        return cls(error.message, error=error.kind)
+
+    def render(self) -> str:
+        """The text that a client sees: valid Unicode, within RESULT_LIMIT, notes last."""
+        text = f"error[{self.error}]: {self.text}" if self.error else self.text
+        notes = "\n".join(f"[loom] {' '.join(note.splitlines())}" for note in self.notes)
+        notes = notes[:_NOTES_LIMIT]
+        if len(text) + len(notes) + bool(notes) > RESULT_LIMIT:
+            cut = f"[loom] cut after {TEXT_BUDGET:,} of {len(text):,} characters; ask for less"
+            text = f"{text[:TEXT_BUDGET]}\n{cut}"
+        if notes and text and not text.endswith("\n"):
+            text += "\n"
+        return (text + notes).encode(errors="replace").decode()
+
+    def unwrap(self) -> Any:
+        """The result for a Python caller: data or text, itself if it has blocks, or a raise."""
+        if self.error:
+            raise ToolError(self.render().partition(": ")[2], self.error)
+        if self.blocks:
+            return self
+        return self.render() if self.data is None else self.data

@@ -1,0 +1,62 @@
+"""The one gate between a path that a caller typed and the disk."""
+
+import os
+import re
+from pathlib import Path
+
+from loom_tools.errors import ToolError
+
+
+class Workspace:
+    """A project folder, and the rules for what may be touched in it."""
+
+    def __init__(self, root: str, *, state: str, scratch: str, deny: str = "") -> None:
+        """All three folders are real paths. `deny` is a regex over project-relative paths."""
+        self.root = Path(root)
+        self.state = Path(state)
+        """The user's state folder, shared by all their Loom processes. It may not exist yet."""
+        self.scratch = Path(scratch)
+        """This server's private folder for cut output. Tools may read it. It ends with Loom."""
+        self._prefix = os.path.join(root, "")
+        self._deny = re.compile(deny, re.IGNORECASE) if deny else None
+
+    def resolve(self, path: str | os.PathLike[str], *, write: bool = False) -> Path:
+        """The real path of `path`, which need not exist, or a ToolError if it is off limits."""
+        typed = os.fspath(path)
+        if "\0" in typed:
+            raise ToolError("The path holds a NUL character. Remove it.")
+        spelled = os.path.join(self._prefix, typed)
+        real = os.path.realpath(spelled)
+        inside = self._inside(real)
+        if inside is None:
+            if not write and Path(real).is_relative_to(self.scratch):
+                return Path(real)
+            raise ToolError(
+                f"{typed} leads outside the project, {self.root}. Use a path inside it.",
+                "outside_project",
+            )
+        # A link's own name counts as well as its target: `.env` may point at a plainer name.
+        for name in {inside, self._inside(os.path.normpath(spelled)) or inside}:
+            if not self.admits(name):
+                raise ToolError(
+                    f"{typed} matches a deny rule, so Loom treats it as a secret. "
+                    "Ask the user for what you need from it.",
+                    "denied",
+                )
+            if write and ".git" in name.lower().split("/"):
+                raise ToolError(f"{typed} is git's own data. Use the git tool.", "denied")
+        return Path(real)
+
+    def admits(self, relative: str) -> bool:
+        """Whether a project-relative path, free of links, may be shown. Cheap enough for a walk."""
+        return not (self._deny and self._deny.match(relative))
+
+    def relative(self, real: str | os.PathLike[str]) -> str:
+        """How results name a real path: relative inside the project, absolute outside it."""
+        path = os.fspath(real)
+        return self._inside(path) or path
+
+    def _inside(self, path: str) -> str | None:
+        if not (path + "/").startswith(self._prefix):
+            return None
+        return path[len(self._prefix) :] or "."
