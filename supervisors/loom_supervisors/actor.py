@@ -1,0 +1,240 @@
+"""An actor: a thread, a mailbox, and exactly one exit that others can wait for."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Self
+
+import pykka
+
+from loom_supervisors.exits import ActorDied, Exit, Reason, StartError
+from loom_supervisors.mailbox import Mailbox, Timer
+
+log = logging.getLogger("loom_supervisors")
+
+
+def settle(future: Future[Any], outcome: Any) -> bool:
+    """Give a future its result, or its exception, unless someone else got there first."""
+    try:
+        if isinstance(outcome, BaseException):
+            future.set_exception(outcome)
+        else:
+            future.set_result(outcome)
+    except InvalidStateError:
+        return False
+    return True
+
+
+@dataclass(frozen=True)
+class _Call:
+    message: Any
+    reply: Future[Any]
+
+
+class Actor:
+    """Subclass it and override the `on_*` hooks, which run one at a time on its own thread.
+
+    Whatever a hook raises, `SystemExit` included, crashes this actor and no other. An instance
+    does nothing until `start`, and lives once: a supervisor restarts by making another.
+    Every other method may be called from any thread.
+    """
+
+    def __init__(self) -> None:
+        self.name = type(self).__name__
+        """A supervisor replaces this with the child's path in the tree."""
+        self.exit: Exit | None = None
+        """Set once the actor has begun to end."""
+        self._lock = threading.Lock()
+        self._ref: pykka.ActorRef[Any] | None = None
+        self._stopping = False
+        self._ready: Future[None] = Future()
+        self._ended: Future[Exit] = Future()
+        self._calls: set[Future[Any]] = set()
+        self._cleanups: list[Callable[[], object]] = []
+
+    def on_start(self) -> None:
+        """Get ready. `start` returns when this does."""
+
+    def on_message(self, message: Any) -> None:
+        """Handle a `tell` or a timer."""
+        raise TypeError(f"{self.name} got {message!r}, but does not override on_message.")
+
+    def on_call(self, message: Any, reply: Future[Any]) -> None:
+        """Handle a `call`. Settle `reply` now or later."""
+        raise TypeError(f"{self.name} got {message!r}, but does not override on_call.")
+
+    def on_stop(self) -> None:
+        """Wind down after `stop` or `finish`. A crash or a kill skips this: see `own`."""
+
+    def describe(self) -> dict[str, Any]:
+        """JSON data for this actor's node in `Supervisor.tree`. It runs on the asker's thread."""
+        return {}
+
+    @property
+    def alive(self) -> bool:
+        return self._ref is not None and self.exit is None
+
+    def start(self, timeout: float | None = 30) -> Self:
+        """Start the thread and wait until `on_start` has returned."""
+        if self._ref is not None or self.exit is not None:
+            raise StartError(f"{self.name} has already run. Make a new instance.")
+        _Thread.start(self)
+        try:
+            self._ready.result(timeout)
+        except TimeoutError:
+            self.kill()
+            raise StartError(f"{self.name} was not ready within {timeout} s") from None
+        except ActorDied as died:
+            cause = died.exit.error
+            if isinstance(cause, StartError):
+                raise cause from cause.__cause__
+            raise StartError(f"{self.name} failed to start ({died.exit})") from cause
+        return self
+
+    def tell(self, message: Any) -> None:
+        """Send and forget. A dead actor drops it."""
+        if self._ref is not None:
+            with suppress(pykka.ActorDeadError):
+                self._ref.tell(message)
+
+    def send_after(self, seconds: float, message: Any) -> Timer:
+        """Tell this actor `message` later."""
+        timer = Timer(time.monotonic() + seconds, message)
+        self.tell(timer)
+        return timer
+
+    def call(self, message: Any) -> Future[Any]:
+        """Send, and get a future of the reply. It fails with ActorDied if the actor ends first."""
+        reply: Future[Any] = Future()
+        with self._lock:
+            if not self.alive:
+                reply.set_exception(ActorDied(self.name, self.exit or Exit("normal")))
+                return reply
+            self._calls.add(reply)
+        reply.add_done_callback(self._calls.discard)
+        self.tell(_Call(message, reply))
+        return reply
+
+    def ask(self, message: Any, timeout: float | None = 5) -> Any:
+        """`call`, and wait for the reply. Never ask yourself, or your supervisor while starting."""
+        reply = self.call(message)
+        try:
+            return reply.result(timeout)
+        finally:
+            reply.cancel()
+
+    def own(self, cleanup: Callable[[], object]) -> None:
+        """Run `cleanup` however this actor ends, before anyone hears of the end.
+
+        It may run on a killer's thread while a hook is still going, so it must be thread-safe and
+        quick. Closing what a blocked hook is waiting on is the way to free that thread.
+        """
+        with self._lock:
+            if self.exit is None:
+                self._cleanups.append(cleanup)
+                return
+        cleanup()
+
+    def monitor(self, notify: Callable[[Exit], object]) -> None:
+        """Call `notify` once with the exit: at once, if the actor has already ended."""
+        self._ended.add_done_callback(lambda ended: notify(ended.result()))
+
+    def wait(self, timeout: float | None = None) -> Exit | None:
+        """Wait for the end. None means that the time ran out."""
+        try:
+            return self._ended.result(timeout)
+        except TimeoutError:
+            return None
+
+    def finish(self, reason: Reason = "normal", error: BaseException | None = None) -> None:
+        """End once the running hook returns, ahead of any backlog. This does not wait."""
+        with self._lock:
+            if self._stopping:
+                return
+            self._last_wish, self._stopping = Exit(reason, error), True
+        if self._ref is None:
+            self._end(self._last_wish)
+        self.tell(None)
+
+    def stop(self, timeout: float | None = 5) -> Exit:
+        """Ask the actor to end, wait, then kill it."""
+        self.finish("shutdown")
+        return self.wait(timeout) or self.kill()
+
+    def kill(self, reason: Reason = "killed") -> Exit:
+        """End the actor now, whatever it is doing.
+
+        Python cannot kill a thread. A running hook goes on until it returns, but the actor is
+        dead to all others: what it owned is released, its calls fail, and it takes no message.
+        """
+        return self._end(Exit(reason))
+
+    def _run(self, hook: Callable[..., None], *arguments: Any) -> None:
+        try:
+            if self.exit is None and not self._stopping:
+                hook(*arguments)
+            if self.exit is None and self._stopping:
+                self.on_stop()
+                self._end(self._last_wish)
+        except BaseException as error:
+            self._end(Exit("crashed", error))
+
+    def _boot(self) -> None:
+        self.on_start()
+        settle(self._ready, None)
+
+    def _receive(self, message: Any) -> None:
+        if isinstance(message, _Call):
+            if not message.reply.done():
+                self.on_call(message.message, message.reply)
+        elif not isinstance(message, Timer):
+            self.on_message(message)
+        elif not message.cancelled:
+            self.on_message(message.message)
+
+    def _end(self, exit: Exit) -> Exit:
+        with self._lock:
+            if self.exit is not None:
+                return self.exit
+            self.exit = exit
+        while self._cleanups:
+            try:
+                self._cleanups.pop()()
+            except Exception:
+                log.exception("A clean-up of %s failed", self.name)
+        for waiting in (self._ready, *self._calls.copy()):
+            settle(waiting, ActorDied(self.name, exit))
+        self._ended.set_result(exit)
+        if self._ref is not None:
+            self._ref.stop(block=False)
+        return exit
+
+
+class _Thread(pykka.ThreadingActor):
+    """The pykka actor under an Actor. No exception reaches it, so it ends only when told."""
+
+    use_daemon_thread = True
+
+    def __init__(self, actor: Actor) -> None:
+        super().__init__()
+        self._actor = actor
+        actor._ref = self.actor_ref
+
+    @staticmethod
+    def _create_actor_inbox() -> Mailbox:
+        return Mailbox()
+
+    def on_start(self) -> None:
+        threading.current_thread().name = self._actor.name
+        self._actor._run(self._actor._boot)
+
+    def on_receive(self, message: Any) -> None:
+        self._actor._run(self._actor._receive, message)
+
+    def on_stop(self) -> None:
+        # Usually the actor has ended already. Not so if a host stopped all of pykka's actors.
+        self._actor._end(Exit("shutdown"))

@@ -1,0 +1,35 @@
+"""A name that stays good while the actors behind it come and go."""
+
+import threading
+from typing import Generic, TypeVar
+
+from loom_supervisors.actor import Actor
+
+A = TypeVar("A", bound=Actor)
+
+
+class Address(Generic[A]):
+    """Give one to a ChildSpec, and the supervisor points it at each new instance."""
+
+    def __init__(self) -> None:
+        self._actor: A | None = None
+        self._changed = threading.Condition()
+
+    @property
+    def current(self) -> A | None:
+        """The living actor, if there is one at this moment."""
+        actor = self._actor
+        return actor if actor is not None and actor.alive else None
+
+    def wait(self, timeout: float = 5) -> A:
+        """The living actor, waiting through a restart. Raises TimeoutError if none comes."""
+        with self._changed:
+            actor = self._changed.wait_for(lambda: self.current, timeout)
+        if actor is None:
+            raise TimeoutError(f"No actor came to this address within {timeout} s.")
+        return actor
+
+    def bind(self, actor: A) -> None:
+        with self._changed:
+            self._actor = actor
+            self._changed.notify_all()

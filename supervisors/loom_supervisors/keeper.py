@@ -1,0 +1,90 @@
+"""The process between a port's owner and its child. It ends every descendant when either goes.
+
+The owner holds one end of the lifeline. The kernel closes it however the owner dies, which no
+`finally` block could promise. The keeper runs none of the child's code, so it is never too busy
+to notice. It writes two lines to the lifeline: the child's pid, and later its exit code.
+"""
+
+import os
+import select
+import signal
+import sys
+from importlib import import_module
+
+from loom_supervisors.processes import adopt_orphans, die_with_parent, end_descendants, reap
+
+
+def main() -> None:
+    """Arguments: lifeline, channel, then `call MODULE:FUNCTION` or `exec PROGRAM ARGUMENT...`."""
+    lifeline, channel = int(sys.argv[1]), int(sys.argv[2])
+    keeper, owner = os.getpid(), os.getppid()
+    adopt_orphans()
+    child = os.fork()  # Safe: this process has no threads. It saves starting a second Python.
+    if child == 0:
+        os.close(lifeline)
+        die_with_parent()
+        if os.getppid() != keeper:
+            os._exit(1)
+        _become(channel, sys.argv[3], sys.argv[4:])
+        return
+    os.close(channel)
+    _report(lifeline, child)
+    statuses: dict[int, int] = {}
+    _watch(lifeline, owner, child, statuses)
+    if child not in statuses:
+        os.kill(child, signal.SIGTERM)
+    end_descendants(statuses)
+    _report(lifeline, statuses.get(child, -signal.SIGKILL))
+    os._exit(0)
+
+
+def _become(channel: int, mode: str, target: list[str]) -> None:
+    os.set_inheritable(channel, False)
+    if mode == "exec":
+        os.dup2(channel, 0)
+        os.dup2(channel, 1)
+        for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+            signal.signal(ignored_by_python, signal.SIG_DFL)
+        try:
+            os.execvp(target[0], target)
+        except OSError as error:
+            print(f"{target[0]}: {error.strerror}", file=sys.stderr, flush=True)
+            os._exit(127)
+    from loom_supervisors.channel import Channel
+
+    adopt_orphans()
+    module, _, function = target[0].partition(":")
+    getattr(import_module(module), function)(Channel(channel))
+
+
+def _watch(lifeline: int, owner: int, child: int, statuses: dict[int, int]) -> None:
+    """Return once the child has ended, the owner has let go, or a signal says to stop."""
+    signals, wakeup = os.pipe()
+    os.set_blocking(wakeup, False)
+    signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
+    for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, lambda *_: None)
+    poll = select.poll()
+    for descriptor in (lifeline, signals, *_process_descriptor(owner)):
+        poll.register(descriptor, select.POLLIN)
+    while reap(statuses) and child not in statuses:
+        statuses.clear()
+        if [descriptor for descriptor, _ in poll.poll()] != [signals]:
+            return
+        if set(os.read(signals, 4096)) != {signal.SIGCHLD}:
+            return
+
+
+def _process_descriptor(owner: int) -> list[int]:
+    """A second sign of the owner's death, for when a fork of it still holds the lifeline."""
+    try:
+        return [os.pidfd_open(owner)]
+    except (AttributeError, OSError):
+        return []
+
+
+def _report(lifeline: int, number: int) -> None:
+    try:
+        os.write(lifeline, b"%d\n" % number)
+    except OSError:
+        return

@@ -1,0 +1,121 @@
+"""A port: an OS process that belongs to its owner, and dies with it even after `kill -9`."""
+
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import IO, Any
+
+from loom_supervisors.channel import Channel
+from loom_supervisors.processes import end_session
+
+_BOOT = "import sys; sys.path[:] = {path!r}; from loom_supervisors.keeper import main; main()"
+
+
+class Port:
+    """Start a process under a keeper, which ends all its descendants when the port closes.
+
+    `target` is `"module:function"`, which a new Python calls with the Channel that `send`
+    and `receive` talk to, or a command line, whose input and output are `port.socket`.
+    Whatever else the process prints goes to `output`: by default, this one's standard error.
+    """
+
+    def __init__(
+        self,
+        target: str | Sequence[str],
+        *,
+        cwd: str | None = None,
+        env: Mapping[str, str] | None = None,
+        output: int | IO[Any] = 2,
+    ) -> None:
+        self.pid: int | None = None
+        """The child's, as soon as the keeper has reported it."""
+        self._ended: Future[int] = Future()
+        self.socket, their_socket = socket.socketpair()
+        self._lifeline, their_lifeline = socket.socketpair()
+        # Closed only with the object, so that no thread is left with a number that is reused.
+        weakref.finalize(self, self.socket.close).atexit = False
+        weakref.finalize(self, self._lifeline.close).atexit = False
+        for end in (self.socket, their_socket, self._lifeline, their_lifeline):
+            end.setblocking(True)  # Whatever a host has passed to socket.setdefaulttimeout.
+        theirs = [their_lifeline.fileno(), their_socket.fileno()]
+        mode = ["call", target] if isinstance(target, str) else ["exec", *target]
+        # -P and the owner's own path: a file in `cwd` must not shadow a module.
+        boot = _BOOT.format(path=[entry for entry in sys.path if entry])
+        with their_socket, their_lifeline:
+            self._keeper = subprocess.Popen(
+                [sys.executable, "-P", "-c", boot, *map(str, theirs), *mode],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                cwd=cwd,
+                env=env,
+                pass_fds=theirs,
+                start_new_session=True,
+            )
+        self._channel = Channel(self.socket.fileno())
+        threading.Thread(target=self._watch, name=f"port {self._keeper.pid}", daemon=True).start()
+
+    @property
+    def alive(self) -> bool:
+        return not self._ended.done()
+
+    def send(self, message: Any) -> None:
+        self._channel.send(message)
+
+    def receive(self) -> Any:
+        """The next message. Raises ChannelClosed when the child ends or the port is closed."""
+        return self._channel.receive()
+
+    def monitor(self, notify: Callable[[int], object]) -> None:
+        """Call `notify` with the exit code, once the child and all its descendants are gone."""
+        self._ended.add_done_callback(lambda ended: notify(ended.result()))
+
+    def wait(self, timeout: float | None = None) -> int | None:
+        """The exit code, negative for a signal. None means that the time ran out."""
+        try:
+            return self._ended.result(timeout)
+        except TimeoutError:
+            return None
+
+    def close(self) -> None:
+        """Have everything ended: TERM, then KILL a second later. This does not wait."""
+        _shut(self._lifeline, socket.SHUT_WR)
+        _shut(self.socket, socket.SHUT_RDWR)
+
+    def stop(self, grace: float = 1) -> int | None:
+        """End the child's input, give it `grace` seconds to leave, then close and wait."""
+        _shut(self.socket, socket.SHUT_WR)
+        self.wait(grace)
+        self.close()
+        return self.wait(4)
+
+    @staticmethod
+    def explain(code: int) -> str:
+        """An exit code in words."""
+        if code >= 0:
+            return f"exited with code {code}"
+        with suppress(ValueError):
+            return f"was killed by {signal.Signals(-code).name}"
+        return f"was killed by signal {-code}"
+
+    def _watch(self) -> None:
+        code = None
+        with suppress(ValueError, OSError), self._lifeline.makefile("rb") as reports:
+            self.pid = int(reports.readline())
+            code = int(reports.readline())
+        if code is None:  # The keeper itself was killed, so its work falls to this thread.
+            end_session(self._keeper.pid)
+        keeper_code = self._keeper.wait()
+        _shut(self.socket, socket.SHUT_RD)
+        self._ended.set_result(keeper_code if code is None else code)
+
+
+def _shut(connection: socket.socket, how: int) -> None:
+    with suppress(OSError):
+        connection.shutdown(how)

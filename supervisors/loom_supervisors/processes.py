@@ -1,0 +1,130 @@
+"""Finding and ending the processes under this one. The POSIX calls of the library are here."""
+
+import os
+import signal
+import sys
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    import psutil
+
+GRACE_SECONDS = 1.0
+"""From TERM to KILL."""
+
+_LINUX = sys.platform == "linux"
+_PR_SET_PDEATHSIG = 1
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+def adopt_orphans() -> None:
+    """On Linux, become the parent of any descendant that loses its own, so that none escapes."""
+    _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+
+
+def die_with_parent() -> None:
+    """On Linux, have the kernel kill this process when its parent ends."""
+    _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def _prctl(option: int, value: int) -> None:
+    if _LINUX:
+        import ctypes
+
+        ctypes.CDLL(None).prctl(option, ctypes.c_ulong(value), 0, 0, 0)
+
+
+def reap(statuses: dict[int, int]) -> bool:
+    """Collect the exit codes of ended children, and say whether any child is left."""
+    try:
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            statuses[ended[0]] = os.waitstatus_to_exitcode(ended[1])
+    except ChildProcessError:
+        return False
+    return True
+
+
+def end_descendants(statuses: dict[int, int] | None = None) -> int:
+    """Inside a port: end and reap every process under this one, and return how many ran."""
+    statuses = {} if statuses is None else statuses
+
+    def find() -> "set[psutil.Process]":
+        # A subreaper with no child has no descendant. Elsewhere orphans are known by session.
+        if not reap(statuses) and _LINUX:
+            return set()
+        import psutil
+
+        below = set(psutil.Process().children(recursive=True))
+        return below if _LINUX else below | _members(os.getsid(0))
+
+    count = _end(find)
+    reap(statuses)
+    return count
+
+
+def end_session(session: int) -> int:
+    """End what is left in the session of a leader that has died."""
+
+    def find() -> "set[psutil.Process]":
+        import psutil
+
+        found = _members(session)
+        for member in list(found):
+            try:
+                found.update(member.children(recursive=True))
+            except psutil.Error:
+                continue
+        return found
+
+    return _end(find)
+
+
+def _members(session: int) -> "set[psutil.Process]":
+    import psutil
+
+    found = set()
+    for pid in set(psutil.pids()) - {session, os.getpid()}:
+        try:
+            if os.getsid(pid) == session:
+                found.add(psutil.Process(pid))
+        except (OSError, psutil.Error):
+            continue
+    return found
+
+
+def _end(find: "Callable[[], set[psutil.Process]]") -> int:
+    """TERM, then KILL. It looks again each round, since a dying process may start others."""
+    began = time.monotonic()
+    asked: set[psutil.Process] = set()
+    while (running := {each for each in find() | asked if _running(each)}) and (
+        (waited := time.monotonic() - began) < GRACE_SECONDS + 2
+    ):
+        for process in running:
+            if waited >= GRACE_SECONDS:
+                _send(process, signal.SIGKILL)
+            elif process not in asked:
+                _send(process, signal.SIGTERM)
+                _send(process, signal.SIGCONT)
+        asked |= running
+        time.sleep(min(0.05, 0.002 + waited / 4))
+    return len(asked)
+
+
+def _running(process: "psutil.Process") -> bool:
+    import psutil
+
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+def _send(process: "psutil.Process", number: int) -> None:
+    from contextlib import suppress
+
+    import psutil
+
+    with suppress(psutil.Error):
+        process.send_signal(number)

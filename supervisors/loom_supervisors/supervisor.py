@@ -1,0 +1,328 @@
+"""A supervisor: an actor that starts children in order, and restarts them by a strategy."""
+
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar, cast, get_args
+
+from loom_supervisors.actor import Actor, log, settle
+from loom_supervisors.exits import Exit, RestartLimit, StartError
+from loom_supervisors.mailbox import Timer
+from loom_supervisors.spec import ChildSpec
+
+T = TypeVar("T")
+Strategy = Literal["one_for_one", "one_for_all", "rest_for_one"]
+State = Literal["running", "restarting", "stopped"]
+
+
+@dataclass(frozen=True)
+class ChildEvent:
+    """Something that happened to the child at `path`. `exit` is its latest."""
+
+    kind: Literal["started", "exited", "restarted"]
+    path: str
+    exit: Exit | None
+
+
+@dataclass(frozen=True)
+class ChildInfo:
+    id: str
+    actor: Actor | None
+    state: State
+
+
+@dataclass(eq=False)
+class _Child:
+    spec: ChildSpec
+    actor: Actor | None = None
+    retry: Timer | None = None
+    last_exit: Exit | None = None
+    restarts: int = 0
+    failures: int = 0
+    started_at: float = 0
+
+    @property
+    def state(self) -> State:
+        return "running" if self.actor else "restarting" if self.retry else "stopped"
+
+
+class Supervisor(Actor):
+    """Keeps `children` running, within a budget of `max_restarts` in `max_seconds`.
+
+    Over budget, it stops them and exits with `shutdown`, and its own parent decides what follows.
+    `on_event` hears of every child below, down to the next supervisor that has its own.
+    Do not call a method that changes children from one of those children: it may be waiting on you.
+    """
+
+    def __init__(
+        self,
+        children: Iterable[ChildSpec] = (),
+        strategy: Strategy = "one_for_one",
+        *,
+        max_restarts: int = 3,
+        max_seconds: float = 5,
+        name: str = "supervisor",
+        on_event: Callable[[ChildEvent], object] | None = None,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        super().__init__()
+        specs = list(children)
+        for spec in specs:
+            if not isinstance(spec, ChildSpec):
+                raise TypeError(f"Expected a ChildSpec, not {spec!r}. Write ChildSpec(id, start).")
+        for id, count in Counter(spec.id for spec in specs).items():
+            if count > 1:
+                raise ValueError(f"{count} children have the id {id!r}. Give each its own.")
+        if strategy not in get_args(Strategy):
+            raise ValueError(f"strategy must be one of {get_args(Strategy)}, not {strategy!r}.")
+        if max_restarts < 0 or max_seconds <= 0:
+            raise ValueError("max_restarts must be 0 or more, and max_seconds more than 0.")
+        self.name = name
+        self.strategy = strategy
+        self.max_restarts = max_restarts
+        self.max_seconds = max_seconds
+        self._on_event = on_event
+        self._clock = clock
+        self._restart_times: deque[float] = deque()
+        # Replaced, never changed in place, so that other threads can read it with no lock.
+        self._children = tuple(_Child(spec) for spec in specs)
+
+    def start(self, timeout: float | None = None) -> "Supervisor":
+        """Start every child, each under its own deadline, and return when all are ready."""
+        return super().start(timeout)
+
+    def stop(self, timeout: float | None = None) -> Exit:
+        """Stop every child, last to first, each under its own deadline."""
+        return super().stop(timeout)
+
+    def __enter__(self) -> "Supervisor":
+        return self if self.alive else self.start()
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def start_child(self, spec: ChildSpec) -> Actor:
+        """Add a child at the end. It is forgotten if this supervisor is itself restarted."""
+        return self._on_own_thread(lambda: self._add(spec))
+
+    def terminate_child(self, id: str) -> None:
+        """Stop a child, and keep its spec unless it is temporary."""
+        self._on_own_thread(lambda: self._terminate(self._find(id)))
+
+    def restart_child(self, id: str) -> Actor:
+        """Start a stopped child again. This costs no budget."""
+        return self._on_own_thread(lambda: self._start(self._find_stopped(id)))
+
+    def delete_child(self, id: str) -> None:
+        """Forget a stopped child."""
+        self._on_own_thread(lambda: self._drop(self._find_stopped(id)))
+
+    def which_children(self) -> list[ChildInfo]:
+        return [ChildInfo(child.spec.id, child.actor, child.state) for child in self._children]
+
+    def count_children(self) -> dict[str, int]:
+        actors = [child.actor for child in self.which_children()]
+        supervisors = sum(isinstance(actor, Supervisor) for actor in actors)
+        active = sum(actor is not None for actor in actors)
+        return {
+            "specs": len(actors),
+            "active": active,
+            "supervisors": supervisors,
+            "workers": active - supervisors,
+        }
+
+    def tree(self) -> dict[str, Any]:
+        """This supervisor and all below it, as JSON data. It waits on no actor."""
+        return {"id": self.name, "state": "running" if self.alive else "stopped", **self.describe()}
+
+    def describe(self) -> dict[str, Any]:
+        nodes = []
+        for child in self._children:
+            node = {"id": child.spec.id, "state": child.state, "restarts": child.restarts}
+            if child.last_exit:
+                node["last_exit"] = str(child.last_exit)
+            actor = child.actor
+            nodes.append(node | actor.describe() if actor else node)
+        return {"children": nodes}
+
+    def on_start(self) -> None:
+        self.own(self._kill_children)
+        for child in self._children:
+            try:
+                self._start(child)
+            except StartError:
+                self.on_stop()
+                raise
+
+    def on_stop(self) -> None:
+        for child in reversed(self._children):
+            self._stop_together([child])
+
+    def on_message(self, message: Callable[[], None]) -> None:
+        message()
+
+    def on_call(self, message: Callable[[], Any], reply: Future[Any]) -> None:
+        try:
+            settle(reply, message())
+        except (LookupError, ValueError, StartError) as refusal:
+            settle(reply, refusal)
+
+    def _on_own_thread(self, work: Callable[[], T]) -> T:
+        # No deadline here: each start and stop that the work waits on has its own.
+        return cast(T, self.ask(work, timeout=None))
+
+    def _find(self, id: str) -> _Child:
+        for child in self._children:
+            if child.spec.id == id:
+                return child
+        raise LookupError(f"{self.name} has no child {id!r}.")
+
+    def _find_stopped(self, id: str) -> _Child:
+        child = self._find(id)
+        if child.state != "stopped":
+            raise ValueError(f"Child {id!r} is {child.state}. Call terminate_child first.")
+        return child
+
+    def _add(self, spec: ChildSpec) -> Actor:
+        if any(child.spec.id == spec.id for child in self._children):
+            raise ValueError(f"{self.name} already has a child {spec.id!r}. Choose another id.")
+        child = _Child(spec)
+        self._children += (child,)
+        try:
+            return self._start(child)
+        except StartError:
+            self._drop(child)
+            raise
+
+    def _drop(self, child: _Child) -> None:
+        self._children = tuple(other for other in self._children if other is not child)
+
+    def _keeps_spec(self, child: _Child) -> bool:
+        return child.spec.restart != "temporary"
+
+    def _terminate(self, child: _Child) -> None:
+        self._stop_together([child])
+        if not self._keeps_spec(child):
+            self._drop(child)
+
+    def _start(self, child: _Child, event: Literal["started", "restarted"] = "started") -> Actor:
+        path = f"{self.name}/{child.spec.id}"
+        child.started_at = self._clock()
+        try:
+            actor = child.spec.start()
+            if not isinstance(actor, Actor):
+                raise TypeError(f"its start function returned {actor!r}, not an Actor")
+        except Exception as error:
+            raise StartError(f"{path} failed to start ({error})") from error
+        actor.name = path
+        if isinstance(actor, Supervisor):
+            actor._on_event = actor._on_event or self._on_event
+        # Recorded before the check, so that a kill from another thread cannot miss this child.
+        child.actor = actor
+        if not self.alive:
+            actor.kill()
+        try:
+            actor.start()
+        except StartError:
+            child.actor = None
+            raise
+        child.restarts += event == "restarted"
+        if child.spec.address:
+            child.spec.address.bind(actor)
+        actor.monitor(lambda exit: self.tell(lambda: self._exited(child, actor, exit)))
+        self._report(event, child)
+        return actor
+
+    def _stop_together(self, children: Sequence[_Child]) -> None:
+        """Ask them all, then give each what is left of its own time."""
+        began = time.monotonic()
+        running = [(child, child.actor) for child in children if child.actor]
+        for child in children:
+            if child.retry:
+                child.retry.cancel()
+            child.retry = None
+        for child, actor in running:
+            if child.spec.shutdown == "brutal_kill":
+                actor.kill()
+            else:
+                actor.finish("shutdown")
+        for child, actor in running:
+            limit = child.spec.shutdown
+            if limit is None and not isinstance(actor, Supervisor):
+                limit = 5
+            left = began + limit - time.monotonic() if isinstance(limit, int | float) else None
+            if actor.wait(left) is None:
+                actor.kill()
+            child.actor = None
+
+    def _kill_children(self) -> None:
+        for child in reversed(self._children):
+            if actor := child.actor:
+                actor.kill()
+
+    def _exited(self, child: _Child, actor: Actor, exit: Exit) -> None:
+        if child.actor is not actor:
+            return
+        child.actor, child.last_exit = None, exit
+        self._report("exited", child)
+        restart = child.spec.restart
+        if restart == "permanent" or (restart == "transient" and exit.abnormal):
+            self._schedule(child)
+            return
+        if not self._keeps_spec(child):
+            self._drop(child)
+        if child.spec.significant:
+            self.finish("shutdown", exit.error)
+
+    def _schedule(self, child: _Child) -> None:
+        """Restart through the mailbox, so that queries and stops are served between tries."""
+        delay = 0.0
+        if backoff := child.spec.backoff:
+            if self._clock() - child.started_at >= backoff.reset_after:
+                child.failures = 0
+            delay = backoff.delay(child.failures)
+            child.failures += 1
+        elif not self._spend():
+            assert child.last_exit
+            self.finish("shutdown", RestartLimit(f"{self.name}/{child.spec.id}", child.last_exit))
+            return
+        child.retry = self.send_after(delay, lambda: self._restart(child))
+
+    def _spend(self) -> bool:
+        now = self._clock()
+        self._restart_times.append(now)
+        while self._restart_times[0] <= now - self.max_seconds:
+            self._restart_times.popleft()
+        return len(self._restart_times) <= self.max_restarts
+
+    def _restart(self, cause: _Child) -> None:
+        group = {
+            "one_for_one": (cause,),
+            "one_for_all": self._children,
+            "rest_for_one": self._children[self._children.index(cause) :],
+        }[self.strategy]
+        for child in reversed(group):
+            if child is not cause:
+                self._terminate(child)
+        for child in group:
+            if child not in self._children:
+                continue
+            try:
+                self._start(child, "restarted")
+            except StartError as error:
+                child.last_exit = Exit("crashed", error)
+                self._report("exited", child)
+                cause.retry = None
+                self._schedule(child)
+                return
+        cause.retry = None
+
+    def _report(self, kind: Literal["started", "exited", "restarted"], child: _Child) -> None:
+        if self._on_event is None:
+            return
+        try:
+            self._on_event(ChildEvent(kind, f"{self.name}/{child.spec.id}", child.last_exit))
+        except Exception:
+            log.exception("The on_event handler of %s failed", self.name)
