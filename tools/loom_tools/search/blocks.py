@@ -1,0 +1,92 @@
+"""A file of any size as a stream of bounded blocks of UTF-8 lines."""
+
+import codecs
+import os
+import time
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple
+
+from loom_tools.search.vetting import File
+
+CHUNK = 1 << 20
+LONGEST_LINE = 4 << 20
+"""A longer line comes in pieces."""
+MARGIN = 64 << 10
+"""How much of its neighbours a piece carries on each side."""
+
+_SNIFF = 8000
+_BOMS = {
+    codecs.BOM_UTF8: "utf-8-sig",
+    codecs.BOM_UTF32_LE: "utf-32",  # Before UTF-16, whose mark it starts with.
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_ANY_BOM = tuple(_BOMS)
+
+
+class Binary(Exception):
+    """The file has a NUL near its start, which is how git tells a binary file."""
+
+
+class OutOfTime(Exception):
+    """The deadline passed before the end of the file."""
+
+
+class Block(NamedTuple):
+    """Whole lines, each ending in a line feed, or one piece of a very long line."""
+
+    data: bytes
+    line: int
+    """The number of the line that `data` starts in."""
+    start: int
+    stop: int
+    """`data[start:stop]` is this block's own. The rest is margin, for a match to run into."""
+
+
+def read_blocks(file: File, deadline: float, *, keep_cr: bool = False) -> Iterator[Block]:
+    """Stream a file until a monotonic `deadline`. Raises Binary, OutOfTime or OSError."""
+    line, start, held, passed = 1, 0, b"", b""
+    for chunk in _as_utf8(_chunks(file, deadline)):
+        data = held + chunk
+        cut = data.rfind(b"\n") + 1
+        if not cut and len(data) <= LONGEST_LINE:
+            held = data
+            continue
+        # Counted only now, because most files end with their first block.
+        line += passed.count(b"\n")
+        if cut:
+            passed, held = data[:cut], data[cut:]
+            if not keep_cr and b"\r" in passed:
+                passed = passed.replace(b"\r\n", b"\n")
+            yield Block(passed, line, start, len(passed))
+            start = 0
+        else:
+            yield Block(data, line, start, len(data) - MARGIN)
+            passed, held, start = b"", data[-2 * MARGIN :], MARGIN
+    if held:
+        yield Block(held + b"\n", line + passed.count(b"\n"), start, len(held) + 1)
+
+
+def _chunks(file: File, deadline: float) -> Iterator[bytes]:
+    # The flags keep a file that became a link or a FIFO since it was vetted from doing harm.
+    descriptor = os.open(file.real, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    try:
+        size = min(file.status.st_size + _SNIFF, CHUNK)
+        while chunk := os.read(descriptor, size):
+            if time.monotonic() > deadline:
+                raise OutOfTime
+            yield chunk
+    finally:
+        os.close(descriptor)
+
+
+def _as_utf8(chunks: Iterator[bytes]) -> Iterable[bytes]:
+    first = next(chunks, b"")
+    if first.startswith(_ANY_BOM):
+        encoding = next(name for bom, name in _BOMS.items() if first.startswith(bom))
+        return map(str.encode, codecs.iterdecode(chain((first,), chunks), encoding, "replace"))
+    if first.find(b"\0", 0, _SNIFF) >= 0:
+        raise Binary
+    return chain((first,), chunks)

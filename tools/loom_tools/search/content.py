@@ -1,0 +1,148 @@
+"""The `content_search` tool."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import groupby, islice
+from typing import Annotated, NamedTuple
+
+from loom_tools import TEXT_BUDGET, AtLeast, Context, ToolError, os_errors, tool
+from loom_tools.search.blocks import Binary, OutOfTime
+from loom_tools.search.choice import choose
+from loom_tools.search.page import Page, note_gaps, nothing, one_line, stop_time
+from loom_tools.search.pattern import Pattern, compile_pattern
+from loom_tools.search.scan import Line, lines_at, scan
+from loom_tools.search.vetting import File, vet
+
+MOST_CONTEXT = 40
+"""With more, one hit among long lines would not fit in a result."""
+_MOST_LINES = TEXT_BUDGET // len("a\n")
+"""No page holds more, so no more are kept in memory."""
+
+
+class Hit(NamedTuple):
+    file: File
+    line: Line
+
+
+@tool(name="content_search", read_only=True)
+def ContentSearch(
+    ctx: Context,
+    pattern: str,
+    path: str = ".",
+    glob: str | None = None,
+    literal: bool = False,
+    ignore_case: bool = False,
+    context: Annotated[int, AtLeast(0)] = 0,
+    files_only: bool = False,
+    limit: Annotated[int, AtLeast(1)] = 100,
+    offset: Annotated[int, AtLeast(0)] = 0,
+    include_ignored: bool = False,
+) -> str:
+    """Search file contents; gives path:line:text. Honours .gitignore.
+
+    Args:
+        pattern: RE2 regex, within one line.
+        glob: Such as *.py or !tests/**.
+        context: Lines around each hit.
+    """
+    deadline = stop_time(ctx)
+    compiled = compile_pattern(pattern, literal=literal, ignore_case=ignore_case)
+    start = ctx.workspace.resolve(path)
+    names, gaps = choose(ctx, start, glob, include_ignored=include_ignored)
+    files = vet(ctx.workspace, names)
+    stream = _search(files, compiled, deadline, gaps, named=str(start), first_only=files_only)
+    limit = min(limit, _MOST_LINES)
+    hits = list(islice(islice(stream, min(offset, sys.maxsize), None), limit + 1))
+
+    entries: Iterable[str]
+    if files_only:
+        entries = (one_line(hit.file.name) for hit in hits[:limit])
+    else:
+        entries = _entries(hits[:limit], min(context, MOST_CONTEXT), deadline)
+    page = Page()
+    for entry in entries:
+        if not page.add(entry):
+            break
+
+    shown = len(page.entries)
+    if shown < len(hits):
+        ctx.note(
+            f"{'files' if files_only else 'hits'} {offset + 1}-{offset + shown}, and there are "
+            f"more; go on with offset={offset + shown}, or narrow pattern, path or glob"
+        )
+    if context > MOST_CONTEXT:
+        ctx.note(f"context was cut to {MOST_CONTEXT} lines; file_read shows more")
+    if compiled.caveat:
+        ctx.note(compiled.caveat)
+    note_gaps(ctx, gaps)
+    return page.text() or nothing("matches", offset, include_ignored or not start.is_dir())
+
+
+def _search(
+    files: Iterable[File],
+    pattern: Pattern,
+    deadline: float,
+    gaps: list[str],
+    *,
+    named: str,
+    first_only: bool,
+) -> Iterator[Hit]:
+    """Scan files in turn. One that cannot be searched is an error only if the caller `named` it."""
+    for file in files:
+        try:
+            for line in scan(file, pattern, deadline):
+                yield Hit(file, line)
+                if first_only:
+                    break
+        except Binary:
+            if file.real == named:
+                raise ToolError(
+                    f"{file.name} is a binary file. Search it with shell, such as grep -a.",
+                    "binary",
+                ) from None
+        except OSError as error:
+            if file.real == named:
+                with os_errors(file.name):
+                    raise
+            if not isinstance(error, FileNotFoundError):
+                gaps.append(f"skipped {file.name}: {error.strerror}")
+        except OutOfTime:
+            gaps.insert(0, f"time ran out in {file.name}, so the rest is unsearched; narrow path")
+            return
+
+
+def _entries(hits: list[Hit], context: int, deadline: float) -> Iterator[str]:
+    """Each hit with its context, in grep's format. No line comes twice."""
+    divider: list[str] = []
+    for file, group in groupby(hits, key=lambda hit: hit.file):
+        name = one_line(file.name)
+        lines = dict(hit.line for hit in group)
+        around = _around(file, lines, context, deadline)
+        shown = 0
+        for number, text in lines.items():
+            first = max(number - context, shown + 1)
+            last = number
+            while last < number + context and last + 1 in around:
+                last += 1
+            rows = [
+                f"{name}:{n}:{text}" if n == number else f"{name}-{n}-{around[n]}"
+                for n in range(first, last + 1)
+                if n == number or n in around
+            ]
+            yield "\n".join(rows if shown and first == shown + 1 else divider + rows)
+            shown, divider = last, ["--"] if context else []
+
+
+def _around(file: File, hits: dict[int, str], context: int, deadline: float) -> dict[int, str]:
+    """The lines near the hits, from a second reading, which keeps the first one simple and fast."""
+    wanted: set[int] = set()
+    for hit in hits:
+        if len(wanted) < _MOST_LINES:
+            wanted.update(range(max(1, hit - context), hit + context + 1))
+    wanted -= hits.keys()
+    found: dict[int, str] = {}
+    if wanted:
+        with suppress(Binary, OutOfTime, OSError):  # The hits stand, with less around them.
+            found.update(lines_at(file, wanted, deadline))
+    return found

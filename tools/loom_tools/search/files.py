@@ -1,0 +1,49 @@
+"""The `file_search` tool."""
+
+import time
+from typing import Annotated
+
+from loom_tools import AtLeast, Context, ToolError, tool
+from loom_tools.search.choice import choose
+from loom_tools.search.page import Page, note_gaps, nothing, one_line, stop_time
+from loom_tools.search.vetting import vet
+
+
+@tool(name="file_search", read_only=True)
+def FileSearch(
+    ctx: Context,
+    pattern: str,
+    path: str = ".",
+    limit: Annotated[int, AtLeast(1)] = 200,
+    offset: Annotated[int, AtLeast(0)] = 0,
+    include_ignored: bool = False,
+) -> str:
+    """Find files by glob, newest first. Honours .gitignore.
+
+    Args:
+        pattern: Such as src/**/*.{ts,tsx}. Without / it matches at any depth.
+    """
+    if not pattern:
+        raise ToolError("The pattern is empty. Give a glob, such as *.py, or * for every file.")
+    deadline = stop_time(ctx)
+    names, gaps = choose(ctx, ctx.workspace.resolve(path), pattern, include_ignored=include_ignored)
+    found = []
+    for file in vet(ctx.workspace, names, links=True):
+        found.append((-file.status.st_mtime_ns, file.name))
+        if time.monotonic() > deadline:
+            ctx.note(f"time ran out at {file.name}, so later paths are missing; narrow path")
+            break
+    found.sort()
+
+    page = Page()
+    for _, name in found[offset : offset + limit]:
+        if not page.add(one_line(name)):
+            break
+    end = offset + len(page.entries)
+    if end < len(found):
+        ctx.note(
+            f"files {offset + 1}-{end} of {len(found)}; "
+            f"go on with offset={end}, or narrow pattern or path"
+        )
+    note_gaps(ctx, gaps)
+    return page.text() or nothing("files match", offset, include_ignored)

@@ -1,0 +1,51 @@
+"""One bounded page of results, and the notes that say what is not on it."""
+
+import time
+
+from loom_tools import TEXT_BUDGET, Context
+
+_GAPS_SHOWN = 3
+
+
+class Page:
+    """Entries, each of one or more lines, that together fit in a result."""
+
+    def __init__(self) -> None:
+        self.entries: list[str] = []
+        self._room = TEXT_BUDGET
+
+    def add(self, entry: str) -> bool:
+        """Add an entry if it fits. The first always does, so that paging makes progress."""
+        self._room -= len(entry) + 1
+        if self._room < 0 and self.entries:
+            return False
+        self.entries.append(entry)
+        return True
+
+    def text(self) -> str:
+        return "\n".join(self.entries)
+
+
+def one_line(name: str) -> str:
+    """A file's name as results show it."""
+    return name.replace("\n", r"\n").replace("\r", r"\r")
+
+
+def stop_time(ctx: Context) -> float:
+    """When, on the monotonic clock, to stop searching so that the answer still gets out."""
+    return time.monotonic() + 0.9 * ctx.time_left()
+
+
+def note_gaps(ctx: Context, gaps: list[str]) -> None:
+    distinct = list(dict.fromkeys(gaps))
+    for gap in distinct[:_GAPS_SHOWN]:
+        ctx.note(gap[:400])
+    if len(distinct) > _GAPS_SHOWN:
+        ctx.note(f"skipped {len(distinct) - _GAPS_SHOWN:,} more")
+
+
+def nothing(what: str, offset: int, ignored_too: bool) -> str:
+    """The answer when a page is empty."""
+    if offset:
+        return f"No {what} after the first {offset:,}."
+    return f"No {what}." if ignored_too else f"No {what}. include_ignored=true adds ignored files."

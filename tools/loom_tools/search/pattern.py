@@ -1,0 +1,109 @@
+"""A caller's regex, compiled for RE2 so that it matches within a line and knows every alphabet."""
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+from loom_tools import ToolError
+
+# RE2's own \w and \b know only ASCII, which would split "café" in two.
+_WORD = r"\pL\pM\pN\p{Pc}"
+_NOT_WORD = r"\p{Pd}\p{Ps}\p{Pe}\p{Pi}\p{Pf}\p{Po}\pS\pZ\pC"
+_IN_CLASS = {r"\w": _WORD, r"\W": _NOT_WORD}
+_ALONE = {r"\w": f"[{_WORD}]", r"\W": f"[^{_WORD}]", r"\A": "^", r"\z": "$"}
+
+_ESCAPE = r"\\[pPx]\{[^}]*\}|\\[pP].|\\x..|\\[0-7]{1,3}|\\."
+_TOKEN = rf"(?s)\\Q.*?(?:\\E|\Z)|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^]])*\]|{_ESCAPE}|\{{[\d,]+\}}|."
+
+_LOOK_AROUND = (
+    "Look-around is not supported, because matching runs in linear time. Match the neighbouring "
+    "text instead: foo(?=bar) as foobar, foo(?!d) as foo($|[^d]), (?<!a)b as (^|[^a])b."
+)
+_BACK_REFERENCE = (
+    "A back-reference is not supported, because matching runs in linear time. Repeat the "
+    r"group's pattern instead, as (\w+) \w+ for (\w+) \1, and check the hits."
+)
+
+
+class Match(Protocol):
+    def start(self) -> int: ...
+
+
+class Pattern(NamedTuple):
+    """A compiled search."""
+
+    search: Callable[[bytes, int, int], Match | None]
+    """The first match in UTF-8 text between two offsets. Anchors see the text beyond them."""
+    wants_cr: bool
+    """The pattern names a carriage return, so CRLF must reach it as it is."""
+    caveat: str | None
+    """What the caller should know before trusting the hits."""
+
+
+def compile_pattern(source: str, *, literal: bool = False, ignore_case: bool = False) -> Pattern:
+    """Compile `source`, or raise a ToolError that says how to rewrite it."""
+    if literal:
+        tokens = [c if c.isalnum() or c == "\n" else rf"\x{{{ord(c):x}}}" for c in source]
+    else:
+        _compile(source, ignore_case)  # First as typed, so that an error quotes the caller's text.
+        tokens = re.findall(_TOKEN, source)
+    if "\n" in tokens or r"\n" in tokens:
+        raise ToolError(
+            "The pattern holds a line break, but each line is matched alone. "
+            "Search for one line of it, and set context to see the lines around."
+        )
+    wants_cr = r"\r" in tokens or "\r" in source
+    tokens = _widen_boundaries(tokens)
+    caveat = None
+    if not source.isascii() and (r"\b" in tokens or r"\B" in tokens):
+        caveat = r"here \b and \B know only ASCII letters; (^|\W) and (\W|$) know all"
+    regex = _compile("(?m)" + "".join(map(_widen, tokens)), ignore_case)
+    return Pattern(regex.search, wants_cr, caveat)
+
+
+def _widen(token: str) -> str:
+    if token.startswith("["):
+        return re.sub(r"\\.", lambda escape: _IN_CLASS.get(escape[0], escape[0]), token)
+    return _ALONE.get(token, token)
+
+
+def _widen_boundaries(tokens: list[str]) -> list[str]:
+    r"""Turn a \b that opens or closes the pattern, beside a word character, into its neighbour.
+
+    Only there can the neighbour be consumed without changing which lines match.
+    """
+
+    def is_word(token: str) -> bool:
+        return token in (r"\w", "_") or token.isalnum()
+
+    head, tail = [*tokens, "", "", ""][:3], ["", "", "", *tokens][-3:]
+    tokens = list(tokens)
+    if head[0] == r"\b" and is_word(head[1]) and not head[2].startswith(("?", "*", "{0")):
+        tokens[0] = f"(?:^|[^{_WORD}])"
+    if tail[2] == r"\b" and is_word(tail[0] if tail[1] == "+" else tail[1]):
+        tokens[-1] = f"(?:[^{_WORD}]|$)"
+    return tokens
+
+
+def _compile(source: str, ignore_case: bool) -> Any:
+    import re2
+
+    options = re2.Options()
+    options.case_sensitive = not ignore_case
+    options.never_nl = True
+    options.never_capture = True
+    options.log_errors = False
+    options.max_mem = 64 << 20
+    try:
+        return re2.compile(source.encode(errors="surrogatepass"), options)
+    except re2.error as error:
+        reason = error.args[0].decode(errors="replace")
+        raise ToolError(f"Bad regex: {reason[:200]}. {_advice(reason)}") from error
+
+
+def _advice(reason: str) -> str:
+    if re.match(r"invalid [\w ]+: \(\?<?[=!]", reason):
+        return _LOOK_AROUND
+    if re.match(r"invalid [\w ]+: (\\[1-9kg]|\(\?P)$", reason):
+        return _BACK_REFERENCE
+    return "The syntax is RE2's. Escape special characters with \\, or set literal=true."

@@ -1,0 +1,58 @@
+"""From names to files that may be shown: regular, inside the project, and no secret."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache
+from typing import NamedTuple
+
+from loom_tools import ToolError, Workspace
+from loom_tools.search.walk import everything
+
+
+class File(NamedTuple):
+    """A regular file that a search may show."""
+
+    name: str
+    """How results spell it."""
+    real: str
+    """Its absolute path, free of links."""
+    status: os.stat_result
+
+
+def vet(workspace: Workspace, names: Iterable[str], *, links: bool = False) -> Iterator[File]:
+    """The files among the names of a `Listing`, each looked at only when it is asked for.
+
+    Symbolic links are dropped, so that each file comes once. With `links`, those that lead to
+    such a file are kept.
+    """
+    top = os.path.join(workspace.root, "")
+    secrets = cache(lambda: _secret_inodes(workspace))
+    for name in names:
+        in_scratch = name.startswith("/")
+        if not in_scratch and not workspace.admits(name):
+            continue
+        real = name if in_scratch else top + name
+        try:
+            status = os.lstat(real)
+            if links and stat.S_ISLNK(status.st_mode):
+                real = str(workspace.resolve(name))
+                status = os.lstat(real)
+        except (OSError, ToolError):
+            continue
+        if stat.S_ISREG(status.st_mode) and (
+            status.st_nlink == 1 or (status.st_dev, status.st_ino) not in secrets()
+        ):
+            yield File(name, real, status)
+
+
+def _secret_inodes(workspace: Workspace) -> set[tuple[int, int]]:
+    """A hard link gives a secret an innocent name. Only a walk of the whole project can tell."""
+    inodes = set()
+    for name in everything(workspace.root, workspace.root, []):
+        if not workspace.admits(name):
+            with suppress(OSError):
+                status = os.lstat(workspace.root / name)
+                inodes.add((status.st_dev, status.st_ino))
+    return inodes

@@ -1,0 +1,117 @@
+"""The names under a folder: what the ignore rules admit, plus whatever git tracks."""
+
+import os
+import time
+from collections.abc import Iterator
+from itertools import takewhile
+from pathlib import Path
+from typing import NamedTuple
+
+from loom_tools import Context
+
+_PLACEHOLDERS = ("/.gitignore", "/.gitkeep", "/.keep")
+
+
+class Listing(NamedTuple):
+    """Names to search. Some may be folders, links or secrets: `vetting.vet` comes before use."""
+
+    names: list[str]
+    """As `Workspace.relative` spells them, in path order. No folder in one is a link."""
+    gaps: list[str]
+    """Why names may be missing, a sentence a cause."""
+
+
+def walk(ctx: Context, folder: Path, *, include_ignored: bool = False) -> Listing:
+    """List a real folder, using at most half of the time that the call has left."""
+    root = ctx.workspace.root
+    deadline = time.monotonic() + ctx.time_left() / 2
+    gaps: list[str] = []
+
+    def collect(names: Iterator[str]) -> set[str]:
+        return set(takewhile(lambda _: time.monotonic() < deadline, names))
+
+    names: set[str] = set()
+    unfiltered = include_ignored or not folder.is_relative_to(root)
+    if not unfiltered:
+        in_git = any(os.path.lexists(above / ".git") for above in (root, *root.parents))
+        names = collect(_unignored(root, folder, in_git, gaps))
+        # Whoever names a folder that the rules hide or empty means to look inside it.
+        unfiltered = folder != root and all(name.endswith(_PLACEHOLDERS) for name in names)
+        if in_git and not unfiltered:
+            names |= _link_free(root, _tracked(ctx, folder, deadline, gaps) - names)
+    if unfiltered:
+        names = collect(everything(root, folder, gaps))
+    if time.monotonic() >= deadline:
+        gaps.insert(0, "time ran out before every folder was listed; narrow path")
+    return Listing(sorted(names), gaps)
+
+
+def everything(root: Path, folder: Path, gaps: list[str]) -> Iterator[str]:
+    """Every file under `folder` but git's own, whatever the ignore rules say."""
+    top = os.path.join(root, "")
+    for parent, folders, files in os.walk(folder, onerror=lambda e: gaps.append(f"skipped: {e}")):
+        if ".git" in folders:
+            folders.remove(".git")
+        prefix = os.path.join(parent, "").removeprefix(top)
+        yield from (prefix + name for name in files if name != ".git")
+
+
+def _unignored(root: Path, folder: Path, in_git: bool, gaps: list[str]) -> Iterator[str]:
+    import rignore
+
+    top, wanted = os.path.join(root, ""), os.path.join(folder, "")
+
+    def off_the_way(path: Path) -> bool:
+        name = f"{path}/"
+        return not (name.startswith(wanted) or wanted.startswith(name))
+
+    # Starting at the root gives a folder the same rules whether or not it was named. Rules from
+    # above the root count only as far up as the repository goes.
+    walker = rignore.walk(
+        root,
+        ignore_hidden=False,
+        require_git=in_git,
+        read_parents_ignores=in_git,
+        overrides=["!.git"],
+        should_exclude_entry=None if folder == root else off_the_way,
+    )
+    while True:
+        try:
+            for path in map(str, walker):
+                if path.startswith(wanted):
+                    yield path[len(top) :]
+            return
+        except OSError as error:  # The walker goes on from the next entry.
+            gaps.append(f"skipped: {error}")
+        except ValueError:
+            gaps.append("skipped a name that is not UTF-8; include_ignored=true reaches it")
+
+
+def _tracked(ctx: Context, folder: Path, deadline: float, gaps: list[str]) -> set[str]:
+    import subprocess
+
+    # ls-files takes no lock. A repository's config could have it run a program in two ways, a
+    # file-system monitor and the fetch of a missing object, and both are turned off.
+    command = ["git", "-c", "core.fsmonitor=", "ls-files", "-z", "--recurse-submodules"]
+    try:
+        output = subprocess.run(
+            command,
+            cwd=folder,
+            env={**ctx.host.environment(), "GIT_ALLOW_PROTOCOL": "none"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=deadline - time.monotonic(),
+            check=True,
+        ).stdout
+    except (OSError, subprocess.SubprocessError):
+        gaps.append("git ls-files failed, so tracked files that match an ignore rule were left out")
+        return set()
+    prefix = os.path.join(folder, "").removeprefix(os.path.join(ctx.workspace.root, ""))
+    return {prefix + name for name in os.fsdecode(output).split("\0") if name}
+
+
+def _link_free(root: Path, names: set[str]) -> set[str]:
+    """Git's index describes the past: a folder in it may since have become a link."""
+    parents = {os.path.dirname(name) for name in names}
+    real = {parent for parent in parents if os.path.realpath(root / parent) == str(root / parent)}
+    return {name for name in names if os.path.dirname(name) in real}
