@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from loom_tools.errors import ToolError
+from loom_tools.errors import ToolError, os_errors
 
 
 class Workspace:
@@ -25,8 +25,10 @@ class Workspace:
         typed = os.fspath(path)
         if "\0" in typed:
             raise ToolError("The path holds a NUL character. Remove it.")
-        spelled = os.path.join(self._prefix, typed)
-        real = os.path.realpath(spelled)
+        # Only `~/`: taken as typed it would make a folder named `~`, which is hard to remove.
+        expanded = os.path.expanduser(typed) if typed.startswith("~/") else typed
+        spelled = os.path.join(self._prefix, expanded)
+        real = _real_path(spelled, typed)
         inside = self._inside(real)
         if inside is None:
             if not write and Path(real).is_relative_to(self.scratch):
@@ -56,7 +58,37 @@ class Workspace:
         path = os.fspath(real)
         return self._inside(path) or path
 
+    def read_text(self, path: str | os.PathLike[str], *, encoding: str | None = None) -> str:
+        """A whole text file, without its BOM. `write_text` restores bytes that do not decode."""
+        from loom_tools.regular import open_regular
+        from loom_tools.text import decode_file
+
+        real = self.resolve(path)
+        name = self.relative(real)
+        with os_errors(name), open_regular(real, name)[0] as file:
+            return decode_file(file.readall(), name, encoding)[0]
+
+    def write_text(
+        self, path: str | os.PathLike[str], text: str, *, encoding: str | None = None
+    ) -> str | None:
+        """Write as `file_write` does. Returns the change's ID, or None if nothing differs."""
+        from loom_tools.files.overwrite import overwrite
+
+        return overwrite(self, path, text, tool="write_text", encoding=encoding).change
+
     def _inside(self, path: str) -> str | None:
         if not (path + "/").startswith(self._prefix):
             return None
         return path[len(self._prefix) :] or "."
+
+
+def _real_path(spelled: str, typed: str) -> str:
+    try:
+        real = os.path.realpath(spelled)
+    except UnicodeEncodeError as error:
+        raise ToolError("The path is not valid Unicode. Check its spelling.") from error
+    # At a loop, realpath stops following links but still folds `..`: `loop/../out` becomes `out`,
+    # which may be a link that leaves the project.
+    if real != spelled and os.path.realpath(real) != real:
+        raise ToolError(f"{typed} holds a loop of symbolic links. Use another path.")
+    return real

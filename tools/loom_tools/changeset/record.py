@@ -1,0 +1,98 @@
+"""A change, and its stored form, which is both its journal entry and its undo record.
+
+The form is one line of JSON, then the content of each file before and after, in order. The line
+can be read alone, and holds a checksum of the rest.
+"""
+
+import json
+import zlib
+from typing import Any, BinaryIO, NamedTuple
+
+FORMAT = 1
+
+
+class Version(NamedTuple):
+    """A file at one moment."""
+
+    content: bytes
+    mode: int | None = None
+    """Its `st_mode`. None for a new file, whose mode the umask decides."""
+
+
+class Entry(NamedTuple):
+    """What a change does to one real path. None stands for no file."""
+
+    path: str
+    before: Version | None
+    after: Version | None
+    in_place: bool = False
+    """It is overwritten rather than replaced, so a kill can leave it torn."""
+
+
+class Record(NamedTuple):
+    """One all-or-nothing change."""
+
+    id: str
+    """Sorts by time."""
+    time: float
+    root: str
+    server: str
+    tool: str
+    reverts: list[str]
+    """The changes that this one takes back. An undo is a change, and a redo reverts an undo."""
+    folders: list[str]
+    """The folders that it makes, parents first."""
+    entries: list[Entry]
+
+
+def dump(record: Record, file: BinaryIO) -> None:
+    contents = [
+        version.content
+        for entry in record.entries
+        for version in (entry.before, entry.after)
+        if version
+    ]
+    checksum = 0
+    for content in contents:
+        checksum = zlib.crc32(content, checksum)
+    entries = [
+        entry._asdict() | {"before": _describe(entry.before), "after": _describe(entry.after)}
+        for entry in record.entries
+    ]
+    header = {"format": FORMAT, **record._asdict(), "entries": entries, "crc32": checksum}
+    file.writelines([json.dumps(header).encode(), b"\n", *contents])
+
+
+def read(path: str) -> Record | None:
+    """The record in a file, or None if it is gone, damaged or was never written in full."""
+    try:
+        with open(path, "rb") as file:
+            return _load(file)
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return None
+
+
+def _load(file: BinaryIO) -> Record | None:
+    header = json.loads(file.readline())
+    checksum, missing = 0, 0
+
+    def version(described: dict[str, Any] | None) -> Version | None:
+        nonlocal checksum, missing
+        if described is None:
+            return None
+        content = file.read(described["size"])
+        checksum = zlib.crc32(content, checksum)
+        missing += described["size"] - len(content)
+        return Version(content, described["mode"])
+
+    header["entries"] = [
+        Entry(entry["path"], version(entry["before"]), version(entry["after"]), entry["in_place"])
+        for entry in header["entries"]
+    ]
+    if missing or checksum != header["crc32"]:
+        return None
+    return Record(*(header[field] for field in Record._fields))
+
+
+def _describe(version: Version | None) -> dict[str, Any] | None:
+    return {"size": len(version.content), "mode": version.mode} if version else None

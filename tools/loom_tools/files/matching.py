@@ -1,0 +1,74 @@
+"""Finding literal text, whatever its line ends, and working out what replaces it."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from loom_tools.diff import Splice
+from loom_tools.errors import ToolError
+from loom_tools.line_ends import conform, end_near
+
+MATCH_LIMIT = 200_000
+_LISTED = 10
+
+
+def replacements(text: str, old: str, new: str, *, name: str, replace_all: bool) -> list[Splice]:
+    """The splices that turn `old` into `new`, in the line ends found at each place."""
+    old = old.replace("\r\n", "\n")
+    if replace_all:
+        spans = list(islice(_spans(text, old, overlap=False), MATCH_LIMIT + 1))
+    else:
+        spans = list(islice(_spans(text, old, overlap=True), _LISTED + 1))
+    if not spans:
+        from loom_tools.files.nearest import explain_miss
+
+        raise ToolError(f"old_string is not in {name}. {explain_miss(text, old)}", "no_match")
+    if len(spans) > 1 and not replace_all:
+        raise _ambiguous(text, spans, name)
+    if len(spans) > MATCH_LIMIT:
+        raise ToolError(
+            f"old_string is in {name} more than {MATCH_LIMIT:,} times, the limit for one edit. "
+            "Use a longer old_string, or shell with a tool that streams.",
+            "too_large",
+        )
+    if "\n" not in new:
+        return [Splice(start, end, new) for start, end in spans]
+    return list(_conformed(text, spans, new))
+
+
+def _spans(text: str, old: str, *, overlap: bool) -> Iterator[tuple[int, int]]:
+    if "\n" in old and "\r\n" in text:
+        pattern = re.compile(r"(?:\r\n|(?<!\r)\n)".join(map(re.escape, old.split("\n"))))
+        position = 0
+        while match := pattern.search(text, position):
+            yield match.span()
+            position = match.start() + 1 if overlap else match.end()
+    else:
+        start = text.find(old)
+        while start >= 0:
+            yield start, start + len(old)
+            start = text.find(old, start + (1 if overlap else len(old)))
+
+
+def _conformed(text: str, spans: list[tuple[int, int]], new: str) -> Iterator[Splice]:
+    """Matches that read the same and lie on like lines share one string, however many they are."""
+    spelled: dict[tuple[str, str | None], str] = {}
+    line_end, ending = 0, None
+    for start, end in spans:
+        if start >= line_end:
+            line_end, ending = text.find("\n", start) + 1 or len(text), end_near(text, start)
+        key = text[start:end], ending
+        if key not in spelled:
+            spelled[key] = conform(new, *key)
+        yield Splice(start, end, spelled[key])
+
+
+def _ambiguous(text: str, spans: list[tuple[int, int]], name: str) -> ToolError:
+    numbers = [*dict.fromkeys(text.count("\n", 0, start) + 1 for start, _ in spans[:_LISTED])]
+    lines = f"line{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
+    count = f"more than {_LISTED} times, first" if len(spans) > _LISTED else f"{len(spans)} times,"
+    return ToolError(
+        f"old_string is in {name} {count} on {lines}. "
+        "Add neighbouring text to single one out, or pass replace_all.",
+        "ambiguous",
+    )

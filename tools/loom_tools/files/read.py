@@ -1,0 +1,120 @@
+"""The `file_read` tool."""
+
+import os
+import re
+from typing import Annotated
+
+from loom_tools.changeset.store import Store
+from loom_tools.context import Context
+from loom_tools.definition import AtLeast, tool
+from loom_tools.errors import ToolError, os_errors
+from loom_tools.files.excerpt import Request, excerpt
+from loom_tools.regular import open_regular
+from loom_tools.result import TEXT_BUDGET, Image, Result
+from loom_tools.text import HEAD, Encoding
+from loom_tools.workspace import Workspace
+
+IMAGE_LIMIT = 16 << 20
+"""For all the images of one call. In base64 they still fit in a message."""
+PATH_LIMIT = 50
+
+_IMAGE = re.compile(
+    rb"(?P<png>\x89PNG\r\n\x1a\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF.{4}WEBP)",
+    re.DOTALL,
+)
+
+
+@tool(name="file_read", read_only=True)
+def FileRead(
+    ctx: Context,
+    path: str | None = None,
+    paths: list[str] | None = None,
+    offset: int = 1,
+    limit: Annotated[int, AtLeast(1)] | None = None,
+    line_numbers: bool = False,
+    encoding: str | None = None,
+) -> Result:
+    """Read a text file or an image (PNG, JPEG, GIF, WebP).
+
+    Args:
+        paths: Several files, instead of path.
+        offset: First line, from 1. Negative counts from the end.
+        limit: Most lines.
+    """
+    request = Request(offset or 1, limit, line_numbers, encoding)
+    if path and paths:
+        raise ToolError("Both path and paths were given. Put every file in paths.")
+    if paths:
+        result = _read_several(ctx, list(dict.fromkeys(paths)), request)
+    elif path:
+        result = _read(ctx, path, request, TEXT_BUDGET, IMAGE_LIMIT)
+    else:
+        raise ToolError('No file was named. Pass path, such as "README.md", or paths for several.')
+    for note in result.notes:
+        ctx.note(note)
+    return result._replace(notes=())
+
+
+def _read(ctx: Context, path: str, request: Request, budget: int, room: int) -> Result:
+    """One file, as up to `budget` characters of text or `room` bytes of image."""
+    real = ctx.workspace.resolve(path)
+    name = ctx.workspace.relative(real)
+    if not ctx.settings.read_only:
+        Store(ctx.workspace.state).recover()  # a killed write may have left this file torn
+    with os_errors(name):
+        file, status = open_regular(real, name)
+        with file:
+            head = os.pread(file.fileno(), HEAD, 0)
+            if not request.encoding and (image := _IMAGE.match(head)):
+                if status.st_size > room:
+                    raise ToolError(
+                        f"{name} is {status.st_size:,} bytes, and the limit for the images of one "
+                        f"call is {IMAGE_LIMIT >> 20} MiB. Read a smaller copy, or fewer at once.",
+                        "too_large",
+                    )
+                mime_type = f"image/{image.lastgroup}"
+                block = Image(file.readall(), mime_type).block()
+                return Result(f"{name} ({mime_type}, {status.st_size:,} bytes)", [block])
+            encoding = Encoding.of(head, request.encoding)
+            encoding.require_text(head, name)
+            text, notes = excerpt(file.fileno(), status.st_size, name, encoding, request, budget)
+    return Result(text, notes=notes)
+
+
+def _read_several(ctx: Context, paths: list[str], request: Request) -> Result:
+    """Each file under a heading. One that fails does not fail the others."""
+    headings = {path: f"==> {path} <==\n" for path in paths}
+    budget = TEXT_BUDGET - sum(len(heading) + 2 for heading in headings.values())
+    if len(paths) > PATH_LIMIT or budget < TEXT_BUDGET // 2:
+        raise ToolError(
+            f"paths is too long: the limit is {PATH_LIMIT} files. Read fewer at once.", "too_large"
+        )
+    room = IMAGE_LIMIT
+    results: dict[str, Result] = {}
+    # Smallest first, so that what a small file leaves of its share goes to the large ones.
+    for path in sorted(paths, key=lambda path: _size(ctx.workspace, path)):
+        share = budget // (len(paths) - len(results))
+        try:
+            result = _read(ctx, path, request, share, room)
+        except ToolError as error:
+            result = Result(str(error)[:share], error=error.kind)
+        results[path] = result
+        budget -= len(result.text)
+        room -= sum(len(block["data"]) * 3 // 4 for block in result.blocks)
+
+    sections = (headings[path] + results[path].text.removesuffix("\n") + "\n" for path in paths)
+    text = "\n".join(sections)
+    if all(result.error for result in results.values()):
+        raise ToolError(f"No file could be read.\n{text}", results[paths[0]].error or "io_error")
+    return Result(
+        text,
+        [block for path in paths for block in results[path].blocks],
+        notes=[f"{path}: {note}" for path in paths for note in results[path].notes],
+    )
+
+
+def _size(workspace: Workspace, path: str) -> int:
+    try:
+        return workspace.resolve(path).stat().st_size
+    except (OSError, ToolError):
+        return 0
