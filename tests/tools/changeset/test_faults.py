@@ -1,0 +1,169 @@
+"""Writers are real processes, stopped at exact points by an audit hook or a file size limit."""
+
+import itertools
+import os
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from loom_tools import Context, ToolSettings
+from loom_tools.changeset.staging import changeset
+from loom_tools.changeset.store import Store
+from loom_tools.files.read import FileRead
+from support.repos import write
+
+OLD, NEW = b"old\n" * 2000, b"NEW!\n" * 20_000
+
+WRITER = """
+import errno, os, resource, signal, sys
+from loom_tools import ToolError, Workspace
+from loom_tools.changeset.staging import changeset
+
+root, state, fault, step, *names = sys.argv[1:]
+workspace, left = Workspace(root, state=state, scratch=state), int(step)
+
+def interfere(event, arguments):
+    global left
+    if fault in ("kill", "fail") and event in ("open", "os.rename", "os.remove", "os.mkdir"):
+        left -= 1
+        if left == -1 and fault == "kill":
+            os.kill(os.getpid(), signal.SIGKILL)
+        if left == -1:
+            raise OSError(errno.ENOSPC, "No space left on device")
+    elif fault.startswith("limit") and event == "open" and str(arguments[0]).startswith(
+        state + "/changes" if fault == "limit-journal" else root
+    ):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (left, left))
+
+if fault == "limit-kill":
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+paths = {workspace.root / name.lstrip("-"): name for name in names}
+try:
+    with changeset(workspace, paths, tool="test") as change:
+        for path, name in paths.items():
+            change.delete(path) if name[0] == "-" else change.write(path, b"NEW!\\n" * 20_000)
+        sys.addaudithook(interfere)
+        change.commit()
+except ToolError as error:
+    print(error)
+"""
+
+PLAN = ["plain", "linked", "d/e/made", "-gone"]
+BEFORE = {"plain": OLD, "linked": OLD, "twin": OLD, "gone": OLD}
+AFTER = {"plain": NEW, "linked": NEW, "twin": NEW, "d": None, "d/e": None, "d/e/made": NEW}
+
+
+def command(workspace, fault, step, names):
+    folders = [str(workspace.root), str(workspace.state)]
+    return [sys.executable, "-c", WRITER, *folders, fault, str(step), *names]
+
+
+def run(workspace, fault, step, names):
+    """Write NEW to the files, or delete those that start with `-`, in a project set to BEFORE."""
+    for folder in (workspace.root, workspace.state):
+        shutil.rmtree(folder, ignore_errors=True)
+    write(workspace.root, {"plain": OLD, "linked": OLD, "gone": OLD})
+    (workspace.root / "twin").hardlink_to(workspace.root / "linked")
+    return subprocess.run(command(workspace, fault, step, names), capture_output=True, text=True)
+
+
+def tree(folder):
+    return {
+        str(path.relative_to(folder)): path.read_bytes() if path.is_file() else None
+        for path in folder.rglob("*")
+    }
+
+
+def journal(workspace):
+    return os.listdir(workspace.state / "changes/v1/journal")
+
+
+def test_a_kill_at_any_step_of_a_many_file_change_is_settled_all_or_nothing(workspace, history):
+    outcomes = set()
+    for step in itertools.count():
+        done = run(workspace, "kill", step, PLAN)
+        if done.returncode != -signal.SIGKILL:
+            break
+        Store(workspace.state).recover()
+        made = bool(history.changes())
+        assert tree(workspace.root) == (AFTER if made else BEFORE), step
+        assert journal(workspace) == []
+        outcomes.add(made)
+    assert (done.returncode, tree(workspace.root)) == (0, AFTER)
+    assert outcomes == {False, True}
+
+
+def test_a_failure_at_any_step_of_a_many_file_change_changes_nothing(workspace):
+    for step in itertools.count():
+        done = run(workspace, "fail", step, PLAN)
+        assert done.returncode == 0, done.stderr
+        if not done.stdout:
+            break
+        assert done.stdout.startswith("error[io_error]")
+        assert (tree(workspace.root), journal(workspace)) == (BEFORE, []), step
+    assert step > len(PLAN)
+    assert tree(workspace.root) == AFTER
+
+
+@pytest.mark.parametrize("fault", ["limit", "limit-journal"])
+@pytest.mark.parametrize("name", ["plain", "linked", "d/made"])
+def test_a_write_that_runs_out_of_room_leaves_the_old_content(workspace, fault, name):
+    assert run(workspace, fault, 50_000, [name]).stdout.startswith("error[io_error]")
+    assert (tree(workspace.root), journal(workspace)) == (BEFORE, [])
+
+
+@pytest.mark.parametrize("link", ["true", "ln f twin"], ids=["replaced", "in place"])
+def test_a_disk_that_really_fills_keeps_the_old_content(workspace, link):
+    mount = ["unshare", "-rm", "sh", "-c"]
+    small = 'mount -t tmpfs -o size=32k none "$0"'
+    if not shutil.which("unshare") or subprocess.run([*mount, small, workspace.root]).returncode:
+        pytest.skip("needs a private mount namespace")
+    script = f'{small} && cd "$0" && echo old > f && {link} && "$@" && rm -f twin && ls -A && cat f'
+    writer = command(workspace, "none", 0, ["f"])
+    output = subprocess.check_output([*mount, script, workspace.root, *writer], text=True)
+    assert output.splitlines() == [
+        "error[io_error]: f: No space left on device. Free some disk space and try again.",
+        "f",
+        "old",
+    ]
+
+
+def test_a_kill_in_mid_write_leaves_the_old_content_and_the_next_write_tidies_up(workspace):
+    assert run(workspace, "limit-kill", 3000, ["plain"]).returncode == -signal.SIGXFSZ
+    assert tree(workspace.root).items() > BEFORE.items()
+    workspace.write_text("other", "x")
+    assert tree(workspace.root) == BEFORE | {"other": b"x"}
+
+
+@pytest.mark.parametrize("written", [3000, 50_000])
+def test_a_torn_hard_linked_file_is_repaired_before_a_write_sees_it(workspace, written):
+    run(workspace, "limit-kill", written, ["linked"])
+    twin = workspace.root / "twin"
+    assert twin.read_bytes() == NEW[:written] + OLD[written:]
+    with changeset(workspace, [twin], tool="test") as change:
+        assert change.read(twin) == OLD
+
+
+@pytest.mark.parametrize(("read_only", "first_line"), [(False, "old\n"), (True, "NEW!\n")])
+def test_a_read_repairs_a_torn_file_unless_the_server_is_read_only(
+    workspace, read_only, first_line
+):
+    run(workspace, "limit-kill", 3000, ["linked"])
+    settings = ToolSettings(read_only=read_only)
+    ctx = Context(
+        workspace=workspace, settings=settings, host=None, deadline=0, client="test", state=None
+    )
+    assert FileRead(ctx, path="twin", limit=1).text == first_line
+
+
+def test_recovery_leaves_a_file_that_a_person_has_changed_since(workspace):
+    run(workspace, "limit-kill", 3000, ["linked"])
+    mine = b"mine\n" * 3000
+    (workspace.root / "linked").write_bytes(mine)
+    Store(workspace.state).recover()
+    assert tree(workspace.root) == BEFORE | {"linked": mine, "twin": mine}
+    assert journal(workspace) == []
