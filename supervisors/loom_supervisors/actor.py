@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import pykka
 
@@ -27,6 +27,14 @@ def settle(future: Future[Any], outcome: Any) -> bool:
     except InvalidStateError:
         return False
     return True
+
+
+def shielded(what: str, callback: Callable[..., object], *arguments: Any) -> None:
+    """Run someone else's code where nothing that it raises may stop what comes next."""
+    try:
+        callback(*arguments)
+    except BaseException:
+        log.exception("%s failed", what)
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,7 @@ class Actor:
         """Set once the actor has begun to end."""
         self._lock = threading.Lock()
         self._ref: pykka.ActorRef[Any] | None = None
+        self._thread: threading.Thread | None = None
         self._stopping = False
         self._ready: Future[None] = Future()
         self._ended: Future[Exit] = Future()
@@ -121,6 +130,8 @@ class Actor:
 
     def ask(self, message: Any, timeout: float | None = 5) -> Any:
         """`call`, and wait for the reply. Never ask yourself, or your supervisor while starting."""
+        if threading.current_thread() is self._thread:
+            raise RuntimeError(f"{self.name} asked itself, and could never answer. Use tell.")
         reply = self.call(message)
         try:
             return reply.result(timeout)
@@ -141,7 +152,8 @@ class Actor:
 
     def monitor(self, notify: Callable[[Exit], object]) -> None:
         """Call `notify` once with the exit: at once, if the actor has already ended."""
-        self._ended.add_done_callback(lambda ended: notify(ended.result()))
+        what = f"A monitor of {self.name}"
+        self._ended.add_done_callback(lambda ended: shielded(what, notify, ended.result()))
 
     def wait(self, timeout: float | None = None) -> Exit | None:
         """Wait for the end. None means that the time ran out."""
@@ -175,7 +187,8 @@ class Actor:
 
     def _run(self, hook: Callable[..., None], *arguments: Any) -> None:
         try:
-            if self.exit is None and not self._stopping:
+            # A stop that overtakes the boot waits for it, so on_stop always follows on_start.
+            if self.exit is None and not (self._stopping and self._ready.done()):
                 hook(*arguments)
             if self.exit is None and self._stopping:
                 self.on_stop()
@@ -202,12 +215,9 @@ class Actor:
                 return self.exit
             self.exit = exit
         while self._cleanups:
-            try:
-                self._cleanups.pop()()
-            except Exception:
-                log.exception("A clean-up of %s failed", self.name)
+            shielded(f"A clean-up of {self.name}", self._cleanups.pop())
         for waiting in (self._ready, *self._calls.copy()):
-            settle(waiting, ActorDied(self.name, exit))
+            shielded(f"A caller of {self.name}", settle, waiting, ActorDied(self.name, exit))
         self._ended.set_result(exit)
         if self._ref is not None:
             self._ref.stop(block=False)
@@ -229,8 +239,11 @@ class _Thread(pykka.ThreadingActor):
         return Mailbox()
 
     def on_start(self) -> None:
-        threading.current_thread().name = self._actor.name
+        self._actor._thread = threading.current_thread()
+        self._actor._thread.name = self._actor.name
         self._actor._run(self._actor._boot)
+        if self._actor.exit is not None:
+            self.stop()  # It may have been killed before there was a thread to tell.
 
     def on_receive(self, message: Any) -> None:
         self._actor._run(self._actor._receive, message)
@@ -238,3 +251,4 @@ class _Thread(pykka.ThreadingActor):
     def on_stop(self) -> None:
         # Usually the actor has ended already. Not so if a host stopped all of pykka's actors.
         self._actor._end(Exit("shutdown"))
+        cast(Mailbox, self.actor_inbox).close()

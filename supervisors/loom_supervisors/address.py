@@ -30,6 +30,8 @@ class Address(Generic[A]):
         return actor
 
     def bind(self, actor: A) -> None:
+        """Point here at `actor`. A dead one is ignored: its successor may be here already."""
         with self._changed:
-            self._actor = actor
-            self._changed.notify_all()
+            if actor.exit is None:
+                self._actor = actor
+                self._changed.notify_all()

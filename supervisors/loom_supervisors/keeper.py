@@ -18,10 +18,14 @@ def main() -> None:
     """Arguments: lifeline, channel, then `call MODULE:FUNCTION` or `exec PROGRAM ARGUMENT...`."""
     lifeline, channel = int(sys.argv[1]), int(sys.argv[2])
     keeper, owner = os.getpid(), os.getppid()
+    # Both are inherited from the owner, and either would hide the child's end.
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     adopt_orphans()
     child = os.fork()  # Safe: this process has no threads. It saves starting a second Python.
     if child == 0:
         os.close(lifeline)
+        os.setpgid(0, 0)  # So that a script's `kill 0` does not reach the keeper.
         die_with_parent()
         if os.getppid() != keeper:
             os._exit(1)
@@ -32,8 +36,8 @@ def main() -> None:
     statuses: dict[int, int] = {}
     _watch(lifeline, owner, child, statuses)
     if child not in statuses:
-        os.kill(child, signal.SIGTERM)
-    end_descendants(statuses)
+        os.kill(child, signal.SIGTERM)  # Now: finding the others takes an import of psutil.
+    end_descendants(statuses, warned=child)
     _report(lifeline, statuses.get(child, -signal.SIGKILL))
     os._exit(0)
 

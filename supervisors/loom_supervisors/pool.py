@@ -7,12 +7,14 @@ from collections import OrderedDict
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from loom_supervisors.actor import Actor, settle
 from loom_supervisors.dynamic import DynamicSupervisor
-from loom_supervisors.exits import ActorDied, Exit, RestartLimit
+from loom_supervisors.exits import ActorDied, Exit, RestartLimit, StartError
 from loom_supervisors.spec import Backoff, ChildSpec
+from loom_supervisors.supervisor import _Child
 
 
 class Unavailable(Exception):
@@ -33,9 +35,13 @@ class _Job:
 
 
 class Worker(Actor):
-    """One seat in a pool. Override `work`; what it raises fails that job and crashes the worker."""
+    """One seat in a pool. Override `work`; what it raises fails that job and crashes the worker.
+
+    To fail a job and live, return the exception. To leave at no cost to the budget, `finish`.
+    """
 
     pool: "Pool"
+    _seat: int
     _job: _Job | None = None
     _idle_since = 0.0
 
@@ -54,7 +60,7 @@ class Worker(Actor):
 
     def _receive(self, message: Any) -> None:
         if isinstance(message, _Job):
-            result = self.work(message.payload) if self.pool._begin(message) else None
+            result = self.work(message.payload) if self.pool._begin(message, self) else None
             # Checked in first, so that the caller's next job finds this warm worker free.
             if self.pool._check_in(self):
                 settle(message.future, result)
@@ -84,19 +90,26 @@ class Pool:
         max_restarts: int = 3,
         max_seconds: float = 5,
         describe: Callable[[], dict[str, Any]] = dict,
+        clock: Callable[[], float] = time.monotonic,
     ) -> None:
+        if size < 1:
+            raise ValueError(f"A pool's size must be 1 or more, not {size!r}.")
         self.size = size
         self.idle_seconds = idle_seconds
         self._make_worker = worker
         self._budget = max_restarts, max_seconds
         self._describe = describe
+        self._clock = clock
         # Guards all that follows. No future is settled under it, since that runs others' code.
         self._lock = threading.Lock()
         self._supervisor: _PoolSupervisor | None = None
         self._cause: Exit | None = None
         self._waiting: OrderedDict[_Job, None] = OrderedDict()
+        self._urgent: OrderedDict[_Job, None] = OrderedDict()
         self._idle: list[Worker] = []
-        self._seats = 0
+        # A seat is taken from the moment a worker is asked for, and kept through its restarts.
+        self._seats: set[int] = set()
+        self._seat_numbers = itertools.count(1)
         self._busy = 0
 
     def child_spec(self, id: str, backoff: Backoff | None = None) -> ChildSpec:
@@ -105,7 +118,7 @@ class Pool:
     @property
     def waiting(self) -> int:
         """How many jobs have no worker yet."""
-        return len(self._waiting)
+        return len(self._waiting) + len(self._urgent)
 
     def submit(self, payload: Any, *, urgent: bool = False) -> Future[Any]:
         """Queue a job. Its future fails with ActorDied or Unavailable if no worker answers.
@@ -118,24 +131,29 @@ class Pool:
         job.future.add_done_callback(lambda _: self._abandon(job))
         with self._lock:
             if self._supervisor is not None:
-                self._enqueue(job, first=urgent)
+                self._enqueue(job)
                 return job.future
         job.future.set_exception(Unavailable(self._cause))
         return job.future
 
-    def _enqueue(self, job: _Job, first: bool) -> None:
+    def _enqueue(self, job: _Job, first: bool = False) -> None:
         if self._idle:
             self._assign(job, self._idle.pop())
             return
-        self._waiting[job] = None
-        self._waiting.move_to_end(job, last=not first)
+        line = self._line(job)
+        line[job] = None
+        line.move_to_end(job, last=not first)
         self._grow(past_size=job.urgent)
 
+    def _line(self, job: _Job) -> OrderedDict[_Job, None]:
+        return self._urgent if job.urgent else self._waiting
+
     def _grow(self, past_size: bool = False) -> None:
-        wanted = past_size or self._seats < min(self.size, self._busy + len(self._waiting))
+        wanted = past_size or len(self._seats) < min(self.size, self._busy + self.waiting)
         if wanted and self._supervisor is not None:
-            self._seats += 1
-            self._supervisor.tell(self._supervisor.add_worker)
+            seat = next(self._seat_numbers)
+            self._seats.add(seat)
+            self._supervisor.tell(partial(self._supervisor.add_worker, seat))
 
     def _assign(self, job: _Job, worker: Worker) -> None:
         job.worker, worker._job = worker, job
@@ -149,10 +167,13 @@ class Pool:
             self._busy -= 1
         return job
 
-    def _begin(self, job: _Job) -> bool:
+    def _begin(self, job: _Job, worker: Worker) -> bool:
         with self._lock:
-            job.begun = job.worker is not None and not job.future.done()
-            return job.begun
+            # A worker killed a moment ago still gets here, and its job may be another's by now.
+            if job.worker is not worker or not worker.alive or job.future.done():
+                return False
+            job.begun = True
+            return True
 
     def _check_in(self, worker: Worker) -> bool:
         """Give a free worker its next job. False means that it was killed in the meantime."""
@@ -160,26 +181,27 @@ class Pool:
             if not worker.alive or (worker._job and worker._job.worker is None):
                 return False
             self._release(worker)
-            following = next(iter(self._waiting), None)
-            if self._seats > self.size and not (following and following.urgent):
+            if worker._stopping:
+                return True
+            self._seats.add(worker._seat)  # It lacks one if its forerunner crashed while retiring.
+            if len(self._seats) > self.size and not self._urgent:
                 self._unseat(worker)
-            elif following:
-                del self._waiting[following]
-                self._assign(following, worker)
+            elif line := self._urgent or self._waiting:
+                self._assign(line.popitem(last=False)[0], worker)
             else:
-                worker._idle_since = time.monotonic()
+                worker._idle_since = self._clock()
                 self._idle.append(worker)
             return True
 
     def _unseat(self, worker: Worker) -> None:
-        self._seats -= 1
+        self._seats.discard(worker._seat)
         worker.finish()
 
     def _retire_if_idle(self, worker: Worker) -> float:
         """Retire a worker that has waited long enough, or say how soon to ask again."""
         with self._lock:
             if worker in self._idle:
-                left = worker._idle_since + self.idle_seconds - time.monotonic()
+                left = worker._idle_since + self.idle_seconds - self._clock()
                 if left > 0:
                     return left
                 self._idle.remove(worker)
@@ -188,7 +210,7 @@ class Pool:
 
     def _abandon(self, job: _Job) -> None:
         with self._lock:
-            self._waiting.pop(job, None)
+            self._line(job).pop(job, None)
             worker = job.worker if job.begun else None
             if worker:
                 job.worker = None  # Tells a worker that is just finishing not to take more.
@@ -202,25 +224,29 @@ class Pool:
             if worker in self._idle:
                 self._idle.remove(worker)
             if supervisor is self._supervisor:
-                # A crashed worker's seat waits for its restart. A retired one has left its own.
-                self._seats -= worker.exit.reason == "shutdown"
+                if not worker.exit.abnormal:
+                    self._seats.discard(worker._seat)
                 if job and not job.begun and not job.future.done():
                     self._enqueue(job, first=True)
                     job = None
                 self._grow()
-        if job:
+        if job and job.begun:
             settle(job.future, ActorDied(worker.name, worker.exit))
+        elif job:
+            settle(job.future, Unavailable(self._cause))
 
     def _open(self, supervisor: "_PoolSupervisor") -> None:
         with self._lock:
-            self._supervisor, self._seats = supervisor, 0
+            if supervisor.alive:
+                self._supervisor, self._seats = supervisor, set()
 
     def _close(self, supervisor: "_PoolSupervisor", cause: Exit | None) -> None:
         with self._lock:
             if supervisor is not self._supervisor:
                 return
             self._supervisor, self._cause = None, cause
-            stranded = list(self._waiting)
+            stranded = [*self._urgent, *self._waiting]
+            self._urgent.clear()
             self._waiting.clear()
             self._idle.clear()
         for job in stranded:
@@ -231,9 +257,9 @@ class _PoolSupervisor(DynamicSupervisor):
     """One life of a pool, between two openings of its breaker."""
 
     def __init__(self, pool: Pool) -> None:
-        super().__init__(max_restarts=pool._budget[0], max_seconds=pool._budget[1])
+        max_restarts, max_seconds = pool._budget
+        super().__init__(max_restarts=max_restarts, max_seconds=max_seconds, clock=pool._clock)
         self._pool = pool
-        self._numbers = itertools.count(1)
 
     def on_start(self) -> None:
         super().on_start()
@@ -248,11 +274,17 @@ class _PoolSupervisor(DynamicSupervisor):
     def describe(self) -> dict[str, Any]:
         return {**self._pool._describe(), **super().describe()}
 
-    def add_worker(self) -> None:
-        self._add(ChildSpec(str(next(self._numbers)), self._new_worker, restart="transient"))
+    def add_worker(self, seat: int) -> None:
+        """A worker that fails to start counts as one crash, and disturbs no busy sibling."""
+        child = _Child(ChildSpec(str(seat), partial(self._new_worker, seat), restart="transient"))
+        self._children += (child,)
+        try:
+            self._start(child)
+        except StartError as error:
+            self._failed(child, error)
 
-    def _new_worker(self) -> Worker:
+    def _new_worker(self, seat: int) -> Worker:
         worker = self._pool._make_worker()
-        worker.pool = self._pool
+        worker.pool, worker._seat = self._pool, seat
         worker.own(lambda: self._pool._lost(worker, self))
         return worker

@@ -1,5 +1,6 @@
 """A port: an OS process that belongs to its owner, and dies with it even after `kill -9`."""
 
+import os
 import signal
 import socket
 import subprocess
@@ -33,6 +34,10 @@ class Port:
         env: Mapping[str, str] | None = None,
         output: int | IO[Any] = 2,
     ) -> None:
+        if not target or (isinstance(target, str) and ":" not in target):
+            raise ValueError(
+                f'A port runs "module:function" or a list of arguments, not {target!r}.'
+            )
         self.pid: int | None = None
         """The child's, as soon as the keeper has reported it."""
         self._ended: Future[int] = Future()
@@ -46,7 +51,7 @@ class Port:
         theirs = [their_lifeline.fileno(), their_socket.fileno()]
         mode = ["call", target] if isinstance(target, str) else ["exec", *target]
         # -P and the owner's own path: a file in `cwd` must not shadow a module.
-        boot = _BOOT.format(path=[entry for entry in sys.path if entry])
+        boot = _BOOT.format(path=[os.path.abspath(entry) for entry in sys.path if entry])
         with their_socket, their_lifeline:
             self._keeper = subprocess.Popen(
                 [sys.executable, "-P", "-c", boot, *map(str, theirs), *mode],

@@ -46,8 +46,11 @@ def reap(statuses: dict[int, int]) -> bool:
     return True
 
 
-def end_descendants(statuses: dict[int, int] | None = None) -> int:
-    """Inside a port: end and reap every process under this one, and return how many ran."""
+def end_descendants(statuses: dict[int, int] | None = None, *, warned: int | None = None) -> int:
+    """Inside a port: end and reap every process under this one, and return how many ran.
+
+    Children's exit codes go into `statuses`. The process `warned` has had its TERM already.
+    """
     statuses = {} if statuses is None else statuses
 
     def find() -> "set[psutil.Process]":
@@ -59,7 +62,8 @@ def end_descendants(statuses: dict[int, int] | None = None) -> int:
         below = set(psutil.Process().children(recursive=True))
         return below if _LINUX else below | _members(os.getsid(0))
 
-    count = _end(find)
+    # A listing misses a process whose parent forks and exits under it. The kernel's count does not.
+    count = _end(find, lambda: reap(statuses), warned)
     reap(statuses)
     return count
 
@@ -94,19 +98,26 @@ def _members(session: int) -> "set[psutil.Process]":
     return found
 
 
-def _end(find: "Callable[[], set[psutil.Process]]") -> int:
-    """TERM, then KILL. It looks again each round, since a dying process may start others."""
+def _end(
+    find: "Callable[[], set[psutil.Process]]",
+    any_left: "Callable[[], bool]" = lambda: False,
+    warned: int | None = None,
+) -> int:
+    """One TERM each, then KILL. It looks again each round: a dying process may start others."""
     began = time.monotonic()
     asked: set[psutil.Process] = set()
-    while (running := {each for each in find() | asked if _running(each)}) and (
-        (waited := time.monotonic() - began) < GRACE_SECONDS + 2
-    ):
-        for process in running:
-            if waited >= GRACE_SECONDS:
+    while (waited := time.monotonic() - began) < GRACE_SECONDS + 2:
+        found = find() | asked
+        running = set(filter(_running, found))
+        if not running and not any_left():
+            break
+        if waited >= GRACE_SECONDS:
+            for process in found:  # Zombies too: one may have lost only its main thread.
                 _send(process, signal.SIGKILL)
-            elif process not in asked:
+        for process in running - asked:
+            if process.pid != warned:
                 _send(process, signal.SIGTERM)
-                _send(process, signal.SIGCONT)
+            _send(process, signal.SIGCONT)
         asked |= running
         time.sleep(min(0.05, 0.002 + waited / 4))
     return len(asked)

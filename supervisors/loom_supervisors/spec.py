@@ -1,5 +1,6 @@
 """How a supervisor starts, restarts and stops one child."""
 
+import math
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, get_args
@@ -54,7 +55,7 @@ class ChildSpec:
                 f"Child {self.id!r}: restart must be one of {get_args(Restart)}, "
                 f"not {self.restart!r}."
             )
-        seconds = isinstance(self.shutdown, int | float) and self.shutdown >= 0
+        seconds = isinstance(self.shutdown, int | float) and 0 <= self.shutdown < math.inf
         if not seconds and self.shutdown not in (None, "brutal_kill", "infinity"):
             raise ValueError(
                 f'Child {self.id!r}: shutdown must be seconds, "brutal_kill" or "infinity", '

@@ -5,9 +5,9 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar, cast, get_args
+from typing import Any, Literal, Self, TypeVar, cast, get_args
 
-from loom_supervisors.actor import Actor, log, settle
+from loom_supervisors.actor import Actor, settle, shielded
 from loom_supervisors.exits import Exit, RestartLimit, StartError
 from loom_supervisors.mailbox import Timer
 from loom_supervisors.spec import ChildSpec
@@ -37,6 +37,8 @@ class ChildInfo:
 class _Child:
     spec: ChildSpec
     actor: Actor | None = None
+    """Set only once it is ready, so that no other thread meets a half-started actor."""
+    restarting: bool = False
     retry: Timer | None = None
     last_exit: Exit | None = None
     restarts: int = 0
@@ -45,7 +47,13 @@ class _Child:
 
     @property
     def state(self) -> State:
-        return "running" if self.actor else "restarting" if self.retry else "stopped"
+        return "running" if self.actor else "restarting" if self.restarting else "stopped"
+
+
+def _checked(spec: ChildSpec) -> ChildSpec:
+    if not isinstance(spec, ChildSpec):
+        raise TypeError(f"Expected a ChildSpec, not {spec!r}. Write ChildSpec(id, start).")
+    return spec
 
 
 class Supervisor(Actor):
@@ -68,10 +76,7 @@ class Supervisor(Actor):
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         super().__init__()
-        specs = list(children)
-        for spec in specs:
-            if not isinstance(spec, ChildSpec):
-                raise TypeError(f"Expected a ChildSpec, not {spec!r}. Write ChildSpec(id, start).")
+        specs = [_checked(spec) for spec in children]
         for id, count in Counter(spec.id for spec in specs).items():
             if count > 1:
                 raise ValueError(f"{count} children have the id {id!r}. Give each its own.")
@@ -86,10 +91,11 @@ class Supervisor(Actor):
         self._on_event = on_event
         self._clock = clock
         self._restart_times: deque[float] = deque()
+        self._starting: Actor | None = None
         # Replaced, never changed in place, so that other threads can read it with no lock.
         self._children = tuple(_Child(spec) for spec in specs)
 
-    def start(self, timeout: float | None = None) -> "Supervisor":
+    def start(self, timeout: float | None = None) -> Self:
         """Start every child, each under its own deadline, and return when all are ready."""
         return super().start(timeout)
 
@@ -97,7 +103,7 @@ class Supervisor(Actor):
         """Stop every child, last to first, each under its own deadline."""
         return super().stop(timeout)
 
-    def __enter__(self) -> "Supervisor":
+    def __enter__(self) -> Self:
         return self if self.alive else self.start()
 
     def __exit__(self, *_: object) -> None:
@@ -105,6 +111,7 @@ class Supervisor(Actor):
 
     def start_child(self, spec: ChildSpec) -> Actor:
         """Add a child at the end. It is forgotten if this supervisor is itself restarted."""
+        _checked(spec)
         return self._on_own_thread(lambda: self._add(spec))
 
     def terminate_child(self, id: str) -> None:
@@ -214,20 +221,22 @@ class Supervisor(Actor):
             actor = child.spec.start()
             if not isinstance(actor, Actor):
                 raise TypeError(f"its start function returned {actor!r}, not an Actor")
-        except Exception as error:
+            if not hasattr(actor, "exit"):
+                raise TypeError(f"{type(actor).__name__}.__init__ must call super().__init__()")
+        except BaseException as error:
             raise StartError(f"{path} failed to start ({error})") from error
         actor.name = path
         if isinstance(actor, Supervisor):
             actor._on_event = actor._on_event or self._on_event
         # Recorded before the check, so that a kill from another thread cannot miss this child.
-        child.actor = actor
+        self._starting = actor
         if not self.alive:
             actor.kill()
         try:
-            actor.start()
-        except StartError:
-            child.actor = None
-            raise
+            child.actor = actor.start()
+        finally:
+            self._starting = None
+        child.restarting = False
         child.restarts += event == "restarted"
         if child.spec.address:
             child.spec.address.bind(actor)
@@ -242,7 +251,7 @@ class Supervisor(Actor):
         for child in children:
             if child.retry:
                 child.retry.cancel()
-            child.retry = None
+            child.retry, child.restarting = None, False
         for child, actor in running:
             if child.spec.shutdown == "brutal_kill":
                 actor.kill()
@@ -258,6 +267,9 @@ class Supervisor(Actor):
             child.actor = None
 
     def _kill_children(self) -> None:
+        # In this order: `_start` records a child's actor before it clears `_starting`.
+        if starting := self._starting:
+            starting.kill()
         for child in reversed(self._children):
             if actor := child.actor:
                 actor.kill()
@@ -265,19 +277,26 @@ class Supervisor(Actor):
     def _exited(self, child: _Child, actor: Actor, exit: Exit) -> None:
         if child.actor is not actor:
             return
-        child.actor, child.last_exit = None, exit
-        self._report("exited", child)
         restart = child.spec.restart
-        if restart == "permanent" or (restart == "transient" and exit.abnormal):
-            self._schedule(child)
+        child.restarting = restart == "permanent" or (restart == "transient" and exit.abnormal)
+        child.last_exit, child.actor = exit, None
+        self._report("exited", child)
+        if child.restarting:
+            # At once, so that siblings which died of the same cause share this one restart.
+            self._schedule(child, at_once=child.spec.backoff is None)
             return
         if not self._keeps_spec(child):
             self._drop(child)
         if child.spec.significant:
             self.finish("shutdown", exit.error)
 
-    def _schedule(self, child: _Child) -> None:
-        """Restart through the mailbox, so that queries and stops are served between tries."""
+    def _failed(self, child: _Child, error: StartError) -> None:
+        """Try again through the mailbox, so that queries and stops are served between tries."""
+        child.last_exit, child.restarting = Exit("crashed", error), True
+        self._report("exited", child)
+        self._schedule(child)
+
+    def _schedule(self, child: _Child, at_once: bool = False) -> None:
         delay = 0.0
         if backoff := child.spec.backoff:
             if self._clock() - child.started_at >= backoff.reset_after:
@@ -288,7 +307,10 @@ class Supervisor(Actor):
             assert child.last_exit
             self.finish("shutdown", RestartLimit(f"{self.name}/{child.spec.id}", child.last_exit))
             return
-        child.retry = self.send_after(delay, lambda: self._restart(child))
+        if at_once:
+            self._restart(child)
+        else:
+            child.retry = self.send_after(delay, lambda: self._restart(child))
 
     def _spend(self) -> bool:
         now = self._clock()
@@ -312,17 +334,11 @@ class Supervisor(Actor):
             try:
                 self._start(child, "restarted")
             except StartError as error:
-                child.last_exit = Exit("crashed", error)
-                self._report("exited", child)
-                cause.retry = None
-                self._schedule(child)
+                cause.restarting = False
+                self._failed(child, error)
                 return
-        cause.retry = None
 
     def _report(self, kind: Literal["started", "exited", "restarted"], child: _Child) -> None:
-        if self._on_event is None:
-            return
-        try:
-            self._on_event(ChildEvent(kind, f"{self.name}/{child.spec.id}", child.last_exit))
-        except Exception:
-            log.exception("The on_event handler of %s failed", self.name)
+        if self._on_event is not None:
+            event = ChildEvent(kind, f"{self.name}/{child.spec.id}", child.last_exit)
+            shielded(f"The on_event handler of {self.name}", self._on_event, event)
