@@ -1,0 +1,114 @@
+"""The environment that a user's commands get: their own terminal's, with nothing of Loom's."""
+
+import os
+import pwd
+import re
+import select
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+_SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
+_OUTPUT_KEPT = 256 * 1024
+
+# Runs the login shell, "$0", beside a guard that kills the whole group when standard input
+# closes. Only Loom holds the other end, so a stuck profile ends even if Loom is killed.
+# The shell is interactive as well, because version managers install themselves in rc files.
+_GUARDED_LOGIN = """
+exec 3<&0 </dev/null
+{ read -r _ <&3; kill -s KILL 0; } >/dev/null &
+exec "$0" -l -i -c "$1" 3<&-
+"""
+
+
+def login_path(timeout: float = 3) -> str:
+    """The PATH that the user's profile builds, or "" if it gives none within `timeout` seconds."""
+    mark = os.urandom(8).hex()
+    # A child prints the variable, because shells differ in syntax: in fish it is a list.
+    report = f"echo {mark}; /usr/bin/env PATH_END={mark} /bin/sh -c 'echo \"$PATH$PATH_END\"'"
+    try:
+        shell = subprocess.Popen(
+            ["/bin/sh", "-c", _GUARDED_LOGIN, _login_shell(), report],
+            env={**_inherited(), "PATH": _SYSTEM_PATH, "LOOM_LOGIN_PROBE": mark},
+            cwd="/",
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+    except OSError:
+        return ""
+    with shell:
+        assert shell.stdout
+        try:
+            return _read_marked(shell.stdout.fileno(), mark, time.monotonic() + timeout)
+        finally:
+            with suppress(OSError):
+                os.killpg(shell.pid, signal.SIGKILL)
+            _end_detached(f"LOOM_LOGIN_PROBE={mark}")
+
+
+def command_environment(login_path: str, root: str, extra: Mapping[str, str]) -> dict[str, str]:
+    """The variables for a command in the project at `root`. `extra` has the last word."""
+    variables = _inherited()
+    folders = _merge(variables.get("PATH", ""), login_path)
+    own = Path(sys.prefix).resolve()
+    if sys.prefix != sys.base_prefix and not own.is_relative_to(os.path.realpath(root)):
+        folders = [folder for folder in folders if os.path.realpath(folder) != str(own / "bin")]
+        if "VIRTUAL_ENV" in variables and os.path.realpath(variables["VIRTUAL_ENV"]) == str(own):
+            del variables["VIRTUAL_ENV"]
+            variables.pop("VIRTUAL_ENV_PROMPT", None)
+    return {**variables, "PATH": os.pathsep.join(folders) or _SYSTEM_PATH, **extra}
+
+
+def _inherited() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if not name.startswith("LOOM_")}
+
+
+def _login_shell() -> str:
+    with suppress(KeyError):
+        return os.environ.get("SHELL") or pwd.getpwuid(os.getuid()).pw_shell
+    return "/bin/sh"
+
+
+def _merge(inherited: str, login: str) -> list[str]:
+    """The inherited folders in their order, with each login folder before those it precedes.
+
+    So an activated environment still comes first, and the user's own Python still comes before
+    the system's when Loom was started on a bare PATH.
+    """
+    folders = list(dict.fromkeys(filter(None, inherited.split(os.pathsep))))
+    position = len(folders)
+    for folder in reversed(dict.fromkeys(filter(None, login.split(os.pathsep)))):
+        if folder in folders:
+            position = min(position, folders.index(folder))
+        else:
+            folders.insert(position, folder)
+    return folders
+
+
+def _read_marked(pipe: int, mark: str, deadline: float) -> str:
+    """The text between two marks. It does not wait for the pipe to close: a daemon may hold it."""
+    marked = re.compile(f"{mark}\n(.*){mark}".encode())
+    poller = select.poll()
+    poller.register(pipe, select.POLLIN)
+    output = b""
+    while (left := deadline - time.monotonic()) > 0 and poller.poll(left * 1000):
+        if not (chunk := os.read(pipe, 65536)):
+            break
+        output = output[-_OUTPUT_KEPT:] + chunk
+        if found := marked.search(output):
+            return os.fsdecode(found[1])
+    return ""
+
+
+def _end_detached(variable: str) -> None:
+    """Kill what left the shell's group, known by a variable that it inherited. Linux only."""
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if variable.encode() in (process / "environ").read_bytes().split(b"\0"):
+                os.kill(int(process.name), signal.SIGKILL)

@@ -1,0 +1,1 @@
+"""The `git` tool, on the user's own git program."""

@@ -1,0 +1,47 @@
+"""Patches that leave out the files which the deny rules match.
+
+Git is asked first which files differ, and then for the patch without the secret ones. So their
+content never reaches Loom, and no patch text has to be parsed.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from loom_tools.git.repository import Repository
+
+DIFF_OPTIONS = (
+    "--no-color",
+    "--no-ext-diff",
+    "--no-textconv",
+    "--relative",
+    "--submodule=short",  # A submodule's own files are not in the list that is checked.
+)
+STAT = "--stat=160"
+
+_MOST_NAMED = 10
+
+
+def patch(repo: Repository, command: Sequence[str], files: Sequence[str], *, stat: bool) -> str:
+    """The output of a command that prints a diff, such as `["diff", "--cached"]`."""
+    command = [*command, *DIFF_OPTIONS]
+    if stat:
+        return repo.run(*command, STAT, *repo.pathspecs(files))
+    # Both names of a renamed secret go: the new file alone would show the old one's content.
+    hidden = sorted(
+        {
+            name
+            for names in changes(repo, [*command, *repo.pathspecs(files)])
+            if not all(map(repo.workspace.admits, names))
+            for name in names
+        }
+    )
+    if hidden:
+        more = f" and {len(hidden) - _MOST_NAMED} more" if len(hidden) > _MOST_NAMED else ""
+        repo.ctx.note(f"left out by the deny rules: {', '.join(hidden[:_MOST_NAMED])}{more}")
+    return repo.run(*command, "--patch", *repo.pathspecs(files, without=hidden))
+
+
+def changes(repo: Repository, command: Sequence[str]) -> Iterator[list[str]]:
+    """The name of each file that a command's diff covers, or both names of a rename or copy."""
+    fields = iter(repo.read(command[0], "--name-status", "-z", *command[1:]).split("\0")[:-1])
+    for status in fields:
+        yield [next(fields) for _ in range(2 if status.lstrip().startswith(("R", "C")) else 1)]

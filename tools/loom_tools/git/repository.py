@@ -1,0 +1,157 @@
+"""The project's repository, for the length of one call: every git process starts here."""
+
+import os
+from collections.abc import Sequence
+
+from loom_tools import Context, ToolError
+from loom_tools.shell.output import Output
+from loom_tools.shell.runner import Runner, Sink
+
+_CONFIG = (
+    # Output that reads the same whatever the user's settings.
+    "advice.statusHints=false",
+    "color.status=false",
+    "color.ui=false",
+    "core.quotePath=false",
+    "log.follow=false",
+    "log.showSignature=false",
+    "status.relativePaths=true",
+    # These detach a process, which would be ended half done.
+    "core.fsmonitor=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    # `git diff` rewrites the index, even when optional locks are off.
+    "diff.autoRefreshIndex=false",
+)
+_GIT = ("git", *(word for setting in _CONFIG for word in ("-c", setting)))
+
+_ALWAYS = {"GIT_LITERAL_PATHSPECS": "0", "GIT_NO_LAZY_FETCH": "1"}
+# Older gits ignore GIT_NO_LAZY_FETCH. Hooks may need the network, but reading runs none.
+_READING = {**_ALWAYS, "GIT_OPTIONAL_LOCKS": "0", "GIT_ALLOW_PROTOCOL": "none"}
+
+
+class Repository:
+    """Runs git in the project root, which may be a subfolder of the work tree."""
+
+    def __init__(self, ctx: Context, seconds: float, *, writes: bool) -> None:
+        self.ctx = ctx
+        self.workspace = ctx.workspace
+        self._seconds = seconds
+        self._runner = Runner(ctx, seconds)
+        self._variables = _ALWAYS if writes else _READING
+        self.prefix = self._find_prefix()
+        """The project's path in the repository, with a final slash. Empty at the top."""
+
+    def run(self, *arguments: str, stdin: str = "") -> str:
+        """Git's text for the caller: both streams, bounded."""
+        output = Output(self.ctx)
+        code = self._run(arguments, output.write, stdin=stdin)
+        text = output.finish()
+        self._check(arguments[0], code, text)
+        return text
+
+    def read(self, *arguments: str) -> str:
+        """Git's standard output for Loom's own use: whole, with names spelled as on disk."""
+        stdout, stderr = bytearray(), Output(self.ctx)
+        code = self._run(arguments, stdout.extend, stderr.write)
+        if code != 0:
+            self._check(arguments[0], code, stderr.finish())
+        return os.fsdecode(bytes(stdout))
+
+    def commits(self, ref: str) -> list[str]:
+        """The ids in a ref or a range, each of which must be a commit or a tag of one.
+
+        A blob or a tree comes without its path, so the deny rules could not be applied to it.
+        """
+        names = self._parse(ref, "--")
+        if not names:
+            problem = f"No commit is named {ref}" if self.has_commits() else "No commits yet"
+            raise ToolError(f"{problem}. Operations branch and log show what exists.", "not_found")
+        ids = [name.removeprefix("^") for name in names]
+        if not self._parse(*(f"{id}^{{commit}}" for id in ids), "--"):
+            raise ToolError(
+                f"{ref} is a blob or a tree, which Loom cannot check against the deny rules. "
+                'Name a commit, or use show with a ref such as "HEAD:src/app.py".',
+                "denied",
+            )
+        return ids
+
+    def commit(self, ref: str) -> str:
+        """Like `commits`, where a range will not do."""
+        first, *others = self.commits(ref)
+        if others:
+            raise ToolError(f"{ref} is a range. Name one commit, or use diff or log.")
+        return first
+
+    def has_commits(self) -> bool:
+        return bool(self._parse("HEAD", "--"))
+
+    def pathspecs(self, files: Sequence[str], without: Sequence[str] = ()) -> list[str]:
+        """The end of a command line that confines it to these files, or else to the project."""
+        if not files and (self.prefix or without):
+            files = ["."]
+        return [
+            "--",
+            *(f":(literal){name}" for name in files),
+            *(f":(literal,exclude){name}" for name in without),
+        ]
+
+    def _parse(self, *arguments: str) -> list[str]:
+        """The object ids that git reads in these arguments; none if it cannot."""
+        try:
+            return self.read("rev-parse", "--revs-only", *arguments).split()
+        except ToolError as error:
+            if error.kind != "command_failed":
+                raise
+            return []
+
+    def _find_prefix(self) -> str:
+        stdout, stderr = bytearray(), bytearray()
+        asking = ["rev-parse", "--is-inside-work-tree", "--show-prefix"]
+        try:
+            code = self._run(asking, stdout.extend, stderr.extend, LC_ALL="C")
+        except ToolError as error:
+            if error.kind != "not_found" or not self.workspace.root.is_dir():
+                raise
+            raise ToolError(
+                "The git program is not on PATH. Ask the user to install it.", "not_configured"
+            ) from error
+        inside, _, prefix = os.fsdecode(bytes(stdout)).partition("\n")
+        if inside == "false" or b"not a git repository" in stderr:
+            raise ToolError(
+                f"{self.workspace.root} is not in a git repository's work tree. "
+                "To start one, run `git init` with shell.",
+                "not_found",
+            )
+        self._check("rev-parse", code, stderr.decode(errors="replace"))
+        return prefix.removesuffix("\n")
+
+    def _run(
+        self,
+        arguments: Sequence[str],
+        stdout: Sink,
+        stderr: Sink | None = None,
+        stdin: str = "",
+        **variables: str,
+    ) -> int | None:
+        done = self._runner.run(
+            [*_GIT, *arguments],
+            cwd=self.workspace.root,
+            stdout=stdout,
+            stderr=stderr,
+            stdin=stdin,
+            variables={**self._variables, **variables},
+        )
+        if done.leftovers and done.code is not None:
+            self.ctx.note(done.ended())
+        return done.code
+
+    def _check(self, command: str, code: int | None, text: str) -> None:
+        if code is None:
+            raise ToolError(
+                f"git {command} ran past {self._seconds:g} s, and was ended. Ask for less, "
+                f"or run it with shell and a larger timeout_ms.\n{text}",
+                "timeout",
+            )
+        if code:
+            raise ToolError(f"git {command}: exit code {code}\n{text}", "command_failed")

@@ -1,0 +1,111 @@
+"""The `git` tool: which operations there are, what each takes, and which of them write."""
+
+import fcntl
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Literal, NamedTuple, cast
+
+from loom_tools import Context, ToolError, ToolSettings, os_errors, tool
+from loom_tools.git import reading, writing
+from loom_tools.git.arguments import Args, check_names
+from loom_tools.git.repository import Repository
+from loom_tools.shell.runner import BACKSTOP
+
+Operation = Literal[
+    "status", "diff", "log", "show", "blame", "branch", "switch", "add", "reset", "commit", "stash"
+]
+
+
+class _Handler(NamedTuple):
+    run: Callable[[Repository, Args], str]
+    fields: str
+    example: str
+    writes: bool = False
+
+
+_HANDLERS = {
+    "status": _Handler(reading.status, "files", '{"files": ["src"]}'),
+    "diff": _Handler(reading.diff, "files staged ref stat", '{"ref": "main...HEAD"}'),
+    "log": _Handler(reading.log, "files ref count search lines stat", '{"file": "app.py"}'),
+    "show": _Handler(reading.show, "ref files stat", '{"ref": "HEAD~1"}'),
+    "blame": _Handler(reading.blame, "files lines ref", '{"file": "app.py", "lines": "10-20"}'),
+    "branch": _Handler(reading.list_branches, "name", "{}"),
+    "stash list": _Handler(reading.list_stashes, "action", '{"action": "list"}'),
+    "stash show": _Handler(reading.show_stash, "action ref files stat", '{"action": "show"}'),
+    "branch create": _Handler(writing.create_branch, "name create ref", '{"name": "fix"}', True),
+    "switch": _Handler(writing.switch, "name create ref", '{"name": "main"}', True),
+    "add": _Handler(writing.add, "files", '{"files": ["."]}', True),
+    "reset": _Handler(writing.reset, "files", '{"files": ["app.py"]}', True),
+    "commit": _Handler(writing.commit, "message files", '{"message": "Fix the parser"}', True),
+    "stash push": _Handler(writing.push_stash, "action message files", '{"message": "Try"}', True),
+    "stash apply": _Handler(writing.restore_stash, "action ref", '{"action": "apply"}', True),
+    "stash pop": _Handler(writing.restore_stash, "action ref", '{"action": "pop"}', True),
+}
+
+
+def _seconds(settings: ToolSettings) -> float:
+    """Under the minute that clients wait, unless the user allows commands more: hooks are such."""
+    return max(50, settings.shell_timeout_ms / 1000)
+
+
+@tool(name="git", destructive=False, timeout=lambda _, settings: _seconds(settings) + BACKSTOP)
+def Git(ctx: Context, operation: Operation, args: Args | None = None) -> str:
+    """Local git; never discards work. args by operation: status, add, reset (unstages): files.
+    diff: files, staged, ref (or A..B), stat. log: file, ref, count, search (text added or
+    removed), lines, stat. show: ref (or REF:path), files, stat. blame: file, lines ("10-20"), ref.
+    branch: name (creates), ref. switch: name, create. commit: message, files. stash: action,
+    message, files, ref.
+    """
+    # Some clients fill in every field, so an empty one counts as absent.
+    args = cast(Args, {field: value for field, value in (args or {}).items() if value})
+    name = _variant(operation, args)
+    handler = _HANDLERS[name]
+    if handler.writes and ctx.settings.read_only:
+        allowed = ", ".join(name for name, handler in _HANDLERS.items() if not handler.writes)
+        raise ToolError(
+            f"This server is read-only, and {name} writes. These work: {allowed}.", "read_only"
+        )
+    _check_fields(name, handler, args)
+    check_names(args)
+    deadline = time.monotonic() + _seconds(ctx.settings)
+    with _turn_to_write(ctx, deadline) if handler.writes else nullcontext():
+        repo = Repository(ctx, round(deadline - time.monotonic(), 1), writes=handler.writes)
+        return handler.run(repo, args)
+
+
+def _variant(operation: Operation, args: Args) -> str:
+    if operation == "stash":
+        return f"stash {args.get('action', 'push')}"
+    if operation == "branch" and ("name" in args or "create" in args):
+        return "branch create"
+    return operation
+
+
+def _check_fields(name: str, handler: _Handler, args: Args) -> None:
+    """A field that was ignored, such as a ref for reset, would leave the caller misled."""
+    fields = handler.fields.split()
+    if unused := [field for field in args if ("files" if field == "file" else field) not in fields]:
+        raise ToolError(
+            f"{name} does not take {', '.join(unused)}. It takes {', '.join(fields)}. "
+            f"Example: args={handler.example}."
+        )
+
+
+@contextmanager
+def _turn_to_write(ctx: Context, deadline: float) -> Iterator[None]:
+    """Queue this server's writing calls: git fails on a locked index rather than waiting."""
+    with os_errors("The git tool's lock"):
+        lock = (ctx.workspace.scratch / "git.lock").open("w")
+    with lock:
+        while True:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                if time.monotonic() > deadline - 10:
+                    raise ToolError(
+                        "Another git call is still writing. Try again when it has answered.", "busy"
+                    ) from None
+                time.sleep(0.005)
+        yield

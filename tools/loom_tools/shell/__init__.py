@@ -1,0 +1,1 @@
+"""The `shell` tool, and the command runner that `git` shares."""

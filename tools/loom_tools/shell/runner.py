@@ -1,0 +1,210 @@
+"""Runs a program that nobody is watching: it is fed, drained, timed, ended and reaped here."""
+
+import errno
+import os
+import select
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from loom_tools import Context, ToolError, os_errors
+
+Sink = Callable[[bytes], object]
+
+BACKSTOP = 4
+"""Seconds that a tool's own time limit should leave the runner for ending a command."""
+
+_TERM_GRACE = 1.0
+_LAST_WORDS = 0.1
+"""How long output may go on after the exit, as from the `tee` in `make > >(tee log)`."""
+_PROGRESS_INTERVAL = 1.0
+_EXIT_POLL_INTERVAL = 0.002
+_CHUNK = 65536
+
+# Git's editors succeed, which accepts its prepared text, so `git rebase --continue` works.
+# An empty GIT_ASKPASS also switches off core.askPass and git's use of SSH_ASKPASS.
+_UNATTENDED = {
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "GH_PAGER": "cat",
+    "MANPAGER": "cat",
+    "EDITOR": "false",
+    "VISUAL": "false",
+    "GIT_EDITOR": "true",
+    "GIT_SEQUENCE_EDITOR": "true",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "GCM_INTERACTIVE": "never",
+    "SSH_ASKPASS_REQUIRE": "never",
+}
+
+
+class Exit(NamedTuple):
+    """How a command ended."""
+
+    code: int | None
+    """The exit code, minus the number of a fatal signal, or None if time ran out."""
+    leftovers: int
+    """How many of its descendants outlived it, and were ended."""
+
+    def ended(self) -> str:
+        plural = "" if self.leftovers == 1 else "es"
+        return f"ended {self.leftovers} process{plural} that the command left running"
+
+
+class Runner:
+    """Runs the commands of one call, one after another, within one time limit."""
+
+    def __init__(self, ctx: Context, seconds: float) -> None:
+        self._ctx = ctx
+        self._started = time.monotonic()
+        self._deadline = self._started + seconds
+        self._next_report = self._started + _PROGRESS_INTERVAL
+
+    def run(
+        self,
+        argv: Sequence[str],
+        *,
+        cwd: Path,
+        stdout: Sink,
+        stderr: Sink | None = None,
+        stdin: str = "",
+        variables: Mapping[str, str] | None = None,
+    ) -> Exit:
+        """Run a program, and return once it and all that it started have ended.
+
+        Without a `stderr` of its own, both streams go to `stdout` in the order written.
+        """
+        environment = {**self._ctx.host.environment(), **_UNATTENDED, **(variables or {})}
+        process = _start(argv, cwd, environment, fed=bool(stdin), merged=stderr is None)
+        with process, _Pipes(process, stdin.encode(errors="replace"), stdout, stderr) as pipes:
+            try:
+                code = self._wait(process, pipes, self._deadline)
+                if code is None:
+                    _signal_group(process, signal.SIGTERM)
+                    self._wait(process, pipes, time.monotonic() + _TERM_GRACE)
+                pipes.drain(_LAST_WORDS)
+            finally:
+                if process.poll() is None:
+                    _signal_group(process, signal.SIGKILL)
+                    process.kill()  # It may have left its group.
+                    process.wait()
+                leftovers = self._ctx.host.end_descendants()
+            pipes.drain(_LAST_WORDS)
+        return Exit(code, leftovers)
+
+    def _wait(self, process: subprocess.Popen[bytes], pipes: "_Pipes", until: float) -> int | None:
+        while process.poll() is None and (now := time.monotonic()) < until:
+            if now >= self._next_report:
+                self._next_report = now + _PROGRESS_INTERVAL
+                elapsed = now - self._started
+                self._ctx.progress(round(elapsed, 1), None, f"running for {elapsed:.0f} s")
+            pipes.pump(min(until, self._next_report) - now)
+        return process.returncode
+
+
+class _Pipes:
+    """Moves bytes to and from one process without ever blocking on it."""
+
+    def __init__(
+        self, process: subprocess.Popen[bytes], text: bytes, stdout: Sink, stderr: Sink | None
+    ) -> None:
+        self._poller = select.poll()
+        self._sinks: dict[int, Sink] = {}
+        for pipe, sink in (process.stdout, stdout), (process.stderr, stderr):
+            if pipe and sink:
+                self._sinks[pipe.fileno()] = sink
+                self._poller.register(pipe, select.POLLIN)
+        self._stdin = process.stdin
+        self._unsent = memoryview(text)
+        if self._stdin:
+            os.set_blocking(self._stdin.fileno(), False)
+            self._poller.register(self._stdin, select.POLLOUT)
+        # The end of output does not mark the exit, since a descendant may hold the pipe.
+        # Linux has a descriptor that does; elsewhere `pump` returns often.
+        self._exit: int | None = None
+        with suppress(AttributeError, OSError):
+            self._exit = os.pidfd_open(process.pid)
+            self._poller.register(self._exit, select.POLLIN)
+
+    def __enter__(self) -> "_Pipes":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._exit is not None:
+            os.close(self._exit)
+
+    def pump(self, seconds: float) -> None:
+        """Wait at most this long for something to happen, and deal with it."""
+        if self._exit is None:
+            seconds = min(seconds, _EXIT_POLL_INTERVAL)
+        for descriptor, _ in self._poller.poll(seconds * 1000):
+            if descriptor == self._exit:
+                self._poller.unregister(descriptor)
+            elif descriptor in self._sinks:
+                self._receive(descriptor)
+            else:
+                self._send(descriptor)
+
+    def drain(self, seconds: float) -> None:
+        """Read to the end of the output, for at most this long."""
+        until = time.monotonic() + seconds
+        while self._sinks and (left := until - time.monotonic()) > 0:
+            self.pump(left)
+
+    def _receive(self, descriptor: int) -> None:
+        if chunk := os.read(descriptor, _CHUNK):
+            self._sinks[descriptor](chunk)
+        else:
+            self._poller.unregister(descriptor)
+            del self._sinks[descriptor]
+
+    def _send(self, descriptor: int) -> None:
+        try:
+            sent = os.write(descriptor, self._unsent[:_CHUNK])
+        except BlockingIOError:
+            return
+        except BrokenPipeError:
+            sent = len(self._unsent)
+        self._unsent = self._unsent[sent:]
+        if self._stdin and not self._unsent:
+            self._poller.unregister(descriptor)
+            self._stdin.close()
+
+
+def _start(
+    argv: Sequence[str], cwd: Path, environment: Mapping[str, str], *, fed: bool, merged: bool
+) -> subprocess.Popen[bytes]:
+    with os_errors(f"Starting {argv[0]} in {cwd}"):
+        try:
+            return subprocess.Popen(
+                argv,
+                bufsize=0,
+                cwd=cwd,
+                env=environment,
+                stdin=subprocess.PIPE if fed else subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT if merged else subprocess.PIPE,
+                process_group=0,
+            )
+        except ValueError as error:
+            raise ToolError(
+                f"The command holds a character that no program can be given: {error}. Remove it."
+            ) from error
+        except OSError as error:
+            if error.errno != errno.E2BIG:
+                raise
+            raise ToolError(
+                "The command is over the system's limit on arguments (128 KiB each on Linux). "
+                "Send long text as `stdin`, or put it in a file.",
+                "too_large",
+            ) from error
+
+
+def _signal_group(process: subprocess.Popen[bytes], number: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, number)

@@ -1,0 +1,88 @@
+"""The `shell` tool."""
+
+import os
+import signal
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any
+
+from loom_tools import AtLeast, Context, ToolError, ToolSettings, tool
+from loom_tools.shell.output import Output
+from loom_tools.shell.runner import BACKSTOP, Runner
+
+_LONGEST_MS = 24 * 60 * 60 * 1000
+
+
+def _seconds(timeout_ms: int | None, settings: ToolSettings) -> float:
+    return min(timeout_ms or settings.shell_timeout_ms, _LONGEST_MS) / 1000
+
+
+def _backstop(arguments: Mapping[str, Any], settings: ToolSettings) -> float:
+    return _seconds(arguments.get("timeout_ms"), settings) + BACKSTOP
+
+
+@tool(name="shell", open_world=True, timeout=_backstop)
+def Shell(
+    ctx: Context,
+    command: str,
+    timeout_ms: Annotated[int, AtLeast(1)] | None = None,
+    cwd: str = ".",
+    stdin: str = "",
+) -> str:
+    """Run a bash command; get its output and exit code. cd and exports do not persist. Whatever
+    it leaves running is ended.
+
+    Args:
+        timeout_ms: Default 30000.
+        cwd: Folder in the project.
+        stdin: Text for its input.
+    """
+    if not command.strip():
+        raise ToolError('The command is empty. Give one, such as command="ls -l".')
+    folder = _folder(ctx, cwd)
+    seconds = _seconds(timeout_ms, ctx.settings)
+    shell = _find_shell(ctx.host.environment().get("PATH", ""))
+    output = Output(ctx)
+    done = Runner(ctx, seconds).run(
+        [shell, "-c", "--", command], cwd=folder, stdin=stdin, stdout=output.write
+    )
+    text = output.finish()
+    if done.code is None:
+        raise ToolError(
+            f"The command ran past {seconds:g} s, and was ended with all that it started. "
+            "If it needs longer, raise timeout_ms. "
+            + (f"Its output so far:\n{text}" if text else "It had printed nothing."),
+            "timeout",
+        )
+    if done.leftovers:
+        ctx.note(f"{done.ended()}; start, use and stop a server within one command")
+    if done.code:
+        raise ToolError(f"{_describe(done.code)}\n{text}", "command_failed")
+    ctx.note(_describe(0))
+    return text
+
+
+def _folder(ctx: Context, cwd: str) -> Path:
+    folder = ctx.workspace.resolve(cwd)
+    if os.path.isdir(folder):
+        return folder
+    if os.path.exists(folder):
+        raise ToolError(f"cwd {cwd} is not a folder. Name the folder that holds it.")
+    raise ToolError(f"cwd {cwd} does not exist. Find it with directory_list.", "not_found")
+
+
+@cache
+def _find_shell(path: str) -> str:
+    for folder in [*path.split(os.pathsep), "/bin"]:
+        bash = os.path.join(folder, "bash")
+        if os.path.isabs(bash) and os.path.isfile(bash) and os.access(bash, os.X_OK):
+            return bash
+    return "/bin/sh"
+
+
+def _describe(code: int) -> str:
+    """A fatal signal gets the code that a shell gives it, and its meaning."""
+    if code < 0:
+        return f"exit code {128 - code} (signal {-code}, {signal.strsignal(-code)})"
+    return f"exit code {code}"
