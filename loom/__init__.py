@@ -1,1 +1,82 @@
+"""Loom: an MCP server of coding tools, run as a supervised process tree.
+
+Names load on first use, because a worker process imports the user's script, and so this package.
+"""
+
+from importlib import import_module
+
 __version__ = "0.1.0"
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from loom.errors import SettingsError
+    from loom.info import ServerInfo
+    from loom.running import Running
+    from loom.server import Server
+    from loom.settings.load import enabled
+    from loom.transports import Stdio
+    from loom_supervisors import Actor, Address, Backoff, ChildSpec, DynamicSupervisor, Supervisor
+    from loom_tools import AtLeast, Context, Image, Result, Tool, ToolError, Workspace, tool
+    from loom_tools.files.edit import FileEdit
+    from loom_tools.files.listing import DirectoryList
+    from loom_tools.files.read import FileRead
+    from loom_tools.files.write import FileWrite
+    from loom_tools.git.tool import Git
+    from loom_tools.search.content import ContentSearch
+    from loom_tools.search.files import FileSearch
+    from loom_tools.shell.tool import Shell
+
+__all__ = [
+    "Actor",
+    "Address",
+    "AtLeast",
+    "Backoff",
+    "ChildSpec",
+    "ContentSearch",
+    "Context",
+    "DirectoryList",
+    "DynamicSupervisor",
+    "FileEdit",
+    "FileRead",
+    "FileSearch",
+    "FileWrite",
+    "Git",
+    "Image",
+    "Result",
+    "Running",
+    "Server",
+    "ServerInfo",
+    "SettingsError",
+    "Shell",
+    "Stdio",
+    "Supervisor",
+    "Tool",
+    "ToolError",
+    "Workspace",
+    "enabled",
+    "tool",
+]
+
+_MODULES = {
+    "loom.errors": "SettingsError",
+    "loom.running": "Running",
+    "loom.server": "Server",
+    "loom.settings.load": "enabled",
+    "loom.transports": "Stdio",
+    "loom_supervisors": "Actor Address Backoff ChildSpec DynamicSupervisor Supervisor",
+    "loom_tools": "AtLeast Context Image Result Tool ToolError Workspace tool",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        from loom.builtin import FULL
+
+        if name == "telemetry":
+            return import_module("loom.telemetry")
+        if name in FULL:
+            return getattr(import_module(FULL[name]), name)
+        for module, names in _MODULES.items():
+            if name in names.split():
+                return getattr(import_module(module), name)
+        raise AttributeError(f"module 'loom' has no attribute {name!r}")

@@ -3,8 +3,15 @@
 import time
 from typing import Any, NamedTuple, Protocol
 
+from loom_tools.errors import ToolError
 from loom_tools.result import Result
 from loom_tools.workspace import Workspace
+
+NO_PROJECT = (
+    "Loom has no project: it was started in / or the home folder, which it never adopts unasked. "
+    "In the editor's MCP config, add `--project /path/to/project` to Loom's arguments or set "
+    "LOOM_PROJECT_PATH, then restart it."
+)
 
 
 class ToolSettings(NamedTuple):
@@ -42,14 +49,14 @@ class Context:
     def __init__(
         self,
         *,
-        workspace: Workspace,
+        workspace: Workspace | None,
         settings: ToolSettings,
         host: Host,
         deadline: float,
         client: str,
         state: Any,
     ) -> None:
-        self.workspace = workspace
+        self._workspace = workspace
         self.settings = settings
         self.host = host
         self.client = client
@@ -58,6 +65,13 @@ class Context:
         """What the tool's `setup` generator yielded."""
         self.notes: list[str] = []
         self._deadline = deadline
+
+    @property
+    def workspace(self) -> Workspace:
+        """The project. Without one, the call fails as `not_configured`."""
+        if self._workspace is None:
+            raise ToolError(NO_PROJECT, "not_configured")
+        return self._workspace
 
     def time_left(self) -> float:
         """Seconds until the call is killed."""

@@ -1,0 +1,17 @@
+"""The built-in tools, in the order that they are listed: Python name, and module."""
+
+CORE = {
+    "FileRead": "loom_tools.files.read",
+    "FileWrite": "loom_tools.files.write",
+    "FileEdit": "loom_tools.files.edit",
+    "FileSearch": "loom_tools.search.files",
+    "ContentSearch": "loom_tools.search.content",
+    "DirectoryList": "loom_tools.files.listing",
+    "Shell": "loom_tools.shell.tool",
+    "Git": "loom_tools.git.tool",
+}
+
+FULL = {
+    **CORE,
+    "ServerInfo": "loom.info",
+}

@@ -1,0 +1,40 @@
+"""One call, from the moment that it enters the router until its answer."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any
+
+from opentelemetry import context
+
+from loom_tools import Result
+
+Progress = Callable[[float, float | None, str | None], None]
+
+
+@dataclass(eq=False)
+class Call:
+    tool: str
+    arguments: dict[str, Any]
+    client: str = ""
+    protocol: str | None = None
+    on_progress: Progress | None = None
+    parent: "Call | None" = None
+    """The call whose tool made this one."""
+    trace: context.Context = field(default_factory=context.get_current)
+    """The caller's, and once the router has opened this call's span, that span's."""
+
+    reply: "Future[Result]" = field(init=False)
+    deadline: float = field(init=False, default=0)
+    booting: bool = field(init=False, default=False)
+    """Its worker's process is starting, which is not charged to the tool's time."""
+    pid: int | None = field(init=False, default=None)
+
+    def nested(self, tool: str, arguments: dict[str, Any]) -> "Call":
+        return Call(tool, arguments, self.client, self.protocol, parent=self, trace=self.trace)
+
+    def ancestors(self) -> Iterator["Call"]:
+        call = self.parent
+        while call:
+            yield call
+            call = call.parent

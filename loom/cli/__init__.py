@@ -1,0 +1,66 @@
+"""The `loom` command. Each subcommand is a module with `configure(parser)` and `run(options)`.
+
+Only the one that is asked for is imported: an editor is waiting for `loom mcp`.
+"""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from loom import __version__
+from loom.errors import SettingsError
+
+COMMANDS = {
+    "mcp": "serve the tools to an MCP client",
+    "call": "make one tool call",
+    "tools": "list the tools",
+    "init": "write a commented .loom.toml",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}. See `{self.prog} --help`.\n")
+
+
+def build_parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
+    """A parser that knows the options of the `wanted` subcommands."""
+    parser = _Parser(prog="loom", description="Coding tools for an assistant, supervised.")
+    parser.add_argument("--version", action="version", version=f"loom {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+        if name in wanted:
+            module = import_module(f"loom.cli.{name}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    parser = build_parser(arguments[:1])
+    options, rest = parser.parse_known_args(arguments)
+    # argparse takes a list of positionals only up to the first option.
+    if hasattr(options, "pairs") and not any(word.startswith("-") for word in rest):
+        options.pairs += rest
+    elif rest:
+        parser.error(f"unknown argument {rest[0]}")
+    if not options.command:
+        parser.print_help()
+        return 0
+    try:
+        code: int = options.run(options)
+        sys.stdout.flush()
+    except SettingsError as error:
+        print(f"loom: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # As in `loom tools | head -1`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        return 141
+    return code

@@ -1,0 +1,47 @@
+"""`loom call`."""
+
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from loom.cli.common import add_server_options, server_from
+from loom.errors import SettingsError
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("tool", metavar="TOOL")
+    parser.add_argument("pairs", metavar="key=value", nargs="*", help="an argument")
+    parser.add_argument("--json", metavar="OBJECT", help="the arguments as JSON; - reads stdin")
+    add_server_options(parser)
+
+
+def run(options: Namespace) -> int:
+    from loom.call import Call
+    from loom.cli.logs import start_logging
+
+    start_logging("warning")
+    call = Call(options.tool, _arguments(options), client="loom call")
+    with server_from(options).start() as running:
+        result = running.supervisor.runtime.perform(call)
+    text = result.render()
+    ending = "" if text.endswith("\n") or not text else "\n"
+    print(text, end=ending, file=sys.stderr if result.error else sys.stdout)
+    return 1 if result.error else 0
+
+
+def _arguments(options: Namespace) -> dict[str, Any]:
+    try:
+        arguments = json.loads(
+            sys.stdin.buffer.read() if options.json == "-" else options.json or "{}"
+        )
+    except (ValueError, RecursionError) as error:
+        raise SettingsError(f"--json is not valid JSON: {error}.") from error
+    if not isinstance(arguments, dict):
+        raise SettingsError('--json must be an object, such as \'{"path": "README.md"}\'.')
+    for pair in options.pairs:
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise SettingsError(f"{pair!r} has no name. Write key=value, such as path={pair}.")
+        arguments[key] = value
+    return arguments

@@ -1,0 +1,22 @@
+"""The options that choose a project and its tools."""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from loom.server import Server
+
+
+def add_project(parser: ArgumentParser) -> None:
+    parser.add_argument("--project", metavar="DIR", help="the project root (default: found)")
+
+
+def add_server_options(parser: ArgumentParser) -> None:
+    add_project(parser)
+    parser.add_argument("--surface", choices=("core", "full"), help="which tools to offer")
+    parser.add_argument("--read-only", action="store_true", help="offer no tool that writes")
+
+
+def server_from(options: Namespace) -> Server:
+    flags: dict[str, Any] = {"mcp.surface": options.surface, "mcp.read_only": options.read_only}
+    chosen = {key: value for key, value in flags.items() if value}
+    return Server(project=options.project, settings=chosen)

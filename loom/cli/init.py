@@ -1,0 +1,51 @@
+"""`loom init`."""
+
+from argparse import ArgumentParser, Namespace
+
+from loom.cli.common import add_project
+from loom.errors import SettingsError
+
+TEMPLATE = """\
+# Loom's settings for this project. A commented line shows the default or an example.
+# Personal changes go in .loom.local.toml, which is best kept out of git.
+
+[mcp]
+server_enabled = true      # false: `loom mcp` refuses to start
+# surface = "full"         # or "core": fewer tools, for less of a model's context
+# read_only = false
+
+[tools]
+# disabled = ["shell"]
+
+[workspace]
+# deny = ["secrets/**"]    # on top of .env files and private keys
+
+[shell]
+# timeout_ms = 30000
+
+[supervisor]
+# max_restarts = 3         # crashes of one tool within max_seconds, before it is rested
+# max_seconds = 5
+"""
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_project(parser)
+
+
+def run(options: Namespace) -> int:
+    from loom.settings.places import PROJECT_FILE, find_root
+
+    if (root := find_root(options.project)) is None:
+        raise SettingsError("This folder is not a project. Go to one, or pass --project DIR.")
+    path = root / PROJECT_FILE
+    try:
+        with path.open("x") as file:
+            file.write(TEMPLATE)
+    except FileExistsError:
+        print(f"{path} exists, and is left as it is.")
+    except OSError as error:
+        raise SettingsError(f"{path} cannot be written: {error.strerror}.") from error
+    else:
+        print(f"Wrote {path}.")
+    return 0

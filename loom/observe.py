@@ -1,0 +1,72 @@
+"""What is recorded of each call and restart: a span, an event, a log line and running figures."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+from opentelemetry import trace
+
+from loom import __version__, telemetry
+from loom.call import Call
+from loom.telemetry import log
+
+_tracer = trace.get_tracer("loom", __version__)
+
+
+class Observer:
+    """One for each tool. It outlives the tool's workers and their supervisor."""
+
+    def __init__(self, tool: str) -> None:
+        self._tool = tool
+        self._lock = threading.Lock()
+        self._counts = {"calls": 0, "errors": 0, "worker_restarts": 0}
+        self._latencies: deque[float] = deque(maxlen=512)
+        self._last_restart: str | None = None
+
+    def begin(self, call: Call) -> Callable[[str | None], None]:
+        """Open the call's span. The function returned closes it, given the error's kind if any."""
+        began = time.perf_counter()
+        attributes = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": self._tool}
+        span = _tracer.start_span(f"execute_tool {self._tool}", call.trace, attributes=attributes)
+        call.trace = trace.set_span_in_context(span, call.trace)
+
+        def end(error: str | None) -> None:
+            duration = (time.perf_counter() - began) * 1000
+            if call.pid:
+                span.set_attribute("process.pid", call.pid)
+            if error:
+                span.set_attribute("error.type", error)
+                span.set_status(trace.StatusCode.ERROR)
+            span.end()
+            with self._lock:
+                self._counts["calls"] += 1
+                self._counts["errors"] += bool(error)
+                self._latencies.append(duration)
+            log.info("%s: %s in %.1f ms", self._tool, error or "ok", duration)
+            about = {"tool_name": self._tool, "ok": not error, "error": error}
+            telemetry.emit(
+                "tool.execute", {"duration_ms": duration}, about | {"client": call.client}
+            )
+
+        return end
+
+    def restarted(self, reason: str) -> None:
+        with self._lock:
+            self._counts["worker_restarts"] += 1
+            self._last_restart = reason.partition("\n")[0]
+        log.warning("A worker of %s is replaced: %s", self._tool, reason)
+        telemetry.emit("worker.restart", {"count": 1}, {"tool_name": self._tool, "reason": reason})
+
+    def figures(self) -> dict[str, Any]:
+        """Latencies are over the last 512 calls."""
+        with self._lock:
+            figures: dict[str, Any] = dict(self._counts)
+            latencies = sorted(self._latencies)
+        if latencies:
+            for name, share in ("p50_ms", 0.5), ("p99_ms", 0.99):
+                figures[name] = round(latencies[int(share * len(latencies))], 2)
+        if self._last_restart:
+            figures["last_restart"] = self._last_restart
+        return figures

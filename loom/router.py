@@ -1,0 +1,147 @@
+"""The router: the one way in. It owns every pending call, its deadline and its cancellation."""
+
+import math
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass
+
+from loom.call import Call
+from loom.catalog import ToolSpec
+from loom.errors import UnknownTool
+from loom.observe import Observer
+from loom.schema.check import check
+from loom_supervisors import Actor, ActorDied, Pool, Unavailable, settle
+from loom_tools import Result, ToolError, ToolSettings
+
+WAITING_LIMIT = 1000
+NESTING_LIMIT = 8
+BOOT_SECONDS = 30
+"""How far past a call's deadline its process may take to start."""
+
+
+@dataclass(frozen=True)
+class Route:
+    spec: ToolSpec
+    settings: ToolSettings
+    pool: Pool
+    observer: Observer
+
+    @property
+    def offered(self) -> bool:
+        return self.spec.tool.options.read_only or not self.settings.read_only
+
+
+class Router(Actor):
+    """Takes a Call. Its reply is a Result, or a ToolError if the call was refused unrun.
+
+    An answer goes from the worker straight to the reply, without passing this thread again.
+    """
+
+    def __init__(self, routes: Callable[[], Mapping[str, Route]]) -> None:
+        super().__init__()
+        self._routes = routes
+        self._pending: dict[Call, float] = {}
+        self._alarm = math.inf
+
+    def describe(self) -> dict[str, int]:
+        return {"pending": len(self._pending)}
+
+    def on_call(self, call: Call, reply: Future[Result]) -> None:
+        call.reply = reply
+        routes = self._routes()
+        if (route := routes.get(call.tool)) is None:
+            offered = [name for name, route in routes.items() if route.offered]
+            settle(reply, UnknownTool(call.tool, offered))
+            return
+        end = route.observer.begin(call)
+        reply.add_done_callback(lambda _: end(_error_kind(reply)))
+        try:
+            self._admit(call, route, routes)
+        except ToolError as refusal:
+            settle(reply, refusal)
+            return
+        timeout = route.spec.tool.options.timeout
+        seconds = timeout(call.arguments, route.settings) if callable(timeout) else timeout
+        if call.parent:
+            seconds = min(seconds, call.parent.deadline - time.monotonic())
+            call.parent.reply.add_done_callback(lambda _: reply.cancel())
+        call.deadline = time.monotonic() + seconds
+        self._pending[call] = seconds
+        own_pool = any(ancestor.tool == call.tool for ancestor in call.ancestors())
+        job = route.pool.submit(call, urgent=own_pool)
+        job.add_done_callback(lambda _: job.cancelled() or settle(reply, _outcome(call, job)))
+        reply.add_done_callback(lambda _: (self._pending.pop(call), job.cancel()))
+        self._wake_at(call.deadline)
+
+    def on_message(self, alarm: float) -> None:
+        """One timer serves all calls: it is set for the earliest deadline."""
+        if alarm != self._alarm:
+            return
+        self._alarm, now, following = math.inf, time.monotonic(), math.inf
+        for call, seconds in self._pending.copy().items():
+            if now < call.deadline + BOOT_SECONDS * call.booting:
+                following = min(following, max(call.deadline, now + 0.02))
+            else:
+                settle(call.reply, Result(_too_slow(call, seconds), error="timeout"))
+        self._wake_at(following)
+
+    def _wake_at(self, moment: float) -> None:
+        if moment < self._alarm:
+            self._alarm = moment
+            self.send_after(min(moment - time.monotonic(), 86_400), moment)
+
+    def _admit(self, call: Call, route: Route, routes: Mapping[str, Route]) -> None:
+        if not route.offered:
+            raise ToolError(
+                f"This server is read-only on purpose, and {call.tool} can change things. "
+                "Describe the change to the user instead.",
+                "read_only",
+            )
+        call.arguments = check(call.tool, route.spec.signature.schema, call.arguments)
+        if call.parent and len(list(call.ancestors())) >= NESTING_LIMIT:
+            raise ToolError(f"Tools may call tools {NESTING_LIMIT} deep, no more.", "too_large")
+        if len(self._pending) >= WAITING_LIMIT and (
+            sum(route.pool.waiting for route in routes.values()) >= WAITING_LIMIT
+        ):
+            raise ToolError(
+                f"{WAITING_LIMIT:,} calls are waiting, which is the limit. "
+                "Try again when some have answered.",
+                "busy",
+            )
+
+
+def _outcome(call: Call, job: Future[Result]) -> Result:
+    try:
+        return job.result()
+    except Unavailable as down:
+        cause = _first_line(down.exit.error or down.exit) if down.exit else "it is not running"
+        text = f"{call.tool} keeps failing, and will be tried again shortly. Last cause: {cause}"
+        return Result(text, error="unavailable")
+    except ActorDied as died:
+        text = (
+            f"{call.tool} crashed: {_first_line(died.exit.error or died.exit)}\n"
+            "Its worker is replaced. The call was not repeated, and may have done part of its work."
+        )
+        return Result(text, error="crashed")
+
+
+def _first_line(cause: object) -> str:
+    """The rest is a traceback, which is for the log."""
+    return str(cause).partition("\n")[0]
+
+
+def _too_slow(call: Call, seconds: float) -> str:
+    if call.booting:
+        return f"The process of {call.tool} took too long to start. Check what its module imports."
+    if call.pid is None:
+        return f"{call.tool} had no free worker for {seconds:.3g} s, so it did not run. Try again."
+    return f"{call.tool} ran past {seconds:.3g} s and was stopped. Ask for less at a time."
+
+
+def _error_kind(reply: Future[Result]) -> str | None:
+    if reply.cancelled():
+        return "cancelled"
+    if error := reply.exception():
+        return error.kind if isinstance(error, ToolError) else "crashed"
+    return reply.result().error

@@ -1,0 +1,36 @@
+"""The deny rules, as one regex over project-relative paths."""
+
+from collections.abc import Sequence
+
+from wcmatch import glob
+
+from loom.errors import SettingsError
+
+_FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX
+
+_DEFAULTS = (
+    r"(?s:(?:.*/)?(?:"
+    r"\.env(?:\.(?!(?:[^/]*\.)?(?:example|sample|template|dist)\Z)[^/]*)?"
+    r"|id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?"
+    r"|[^/]*\.(?:key|p12|pfx|jks|keystore|ppk)"
+    r"|[^/]*(?:key|private)[^/]*\.pem"
+    r")\Z)"
+)
+
+
+def deny_regex(patterns: Sequence[str]) -> str:
+    """As in .gitignore, a glob without `/` matches at any depth, and a folder covers its files."""
+    regexes = [_DEFAULTS]
+    for pattern in patterns:
+        bare = pattern.rstrip("/").removeprefix("./")
+        anchored = bare.lstrip("/") if "/" in pattern.rstrip("/") else f"**/{bare}"
+        if not bare or pattern.startswith("!"):
+            raise SettingsError(
+                f"workspace.deny: {pattern!r} denies nothing. Rules only add up: give a glob, "
+                'such as "secrets/**".'
+            )
+        try:
+            regexes += glob.translate([anchored, f"{anchored}/**"], flags=_FLAGS)[0]
+        except Exception as error:  # wcmatch does not export the class of its limit's error.
+            raise SettingsError(f"workspace.deny: {pattern!r} is unusable: {error}.") from error
+    return "|".join(regexes)

@@ -1,0 +1,40 @@
+"""Where the project is, and where Loom keeps the user's own files."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+from loom.errors import SettingsError
+
+PROJECT_FILE = ".loom.toml"
+LOCAL_FILE = ".loom.local.toml"
+
+
+def find_root(named: str | os.PathLike[str] | None = None) -> Path | None:
+    """The project's real path. None, if the search would adopt / or the home folder."""
+    if chosen := named or os.environ.get("LOOM_PROJECT_PATH"):
+        root = Path(os.path.realpath(os.path.expanduser(chosen)))
+        if not os.path.isdir(root):
+            origin = "The project" if named else "LOOM_PROJECT_PATH"
+            raise SettingsError(f"{origin} {chosen} is not a folder. Name one that exists.")
+        return root
+    try:
+        here = Path.cwd()
+    except OSError:
+        return None
+    never = (Path("/"), Path(os.path.realpath(Path.home())))
+    for folder in (here, *here.parents):
+        if folder in never:
+            break
+        if os.path.exists(folder / PROJECT_FILE) or os.path.exists(folder / ".git"):
+            return folder
+    return None if here in never else here
+
+
+def user_file() -> Path:
+    return platformdirs.user_config_path("loom") / "config.toml"
+
+
+def state_folder() -> Path:
+    return Path(os.path.realpath(platformdirs.user_state_path("loom")))

@@ -1,0 +1,56 @@
+"""How clients reach a server. The MCP SDK is imported only when a transport opens."""
+
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    from loom.runtime import Runtime
+    from loom.transports.connection import Connection
+    from loom_supervisors import Actor
+
+GRACE_SECONDS = 3
+"""How long calls in flight may go on once a stdio server has been told to stop."""
+
+
+class Transport(Protocol):
+    """Holds what outlives the transport actor: pipes, or a listening socket."""
+
+    def open(self, runtime: "Runtime") -> None: ...
+
+    def actor(self, runtime: "Runtime") -> "Actor":
+        """A new actor to serve it. The actor finishes when the transport has drained."""
+
+    def drain(self) -> None:
+        """Take no new calls, and let those in flight finish. Safe in a signal handler."""
+
+    def close(self) -> None: ...
+
+
+class Stdio:
+    """One client, on standard input and output."""
+
+    def __init__(self) -> None:
+        self._connection: Connection | None = None
+        self._draining = False
+
+    def open(self, runtime: "Runtime") -> None:
+        from loom.transports.connection import Connection
+
+        self._connection = Connection()
+        if self._draining:
+            self.drain()
+
+    def actor(self, runtime: "Runtime") -> "Actor":
+        from loom.transports.stdio import StdioTransport
+
+        assert self._connection
+        return StdioTransport(runtime, self._connection)
+
+    def drain(self) -> None:
+        self._draining = True
+        if self._connection:
+            self._connection.drain()
+
+    def close(self) -> None:
+        if connection := self._connection:
+            self._connection = None
+            connection.close()

@@ -1,0 +1,133 @@
+"""A stdio client's connection. It belongs to the process, and outlives every transport actor."""
+
+import asyncio
+import selectors
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from mcp_types import INTERNAL_ERROR, JSONRPCMessage, JSONRPCNotification, JSONRPCRequest, RequestId
+
+from loom.transports import GRACE_SECONDS, framing
+from loom.transports.pipes import Pipes
+
+_HANDSHAKE = ("initialize", "notifications/initialized")
+_REPLAYED = "loom-replayed-handshake"
+
+
+class Connection:
+    """Knows what a new session must be told, and which requests still need an answer.
+
+    Only `soon`, `drain` and `close` may be called from outside the loop's thread.
+    """
+
+    def __init__(self) -> None:
+        # Not epoll, which refuses a plain file: `loom mcp < requests.jsonl`.
+        self.loop = asyncio.SelectorEventLoop(selectors.SelectSelector())
+        self.drained = asyncio.Event()
+        self._pipes = Pipes(self.loop, self._receive, self._drain)
+        self._inbox: asyncio.Queue[JSONRPCMessage] = asyncio.Queue()
+        self._handshake: dict[str, JSONRPCMessage] = {}
+        self._pending: dict[RequestId, JSONRPCRequest] = {}
+        self._answered = asyncio.Event()
+        self._draining: asyncio.Task[None] | None = None
+        self._thread = threading.Thread(target=self.loop.run_forever, name="stdio", daemon=True)
+        self._thread.start()
+
+    def soon(self, work: Callable[[], object]) -> None:
+        with suppress(RuntimeError):  # The loop has closed.
+            self.loop.call_soon_threadsafe(work)
+
+    def drain(self) -> None:
+        self.soon(self._drain)
+
+    def close(self) -> None:
+        with suppress(TimeoutError):
+            asyncio.run_coroutine_threadsafe(self._wind_up(), self.loop).result(1)
+        self.soon(self.loop.stop)
+        self._thread.join()
+        self.loop.close()
+        self._pipes.restore()
+
+    @property
+    def inbox(self) -> asyncio.Queue[JSONRPCMessage]:
+        """The messages for the current session, or for the next if there is none."""
+        return self._inbox
+
+    def send(self, message: JSONRPCMessage) -> None:
+        data = message.model_dump(by_alias=True, exclude_unset=True)
+        if "method" not in data:
+            if data.get("id") == _REPLAYED:
+                return
+            request = self._settle(data.get("id"))
+            if request and request.method == "initialize" and "result" in data:
+                self._handshake[request.method] = request.model_copy(update={"id": _REPLAYED})
+        self._pipes.write(framing.encode(data))
+
+    def end_session(self) -> None:
+        """Fail the tool calls that had begun, and prepare all else for a new session."""
+        unread = [self._inbox.get_nowait() for _ in range(self._inbox.qsize())]
+        unread = [message for message in unread if getattr(message, "id", None) != _REPLAYED]
+        waiting = {message.id for message in unread if isinstance(message, JSONRPCRequest)}
+        again = [self._handshake[step] for step in _HANDSHAKE if step in self._handshake]
+        for request in list(self._pending.values()):
+            if request.id in waiting:
+                continue
+            if request.method == "tools/call":
+                self._fail(request.id)
+            else:
+                again.append(request)
+        self._inbox = asyncio.Queue()
+        for message in (*again, *(message for message in unread if message not in again)):
+            self._inbox.put_nowait(message)
+
+    def _receive(self, line: bytes, whole: bool) -> None:
+        try:
+            message = framing.decode(line, whole)
+        except framing.BadMessage as bad:
+            self._pipes.write(bad.answer)
+            return
+        if isinstance(message, JSONRPCRequest):
+            self._pending[message.id] = message
+        elif isinstance(message, JSONRPCNotification):
+            if message.method in _HANDSHAKE:
+                self._handshake[message.method] = message
+            elif message.method == "notifications/cancelled":
+                self._settle((message.params or {}).get("requestId"))
+        self._inbox.put_nowait(message)
+
+    def _settle(self, id: object) -> JSONRPCRequest | None:
+        self._answered.set()
+        return self._pending.pop(id, None) if isinstance(id, int | str) else None
+
+    def _fail(self, id: RequestId) -> None:
+        self._settle(id)
+        said = "Loom stopped or restarted during this call. It may have done part of its work."
+        self._pipes.write(framing.error(id, INTERNAL_ERROR, said))
+
+    def _owed(self) -> list[RequestId]:
+        return [id for id, each in self._pending.items() if each.method != "subscriptions/listen"]
+
+    def _drain(self) -> None:
+        self._pipes.stop_reading()
+        self._draining = self._draining or self.loop.create_task(self._await_answers())
+
+    async def _await_answers(self) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(GRACE_SECONDS):
+                while self._owed():
+                    self._answered.clear()
+                    await self._answered.wait()
+                await self._pipes.flushed()
+        self.drained.set()
+
+    async def _wind_up(self) -> None:
+        self._pipes.stop_reading()
+        for id in self._owed():
+            self._fail(id)
+        others = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in others:
+            task.cancel()
+        await asyncio.gather(*others, return_exceptions=True)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._pipes.flushed(), 0.25)

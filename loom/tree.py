@@ -1,0 +1,50 @@
+"""The supervision tree. Children start in this order, and stop in reverse."""
+
+from loom.router import Router
+from loom.runtime import Runtime
+from loom.transports import Transport
+from loom_supervisors import Backoff, ChildSpec, Supervisor
+
+_FOR_EVER = Backoff(first=0.001, cap=0.25, reset_after=1)
+"""A restart with backoff costs no budget, so no run of faults can end the server."""
+
+
+class Tree(Supervisor):
+    def __init__(self, runtime: Runtime, transport: Transport | None) -> None:
+        children = [
+            ChildSpec("tools", lambda: _tools(runtime), backoff=_FOR_EVER),
+            ChildSpec("services", Supervisor, backoff=_FOR_EVER),
+            ChildSpec(
+                "router",
+                lambda: Router(lambda: runtime.routes),
+                backoff=_FOR_EVER,
+                address=runtime.router,
+            ),
+        ]
+        if transport:
+            children.append(
+                ChildSpec(
+                    "transport",
+                    lambda: transport.actor(runtime),
+                    restart="transient",
+                    significant=True,
+                    backoff=_FOR_EVER,
+                    shutdown=10,
+                )
+            )
+        super().__init__(children, name="loom")
+        self.runtime = runtime
+        self._transport = transport
+
+    def on_start(self) -> None:
+        self.runtime.open(self)
+        self.own(self.runtime.close)
+        if self._transport:
+            self._transport.open(self.runtime)
+            self.own(self._transport.close)
+            self.runtime.warm()
+        super().on_start()
+
+
+def _tools(runtime: Runtime) -> Supervisor:
+    return Supervisor(route.pool.child_spec(name) for name, route in runtime.routes.items())

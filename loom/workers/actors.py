@@ -1,0 +1,164 @@
+"""The worker actors: one that owns a process, and one that runs its tool on its own thread."""
+
+import os
+import time
+import traceback
+from typing import TYPE_CHECKING, Any
+
+from loom.call import Call
+from loom.observe import Observer
+from loom.workers.execute import Data, Executor, Link
+from loom.workers.requests import Requests
+from loom_supervisors import ChannelClosed, Port, Worker
+from loom_tools import Result, Tool, ToolError
+
+if TYPE_CHECKING:
+    from loom.runtime import Runtime
+
+
+class Crash(Exception):
+    """The first line says what happened. A traceback may follow."""
+
+
+class _ToolWorker(Worker):
+    def __init__(self, runtime: "Runtime", observer: Observer, boot: Data) -> None:
+        super().__init__()
+        self._runtime = runtime
+        self._observer = observer
+        self._boot_data = boot
+        self._call: Call | None = None
+        self.own(self._report)
+
+    def work(self, call: Call) -> Result:
+        self._call = call
+        result = self._perform(call, Requests(self._runtime, call))
+        self._call = None
+        return result
+
+    def describe(self) -> dict[str, Any]:
+        return {"busy": self.busy}
+
+    def _perform(self, call: Call, requests: Requests) -> Result:
+        raise TypeError("Use a subclass.")
+
+    def _report(self) -> None:
+        if self.exit and self.exit.abnormal:
+            self._observer.restarted(str(self.exit.error or self.exit))
+        elif self._call:
+            self._observer.restarted("its call was cancelled or ran out of time")
+
+
+def _job(call: Call) -> Data:
+    # The monotonic clock is the machine's, so a deadline means the same in another process.
+    return {"arguments": call.arguments, "deadline": call.deadline, "client": call.client}
+
+
+class ProcessWorker(_ToolWorker):
+    """Its process starts with its first call, and is replaced if it dies between calls."""
+
+    _port: Port | None = None
+
+    def on_start(self) -> None:
+        self.own(lambda: port.close() if (port := self._port) else None)
+
+    def on_message(self, ended: Port) -> None:
+        if ended is self._port:
+            self._discard(ended)
+
+    def on_stop(self) -> None:
+        if self._port:
+            self._port.stop(grace=1)  # Lets the tool's `setup` generator finish.
+
+    def describe(self) -> dict[str, Any]:
+        port = self._port
+        return {**super().describe(), "pid": port.pid if port else None}
+
+    def _perform(self, call: Call, requests: Requests) -> Result:
+        port = self._hand_over(call)
+        call.pid = port.pid or -1
+        while True:
+            kind, *fields = self._receive_from(port)
+            if kind == "result":
+                return Result(*fields)
+            try:
+                answer = [None, requests(*fields)]
+            except ToolError as error:
+                answer = [error.kind, error.message]
+            if kind == "ask":
+                port.send(answer)
+
+    def _hand_over(self, call: Call) -> Port:
+        """A process that dies before it says `begun` has not run the call, so a new one may."""
+        for last_try in False, False, True:
+            port = self._port or self._start_process(call)
+            try:
+                port.send(_job(call))
+                while port.receive() != ["begun"]:  # Progress from a thread of an earlier call.
+                    continue
+                break
+            except ChannelClosed:
+                if last_try or not self.alive:
+                    raise Crash(_death(port)) from None
+                self._discard(port)
+        return port
+
+    def _start_process(self, call: Call) -> Port:
+        began, call.booting = time.monotonic(), True
+        port = self._port = self._runtime.open_port("loom.workers.child:main")
+        if not self.alive:  # Killed meanwhile, when there was no port yet to close.
+            port.close()
+        port.monitor(lambda _: self.tell(port))
+        try:
+            port.send(self._boot_data)
+        except ChannelClosed:
+            raise Crash(_death(port)) from None
+        self._receive_from(port)
+        call.deadline += time.monotonic() - began
+        call.booting = False
+        return port
+
+    def _receive_from(self, port: Port) -> list[Any]:
+        try:
+            message: list[Any] = port.receive()
+        except ChannelClosed:
+            raise Crash(_death(port)) from None
+        if message[0] == "crashed":
+            raise Crash(message[1])
+        return message
+
+    def _discard(self, port: Port) -> None:
+        self._port = None
+        self._observer.restarted(f"{_death(port)} while idle")
+
+
+def _death(port: Port) -> str:
+    code = port.stop(grace=0.5)
+    return f"its process {'stopped answering' if code is None else Port.explain(code)}"
+
+
+class ThreadWorker(_ToolWorker):
+    """Killing it cancels an async function. Any other is abandoned, and runs on."""
+
+    _executor: Executor | None = None
+
+    def __init__(
+        self, runtime: "Runtime", observer: Observer, boot: Data, tool: Tool[..., Any]
+    ) -> None:
+        super().__init__(runtime, observer, boot)
+        self._tool = tool
+        self.own(lambda: self._executor.cancel() if self._executor else None)
+
+    def on_stop(self) -> None:
+        if self._executor:
+            self._executor.close()
+
+    def _perform(self, call: Call, requests: Requests) -> Result:
+        call.pid = os.getpid()
+        tool = self._tool
+        try:
+            if self._executor is None:
+                self._executor = Executor(tool.function, tool.options.setup, self._boot_data)
+            # The server's descendants are not this tool's to end.
+            return self._executor.run(_job(call), Link(requests, requests, lambda: 0))
+        except BaseException as error:
+            raise Crash(f"{type(error).__name__}: {error}\n{traceback.format_exc()}") from error

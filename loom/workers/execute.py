@@ -1,0 +1,134 @@
+"""Calling a tool's function, in a worker's process or on its thread."""
+
+import json
+from collections.abc import Callable, Coroutine
+from contextlib import ExitStack, contextmanager
+from types import CoroutineType
+from typing import Any
+
+from loom_tools import Context, Image, Result, ToolError, ToolSettings, Workspace
+from loom_tools.definition import Setup
+from loom_tools.result import RESULT_LIMIT
+
+Data = dict[str, Any]
+
+
+class Link:
+    """The Host of one call. `tell` and `ask` take the name and arguments of a Requests method."""
+
+    def __init__(
+        self,
+        tell: Callable[..., object],
+        ask: Callable[..., Any],
+        end_descendants: Callable[[], int],
+    ) -> None:
+        self._tell = tell
+        self._ask = ask
+        self._end_descendants = end_descendants
+
+    def progress(self, progress: float, total: float | None, message: str | None) -> None:
+        self._tell("progress", float(progress), total and float(total), message and str(message))
+
+    def call(self, name: str, arguments: Data) -> Result:
+        return Result(*self._ask("call", name, arguments))
+
+    def info(self) -> Data:
+        return dict(self._ask("info"))
+
+    def environment(self) -> dict[str, str]:
+        return dict(self._ask("environment"))
+
+    def end_descendants(self) -> int:
+        return self._end_descendants()
+
+
+class Executor:
+    """What a worker keeps between calls: the function, its `setup` state, and an event loop."""
+
+    def __init__(self, function: Callable[..., Any], setup: Setup | None, boot: Data) -> None:
+        self._function = function
+        self._workspace = Workspace(**boot["workspace"]) if boot["workspace"] else None
+        self._settings = ToolSettings(*boot["settings"])
+        self._context: str | None = boot["context"]
+        self._adapters = _adapters(function, boot["rich"]) if boot["rich"] else {}
+        self._exits = ExitStack()
+        self._runner: Any = None
+        self._task: Any = None
+        self._state = self._exits.enter_context(contextmanager(setup)()) if setup else None
+
+    def run(self, job: Data, host: Link) -> Result:
+        """Anything raised here is a crash."""
+        ctx = Context(
+            workspace=self._workspace,
+            settings=self._settings,
+            host=host,
+            deadline=job["deadline"],
+            client=job["client"],
+            state=self._state,
+        )
+        try:
+            arguments = self._build(job["arguments"])
+            value = self._function(**arguments, **({self._context: ctx} if self._context else {}))
+            result = _result(self._finish(value) if isinstance(value, CoroutineType) else value)
+        except ToolError as error:
+            result = Result.failure(error)
+        if len(result.text) > RESULT_LIMIT and not result.error:  # No more than a client will see.
+            result = result._replace(text=Result(result.text).render())
+        return result._replace(notes=[*result.notes, *ctx.notes])
+
+    def cancel(self) -> None:
+        """From any thread: cancel an async function that is running."""
+        if (task := self._task) and not task.done():
+            task.get_loop().call_soon_threadsafe(task.cancel)
+
+    def close(self) -> None:
+        self._exits.close()
+
+    def _build(self, arguments: Data) -> Data:
+        for name in self._adapters.keys() & arguments.keys():
+            try:
+                arguments = {
+                    **arguments,
+                    name: self._adapters[name].validate_python(arguments[name]),
+                }
+            except ValueError as error:
+                faults = error.errors()[:10]  # type: ignore[attr-defined]
+                said = (f"{'.'.join(map(str, (name, *f['loc'])))}: {f['msg']}." for f in faults)
+                raise ToolError(" ".join(said)) from error
+        return arguments
+
+    def _finish(self, coroutine: Coroutine[Any, Any, Any]) -> Any:
+        import asyncio
+
+        async def tracked() -> Any:
+            self._task = asyncio.current_task()
+            return await coroutine
+
+        self._runner = self._runner or self._exits.enter_context(asyncio.Runner())
+        return self._runner.run(tracked())
+
+
+def _adapters(function: Callable[..., Any], names: list[str]) -> Data:
+    from typing import get_type_hints
+
+    from pydantic import TypeAdapter
+
+    hints = get_type_hints(function, include_extras=True)
+    return {name: TypeAdapter(hints[name]) for name in names}
+
+
+def _result(value: Any) -> Result:
+    if isinstance(value, Result):
+        return value
+    if isinstance(value, Image):
+        return Result(blocks=[value.block()])
+    if value is None or isinstance(value, str):
+        return Result(value or "")
+    text = json.dumps(value, ensure_ascii=False, default=_plain)
+    return Result(text, data=json.loads(text))
+
+
+def _plain(value: Any) -> Any:
+    from pydantic_core import to_jsonable_python
+
+    return to_jsonable_python(value)
