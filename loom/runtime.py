@@ -21,6 +21,7 @@ from loom.workers.actors import ProcessWorker, ThreadWorker
 from loom.workers.locate import refer
 from loom_supervisors import ActorDied, Address, Pool, Port, Supervisor
 from loom_tools import Result, ToolError, ToolSettings
+from loom_tools.changeset.store import Store
 from loom_tools.context import NO_PROJECT
 
 if TYPE_CHECKING:
@@ -51,6 +52,8 @@ class Runtime:
         self._scratch = scratch.Scratch()
         for warning in self.warnings:
             log.warning("%s", warning)
+        if not self.settings.mcp.read_only:
+            Store(state_folder()).recover()
 
     def close(self) -> None:
         """After the tree has stopped: wait for the last processes to go."""

@@ -2,8 +2,10 @@
 
 from loom.router import Router
 from loom.runtime import Runtime
+from loom.telemetry import log
 from loom.transports import Transport
-from loom_supervisors import Backoff, ChildSpec, Supervisor
+from loom.workers.actors import Crash
+from loom_supervisors import Backoff, ChildEvent, ChildSpec, Supervisor
 
 _FOR_EVER = Backoff(first=0.001, cap=0.25, reset_after=1)
 """A restart with backoff costs no budget, so no run of faults can end the server."""
@@ -32,7 +34,7 @@ class Tree(Supervisor):
                     shutdown=10,
                 )
             )
-        super().__init__(children, name="loom")
+        super().__init__(children, name="loom", on_event=_log_crash)
         self.runtime = runtime
         self._transport = transport
 
@@ -48,3 +50,10 @@ class Tree(Supervisor):
 
 def _tools(runtime: Runtime) -> Supervisor:
     return Supervisor(route.pool.child_spec(name) for name, route in runtime.routes.items())
+
+
+def _log_crash(event: ChildEvent) -> None:
+    """A tool's own crash is left to its Observer."""
+    exit = event.exit
+    if event.kind == "exited" and exit and exit.abnormal and not isinstance(exit.error, Crash):
+        log.error("%s ended (%s)", event.path, exit, exc_info=exit.error)

@@ -1,0 +1,111 @@
+import json
+from typing import Annotated, Any, Literal, TypedDict
+
+import pytest
+from pydantic import BaseModel
+
+from loom import AtLeast, Server, tool
+from loom.catalog import ToolSpec
+from loom.errors import InvalidArguments
+from loom.instructions import instructions
+from loom.schema.check import check
+from support.schemas import assert_portable
+
+
+@pytest.mark.parametrize(("surface", "limit"), [("core", 9000), ("full", 16000)])
+def test_the_built_in_list_is_portable_and_small(project, surface, limit):
+    with Server(project=project, settings={"mcp.surface": surface}).start() as running:
+        listings = running.tools()
+        assert len(instructions(running.supervisor.runtime).encode()) < 2048
+    for listing in listings:
+        assert_portable(listing)
+    assert 0 < len(json.dumps(listings, separators=(",", ":"))) < limit
+
+
+class Node(BaseModel):
+    size: int | str | None = None
+    level: Literal[1, 2] = 1
+    children: list["Node"] = []
+
+
+def test_a_pydantic_model_comes_out_portable():
+    def grow(tree: Node, pair: tuple[int, str], tags: set[str] | None = None):
+        """Grow."""
+
+    listing = ToolSpec.of(tool(grow)).listing
+    assert_portable(listing)
+    fields = listing["inputSchema"]["properties"]["tree"]["properties"]
+    assert fields["size"] == {"type": "integer"}
+    assert fields["level"]["description"] == "One of: 1, 2."
+
+
+class Inner(TypedDict, total=False):
+    count: Annotated[int, AtLeast(1)]
+
+
+def sample(
+    path: str,
+    timeout_ms: int = 5,
+    dry_run: bool = True,
+    names: list[str] | None = None,
+    mode: Literal["a", "b"] = "a",
+    text: str | None = None,
+    inner: Inner | None = None,
+    value: Any = None,
+):
+    """A sample.
+
+    Args:
+        path: Where,
+            on two lines.
+    """
+
+
+SIGNATURE = ToolSpec.of(tool(sample)).signature
+
+
+def test_the_docstring_describes_the_tool_and_its_arguments():
+    assert SIGNATURE.description == "A sample."
+    assert SIGNATURE.schema["properties"]["path"]["description"] == "Where, on two lines."
+
+
+@pytest.mark.parametrize(
+    ("given", "taken"),
+    [
+        ({"timeout_ms": "5"}, {"timeout_ms": 5}),
+        ({"timeout": 5.0}, {"timeout_ms": 5}),
+        ({"dry_run": "False"}, {"dry_run": False}),
+        ({"names": '["a", "b"]'}, {"names": ["a", "b"]}),
+        ({"names": "[id].tsx"}, {"names": ["[id].tsx"]}),
+        ({"inner": '{"count": "2"}'}, {"inner": {"count": 2}}),
+        ({"timeout_ms": "", "mode": "", "names": None, "text": None}, {}),
+        ({"text": ""}, {"text": ""}),
+        ({"text": 7}, {"text": "7"}),
+        ({"value": "[1]"}, {"value": "[1]"}),
+        ({"value": [1]}, {"value": [1]}),
+    ],
+)
+def test_arguments_are_converted_by_their_declared_type(given, taken):
+    checked = check("sample", SIGNATURE.schema, {"file_path": "p", **given})
+    assert json.dumps(checked) == json.dumps({"path": "p", **taken})
+
+
+@pytest.mark.parametrize(
+    ("given", "said"),
+    [
+        ({"path": None}, "path is required."),
+        ({"dryrun": True}, "dryrun is not known. Did you mean 'dry_run'?"),
+        ({"timeout_ms": True}, "timeout_ms must be a whole number, not true."),
+        ({"timeout_ms": "NaN"}, 'timeout_ms must be a whole number, not "NaN".'),
+        ({"mode": "c"}, 'mode cannot be "c". Use one of: a, b.'),
+        ({"inner": {"count": 0}}, "inner.count must be at least 1, not 0."),
+        ({"names": [{}]}, "names[0] must be text, not an object."),
+        ({"names": '["a", "b'}, "names must be a list"),
+        ({"text": 1.10}, "text must be text, not 1.1."),
+    ],
+)
+def test_a_bad_argument_is_named(given, said):
+    with pytest.raises(InvalidArguments) as caught:
+        check("sample", SIGNATURE.schema, {"path": "p", **given})
+    assert caught.value.message.startswith(said)
+    assert "sample takes path*, timeout_ms" in caught.value.message
