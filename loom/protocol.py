@@ -1,6 +1,7 @@
 """MCP's requests, answered from a runtime. One SDK server speaks every revision."""
 
 import asyncio
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -27,7 +28,7 @@ Request = ServerRequestContext[Any]
 
 def build(runtime: Runtime) -> Server[Any]:
     async def list_tools(request: Request, params: object) -> Any:
-        return {"tools": runtime.listings()}
+        return types.ListToolsResult.model_validate({"tools": runtime.listings()})
 
     async def call_tool(request: Request, params: types.CallToolRequestParams) -> Any:
         try:
@@ -45,7 +46,12 @@ def build(runtime: Runtime) -> Server[Any]:
             result = Result.failure(error)
         text = result.render()
         content = [{"type": "text", "text": text}] if text or not result.blocks else []
-        return {"content": [*content, *result.blocks], "isError": bool(result.error)}
+        # Plain data spares each call a model. The SDK drops `resultType` for the old era.
+        return {
+            "resultType": "complete",
+            "content": [*content, *result.blocks],
+            "isError": bool(result.error),
+        }
 
     return Server(
         runtime.server.name,
@@ -69,7 +75,9 @@ async def _perform(
             loop.call_soon_threadsafe(events.put_nowait, event)
 
     def progress(done: float, total: float | None, message: str | None) -> None:
-        if events.qsize() < _PROGRESS_BACKLOG:
+        total = total if total is None or math.isfinite(total) else None
+        message = message and message.encode(errors="replace").decode()
+        if math.isfinite(done) and events.qsize() < _PROGRESS_BACKLOG:
             post(lambda: request.session.report_progress(done, total, message))
 
     client = request.session.client_params

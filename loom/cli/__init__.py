@@ -4,6 +4,7 @@ Only the one that is asked for is imported: an editor is waiting for `loom mcp`.
 """
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -36,11 +37,21 @@ def build_parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
         if name in wanted:
             module = import_module(f"loom.cli.{name}")
             module.configure(command)
-            command.set_defaults(run=module.run)
+            command.set_defaults(run=module.run, parser=command)
     return parser
 
 
+def _prepare_streams() -> None:
+    # In this order, so that each closed stream gets its own descriptor back, and no file does.
+    for name in "stdin", "stdout", "stderr":
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
+    _prepare_streams()
     arguments = sys.argv[1:] if arguments is None else arguments
     parser = build_parser(arguments[:1])
     options, rest = parser.parse_known_args(arguments)
@@ -48,7 +59,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if hasattr(options, "pairs") and not any(word.startswith("-") for word in rest):
         options.pairs += rest
     elif rest:
-        parser.error(f"unknown argument {rest[0]}")
+        getattr(options, "parser", parser).error(f"unknown argument {rest[0]}")
     if not options.command:
         parser.print_help()
         return 0

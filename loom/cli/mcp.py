@@ -1,6 +1,7 @@
 """`loom mcp`."""
 
 import gc
+import json
 import os
 import sys
 from argparse import ArgumentParser, Namespace
@@ -12,7 +13,7 @@ from loom.errors import SettingsError
 _AT_A_TERMINAL = """\
 loom: waiting for an MCP client on standard input. Ctrl-C stops it.
 An editor starts this command itself. Put this in its MCP config:
-  {"mcpServers": {"loom": {"command": "%s", "args": ["mcp"]}}}
+  %s
 To try a tool here: loom call directory_list"""
 
 
@@ -41,10 +42,16 @@ def run(options: Namespace) -> int:
             "The server is switched off. Set `server_enabled = true` under [mcp] in .loom.toml."
         )
     if os.isatty(0):
-        print(_AT_A_TERMINAL % os.path.abspath(sys.argv[0]), file=sys.stderr)
+        print(_AT_A_TERMINAL % _editor_config(), file=sys.stderr)
     import_module("loom.transports.stdio")
     gc.freeze()
     gc.enable()
     transport = Stdio()
     serve(Tree(runtime, transport), transport)
     return 0
+
+
+def _editor_config() -> str:
+    program = os.path.abspath(sys.argv[0])
+    command, *before = [sys.executable, "-Pm", "loom"] if program.endswith(".py") else [program]
+    return json.dumps({"mcpServers": {"loom": {"command": command, "args": [*before, "mcp"]}}})

@@ -2,6 +2,7 @@
 
 import asyncio
 import selectors
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,6 +16,14 @@ _HANDSHAKE = ("initialize", "notifications/initialized")
 _REPLAYED = "loom-replayed-handshake"
 
 
+def _selector() -> selectors.BaseSelector:
+    """Not epoll, which refuses a plain file: `loom mcp < requests.jsonl`.
+
+    `select` cannot watch a descriptor above 1,023, but on macOS `poll` cannot watch a terminal.
+    """
+    return selectors.SelectSelector() if sys.platform == "darwin" else selectors.PollSelector()
+
+
 class Connection:
     """Knows what a new session must be told, and which requests still need an answer.
 
@@ -22,8 +31,7 @@ class Connection:
     """
 
     def __init__(self) -> None:
-        # Not epoll, which refuses a plain file: `loom mcp < requests.jsonl`.
-        self.loop = asyncio.SelectorEventLoop(selectors.SelectSelector())
+        self.loop = asyncio.SelectorEventLoop(_selector())
         self.drained = asyncio.Event()
         self._pipes = Pipes(self.loop, self._receive, self._drain)
         self._inbox: asyncio.Queue[JSONRPCMessage] = asyncio.Queue()
@@ -62,6 +70,8 @@ class Connection:
             request = self._settle(data.get("id"))
             if request and request.method == "initialize" and "result" in data:
                 self._handshake[request.method] = request.model_copy(update={"id": _REPLAYED})
+        elif data["method"] == "notifications/progress" and self._pipes.congested:
+            return
         self._pipes.write(framing.encode(data))
 
     def end_session(self) -> None:

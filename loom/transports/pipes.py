@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 MESSAGE_LIMIT = 32 << 20
+_CONGESTED = 1 << 20
 _EDGE = 4096
 """How much of each end of an oversized line is kept, to find its id in."""
 
@@ -35,6 +36,11 @@ class Pipes:
         self._flushed = asyncio.Event()
         self._flushed.set()
         loop.add_reader(self._input, self._read)
+
+    @property
+    def congested(self) -> bool:
+        """Whether the client is so far behind that whatever may be dropped should be."""
+        return len(self._unsent) > _CONGESTED
 
     def write(self, line: bytes) -> None:
         waiting = bool(self._unsent)
