@@ -71,7 +71,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:  # As in `loom tools | head -1`.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-        return 141
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Or the flush at exit could fail again.
+        if isinstance(error, BrokenPipeError):  # As in `loom tools | head -1`.
+            return 141
+        print(f"loom: {error}", file=sys.stderr)
+        return 1
     return code

@@ -41,6 +41,10 @@ def run(options: Namespace) -> int:
         raise SettingsError(
             "The server is switched off. Set `server_enabled = true` under [mcp] in .loom.toml."
         )
+    if runtime.settings.mcp.transport != "stdio":
+        raise SettingsError(
+            'This version serves stdio only. Set `transport = "stdio"` under [mcp].'
+        )
     if os.isatty(0):
         print(_AT_A_TERMINAL % _editor_config(), file=sys.stderr)
     import_module("loom.transports.stdio")
