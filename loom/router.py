@@ -115,7 +115,9 @@ def _outcome(call: Call, job: Future[Result]) -> Result:
     try:
         return job.result()
     except Unavailable as down:
-        cause = _first_line(down.exit.error or down.exit) if down.exit else "it is not running"
+        if not (down.exit and down.exit.error):
+            return Result(f"{call.tool} is restarting. Try again.", error="unavailable")
+        cause = _first_line(down.exit.error)
         text = f"{call.tool} keeps failing, and will be tried again shortly. Last cause: {cause}"
         return Result(text, error="unavailable")
     except ActorDied as died:
