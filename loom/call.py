@@ -21,6 +21,10 @@ class Call:
     on_progress: Progress | None = None
     parent: "Call | None" = None
     """The call whose tool made this one."""
+    scope: str | None = None
+    """The project-relative path that it may read. With one, it may change nothing."""
+    seconds: float | None = None
+    """A limit shorter than the tool's own."""
     trace: context.Context = field(default_factory=context.get_current)
     """The caller's, and once the router has opened this call's span, that span's."""
 
@@ -30,8 +34,19 @@ class Call:
     """Its worker's process is starting, which is not charged to the tool's time."""
     pid: int | None = field(init=False, default=None)
 
-    def nested(self, tool: str, arguments: dict[str, Any]) -> "Call":
-        return Call(tool, arguments, self.client, self.protocol, parent=self, trace=self.trace)
+    def nested(
+        self, tool: str, arguments: dict[str, Any], scope: str | None, seconds: float | None
+    ) -> "Call":
+        return Call(
+            tool,
+            arguments,
+            self.client,
+            self.protocol,
+            parent=self,
+            scope=self.scope or scope,
+            seconds=seconds,
+            trace=self.trace,
+        )
 
     def ancestors(self) -> Iterator["Call"]:
         call = self.parent

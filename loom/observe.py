@@ -70,3 +70,13 @@ class Observer:
         if self._last_restart:
             figures["last_restart"] = self._last_restart
         return figures
+
+
+def record_request(call: Call, name: str, began_ns: int, attributes: dict[str, Any]) -> None:
+    """A span for a request that a tool has just finished making to another service."""
+    span = _tracer.start_span(
+        name, call.trace, trace.SpanKind.CLIENT, attributes, start_time=began_ns
+    )
+    if "error.type" in attributes:
+        span.set_status(trace.StatusCode.ERROR)
+    span.end()

@@ -64,7 +64,7 @@ class Router(Actor):
         timeout = route.spec.tool.options.timeout
         seconds = timeout(call.arguments, route.settings) if callable(timeout) else timeout
         if call.parent:
-            seconds = min(seconds, call.parent.deadline - time.monotonic())
+            seconds = min(seconds, call.seconds or seconds, call.parent.deadline - time.monotonic())
             call.parent.reply.add_done_callback(lambda _: reply.cancel())
         call.deadline = time.monotonic() + seconds
         self._pending[call] = seconds
@@ -98,6 +98,9 @@ class Router(Actor):
                 "Describe the change to the user instead.",
                 "read_only",
             )
+        options = route.spec.tool.options
+        if call.scope and (options.open_world or not options.read_only):
+            raise ToolError(f"A sub-agent only reads the project, so not {call.tool}.", "denied")
         call.arguments = check(call.tool, route.spec.signature.schema, call.arguments)
         if call.parent and len(list(call.ancestors())) >= NESTING_LIMIT:
             raise ToolError(f"Tools may call tools {NESTING_LIMIT} deep, no more.", "too_large")

@@ -118,7 +118,11 @@ class Runtime:
     def _route(self, spec: ToolSpec) -> Route:
         tool, options = spec.tool, spec.tool.options
         observer = Observer(tool.name)
-        settings = ToolSettings(self.settings.mcp.read_only, self.settings.shell.timeout_ms)
+        settings = ToolSettings(
+            read_only=self.settings.mcp.read_only,
+            shell_timeout_ms=self.settings.shell.timeout_ms,
+            model=self.settings.model.model_dump(),
+        )
         boot: dict[str, Any] = {
             "settings": settings,
             "context": spec.signature.context,

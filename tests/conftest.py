@@ -14,7 +14,7 @@ def home(tmp_path_factory, monkeypatch):
     """A throw-away home folder, so that no test meets the user's settings or state."""
     home = tmp_path_factory.mktemp("home")
     for name in list(os.environ):
-        if name.startswith(("LOOM_", "XDG_", "OTEL_", "GIT_")):
+        if name.startswith(("LOOM_", "XDG_", "OTEL_", "GIT_", "ANTHROPIC_", "OPENAI_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("SHELL", "/bin/sh")
@@ -46,3 +46,23 @@ def loom(project):
 
     with Server(project=project).start() as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def span_exporter():
+    from opentelemetry import trace
+    from opentelemetry.sdk.trace import TracerProvider
+    from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+    from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+
+    exporter, provider = InMemorySpanExporter(), TracerProvider()
+    provider.add_span_processor(SimpleSpanProcessor(exporter))
+    trace.set_tracer_provider(provider)
+    return exporter
+
+
+@pytest.fixture
+def spans(span_exporter):
+    """A function that gives the spans that have ended in this process during this test."""
+    span_exporter.clear()
+    return span_exporter.get_finished_spans

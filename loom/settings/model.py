@@ -51,7 +51,10 @@ class Supervisor(Section):
 
 class Model(Section):
     editor: str | None = None
-    base_url: str | None = None
+    base_url: Annotated[str, Field(pattern="^https?://")] | None = None
+    max_steps: Annotated[int, Field(ge=1)] = 15
+    max_tokens: Annotated[int, Field(ge=1)] = 200_000
+    timeout_ms: Annotated[int, Field(ge=1)] = 50_000
 
 
 class Settings(Section):

@@ -50,7 +50,12 @@ class _ToolWorker(Worker):
 
 def _job(call: Call) -> Data:
     # The monotonic clock is the machine's, so a deadline means the same in another process.
-    return {"arguments": call.arguments, "deadline": call.deadline, "client": call.client}
+    return {
+        "arguments": call.arguments,
+        "deadline": call.deadline,
+        "client": call.client,
+        "scope": call.scope,
+    }
 
 
 class ProcessWorker(_ToolWorker):

@@ -29,8 +29,16 @@ class Link:
     def progress(self, progress: float, total: float | None, message: str | None) -> None:
         self._tell("progress", float(progress), total and float(total), message and str(message))
 
-    def call(self, name: str, arguments: Data) -> Result:
-        return Result(*self._ask("call", name, arguments))
+    def call(
+        self, name: str, arguments: Data, *, scope: str | None = None, seconds: float | None = None
+    ) -> Result:
+        return Result(*self._ask("call", name, arguments, scope, seconds))
+
+    def tools(self) -> list[Data]:
+        return list(self._ask("tools"))
+
+    def span(self, name: str, began_ns: int, attributes: Data) -> None:
+        self._tell("span", name, began_ns, attributes)
 
     def info(self) -> Data:
         return dict(self._ask("info"))
@@ -47,7 +55,7 @@ class Executor:
 
     def __init__(self, function: Callable[..., Any], setup: Setup | None, boot: Data) -> None:
         self._function = function
-        self._workspace = Workspace(**boot["workspace"]) if boot["workspace"] else None
+        self._workspace = boot["workspace"]
         self._settings = ToolSettings(*boot["settings"])
         self._context: str | None = boot["context"]
         self._adapters = _adapters(function, boot["rich"]) if boot["rich"] else {}
@@ -59,7 +67,7 @@ class Executor:
     def run(self, job: Data, host: Link) -> Result:
         """Anything raised here is a crash."""
         ctx = Context(
-            workspace=self._workspace,
+            workspace=self._workspace and Workspace(**self._workspace, scope=job["scope"]),
             settings=self._settings,
             host=host,
             deadline=job["deadline"],

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from loom.call import Call
 from loom.info import account
+from loom.observe import record_request
 from loom_tools import Result
 
 if TYPE_CHECKING:
@@ -26,8 +27,16 @@ class Requests:
         if self._call.on_progress:
             self._call.on_progress(progress, total, message)
 
-    def call(self, name: str, arguments: dict[str, Any]) -> Result:
-        return self._runtime.perform(self._call.nested(name, arguments))
+    def call(
+        self, name: str, arguments: dict[str, Any], scope: str | None, seconds: float | None
+    ) -> Result:
+        return self._runtime.perform(self._call.nested(name, arguments, scope, seconds))
+
+    def tools(self) -> list[dict[str, Any]]:
+        return self._runtime.listings()
+
+    def span(self, name: str, began_ns: int, attributes: dict[str, Any]) -> None:
+        record_request(self._call, name, began_ns, attributes)
 
     def info(self) -> dict[str, Any]:
         return account(self._runtime, self._call.protocol)

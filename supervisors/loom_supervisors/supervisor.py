@@ -14,7 +14,7 @@ from loom_supervisors.spec import ChildSpec
 
 T = TypeVar("T")
 Strategy = Literal["one_for_one", "one_for_all", "rest_for_one"]
-State = Literal["running", "restarting", "stopped"]
+State = Literal["starting", "running", "restarting", "stopped"]
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class _Child:
     spec: ChildSpec
     actor: Actor | None = None
     """Set only once it is ready, so that no other thread meets a half-started actor."""
+    starting: bool = False
     restarting: bool = False
     retry: Timer | None = None
     last_exit: Exit | None = None
@@ -47,7 +48,9 @@ class _Child:
 
     @property
     def state(self) -> State:
-        return "running" if self.actor else "restarting" if self.restarting else "stopped"
+        if self.actor:
+            return "running"
+        return "restarting" if self.restarting else "starting" if self.starting else "stopped"
 
 
 def _checked(spec: ChildSpec) -> ChildSpec:
@@ -229,13 +232,13 @@ class Supervisor(Actor):
         if isinstance(actor, Supervisor):
             actor._on_event = actor._on_event or self._on_event
         # Recorded before the check, so that a kill from another thread cannot miss this child.
-        self._starting = actor
+        self._starting, child.starting = actor, True
         if not self.alive:
             actor.kill()
         try:
             child.actor = actor.start()
         finally:
-            self._starting = None
+            self._starting, child.starting = None, False
         child.restarting = False
         child.restarts += event == "restarted"
         if child.spec.address:

@@ -1,6 +1,7 @@
 """What a running tool can reach: the workspace, its settings, and the server."""
 
 import time
+from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
 
 from loom_tools.errors import ToolError
@@ -19,6 +20,8 @@ class ToolSettings(NamedTuple):
 
     read_only: bool = False
     shell_timeout_ms: int = 30_000
+    model: Mapping[str, Any] = {}
+    """The `[model]` section."""
 
 
 class Host(Protocol):
@@ -26,8 +29,25 @@ class Host(Protocol):
 
     def progress(self, progress: float, total: float | None, message: str | None) -> None: ...
 
-    def call(self, name: str, arguments: dict[str, Any]) -> Result:
-        """Run another tool, under this call's deadline and cancellation."""
+    def call(
+        self,
+        name: str,
+        arguments: dict[str, Any],
+        *,
+        scope: str | None = None,
+        seconds: float | None = None,
+    ) -> Result:
+        """Run another tool, under this call's deadline and cancellation, or for `seconds` at most.
+
+        With a `scope`, a project-relative real path, it must be a tool that only reads, and sees
+        no file outside that path.
+        """
+
+    def tools(self) -> list[dict[str, Any]]:
+        """The entries of `tools/list`."""
+
+    def span(self, name: str, began_ns: int, attributes: dict[str, Any]) -> None:
+        """Record a request to another service, which ends now, as a child of this call's span."""
 
     def info(self) -> dict[str, Any]:
         """The server's account of itself."""

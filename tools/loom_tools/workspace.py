@@ -10,8 +10,13 @@ from loom_tools.errors import ToolError, os_errors
 class Workspace:
     """A project folder, and the rules for what may be touched in it."""
 
-    def __init__(self, root: str, *, state: str, scratch: str, deny: str = "") -> None:
-        """All three folders are real paths. `deny` is a regex over project-relative paths."""
+    def __init__(
+        self, root: str, *, state: str, scratch: str, deny: str = "", scope: str | None = None
+    ) -> None:
+        """All three folders are real paths. `deny` is a regex over project-relative paths.
+
+        `scope` is the project-relative path that a sub-agent is confined to.
+        """
         self.root = Path(root)
         self.state = Path(state)
         """The user's state folder, shared by all their Loom processes. It may not exist yet."""
@@ -19,6 +24,7 @@ class Workspace:
         """This server's private folder for cut output. Tools may read it. It ends with Loom."""
         self._prefix = os.path.join(root, "")
         self._deny = re.compile(deny, re.IGNORECASE) if deny else None
+        self._scope = scope
 
     def resolve(self, path: str | os.PathLike[str], *, write: bool = False) -> Path:
         """The real path of `path`, which need not exist, or a ToolError if it is off limits."""
@@ -30,6 +36,13 @@ class Workspace:
         spelled = os.path.join(self._prefix, expanded)
         real = _real_path(spelled, typed)
         inside = self._inside(real)
+        if self._scope and inside == ".":  # Where a search or a listing starts by default.
+            return self.root / self._scope
+        if self._scope and not (inside and self._in_scope(inside)):
+            raise ToolError(
+                f"{typed} is outside this task's scope, {self._scope}. Use a path inside it.",
+                "outside_project",
+            )
         if inside is None:
             if not write and Path(real).is_relative_to(self.scratch):
                 return Path(real)
@@ -39,7 +52,7 @@ class Workspace:
             )
         # A link's own name counts as well as its target: `.env` may point at a plainer name.
         for name in {inside, self._inside(os.path.normpath(spelled)) or inside}:
-            if not self.admits(name):
+            if self.denies(name):
                 raise ToolError(
                     f"{typed} matches a deny rule, so Loom treats it as a secret. "
                     "Ask the user for what you need from it.",
@@ -51,7 +64,11 @@ class Workspace:
 
     def admits(self, relative: str) -> bool:
         """Whether a project-relative path, free of links, may be shown. Cheap enough for a walk."""
-        return not (self._deny and self._deny.match(relative))
+        return not self.denies(relative) and self._in_scope(relative)
+
+    def denies(self, relative: str) -> bool:
+        """Whether a project-relative path matches a deny rule."""
+        return bool(self._deny and self._deny.match(relative))
 
     def relative(self, real: str | os.PathLike[str]) -> str:
         """How results name a real path: relative inside the project, absolute outside it."""
@@ -75,6 +92,9 @@ class Workspace:
         from loom_tools.files.overwrite import overwrite
 
         return overwrite(self, path, text, tool="write_text", encoding=encoding).change
+
+    def _in_scope(self, relative: str) -> bool:
+        return self._scope in (None, ".") or f"{relative}/".startswith(f"{self._scope}/")
 
     def _inside(self, path: str) -> str | None:
         if not (path + "/").startswith(self._prefix):

@@ -51,7 +51,7 @@ def _secret_inodes(workspace: Workspace) -> set[tuple[int, int]]:
     """A hard link gives a secret an innocent name. Only a walk of the whole project can tell."""
     inodes = set()
     for name in everything(workspace.root, workspace.root, []):
-        if not workspace.admits(name):
+        if workspace.denies(name):
             with suppress(OSError):
                 status = os.lstat(workspace.root / name)
                 inodes.add((status.st_dev, status.st_ino))

@@ -1,0 +1,110 @@
+"""A local HTTP server that plays a script in Anthropic's or OpenAI's wire format.
+
+A step is text (an answer), a `(tool, arguments)` call, an HTTP status, bytes (a raw body), or
+STALL. The last step repeats.
+"""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+STALL = object()
+
+
+class ScriptedModel(ThreadingHTTPServer):
+    def __init__(self, provider):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.provider = provider
+        self.stalled, self.hung_up = threading.Event(), threading.Event()
+        self.play("Nothing.")
+
+    def play(self, *steps, tokens=100):
+        self.steps, self.tokens, self.requests, self.keys = list(steps), tokens, [], []
+        self.stalled.clear()
+        self.hung_up.clear()
+
+    @property
+    def settings(self):
+        url = f"http://127.0.0.1:{self.server_port}" + "/v1" * (self.provider == "openai")
+        return {"model.editor": f"{self.provider}:scripted", "model.base_url": url}
+
+    @property
+    def heard(self):
+        """The conversation as last sent."""
+        return json.dumps(self.requests[-1]["messages"])
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        model = self.server
+        model.requests.append(json.loads(self.rfile.read(int(self.headers["content-length"]))))
+        key = self.headers["x-api-key"] or self.headers["authorization"].removeprefix("Bearer ")
+        model.keys.append(key)
+        step = model.steps.pop(0) if len(model.steps) > 1 else model.steps[0]
+        if step is STALL:
+            self._send(200, b"{", length=100)
+            model.stalled.set()
+            self.rfile.read()
+            model.hung_up.set()
+        elif isinstance(step, int):
+            error = {"type": "error", "error": {"type": "api_error", "message": f"No, {key}."}}
+            self._send(step, json.dumps(error).encode())
+        elif isinstance(step, bytes):
+            self._send(200, step)
+        else:
+            shape = {"/v1/messages": _anthropic, "/v1/chat/completions": _openai}
+            body = shape[self.path.partition("?")[0]](step, f"c{len(model.requests)}", model.tokens)
+            self._send(200, json.dumps(body).encode())
+
+    def _send(self, status, body, length=None):
+        self.send_response(status)
+        self.send_header("content-type", "application/json")
+        self.send_header("content-length", str(length or len(body)))
+        self.send_header("retry-after-ms", "1")
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+def _anthropic(step, id, tokens):
+    answers = isinstance(step, str)
+    content = [{"type": "text", "text": step if answers else "Looking."}]
+    if not answers:
+        content.append({"type": "tool_use", "id": id, "name": step[0], "input": step[1]})
+    return {
+        "id": id,
+        "type": "message",
+        "role": "assistant",
+        "model": "scripted",
+        "content": content,
+        "stop_reason": "end_turn" if answers else "tool_use",
+        "usage": {"input_tokens": tokens, "output_tokens": 7},
+    }
+
+
+def _openai(step, id, tokens):
+    answers = isinstance(step, str)
+    message = {"role": "assistant", "content": step if answers else "Looking."}
+    if not answers:
+        arguments = step[1] if isinstance(step[1], str) else json.dumps(step[1])
+        function = {"name": step[0], "arguments": arguments}
+        message["tool_calls"] = [{"id": id, "type": "function", "function": function}]
+    reason = "stop" if answers else "tool_calls"
+    return {
+        "id": id,
+        "object": "chat.completion",
+        "created": 1,
+        "model": "scripted",
+        "choices": [{"index": 0, "message": message, "finish_reason": reason}],
+        "usage": {"prompt_tokens": tokens, "completion_tokens": 7, "total_tokens": tokens + 7},
+    }

@@ -1,0 +1,73 @@
+"""Which model the user chose, and the client that reaches it."""
+
+import os
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from loom_tools import ToolError
+
+if TYPE_CHECKING:
+    from pydantic_ai.models import Model
+
+_KEYS = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
+_RETRIES = 2
+"""The providers' clients retry a 429, a 5xx or a time-out, with backoff."""
+
+_HOW = (
+    'Set LOOM_MODEL, or `editor` under [model] in the settings, to "anthropic:claude-haiku-4-5" '
+    'or "openai:NAME". For a local server, add `base_url`.'
+)
+
+
+class Provider(NamedTuple):
+    name: str
+    model: str
+    base_url: str | None
+    key: str
+
+    @property
+    def key_variable(self) -> str:
+        return _KEYS[self.name]
+
+    @asynccontextmanager
+    async def connect(self, stall_seconds: float) -> "AsyncIterator[Model]":
+        options: dict[str, Any] = {
+            "api_key": self.key or "none",  # A local server needs none, but the clients insist.
+            "base_url": self.base_url,
+            "timeout": stall_seconds,
+            "max_retries": _RETRIES,
+        }
+        if self.name == "anthropic":
+            from anthropic import AsyncAnthropic
+            from pydantic_ai.models.anthropic import AnthropicModel
+            from pydantic_ai.providers.anthropic import AnthropicProvider
+
+            async with AsyncAnthropic(**options) as claude:
+                yield AnthropicModel(
+                    self.model, provider=AnthropicProvider(anthropic_client=claude)
+                )
+        else:
+            from openai import AsyncOpenAI
+            from pydantic_ai.models.openai import OpenAIChatModel
+            from pydantic_ai.providers.openai import OpenAIProvider
+
+            async with AsyncOpenAI(**options) as gpt:
+                yield OpenAIChatModel(self.model, provider=OpenAIProvider(openai_client=gpt))
+
+
+def choose(settings: Mapping[str, Any]) -> Provider:
+    """A key in the environment is never a reason to spend money: the user must name a model."""
+    if not settings["editor"]:
+        raise ToolError(f"No model is set for the sub-agent. {_HOW}", "not_configured")
+    name, _, model = settings["editor"].partition(":")
+    if name not in _KEYS or not model:
+        raise ToolError(f"The model {settings['editor']!r} is not known. {_HOW}", "not_configured")
+    key = os.environ.get(_KEYS[name], "").strip()
+    if not (key or settings["base_url"]):
+        raise ToolError(
+            f"{settings['editor']} needs a key. Set {_KEYS[name]} in the environment that the "
+            "editor gives Loom.",
+            "not_configured",
+        )
+    return Provider(name, model, settings["base_url"], key)
