@@ -1,5 +1,6 @@
 """One call, from the moment that it enters the router until its answer."""
 
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -24,7 +25,7 @@ class Call:
     scope: str | None = None
     """The project-relative path that it may read. With one, it may change nothing."""
     seconds: float | None = None
-    """A limit shorter than the tool's own."""
+    """How long it may wait for a worker, and again how long it may run. The tool's, if less."""
     trace: context.Context = field(default_factory=context.get_current)
     """The caller's, and once the router has opened this call's span, that span's."""
 
@@ -33,6 +34,12 @@ class Call:
     booting: bool = field(init=False, default=False)
     """Its worker's process is starting, which is not charged to the tool's time."""
     pid: int | None = field(init=False, default=None)
+
+    def start_clock(self) -> None:
+        """Give it its whole time from now, within what is left to the call above."""
+        self.deadline = time.monotonic() + (self.seconds or 0)
+        if self.parent:
+            self.deadline = min(self.deadline, self.parent.deadline)
 
     def nested(
         self, tool: str, arguments: dict[str, Any], scope: str | None, seconds: float | None

@@ -41,7 +41,7 @@ class Router(Actor):
     def __init__(self, routes: Callable[[], Mapping[str, Route]]) -> None:
         super().__init__()
         self._routes = routes
-        self._pending: dict[Call, float] = {}
+        self._pending: set[Call] = set()
         self._alarm = math.inf
 
     def describe(self) -> dict[str, int]:
@@ -63,15 +63,16 @@ class Router(Actor):
             return
         timeout = route.spec.tool.options.timeout
         seconds = timeout(call.arguments, route.settings) if callable(timeout) else timeout
+        call.seconds = min(seconds, call.seconds or seconds)
+        call.start_clock()
         if call.parent:
-            seconds = min(seconds, call.seconds or seconds, call.parent.deadline - time.monotonic())
             call.parent.reply.add_done_callback(lambda _: reply.cancel())
-        call.deadline = time.monotonic() + seconds
-        self._pending[call] = seconds
+        self._pending.add(call)
         own_pool = any(ancestor.tool == call.tool for ancestor in call.ancestors())
         job = route.pool.submit(call, urgent=own_pool)
         job.add_done_callback(lambda _: job.cancelled() or settle(reply, _outcome(call, job)))
-        reply.add_done_callback(lambda _: (self._pending.pop(call), job.cancel()))
+        reply.add_done_callback(lambda _: self._pending.discard(call))
+        reply.add_done_callback(lambda _: job.cancel())
         self._wake_at(call.deadline)
 
     def on_message(self, alarm: float) -> None:
@@ -79,11 +80,11 @@ class Router(Actor):
         if alarm != self._alarm:
             return
         self._alarm, now, following = math.inf, time.monotonic(), math.inf
-        for call, seconds in self._pending.copy().items():
+        for call in self._pending.copy():
             if now < call.deadline + BOOT_SECONDS * call.booting:
                 following = min(following, max(call.deadline, now + 0.02))
             else:
-                settle(call.reply, Result(_too_slow(call, seconds), error="timeout"))
+                settle(call.reply, Result(_too_slow(call), error="timeout"))
         self._wake_at(following)
 
     def _wake_at(self, moment: float) -> None:
@@ -136,12 +137,12 @@ def _first_line(cause: object) -> str:
     return str(cause).partition("\n")[0]
 
 
-def _too_slow(call: Call, seconds: float) -> str:
+def _too_slow(call: Call) -> str:
     if call.booting:
         return f"The process of {call.tool} took too long to start. Check what its module imports."
     if call.pid is None:
-        return f"{call.tool} had no free worker for {seconds:.3g} s, so it did not run. Try again."
-    return f"{call.tool} ran past {seconds:.3g} s and was stopped. Ask for less at a time."
+        return f"{call.tool} had no free worker for {call.seconds:.3g} s, so it did not run."
+    return f"{call.tool} ran past {call.seconds:.3g} s and was stopped. Ask for less at a time."
 
 
 def _error_kind(reply: Future[Result]) -> str | None:

@@ -1,7 +1,6 @@
 """The worker actors: one that owns a process, and one that runs its tool on its own thread."""
 
 import os
-import time
 import traceback
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +30,7 @@ class _ToolWorker(Worker):
 
     def work(self, call: Call) -> Result:
         self._call = call
+        call.start_clock()
         result = self._perform(call, Requests(self._runtime, call))
         self._call = None
         return result
@@ -108,7 +108,7 @@ class ProcessWorker(_ToolWorker):
         return port
 
     def _start_process(self, call: Call) -> Port:
-        began, call.booting = time.monotonic(), True
+        call.booting = True
         port = self._port = self._runtime.open_port("loom.workers.child:main")
         if not self.alive:  # Killed meanwhile, when there was no port yet to close.
             port.close()
@@ -118,7 +118,7 @@ class ProcessWorker(_ToolWorker):
         except ChannelClosed:
             raise Crash(_death(port)) from None
         self._receive_from(port)
-        call.deadline += time.monotonic() - began
+        call.start_clock()
         call.booting = False
         return port
 

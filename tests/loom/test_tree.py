@@ -1,11 +1,13 @@
 import asyncio
 import os
 import signal
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from loom import Server, ToolError, router, telemetry, tool
+from loom import Context, Server, ToolError, router, telemetry, tool
 from loom.call import Call
 from support.calls import refused
 from support.sample_tools import descend, meet, misbehave, relay
@@ -96,6 +98,23 @@ def test_starting_a_process_is_not_charged_to_the_call(project, tmp_path, monkey
     monkeypatch.syspath_prepend(tmp_path)
     with Server(tools=[__import__("slow_import").quick], project=project).start() as running:
         assert running.call("quick") == "ok"
+
+
+def test_time_in_the_queue_is_not_charged_to_the_call(project):
+    release = threading.Event()
+
+    @tool(isolation="thread", workers=1, timeout=30)
+    def deadline(ctx: Context) -> float:
+        release.wait()
+        return time.monotonic() + ctx.time_left()
+
+    with Server(tools=[deadline], project=project).start() as running:
+        replies = [submit(running, "deadline") for _ in range(2)]
+        until(lambda: running.supervisor.runtime.routes["deadline"].pool.waiting == 1)
+        refused(running, "not_found", "other")  # The router has now queued both.
+        released = time.monotonic()
+        release.set()
+        assert replies[1].result().data > released + 30
 
 
 def test_calls_to_one_tool_run_side_by_side(running, fifo):
