@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from loom.transports import Stdio
     from loom_supervisors import Actor, Address, Backoff, ChildSpec, DynamicSupervisor, Supervisor
     from loom_tools import AtLeast, Context, Image, Result, Tool, ToolError, Workspace, tool
+    from loom_tools.decisions.log import DecisionLog
+    from loom_tools.decisions.query import DecisionQuery
     from loom_tools.files.edit import FileEdit
     from loom_tools.files.listing import DirectoryList
     from loom_tools.files.read import FileRead
@@ -34,6 +36,8 @@ __all__ = [
     "ChildSpec",
     "ContentSearch",
     "Context",
+    "DecisionLog",
+    "DecisionQuery",
     "DirectoryList",
     "DynamicSupervisor",
     "FileEdit",

@@ -9,6 +9,8 @@ CORE = {
     "DirectoryList": "loom_tools.files.listing",
     "Shell": "loom_tools.shell.tool",
     "Git": "loom_tools.git.tool",
+    "DecisionLog": "loom_tools.decisions.log",
+    "DecisionQuery": "loom_tools.decisions.query",
 }
 
 FULL = {

@@ -9,6 +9,9 @@ _ADVICE = {
     "file_edit": "Change a file with file_edit: it replaces one exact match or changes nothing.",
     "shell": "shell runs one command at a time; cd and exports do not persist.",
     "git": "git is local, and never discards work.",
+    "decision_query": "Before changing a design, ask decision_query why it is as it is.",
+    "decision_log": "Record a lasting choice with decision_log, with its reason and its files, "
+    "once they are edited: it comes back whenever they are opened.",
 }
 
 

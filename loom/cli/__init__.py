@@ -18,6 +18,7 @@ COMMANDS = {
     "mcp": "serve the tools to an MCP client",
     "call": "make one tool call",
     "tools": "list the tools",
+    "decisions": "read, draw, export and import the decision graph",
     "init": "write a commented .loom.toml",
 }
 

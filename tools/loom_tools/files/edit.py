@@ -3,6 +3,7 @@
 from loom_tools import diff
 from loom_tools.changeset.staging import FILE_LIMIT, changeset, require_size
 from loom_tools.context import Context
+from loom_tools.decisions.reminders import remind
 from loom_tools.definition import tool
 from loom_tools.errors import ToolError
 from loom_tools.files.matching import replacements
@@ -45,6 +46,7 @@ def FileEdit(
             f"new_string is stored as {spelling.codec}, but other bytes of {name} are not valid "
             "in it; pass encoding if the file uses another"
         )
+    remind(ctx, [path])
     ctx.note(f"change: {change_id}" if change_id else "dry run: nothing was written")
     return shown
 

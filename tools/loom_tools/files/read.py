@@ -6,6 +6,7 @@ from typing import Annotated
 
 from loom_tools.changeset.store import Store
 from loom_tools.context import Context
+from loom_tools.decisions.reminders import remind
 from loom_tools.definition import AtLeast, tool
 from loom_tools.errors import ToolError, os_errors
 from loom_tools.files.excerpt import Request, excerpt
@@ -45,11 +46,11 @@ def FileRead(
     if path and paths:
         raise ToolError("Both path and paths were given. Put every file in paths.")
     if paths:
-        result = _read_several(ctx, list(dict.fromkeys(paths)), request)
-    elif path:
-        result = _read(ctx, path, request, TEXT_BUDGET, IMAGE_LIMIT)
-    else:
+        return _read_several(ctx, list(dict.fromkeys(paths)), request)
+    if not path:
         raise ToolError('No file was named. Pass path, such as "README.md", or paths for several.')
+    result = _read(ctx, path, request, TEXT_BUDGET, IMAGE_LIMIT)
+    remind(ctx, [path])
     for note in result.notes:
         ctx.note(note)
     return result._replace(notes=())
@@ -106,6 +107,7 @@ def _read_several(ctx: Context, paths: list[str], request: Request) -> Result:
     text = "\n".join(sections)
     if all(result.error for result in results.values()):
         raise ToolError(f"No file could be read.\n{text}", results[paths[0]].error or "io_error")
+    remind(ctx, [path for path in paths if not results[path].error])
     return Result(
         text,
         [block for path in paths for block in results[path].blocks],

@@ -1,6 +1,7 @@
 """The `file_write` tool."""
 
 from loom_tools.context import Context
+from loom_tools.decisions.reminders import remind
 from loom_tools.definition import tool
 from loom_tools.files.overwrite import overwrite
 
@@ -17,6 +18,7 @@ def FileWrite(
     written = overwrite(
         ctx.workspace, path, content, tool="file_write", encoding=encoding, force=force
     )
+    remind(ctx, [path])
     if written.change is None:
         return f"{written.name} already holds this text, in its own line ends. Nothing was written."
     ctx.note(f"change: {written.change}")

@@ -1,0 +1,155 @@
+"""`loom decisions`."""
+
+import os
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
+from pathlib import Path
+from typing import get_args
+
+from loom.errors import SettingsError
+from loom.settings.deny import deny_regex
+from loom.settings.load import load
+from loom.settings.places import find_root, state_folder
+from loom_tools import ToolError, Workspace, os_errors
+from loom_tools.decisions import drawing, exchange, queries
+from loom_tools.decisions.graph import reading, writing
+from loom_tools.decisions.node import NodeType
+from loom_tools.decisions.wording import headline
+
+_Action = Callable[[Namespace, Workspace, bool], str]
+
+
+def configure(parser: ArgumentParser) -> None:
+    project = "the project root (default: found)"
+    parser.add_argument("--project", metavar="DIR", help=project)
+    parser.set_defaults(action=_list, type=None, limit=50)
+    actions = parser.add_subparsers(metavar="ACTION")
+
+    def add(name: str, action: _Action, summary: str) -> ArgumentParser:
+        command = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        command.add_argument("--project", dest="inner_project", metavar="DIR", help=project)
+        command.set_defaults(action=action)
+        return command
+
+    command = add("list", _list, "the newest nodes, one a line (the default)")
+    command.add_argument("--type", choices=get_args(NodeType))
+    command.add_argument("--limit", type=_count, default=50, metavar="N", help="default: 50")
+    command = add("show", _show, "one node, with its links")
+    command.add_argument("id", metavar="ID")
+    command.add_argument("--history", action="store_true", help="the whole story of its goal")
+    command = add("search", _search, "ranked search of titles and descriptions")
+    command.add_argument("words", metavar="WORD", nargs="+")
+    command.add_argument("--limit", type=_count, default=10, metavar="N", help="default: 10")
+    command = add("graph", _graph, "a diagram of everything, or of one node's goal")
+    command.add_argument("id", metavar="ID", nargs="?")
+    command.add_argument("--format", choices=("mermaid", "dot"), default="mermaid")
+    command = add("export", _export, "write sorted JSON Lines, to commit")
+    command.add_argument("file", metavar="FILE", nargs="?", default="-", help="default: stdout")
+    command.add_argument("--force", action="store_true", help="replace FILE whatever it holds")
+    command = add("import", _import, "merge an export into the graph")
+    command.add_argument("file", metavar="FILE", help="- reads stdin")
+
+
+def run(options: Namespace) -> int:
+    if (root := find_root(getattr(options, "inner_project", None) or options.project)) is None:
+        raise SettingsError("This folder is not a project. Go to one, or pass --project DIR.")
+    settings = load(root).settings
+    workspace = Workspace(
+        str(root),
+        state=str(state_folder()),
+        scratch=os.devnull,
+        deny=deny_regex(settings.workspace.deny),
+    )
+    try:
+        text = options.action(options, workspace, settings.mcp.read_only)
+    except ToolError as error:
+        print(error, file=sys.stderr)
+        return 1
+    if text:
+        print(text)
+    return 0
+
+
+def _list(options: Namespace, workspace: Workspace, read_only: bool) -> str:
+    with reading(workspace, read_only=read_only) as graph:
+        nodes = graph.recent(options.limit + 1, [options.type] if options.type else [])
+        lines = [f"{node.created[:10]} {headline(graph, node)}" for node in nodes[: options.limit]]
+    if len(nodes) > options.limit:
+        lines.append("[loom] there are more; raise --limit")
+    return "\n".join(lines) or f"No {options.type or 'decision'} has been logged."
+
+
+def _show(options: Namespace, workspace: Workspace, read_only: bool) -> str:
+    with reading(workspace, read_only=read_only) as graph:
+        if options.history:
+            return queries.history(graph, options.id, 1000).render()
+        return queries.node(graph, options.id).render()
+
+
+def _search(options: Namespace, workspace: Workspace, read_only: bool) -> str:
+    if not (text := " ".join(options.words).strip()):
+        raise SettingsError("There is nothing to search for. Give a word.")
+    with reading(workspace, read_only=read_only) as graph:
+        return queries.search(graph, text, options.limit).render()
+
+
+def _graph(options: Namespace, workspace: Workspace, read_only: bool) -> str:
+    draw = drawing.dot if options.format == "dot" else drawing.mermaid
+    with reading(workspace, read_only=read_only) as graph:
+        if options.id:
+            return draw(graph, [node for _, node in graph.story(graph.get(options.id), -1)])
+        return draw(graph, graph.everything())
+
+
+def _export(options: Namespace, workspace: Workspace, read_only: bool) -> str:
+    name, path = options.file, Path(options.file)
+    held = []
+    if name != "-" and not options.force and os.path.isfile(path):
+        try:
+            held = exchange.load(_read(name), name)
+        except ToolError as error:
+            raise ToolError(f"{error.message} Or pass --force to replace it.", error.kind) from None
+    with reading(workspace, read_only=read_only) as graph:
+        if unseen := exchange.news(graph, held):
+            raise ToolError(
+                f"{name} has news of {_nodes(len(unseen))}, which this export would lose. "
+                f"Run `loom decisions import {name}` first, or pass --force.",
+                "stale",
+            )
+        nodes = graph.everything()
+    if name == "-":
+        sys.stdout.buffer.write(exchange.dump(nodes))
+        return ""
+    with os_errors(name):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(exchange.dump(nodes))
+    return f"Wrote {_nodes(len(nodes))} to {name}."
+
+
+def _import(options: Namespace, workspace: Workspace, read_only: bool) -> str:
+    if read_only:
+        raise ToolError(
+            "Loom is read-only here. Turn off read_only or LOOM_READ_ONLY to import.", "read_only"
+        )
+    nodes = exchange.load(_read(options.file), "stdin" if options.file == "-" else options.file)
+    with writing(workspace) as graph:
+        added, updated = exchange.merge(graph, nodes)
+    return f"{added:,} added, {updated:,} updated, {len(nodes) - added - updated:,} already known."
+
+
+def _read(name: str) -> bytes:
+    try:
+        return sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
+    except OSError as error:
+        raise SettingsError(f"{name} cannot be read: {error.strerror}. Check the path.") from error
+
+
+def _nodes(count: int) -> str:
+    return f"{count:,} node{'s' * (count != 1)}"
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"must be a whole number from 1, not {text!r}")
+    return min(int(text), 1 << 31)

@@ -1,0 +1,86 @@
+"""A node of the graph, with the edge from its parent, and the rules for what it may hold."""
+
+import os
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from typing import Literal, NamedTuple
+
+from loom_tools.errors import ToolError
+
+NodeType = Literal["goal", "decision", "option", "action", "outcome", "observation", "revisit"]
+EdgeType = Literal["leads_to", "chosen", "rejected", "requires", "blocks", "enables", "supersedes"]
+Status = Literal["active", "confirmed", "completed", "abandoned"]
+
+TITLE_LIMIT = 300
+DESCRIPTION_LIMIT = 10_000
+FILES_LIMIT = 50
+
+_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+class Node(NamedTuple):
+    id: str
+    type: NodeType
+    title: str
+    description: str
+    confidence: int | None
+    parent: str | None
+    edge: EdgeType | None
+    status: Status
+    created: str
+    updated: str
+    commit: str | None
+    client: str
+    files: Mapping[str, str]
+    """Each file's path from the top of the work tree, and its fingerprint."""
+
+
+def new_id() -> str:
+    """50 random bits, so that machines need not agree on anything."""
+    return "".join(_ALPHABET[byte % 32] for byte in os.urandom(10))
+
+
+def stamp(moment: datetime) -> str:
+    """A time whose text sorts as the time does."""
+    return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def now(after: str | None = None) -> str:
+    """The present, or just past `after` if that came from a clock that runs ahead."""
+    present = datetime.now(UTC)
+    if after:
+        present = max(present, datetime.fromisoformat(after) + timedelta(microseconds=1))
+    return stamp(present)
+
+
+def plain(text: str) -> str:
+    """Text that SQLite can store and a terminal can show, with `\\n` line ends."""
+    return _CONTROLS.sub("\ufffd", "\n".join(text.removeprefix("\ufeff").splitlines())).strip()
+
+
+def one_line(text: str) -> str:
+    return " ".join(plain(text).split())
+
+
+def checked(node: Node) -> Node:
+    """The node as it is stored, or a ToolError."""
+    title, description = one_line(node.title), plain(node.description)
+    if not title:
+        raise ToolError("title is empty. Say in one line what was decided, done or seen.")
+    for field, size, limit, unit, advice in (
+        ("title", len(title), TITLE_LIMIT, "characters", "Move the detail to description."),
+        ("description", len(description), DESCRIPTION_LIMIT, "characters", "Shorten it."),
+        ("files", len(node.files), FILES_LIMIT, "paths", "Name those that it bears on most."),
+    ):
+        if size > limit:
+            raise ToolError(
+                f"{field} has {size:,} {unit}, and the limit is {limit:,}. {advice}", "too_large"
+            )
+    if node.confidence is not None and not 0 <= node.confidence <= 100:
+        raise ToolError(f"confidence must be from 0 to 100, not {node.confidence}.")
+    for path in node.files:
+        if _CONTROLS.search(path) or "\n" in path or {"", ".", ".."} & set(path.split("/")):
+            raise ToolError(f"files cannot hold {path!r}. Use a plain path inside the project.")
+    return node._replace(title=title, description=description, client=one_line(node.client)[:100])

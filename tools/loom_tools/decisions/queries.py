@@ -1,0 +1,88 @@
+"""The answers of `decision_query`, which `loom decisions` gives too."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from loom_tools.decisions.graph import LOW_CONFIDENCE, Graph
+from loom_tools.decisions.node import Node
+from loom_tools.decisions.wording import body, entry, headline
+from loom_tools.result import TEXT_BUDGET, Result
+
+_MORE = "there are more; raise limit"
+_DEEPEST_INDENT = 12
+
+
+def active_goals(graph: Graph, limit: int) -> Result:
+    return _listing(graph, graph.open_goals(limit + 1), limit, "No goal is open.")
+
+
+def recent_decisions(graph: Graph, limit: int) -> Result:
+    nodes = graph.recent(limit + 1, ("decision", "option"))
+    return _listing(graph, nodes, limit, "No decision has been logged.")
+
+
+def stale(graph: Graph, limit: int) -> Result:
+    return _listing(graph, graph.stale(limit + 1), limit, "Nothing is stale.")
+
+
+def for_path(graph: Graph, name: str, limit: int) -> Result:
+    nodes = graph.on_file(name, limit + 1) or graph.in_folder(name, limit + 1)
+    return _listing(graph, nodes, limit, f"No active decision names {name}.")
+
+
+def search(graph: Graph, text: str, limit: int) -> Result:
+    exact = graph.search(text, limit + 1)
+    nodes = exact or graph.search(text, limit + 1, every_word=False)
+    result = _listing(graph, nodes, limit, "Nothing matches.")
+    if nodes and not exact:
+        return result._replace(notes=["no node has every word; these have some", *result.notes])
+    return result
+
+
+def node(graph: Graph, id: str) -> Result:
+    return Result(entry(graph, graph.get(id), whole=True))
+
+
+def history(graph: Graph, id: str, limit: int) -> Result:
+    def step(depth: int, node: Node) -> str:
+        edge = f"{node.edge} " if depth else ""
+        indent = "  " * min(depth, _DEEPEST_INDENT)
+        lines = [f"- {edge}{headline(graph, node)}", *body(graph, node)]
+        return "\n".join(indent + line for line in lines)
+
+    story = graph.story(graph.get(id), limit + 1)
+    return _bounded((step(*told) for told in story[:limit]), "\n", len(story) > limit)
+
+
+def pulse(graph: Graph, limit: int) -> Result:
+    sections: dict[str, Callable[[int], list[Node]]] = {
+        "Open goals": graph.open_goals,
+        "Goals with no action": partial(graph.open_goals, without_action=True),
+        f"Low confidence (under {LOW_CONFIDENCE})": graph.doubtful,
+        "Stale": graph.stale,
+    }
+    lines = []
+    for title, find in sections.items():
+        nodes = find(limit + 1)
+        lines.append(f"{title}:" if nodes else f"{title}: none")
+        lines += [f"  {headline(graph, node)}" for node in nodes[:limit]]
+        lines += [f"  ({_MORE})"] * (len(nodes) > limit)
+    return _bounded(lines, "\n", more=False)
+
+
+def _listing(graph: Graph, nodes: list[Node], limit: int, if_none: str) -> Result:
+    if not nodes:
+        return Result(if_none)
+    return _bounded((entry(graph, node) for node in nodes[:limit]), "\n\n", len(nodes) > limit)
+
+
+def _bounded(parts: Iterable[str], gap: str, more: bool) -> Result:
+    kept: list[str] = []
+    room = TEXT_BUDGET
+    for part in parts:
+        room -= len(part) + len(gap)
+        if room < 0 and kept:
+            note = f"only the first {len(kept)} fit in one answer; narrow the query"
+            return Result(gap.join(kept), notes=[note])
+        kept.append(part)
+    return Result(gap.join(kept), notes=[_MORE] * more)

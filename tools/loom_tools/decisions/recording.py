@@ -1,0 +1,119 @@
+"""Adding a node, and changing its status."""
+
+import os
+from contextlib import suppress
+
+from loom_tools.context import Context
+from loom_tools.decisions.fingerprints import ABSENT, fingerprint
+from loom_tools.decisions.graph import Graph, writing
+from loom_tools.decisions.node import EdgeType, Node, NodeType, Status, checked, new_id, now
+from loom_tools.decisions.place import in_git
+from loom_tools.errors import ToolError
+from loom_tools.shell.runner import Runner
+
+
+def add(
+    ctx: Context,
+    *,
+    type: NodeType,
+    title: str,
+    description: str,
+    confidence: int | None,
+    parent_id: str | None,
+    edge: EdgeType,
+    files: list[str],
+    status: Status,
+) -> str:
+    named, commit = _fingerprints(ctx, files), _head(ctx)
+    with writing(ctx.workspace) as graph:
+        parent = graph.get(parent_id) if parent_id else None
+        inherited = parent if parent and edge == "supersedes" and not files else None
+        while graph.find(id := new_id()):
+            pass
+        created = now(after=parent.created if parent else None)
+        node = Node(
+            id=id,
+            type=type,
+            title=title,
+            description=description,
+            confidence=confidence,
+            parent=parent.id if parent else None,
+            edge=edge if parent else None,
+            status=status,
+            created=created,
+            updated=created,
+            commit=commit,
+            client=ctx.client,
+            files=_refreshed(graph, inherited) if inherited else _stored(graph, named),
+        )
+        graph.put(node := checked(node))
+    _note_absent(ctx, named)
+    retired = f" It supersedes {node.parent}." * (node.edge == "supersedes")
+    return f"id: {id}\nLogged the {type}.{retired}"
+
+
+def update(ctx: Context, id: str, status: Status, confidence: int | None, files: list[str]) -> str:
+    named = _fingerprints(ctx, files)
+    with writing(ctx.workspace) as graph:
+        node = graph.get(id)
+        if status == "confirmed":
+            if successor := graph.successor(node):
+                raise ToolError(
+                    f"{node.id} is superseded by {successor}. Confirm that one, or supersede it."
+                )
+            if node.edge == "rejected":
+                raise ToolError(
+                    f"{node.id} was rejected. To take it up, log a node that supersedes it."
+                )
+            node = node._replace(files=_refreshed(graph, node))
+        node = node._replace(
+            status=status,
+            updated=now(after=node.updated),
+            confidence=node.confidence if confidence is None else confidence,
+            files=_stored(graph, named) or node.files,
+        )
+        graph.put(checked(node))
+    _note_absent(ctx, named)
+    return f"id: {node.id}\nThe {node.type} is {status}."
+
+
+def _fingerprints(ctx: Context, files: list[str]) -> dict[str, str]:
+    """By project-relative path."""
+    workspace = ctx.workspace
+    names = (workspace.relative(workspace.resolve(path)) for path in files)
+    found = {}
+    for name in names:
+        if os.path.isdir(workspace.root / name):
+            raise ToolError(f"{name} is a directory. In files, name the files that it bears on.")
+        found[name] = fingerprint(workspace, name)
+    return found
+
+
+def _stored(graph: Graph, named: dict[str, str]) -> dict[str, str]:
+    return {graph.place.stored(name): value for name, value in named.items()}
+
+
+def _refreshed(graph: Graph, node: Node) -> dict[str, str]:
+    return {path: graph.fingerprints.of(path) or was for path, was in node.files.items()}
+
+
+def _note_absent(ctx: Context, named: dict[str, str]) -> None:
+    if absent := [name for name, value in named.items() if value == ABSENT]:
+        ctx.note(
+            f"no such file yet: {', '.join(absent)}; confirm this node once it is written, "
+            "or with the right files"
+        )
+
+
+def _head(ctx: Context) -> str | None:
+    """None without a repository, a commit, or the git program."""
+    output = bytearray()
+    if in_git(ctx.workspace):
+        with suppress(ToolError):
+            Runner(ctx, 10).run(
+                ["git", "rev-parse", "--quiet", "--verify", "HEAD"],
+                cwd=ctx.workspace.root,
+                stdout=output.extend,
+                stderr=lambda _: None,
+            )
+    return output.decode(errors="replace").strip() or None
