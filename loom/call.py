@@ -22,6 +22,8 @@ class Call:
     on_progress: Progress | None = None
     parent: "Call | None" = None
     """The call whose tool made this one."""
+    internal: bool = False
+    """Made by Loom itself, so it may reach a route that is not listed."""
     scope: str | None = None
     """The project-relative path that it may read. With one, it may change nothing."""
     seconds: float | None = None

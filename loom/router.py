@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from loom.call import Call
 from loom.catalog import ToolSpec
 from loom.errors import UnknownTool
-from loom.observe import Observer
 from loom.schema.check import check
+from loom.telemetry.observe import Observer
 from loom_supervisors import Actor, ActorDied, Pool, Unavailable, settle
 from loom_tools import Result, ToolError, ToolSettings
 

@@ -11,12 +11,12 @@ from loom import catalog, scratch
 from loom.call import Call
 from loom.catalog import ToolSpec
 from loom.environment import command_environment, login_path
-from loom.observe import Observer
 from loom.router import Route, Router
 from loom.settings.deny import deny_regex
 from loom.settings.load import load
 from loom.settings.places import find_root, state_folder
 from loom.telemetry import log
+from loom.telemetry.observe import Observer
 from loom.workers.actors import ProcessWorker, ThreadWorker
 from loom.workers.locate import refer
 from loom_supervisors import ActorDied, Address, Pool, Port, Supervisor

@@ -3,13 +3,15 @@
 import signal
 import threading
 
+from loom.telemetry.call_log import call_log
+from loom.telemetry.export import exporting
 from loom.transports import Transport
 from loom.tree import Tree
 
 _SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
-def serve(tree: Tree, transport: Transport) -> None:
+def serve(tree: Tree, transport: Transport, log: str | None = None) -> None:
     """Return when the transport has finished. A signal asks it to."""
     on_main_thread = threading.current_thread() is threading.main_thread()
     before = {
@@ -18,8 +20,9 @@ def serve(tree: Tree, transport: Transport) -> None:
         if on_main_thread
     }
     try:
-        tree.start()
-        tree.wait()
+        with exporting(tree.runtime.server.name, tree.runtime.server.version), call_log(log):
+            tree.start()
+            tree.wait()
     finally:
         tree.stop()
         for number, handler in before.items():

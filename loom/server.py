@@ -34,6 +34,8 @@ class Server:
         self.name = name
         self.version = version
         self.tools = None if tools is None else [_as_tool(each) for each in tools]
+        self.internal: list[Tool[..., Any]] = []
+        """Functions that run as tools do, but that only Loom itself calls."""
         self.project = project
         self.settings = dict(settings or {})
 

@@ -19,6 +19,7 @@ To try a tool here: loom call directory_list"""
 
 def configure(parser: ArgumentParser) -> None:
     add_server_options(parser)
+    parser.add_argument("--log", metavar="FILE", help="append one JSON line for each call")
     levels = ("debug", "info", "warning", "error")
     parser.add_argument("--log-level", choices=levels, default="warning", type=str.lower)
     parser.add_argument(
@@ -51,7 +52,7 @@ def run(options: Namespace) -> int:
     gc.freeze()
     gc.enable()
     transport = Stdio()
-    serve(Tree(runtime, transport), transport)
+    serve(Tree(runtime, transport), transport, options.log)
     return 0
 
 

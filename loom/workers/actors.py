@@ -4,8 +4,10 @@ import os
 import traceback
 from typing import TYPE_CHECKING, Any
 
+from opentelemetry import context, propagate, trace
+
 from loom.call import Call
-from loom.observe import Observer
+from loom.telemetry.observe import Observer
 from loom.workers.execute import Data, Executor, Link
 from loom.workers.requests import Requests
 from loom_supervisors import ChannelClosed, Port, Worker
@@ -26,7 +28,9 @@ class _ToolWorker(Worker):
         self._observer = observer
         self._boot_data = boot
         self._call: Call | None = None
-        self.own(self._report)
+
+    def on_start(self) -> None:
+        self.own(self._report)  # Owned last, so it runs before the call's span is closed.
 
     def work(self, call: Call) -> Result:
         self._call = call
@@ -43,18 +47,22 @@ class _ToolWorker(Worker):
 
     def _report(self) -> None:
         if self.exit and self.exit.abnormal:
-            self._observer.restarted(str(self.exit.error or self.exit))
+            self._observer.restarted(str(self.exit.error or self.exit), self._call)
         elif self._call:
-            self._observer.restarted("its call was cancelled or ran out of time")
+            self._observer.restarted("its call was cancelled or ran out of time", self._call)
 
 
 def _job(call: Call) -> Data:
+    carrier: dict[str, str] = {}
+    if trace.get_current_span(call.trace).is_recording():
+        propagate.inject(carrier, call.trace)
     # The monotonic clock is the machine's, so a deadline means the same in another process.
     return {
         "arguments": call.arguments,
         "deadline": call.deadline,
         "client": call.client,
         "scope": call.scope,
+        "trace": carrier,
     }
 
 
@@ -64,6 +72,7 @@ class ProcessWorker(_ToolWorker):
     _port: Port | None = None
 
     def on_start(self) -> None:
+        super().on_start()
         self.own(lambda: port.close() if (port := self._port) else None)
 
     def on_message(self, ended: Port) -> None:
@@ -160,6 +169,7 @@ class ThreadWorker(_ToolWorker):
     def _perform(self, call: Call, requests: Requests) -> Result:
         call.pid = os.getpid()
         tool = self._tool
+        token = context.attach(call.trace)
         try:
             if self._executor is None:
                 self._executor = Executor(tool.function, tool.options.setup, self._boot_data)
@@ -167,3 +177,5 @@ class ThreadWorker(_ToolWorker):
             return self._executor.run(_job(call), Link(requests, requests, lambda: 0))
         except BaseException as error:
             raise Crash(f"{type(error).__name__}: {error}\n{traceback.format_exc()}") from error
+        finally:
+            context.detach(token)

@@ -12,6 +12,7 @@ from typing import Any
 
 from loom.workers.execute import Executor, Link
 from loom.workers.locate import find
+from loom.workers.tracing import traced
 from loom_supervisors.channel import Channel, ChannelClosed
 from loom_supervisors.processes import end_descendants
 from loom_tools import ToolError
@@ -57,5 +58,8 @@ def _serve(channel: Channel) -> None:
         while True:
             job = channel.receive()
             channel.send(["begun"])
-            channel.send(["result", *executor.run(job, link)])
+            with traced(job["trace"], tell):
+                result = executor.run(job, link)
+            with asking:  # An answer that a thread of the tool still awaits is not a job.
+                channel.send(["result", *result])
     executor.close()

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from loom.call import Call
 from loom.info import account
-from loom.observe import record_request
+from loom.telemetry.observe import record_request
 from loom_tools import Result
 
 if TYPE_CHECKING:
@@ -37,6 +37,11 @@ class Requests:
 
     def span(self, name: str, began_ns: int, attributes: dict[str, Any]) -> None:
         record_request(self._call, name, began_ns, attributes)
+
+    def worker_span(self, packed: dict[str, Any]) -> None:
+        from loom.telemetry.wire import deliver
+
+        deliver(packed)
 
     def info(self) -> dict[str, Any]:
         return account(self._runtime, self._call.protocol)

@@ -6,13 +6,20 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from opentelemetry import trace
+from opentelemetry import metrics, trace
 
 from loom import __version__, telemetry
 from loom.call import Call
 from loom.telemetry import log
 
 _tracer = trace.get_tracer("loom", __version__)
+_meter = metrics.get_meter("loom", __version__)
+_BUCKETS = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300]
+_executions, _operations = (
+    _meter.create_histogram(name, "s", explicit_bucket_boundaries_advisory=_BUCKETS)
+    for name in ("gen_ai.execute_tool.duration", "mcp.server.operation.duration")
+)
+_restarts = _meter.create_counter("loom.worker.restarts", "{restart}")
 
 
 class Observer:
@@ -40,6 +47,7 @@ class Observer:
                 span.set_attribute("error.type", error)
                 span.set_status(trace.StatusCode.ERROR)
             span.end()
+            _executions.record(duration / 1000, attributes | _failure(error), call.trace)
             with self._lock:
                 self._counts["calls"] += 1
                 self._counts["errors"] += bool(error)
@@ -52,10 +60,17 @@ class Observer:
 
         return end
 
-    def restarted(self, reason: str) -> None:
+    def restarted(self, reason: str, call: Call | None = None) -> None:
+        """`call` is the one that the worker was running."""
         with self._lock:
             self._counts["worker_restarts"] += 1
             self._last_restart = reason.partition("\n")[0]
+        attributes = {"gen_ai.tool.name": self._tool}
+        _restarts.add(1, attributes)
+        # The reason stays out, because an exception's text may quote arguments.
+        span = trace.get_current_span(call.trace) if call else trace.INVALID_SPAN
+        if span.is_recording():
+            span.add_event("worker.restart", attributes)
         log.warning("A worker of %s is replaced: %s", self._tool, reason)
         telemetry.emit("worker.restart", {"count": 1}, {"tool_name": self._tool, "reason": reason})
 
@@ -80,3 +95,13 @@ def record_request(call: Call, name: str, began_ns: int, attributes: dict[str, A
     if "error.type" in attributes:
         span.set_status(trace.StatusCode.ERROR)
     span.end()
+
+
+def record_operation(method: str, revision: str, seconds: float, error: str | None) -> None:
+    """One MCP request, from its arrival to its answer."""
+    attributes = {"mcp.method.name": method, "mcp.protocol.version": revision}
+    _operations.record(seconds, attributes | _failure(error))
+
+
+def _failure(error: str | None) -> dict[str, str]:
+    return {"error.type": error} if error else {}
