@@ -56,3 +56,8 @@ def test_output_that_cannot_be_kept_is_still_shown(ctx):
     code, text = run(ctx, "seq 50000")
     assert code == 0 and text.startswith("1\n") and text.endswith("\n50000\n")
     assert ctx.notes[0].endswith("bytes dropped at [...]")
+
+
+def test_a_call_with_little_time_left_still_gives_the_output_so_far(ctx, monkeypatch):
+    monkeypatch.setattr(ctx, "time_left", lambda: 1.0)
+    assert run(ctx, "echo hi; sleep 5") == (None, "hi\n")

@@ -1,6 +1,7 @@
 import os
 import re
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
@@ -164,3 +165,18 @@ def test_pagers_editors_and_prompts_are_never_started(repo, home, monkeypatch):
         asking = {"command": "git credential fill", "stdin": "url=https://example.invalid\n"}
         assert "prompts disabled" in refused(loom, "command_failed", "shell", **asking)
     assert not (home / "started").exists()
+
+
+def test_a_child_may_tidy_up_after_a_timeout_though_its_shell_is_gone(project, loom):
+    write(project, {"job.sh": 'trap "sleep .4 && touch cleaned; exit" TERM; sleep 60 & wait'})
+    refused(loom, "timeout", "shell", command="bash job.sh; echo after", timeout_ms=500)
+    assert (project / "cleaned").exists()
+
+
+def test_eight_commands_run_at_once(loom):
+    def meet(number):
+        command = f"touch {number}; until [ $(ls | wc -l) -eq 8 ]; do sleep 0.05; done"
+        return loom.call("shell", command=command)
+
+    with ThreadPoolExecutor(8) as pool:
+        assert all("exit code 0" in text for text in pool.map(meet, range(8)))

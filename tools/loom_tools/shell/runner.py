@@ -18,6 +18,8 @@ Sink = Callable[[bytes], object]
 BACKSTOP = 4
 """Seconds that a tool's own time limit should leave the runner for ending a command."""
 
+_ENDING = 2.5
+"""The longest that ending a command takes."""
 _TERM_GRACE = 1.0
 _LAST_WORDS = 0.1
 """How long output may go on after the exit, as from the `tee` in `make > >(tee log)`."""
@@ -56,13 +58,20 @@ class Exit(NamedTuple):
         return f"ended {self.leftovers} process{plural} that the command left running"
 
 
+def time_allowed(ctx: Context, seconds: float) -> float:
+    """`seconds`, or less in a call that another tool made and that must answer sooner."""
+    left = max(ctx.time_left(), 0)
+    return min(seconds, round(max(left - _ENDING, left / 2), 2))
+
+
 class Runner:
     """Runs the commands of one call, one after another, within one time limit."""
 
     def __init__(self, ctx: Context, seconds: float) -> None:
         self._ctx = ctx
         self._started = time.monotonic()
-        self._deadline = self._started + seconds
+        self.seconds = time_allowed(ctx, seconds)
+        self._deadline = self._started + self.seconds
         self._next_report = self._started + _PROGRESS_INTERVAL
 
     def run(
@@ -72,7 +81,7 @@ class Runner:
         cwd: Path,
         stdout: Sink,
         stderr: Sink | None = None,
-        stdin: str = "",
+        stdin: str | bytes = "",
         variables: Mapping[str, str] | None = None,
     ) -> Exit:
         """Run a program, and return once it and all that it started have ended.
@@ -80,13 +89,13 @@ class Runner:
         Without a `stderr` of its own, both streams go to `stdout` in the order written.
         """
         environment = {**self._ctx.host.environment(), **_UNATTENDED, **(variables or {})}
+        data = stdin.encode(errors="replace") if isinstance(stdin, str) else stdin
         process = _start(argv, cwd, environment, fed=bool(stdin), merged=stderr is None)
-        with process, _Pipes(process, stdin.encode(errors="replace"), stdout, stderr) as pipes:
+        with process, _Pipes(process, data, stdout, stderr) as pipes:
             try:
                 code = self._wait(process, pipes, self._deadline)
                 if code is None:
-                    _signal_group(process, signal.SIGTERM)
-                    self._wait(process, pipes, time.monotonic() + _TERM_GRACE)
+                    _end_group(process, pipes, min(_TERM_GRACE, self._ctx.time_left() / 2))
                 pipes.drain(_LAST_WORDS)
             finally:
                 if process.poll() is None:
@@ -203,6 +212,31 @@ def _start(
                 "Send long text as `stdin`, or put it in a file.",
                 "too_large",
             ) from error
+
+
+def _end_group(process: subprocess.Popen[bytes], pipes: _Pipes, grace: float) -> None:
+    """TERM, then KILL. The grace is for every member: a shell dies before its children tidy up."""
+    _signal_group(process, signal.SIGTERM)
+    until = time.monotonic() + grace
+    while _group_lives(process):
+        if time.monotonic() >= until:
+            _signal_group(process, signal.SIGKILL)
+            return
+        pipes.pump(_EXIT_POLL_INTERVAL)
+
+
+def _group_lives(process: subprocess.Popen[bytes]) -> bool:
+    if process.poll() is None:
+        return True
+    # Orphans come to this process, and count as members until they are reaped.
+    with suppress(ChildProcessError):
+        while os.waitpid(-process.pid, os.WNOHANG)[0]:
+            pass
+    try:
+        os.killpg(process.pid, 0)
+    except (ProcessLookupError, PermissionError):
+        return False
+    return True
 
 
 def _signal_group(process: subprocess.Popen[bytes], number: int) -> None:

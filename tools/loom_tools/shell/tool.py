@@ -22,7 +22,7 @@ def _backstop(arguments: Mapping[str, Any], settings: ToolSettings) -> float:
     return _seconds(arguments.get("timeout_ms"), settings) + BACKSTOP
 
 
-@tool(name="shell", open_world=True, timeout=_backstop)
+@tool(name="shell", open_world=True, timeout=_backstop, workers=8)
 def Shell(
     ctx: Context,
     command: str,
@@ -44,15 +44,18 @@ def Shell(
     seconds = _seconds(timeout_ms, ctx.settings)
     shell = _find_shell(ctx.host.environment().get("PATH", ""))
     output = Output(ctx)
-    done = Runner(ctx, seconds).run(
-        [shell, "-c", "--", command], cwd=folder, stdin=stdin, stdout=output.write
-    )
+    runner = Runner(ctx, seconds)
+    done = runner.run([shell, "-c", "--", command], cwd=folder, stdin=stdin, stdout=output.write)
     text = output.finish()
     if done.code is None:
+        advice = (
+            "The calling tool had no more time."
+            if runner.seconds < seconds
+            else "If it needs longer, raise timeout_ms."
+        )
         raise ToolError(
-            f"The command ran past {seconds:g} s, and was ended with all that it started. "
-            "If it needs longer, raise timeout_ms. "
-            + (f"Its output so far:\n{text}" if text else "It had printed nothing."),
+            f"The command ran past {runner.seconds:g} s, and was ended with all that it started. "
+            f"{advice} " + (f"Its output so far:\n{text}" if text else "It had printed nothing."),
             "timeout",
         )
     if done.leftovers:
