@@ -140,3 +140,21 @@ def test_a_read_only_server_reads_and_writes_nothing(repo, git_tool, monkeypatch
         tool.refused("read_only", "stash", action="pop")
         tool.refused("read_only", "stash", action="apply")
     assert snapshot() == before
+
+
+def test_a_mistyped_path_is_pointed_out_and_a_deleted_one_is_not(tool, repo):
+    commit(repo, {"old/a": "1\n", "gone/b": "1\n"})
+    git(repo, "rm", "-r", "old")
+    commit(repo, {})
+    git(repo, "rm", "-r", "gone")
+    for operation in "status", "diff", "show", "reset":
+        assert tool(operation, files=["gone", "typo"]).endswith("not expanded): typo")
+    assert "no such path" not in tool("show", file="old/a")
+
+
+def test_a_stash_is_shown_by_its_number(tool, repo):
+    commit(repo, {"a": "1\n"})
+    for text in "older\n", "newer\n":
+        write(repo, {"a": text})
+        git(repo, "stash")
+    assert "+older" in tool("stash", action="show", ref="1")

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from support.repos import commit, git, write
@@ -71,3 +73,9 @@ def test_a_submodules_files_are_not_shown(tool, repo):
     git(repo, "config", "diff.submodule", "diff")
     text = tool("diff")
     assert "Subproject commit" in text and "hunter2" not in text
+
+
+def test_a_secret_that_was_only_touched_is_not_reported_as_changed(tool, repo):
+    commit(repo, {".env": "KEY=1\n"})
+    os.utime(repo / ".env", (1, 1))
+    assert "deny rules" not in tool("diff") + tool("diff", ref="HEAD")

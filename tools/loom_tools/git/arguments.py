@@ -2,9 +2,12 @@
 
 import os
 import re
+from collections.abc import Sequence
 from typing import Annotated, Literal, TypedDict
 
 from loom_tools import AtLeast, ToolError, Workspace
+
+_MOST_NAMED = 10
 
 
 class Args(TypedDict, total=False):
@@ -47,6 +50,18 @@ def project_name(workspace: Workspace, path: str) -> str:
     if not real.is_relative_to(workspace.root):
         raise ToolError(f"{path} is outside the project. Use a path inside it.", "outside_project")
     return workspace.relative(real)
+
+
+def stash_ref(args: Args) -> str:
+    """The stash that `ref` names. As in `git stash`, a number counts from the latest."""
+    ref = args.get("ref", "0")
+    return f"stash@{{{ref}}}" if ref.isdecimal() else ref
+
+
+def listed(names: Sequence[str]) -> str:
+    """Names for a message, which stays short however many there are."""
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more
 
 
 def line_range(lines: str) -> str:

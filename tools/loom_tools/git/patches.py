@@ -6,6 +6,7 @@ content never reaches Loom, and no patch text has to be parsed.
 
 from collections.abc import Iterator, Sequence
 
+from loom_tools.git.arguments import listed
 from loom_tools.git.repository import Repository
 
 DIFF_OPTIONS = (
@@ -16,8 +17,6 @@ DIFF_OPTIONS = (
     "--submodule=short",  # A submodule's own files are not in the list that is checked.
 )
 STAT = "--stat=160"
-
-_MOST_NAMED = 10
 
 
 def patch(repo: Repository, command: Sequence[str], files: Sequence[str], *, stat: bool) -> str:
@@ -35,13 +34,15 @@ def patch(repo: Repository, command: Sequence[str], files: Sequence[str], *, sta
         }
     )
     if hidden:
-        more = f" and {len(hidden) - _MOST_NAMED} more" if len(hidden) > _MOST_NAMED else ""
-        repo.ctx.note(f"left out by the deny rules: {', '.join(hidden[:_MOST_NAMED])}{more}")
+        # The list of names includes files that were only touched. Counting lines reads them.
+        counts = repo.names(*command, "--numstat", "--no-renames", *repo.pathspecs(hidden))
+        if differing := [count.split("\t", 2)[-1] for count in counts]:
+            repo.ctx.note(f"left out by the deny rules: {listed(differing)}")
     return repo.run(*command, "--patch", *repo.pathspecs(files, without=hidden))
 
 
 def changes(repo: Repository, command: Sequence[str]) -> Iterator[list[str]]:
     """The name of each file that a command's diff covers, or both names of a rename or copy."""
-    fields = iter(repo.read(command[0], "--name-status", "-z", *command[1:]).split("\0")[:-1])
+    fields = iter(repo.names(command[0], "--name-status", *command[1:]))
     for status in fields:
         yield [next(fields) for _ in range(2 if status.lstrip().startswith(("R", "C")) else 1)]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from loom_tools import ToolError
-from loom_tools.git.arguments import Args, files, line_range, project_name
+from loom_tools.git.arguments import Args, files, line_range, project_name, stash_ref
 from loom_tools.git.patches import DIFF_OPTIONS, STAT, changes, patch
 from loom_tools.git.repository import Repository
 
@@ -18,18 +18,21 @@ _REF_AND_PATH = re.compile(r"(?!:/)((?:[^:{]|\{[^}]*\})*):(.*)", re.DOTALL)
 
 
 def status(repo: Repository, args: Args) -> str:
-    return repo.run("status", "--long", *repo.pathspecs(files(repo.workspace, args)))
+    names = files(repo.workspace, args)
+    repo.note_missing(names)
+    return repo.run("status", "--long", *repo.pathspecs(names))
 
 
 def diff(repo: Repository, args: Args) -> str:
     names = files(repo.workspace, args)
     command = ["diff", "--cached"] if args.get("staged") else ["diff"]
+    commits = []
     if ref := args.get("ref"):
-        repo.commits(ref)
+        commits = repo.commits(ref)
         command.append(ref)
+    repo.note_missing(names, *commits)
     if text := patch(repo, command, names, stat=args.get("stat", False)):
         return text
-    _note_missing(repo, names)
     if len(command) == 1:
         return "No unstaged changes to show. Try staged=true, or status for untracked files."
     return "No changes to show."
@@ -59,7 +62,7 @@ def log(repo: Repository, args: Args) -> str:
     if len(re.findall(r"^[0-9a-f]+ ", text, re.MULTILINE)) == count:
         repo.ctx.note(f"stopped at count={count}; raise it for older commits")
     if not text:
-        _note_missing(repo, names)
+        repo.note_missing(names)
     return text or "No commits match."
 
 
@@ -71,6 +74,7 @@ def show(repo: Repository, args: Args) -> str:
         commit = repo.commit(found[1]) if found[1] else ""
         return repo.run("show", "--no-textconv", f"{commit}:./{name}", "--")
     commit = repo.commit(ref)
+    repo.note_missing(names, commit, f"{commit}^")
     # The message is asked for apart, as git drops it when none of the commit's files is shown.
     message = repo.run("show", "--no-patch", "--no-color", "--format=medium", commit, "--")
     command = ["show", "--format=", "--root", "-m", "--first-parent", f"{commit}^{{commit}}"]
@@ -98,8 +102,9 @@ def list_stashes(repo: Repository, args: Args) -> str:
 
 
 def show_stash(repo: Repository, args: Args) -> str:
-    stash = repo.commit(args.get("ref", "stash@{0}"))
+    stash = repo.commit(stash_ref(args))
     names = files(repo.workspace, args)
+    repo.note_missing(names, stash, f"{stash}^")
     text = patch(repo, ["diff", f"{stash}^", stash], names, stat=args.get("stat", False))
     return text or "No changes to show."
 
@@ -124,9 +129,3 @@ def _without_secrets(repo: Repository, search: Sequence[str], names: Sequence[st
             return selection
         hidden |= secrets
         selection = repo.pathspecs(names, without=sorted(hidden))
-
-
-def _note_missing(repo: Repository, names: Sequence[str]) -> None:
-    """An empty answer about a mistyped path should not pass for "nothing changed"."""
-    if missing := [name for name in names if not os.path.lexists(repo.workspace.root / name)]:
-        repo.ctx.note(f"no such path (globs are not expanded): {', '.join(missing)}")

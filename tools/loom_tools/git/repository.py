@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 
 from loom_tools import Context, ToolError
+from loom_tools.git.arguments import listed
 from loom_tools.shell.output import Output
 from loom_tools.shell.runner import Runner, Sink
 
@@ -36,13 +37,12 @@ class Repository:
     def __init__(self, ctx: Context, seconds: float, *, writes: bool) -> None:
         self.ctx = ctx
         self.workspace = ctx.workspace
-        self._seconds = seconds
         self._runner = Runner(ctx, seconds)
         self._variables = _ALWAYS if writes else _READING
         self.prefix = self._find_prefix()
         """The project's path in the repository, with a final slash. Empty at the top."""
 
-    def run(self, *arguments: str, stdin: str = "") -> str:
+    def run(self, *arguments: str, stdin: str | bytes = "") -> str:
         """Git's text for the caller: both streams, bounded."""
         output = Output(self.ctx)
         code = self._run(arguments, output.write, stdin=stdin)
@@ -57,6 +57,10 @@ class Repository:
         if code != 0:
             self._check(arguments[0], code, stderr.finish())
         return os.fsdecode(bytes(stdout))
+
+    def names(self, command: str, *arguments: str) -> list[str]:
+        """The entries that a command lists, one a file."""
+        return self.read(command, "-z", *arguments).split("\0")[:-1]
 
     def commits(self, ref: str) -> list[str]:
         """The ids in a ref or a range, each of which must be a commit or a tag of one.
@@ -84,7 +88,26 @@ class Repository:
         return first
 
     def has_commits(self) -> bool:
-        return bool(self._parse("HEAD", "--"))
+        return self.exists("HEAD")
+
+    def exists(self, ref: str) -> bool:
+        return bool(self._parse(ref, "--"))
+
+    def note_missing(self, files: Sequence[str], *refs: str) -> None:
+        """Name the paths that are not on disk, staged, in HEAD or in one of these commits.
+
+        An answer about a mistyped path should not pass for "nothing changed".
+        """
+        missing = [name for name in files if not os.path.lexists(self.workspace.root / name)]
+        if not missing:
+            return
+        known = self.names("ls-files", *self.pathspecs(missing))
+        for ref in filter(self.exists, ["HEAD", *refs]):
+            known += self.names("ls-tree", "-r", "--name-only", ref, *self.pathspecs(missing))
+        if missing := [
+            name for name in missing if not any(f"{path}/".startswith(f"{name}/") for path in known)
+        ]:
+            self.ctx.note(f"no such path (globs are not expanded): {listed(missing)}")
 
     def pathspecs(self, files: Sequence[str], without: Sequence[str] = ()) -> list[str]:
         """The end of a command line that confines it to these files, or else to the project."""
@@ -131,7 +154,7 @@ class Repository:
         arguments: Sequence[str],
         stdout: Sink,
         stderr: Sink | None = None,
-        stdin: str = "",
+        stdin: str | bytes = "",
         **variables: str,
     ) -> int | None:
         done = self._runner.run(
@@ -149,7 +172,7 @@ class Repository:
     def _check(self, command: str, code: int | None, text: str) -> None:
         if code is None:
             raise ToolError(
-                f"git {command} ran past {self._seconds:g} s, and was ended. Ask for less, "
+                f"git {command} ran past {self._runner.seconds:g} s, and was ended. Ask for less, "
                 f"or run it with shell and a larger timeout_ms.\n{text}",
                 "timeout",
             )

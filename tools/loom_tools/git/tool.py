@@ -7,10 +7,10 @@ from contextlib import contextmanager, nullcontext
 from typing import Literal, NamedTuple, cast
 
 from loom_tools import Context, ToolError, ToolSettings, os_errors, tool
-from loom_tools.git import reading, writing
+from loom_tools.git import committing, reading, stashing, writing
 from loom_tools.git.arguments import Args, check_names
 from loom_tools.git.repository import Repository
-from loom_tools.shell.runner import BACKSTOP
+from loom_tools.shell.runner import BACKSTOP, time_allowed
 
 Operation = Literal[
     "status", "diff", "log", "show", "blame", "branch", "switch", "add", "reset", "commit", "stash"
@@ -37,10 +37,10 @@ _HANDLERS = {
     "switch": _Handler(writing.switch, "name create ref", '{"name": "main"}', True),
     "add": _Handler(writing.add, "files", '{"files": ["."]}', True),
     "reset": _Handler(writing.reset, "files", '{"files": ["app.py"]}', True),
-    "commit": _Handler(writing.commit, "message files", '{"message": "Fix the parser"}', True),
-    "stash push": _Handler(writing.push_stash, "action message files", '{"message": "Try"}', True),
-    "stash apply": _Handler(writing.restore_stash, "action ref", '{"action": "apply"}', True),
-    "stash pop": _Handler(writing.restore_stash, "action ref", '{"action": "pop"}', True),
+    "commit": _Handler(committing.commit, "message files", '{"message": "Fix the parser"}', True),
+    "stash push": _Handler(stashing.push, "action message files", '{"message": "Try"}', True),
+    "stash apply": _Handler(stashing.restore, "action ref", '{"action": "apply"}', True),
+    "stash pop": _Handler(stashing.restore, "action ref", '{"action": "pop"}', True),
 }
 
 
@@ -68,8 +68,9 @@ def Git(ctx: Context, operation: Operation, args: Args | None = None) -> str:
         )
     _check_fields(name, handler, args)
     check_names(args)
-    deadline = time.monotonic() + _seconds(ctx.settings)
-    with _turn_to_write(ctx, deadline) if handler.writes else nullcontext():
+    seconds = time_allowed(ctx, _seconds(ctx.settings))
+    deadline = time.monotonic() + seconds
+    with _turn_to_write(ctx, deadline - min(10, seconds / 2)) if handler.writes else nullcontext():
         repo = Repository(ctx, round(deadline - time.monotonic(), 1), writes=handler.writes)
         return handler.run(repo, args)
 
@@ -103,7 +104,7 @@ def _turn_to_write(ctx: Context, deadline: float) -> Iterator[None]:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 break
             except BlockingIOError:
-                if time.monotonic() > deadline - 10:
+                if time.monotonic() > deadline:
                     raise ToolError(
                         "Another git call is still writing. Try again when it has answered.", "busy"
                     ) from None

@@ -1,11 +1,11 @@
-"""The operations that change the repository. None of them discards work."""
+"""Staging, unstaging and changing branches. None of these discards work."""
 
-import os
 from collections.abc import Sequence
 
 from loom_tools import ToolError
 from loom_tools.git.arguments import Args, files
 from loom_tools.git.repository import Repository
+from loom_tools.shell.output import Output
 
 
 def add(repo: Repository, args: Args) -> str:
@@ -18,19 +18,16 @@ def add(repo: Repository, args: Args) -> str:
 def reset(repo: Repository, args: Args) -> str:
     # With a path, even ".", git leaves HEAD and any merge in progress alone.
     names = files(repo.workspace, args) or ["."]
-    return repo.run("reset", "--quiet", *repo.pathspecs(names)) + _summary(repo, names)
-
-
-def commit(repo: Repository, args: Args) -> str:
-    message = args.get("message", "")
-    if not message.strip():
-        raise ToolError('commit needs a message: {"message": "Fix the parser"}.')
-    if names := files(repo.workspace, args):
-        _add_untracked(repo, names)
-        return repo.run("commit", "--file=-", *repo.pathspecs(names), stdin=message)
-    if repo.prefix:
-        _refuse_staged_outside(repo)
-    return repo.run("commit", "--file=-", stdin=message)
+    repo.note_missing(names)
+    output = Output(repo.ctx)
+    if versions := _only_staged(repo, names):
+        output.write(
+            b"These staged versions are not on disk. "
+            b"To get one back, run `git cat-file blob ID` with shell:\n"
+            + "".join(versions).encode(errors="replace")
+        )
+    text = repo.run("reset", "--quiet", *repo.pathspecs(names)) + _summary(repo, names)
+    return output.finish() + text
 
 
 def create_branch(repo: Repository, args: Args) -> str:
@@ -56,33 +53,18 @@ def switch(repo: Repository, args: Args) -> str:
     return repo.run("switch", "--no-overwrite-ignore", *target)
 
 
-def push_stash(repo: Repository, args: Args) -> str:
-    message = [f"--message={args['message']}"] if "message" in args else []
-    return repo.run("stash", "push", *message, *repo.pathspecs(files(repo.workspace, args)))
-
-
-def restore_stash(repo: Repository, args: Args) -> str:
-    """`apply` or `pop`. Git keeps a popped stash unless it applied cleanly."""
-    return repo.run("stash", args["action"], *([args["ref"]] if "ref" in args else []))
-
-
 def _summary(repo: Repository, names: Sequence[str]) -> str:
     """Where these files now stand, since git stages and unstages in silence."""
     return repo.run("status", "--long", *repo.pathspecs(names))
 
 
-def _add_untracked(repo: Repository, names: Sequence[str]) -> None:
-    """`git commit FILE` takes only files that git knows."""
-    if repo.read("ls-files", "--others", "--exclude-standard", *repo.pathspecs(names)):
-        present = [name for name in names if os.path.lexists(repo.workspace.root / name)]
-        repo.run("add", *repo.pathspecs(present))
-
-
-def _refuse_staged_outside(repo: Repository) -> None:
-    staged = repo.read("diff", "--cached", "--name-only", "--no-renames", "--no-relative", "-z")
-    if any(not name.startswith(repo.prefix) for name in staged.split("\0")[:-1]):
-        raise ToolError(
-            "Changes outside the project are staged, and this commit would take them along. "
-            'Name what to commit: {"message": "...", "files": ["."]}.',
-            "outside_project",
-        )
+def _only_staged(repo: Repository, names: Sequence[str]) -> list[str]:
+    """A line with the blob id of each file that was staged, and then changed or deleted."""
+    lines = []
+    options = ("--porcelain=v2", "--no-renames", "--untracked-files=no", "--ignore-submodules")
+    for entry in repo.names("status", *options, *repo.pathspecs(names)):
+        if entry.startswith("1 "):
+            _, states, *_, blob, name = entry.split(" ", 8)
+            if states[0] in "AMT" and states[1] != ".":
+                lines.append(f"{blob} {name.removeprefix(repo.prefix)}\n")
+    return lines
