@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -172,3 +173,14 @@ def test_what_cannot_be_read_is_named_and_the_search_goes_on(direct):
 def test_a_walk_that_runs_out_of_time_says_so(project, direct):
     plant(project, "a")
     assert "[loom] time ran out" in direct(FileSearch, project, pattern="*", seconds=0)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs names that are not UTF-8")
+def test_a_name_that_is_not_utf8_is_reported_only_if_it_was_skipped(repo, direct, capfd):
+    commit(repo, {"src/n\udce9": "needle", "d\udce9/a": "", "[odd]\t/a": "", "{a\\/a": ""})
+    for path in ".", "src":
+        text = direct(ContentSearch, repo, pattern="needle", path=path)
+        assert ":1:needle" in text and "skipped" not in text
+    plant(repo, "src/plain", "src/new\udce9")
+    assert "not UTF-8" in direct(ContentSearch, repo, pattern="needle", path="src")
+    assert capfd.readouterr().err == ""

@@ -56,3 +56,28 @@ def test_a_long_list_is_cut_at_a_whole_name(project, loom):
     *names, note = loom.call("file_search", pattern="*", limit=1000).splitlines()
     assert [len(name) for name in names] == [200] * (TEXT_BUDGET // 201)
     assert f"of 300; go on with offset={len(names)}" in note
+
+
+def test_globs_take_lists_excluded_folders_and_literal_brackets(project, loom):
+    page, slug = "app/[id]/page.tsx", "app/[[...slug]]/[x].ts"
+    names = ["a.py", "b,c.js", "lib/vendor/x/v.py", page, slug]
+    write(project, dict.fromkeys(names, ""))
+    cases = {
+        "app/[id]/*.tsx": [page],
+        "[a]pp/[id]/*.{ts,tsx}": [page],
+        "app/[[...slug]]/[x].*": [slug],
+        "*.py, *.js": names[:3],
+        "b,c.js": ["b,c.js"],
+        "*.py,!vendor": ["a.py"],
+        "!vendor,!app": names[:2],
+        "!lib/vendor": ["a.py", "b,c.js", page, slug],
+    }
+    for pattern, expected in cases.items():
+        found = loom.call("file_search", pattern=pattern)
+        assert sorted(found.splitlines()) == sorted(expected), pattern
+
+
+def test_a_glob_that_selects_no_file_is_told_from_a_pattern_with_no_hit(project, loom):
+    write(project, {"a.py": "text"})
+    assert "No files match the glob" in loom.call("content_search", pattern="x", glob="*.js")
+    assert loom.call("content_search", pattern="y", glob="*.py").startswith("No matches")

@@ -76,7 +76,10 @@ def ContentSearch(
     if compiled.caveat:
         ctx.note(compiled.caveat)
     note_gaps(ctx, gaps)
-    return page.text() or nothing("matches", offset, include_ignored or not start.is_dir())
+    ignored_too = include_ignored or not start.is_dir()
+    if glob and not hits and not any(vet(ctx.workspace, names)):
+        return nothing("files match the glob, so nothing was searched", 0, ignored_too)
+    return page.text() or nothing("matches", offset, ignored_too)
 
 
 def _search(

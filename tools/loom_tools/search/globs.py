@@ -3,32 +3,66 @@
 import os
 import re
 from collections.abc import Callable
+from itertools import accumulate, islice, product
 from pathlib import Path
 
 from loom_tools import ToolError, Workspace
 
+_MOST_CHOICES = 1000
+
 
 def compile_glob(workspace: Workspace, glob: str, folder: Path) -> Callable[[str], bool]:
-    """A test of project-relative names under `folder`.
+    """A test of project-relative names under `folder`, from globs with commas between them.
 
-    A glob with no `/` is matched against the file's own name. One with a `/` may start from
-    `folder` or from the project root, since callers write both. A leading `!` inverts it.
+    A name passes if it matches any plain glob, or there is none, and no glob that starts with `!`.
     """
-    inverted = glob.startswith("!")
-    glob = glob.removeprefix("!")
+    wanted, unwanted = [], []
+    for part in dict.fromkeys([glob, *_split(glob)]):  # Whole too, as a name may hold a comma.
+        if part.startswith("!"):
+            unwanted.append(_compile_one(workspace, part[1:], folder))
+        else:
+            wanted.append(_compile_one(workspace, part, folder))
+    prefix = os.path.join(workspace.relative(folder), "")
+
+    def excluded(name: str) -> bool:
+        """Excluding a folder excludes what is in it."""
+        steps = accumulate(name.split("/"), "{}/{}".format)
+        below = [step for step in steps if not prefix.startswith(f"{step}/")]
+        return any(match(step) for match in unwanted for step in below)
+
+    return lambda name: (
+        (not wanted or any(match(name) for match in wanted)) and not (unwanted and excluded(name))
+    )
+
+
+def _split(glob: str) -> list[str]:
+    """Cut at the commas that are neither escaped nor in braces or brackets."""
+    parts, depth = [""], 0
+    for token in re.findall(r"(?s)\\.|\[[^]]*\]|, *|.", glob):
+        depth = max(0, depth + (token == "{") - (token == "}"))
+        if token.startswith(",") and not depth:
+            parts.append("")
+        else:
+            parts[-1] += token
+    return [part for part in parts if part]
+
+
+def _compile_one(workspace: Workspace, glob: str, folder: Path) -> Callable[[str], object]:
+    """A glob with no `/` is matched against the last part of a name.
+
+    One with a `/` may start from `folder` or from the project root, since callers write both.
+    """
     if glob.endswith("/"):
         glob += "**"
     if "/" not in glob and glob != "..":
         match = _regex(glob).match
-        return lambda name: bool(match(name.rpartition("/")[2])) != inverted
+        return lambda name: match(name.rpartition("/")[2])
 
     prefix = os.path.join(workspace.relative(folder), "")
     if os.path.isabs(glob) or ".." in glob.split("/"):
         glob, prefix = _from_root(workspace, glob, folder), ""
     match = _regex(os.path.normpath(glob)).match
-    return lambda name: (
-        bool(match(name) or (name.startswith(prefix) and match(name[len(prefix) :]))) != inverted
-    )
+    return lambda name: match(name) or (name.startswith(prefix) and match(name[len(prefix) :]))
 
 
 def _from_root(workspace: Workspace, glob: str, folder: Path) -> str:
@@ -42,14 +76,21 @@ def _from_root(workspace: Workspace, glob: str, folder: Path) -> str:
     return workspace.relative(real)
 
 
+def _readings(segment: str) -> list[str]:
+    """A segment as typed, and with its brackets or braces as plain text, as in `app/[id]/*`."""
+    plain = [re.sub(rf"(?<!\\)[{marks}]", r"\\\g<0>", segment) for marks in (r"\[\]", r"\[\]{}")]
+    return list(dict.fromkeys([segment, *plain]))
+
+
 def _regex(glob: str) -> re.Pattern[str]:
     from wcmatch import glob as wcglob
     from wcmatch._wcparse import PatternLimitException
 
     flags = wcglob.GLOBSTAR | wcglob.BRACE | wcglob.DOTGLOB | wcglob.CASE
     try:
-        choices, _ = wcglob.translate(glob, flags=flags)
-        # A name always matches itself, even one like `[id].tsx`.
+        readings = islice(product(*map(_readings, glob.split("/"))), _MOST_CHOICES)
+        globs = ["/".join(reading) for reading in readings]
+        choices, _ = wcglob.translate(globs, flags=flags, limit=2 * _MOST_CHOICES)
         return re.compile("|".join([*choices, re.escape(glob) + r"\Z"]))
     except (PatternLimitException, RecursionError, re.error) as error:
         raise ToolError(f"The glob cannot be used: {error}. Write a simpler one.") from error

@@ -1,8 +1,10 @@
 """The names under a folder: what the ignore rules admit, plus whatever git tracks."""
 
 import os
+import re
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +12,8 @@ from typing import NamedTuple
 from loom_tools import Context
 
 _PLACEHOLDERS = ("/.gitignore", "/.gitkeep", "/.keep")
+_NOT_UTF8 = "skipped a name that is not UTF-8; include_ignored=true reaches it"
+_UNDECODED = re.compile("[\\udc80-\\udcff]")
 
 
 class Listing(NamedTuple):
@@ -41,6 +45,11 @@ def walk(ctx: Context, folder: Path, *, include_ignored: bool = False) -> Listin
             names |= _link_free(root, _tracked(ctx, folder, deadline, gaps) - names)
     if unfiltered:
         names = collect(everything(root, folder, gaps))
+    if _NOT_UTF8 in gaps:
+        # The walker does not say which name it was, and git may have supplied it.
+        unlisted = collect(everything(root, folder, [])) - names
+        if not any(map(_UNDECODED.search, unlisted)):
+            gaps[:] = [gap for gap in gaps if gap != _NOT_UTF8]
     if time.monotonic() >= deadline:
         gaps.insert(0, "time ran out before every folder was listed; narrow path")
     return Listing(sorted(names), gaps)
@@ -61,10 +70,6 @@ def _unignored(root: Path, folder: Path, in_git: bool, gaps: list[str]) -> Itera
 
     top, wanted = os.path.join(root, ""), os.path.join(folder, "")
 
-    def off_the_way(path: Path) -> bool:
-        name = f"{path}/"
-        return not (name.startswith(wanted) or wanted.startswith(name))
-
     # Starting at the root gives a folder the same rules whether or not it was named. Rules from
     # above the root count only as far up as the repository goes.
     walker = rignore.walk(
@@ -72,8 +77,7 @@ def _unignored(root: Path, folder: Path, in_git: bool, gaps: list[str]) -> Itera
         ignore_hidden=False,
         require_git=in_git,
         read_parents_ignores=in_git,
-        overrides=["!.git"],
-        should_exclude_entry=None if folder == root else off_the_way,
+        overrides=["!.git", *(f"!/{_as_rule(name)}" for name in _off_the_way(root, folder))],
     )
     while True:
         try:
@@ -84,7 +88,23 @@ def _unignored(root: Path, folder: Path, in_git: bool, gaps: list[str]) -> Itera
         except OSError as error:  # The walker goes on from the next entry.
             gaps.append(f"skipped: {error}")
         except ValueError:
-            gaps.append("skipped a name that is not UTF-8; include_ignored=true reaches it")
+            gaps.append(_NOT_UTF8)
+
+
+def _off_the_way(root: Path, folder: Path) -> Iterator[str]:
+    """The other folders beside each one from `root` down to `folder`."""
+    way = folder.relative_to(root)
+    for step in [way, *way.parents][:-1]:
+        with suppress(OSError), os.scandir(root / step.parent) as entries:
+            for entry in entries:
+                if entry.name != step.name and entry.is_dir(follow_symlinks=False):
+                    yield str(step.parent / entry.name)
+
+
+def _as_rule(name: str) -> str:
+    """A name as an ignore rule, where a byte that is not UTF-8 can only be described."""
+    name = re.sub(r"[][*?{}\\]", r"\\\g<0>", name)
+    return _UNDECODED.sub("[! -~]", re.sub(r"\s", r"[\g<0>]", name))
 
 
 def _tracked(ctx: Context, folder: Path, deadline: float, gaps: list[str]) -> set[str]:
