@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from loom.transports import Stdio
     from loom_supervisors import Actor, Address, Backoff, ChildSpec, DynamicSupervisor, Supervisor
     from loom_tools import AtLeast, Context, Image, Result, Tool, ToolError, Workspace, tool
+    from loom_tools.agent.tool import SubAgent
     from loom_tools.decisions.log import DecisionLog
     from loom_tools.decisions.query import DecisionQuery
     from loom_tools.files.edit import FileEdit
@@ -53,6 +54,7 @@ __all__ = [
     "SettingsError",
     "Shell",
     "Stdio",
+    "SubAgent",
     "Supervisor",
     "Tool",
     "ToolError",

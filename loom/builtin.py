@@ -11,6 +11,7 @@ CORE = {
     "Git": "loom_tools.git.tool",
     "DecisionLog": "loom_tools.decisions.log",
     "DecisionQuery": "loom_tools.decisions.query",
+    "SubAgent": "loom_tools.agent.tool",
 }
 
 FULL = {
