@@ -2,10 +2,14 @@
 
 from typing import TYPE_CHECKING, Protocol
 
+from loom.transports.http import Http
+
 if TYPE_CHECKING:
     from loom.runtime import Runtime
     from loom.transports.connection import Connection
     from loom_supervisors import Actor
+
+__all__ = ["GRACE_SECONDS", "Http", "Stdio", "Transport"]
 
 GRACE_SECONDS = 3
 """How long calls in flight may go on once a stdio server has been told to stop."""

@@ -132,7 +132,7 @@ def test_a_bad_flag_exits_2_with_one_message(project, arguments, named):
     ("settings", "named"),
     [
         ("[mcp]\nserver_enabled = false", ["server_enabled = true"]),
-        ("[mcp]\ntransport = 'http'", ["transport", "stdio"]),
+        ("[mcp]\ntransport = 'htp'", ["transport", "http"]),
         ("[mcp]\nsurfase = 'core'", [".loom.toml", "surfase", "surface"]),
         ("[shell]\ntimeout_ms = 'soon'", [".loom.toml", "timeout_ms"]),
         ("[mcp", [".loom.toml", "TOML"]),

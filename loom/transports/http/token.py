@@ -1,0 +1,51 @@
+"""The bearer token: the user's own, or one that Loom makes and keeps."""
+
+import os
+import re
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from loom.errors import SettingsError
+from loom.settings.places import state_folder
+
+VARIABLE = "LOOM_MCP_AUTH_TOKEN"
+MAKE_ONE = "Make one with `openssl rand -hex 32`."
+_TOKEN = re.compile(r"[!-~]{32,}")
+
+
+def given_token(argument: str | None = None) -> str | None:
+    token = os.environ.get(VARIABLE) or None if argument is None else argument
+    if token is not None and not _TOKEN.fullmatch(token := token.strip()):
+        origin = VARIABLE if argument is None else "The token"
+        raise SettingsError(
+            f"{origin} must be 32 or more ASCII characters, with no spaces. {MAKE_ONE}"
+        )
+    return token
+
+
+def kept_token() -> tuple[str, Path]:
+    """The token and its file. It lasts from run to run, so that a client's config stays good."""
+    path = state_folder() / "http-token"
+    try:
+        if not path.exists():
+            _create(path)
+        token, mode = path.read_text(errors="replace").strip(), path.stat().st_mode
+    except OSError as error:
+        raise SettingsError(
+            f"Cannot keep a token in {path}: {error.strerror}. Set {VARIABLE} instead."
+        ) from None
+    if mode & 0o077 or not _TOKEN.fullmatch(token):
+        fault = "is open to other users" if mode & 0o077 else "holds no valid token"
+        raise SettingsError(f"{path} {fault}. Delete it, and Loom will make a new one.")
+    return token, path
+
+
+def _create(path: Path) -> None:
+    """The file appears whole and with mode 600. Of two servers that race, the first wins."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
+        print(secrets.token_hex(32), file=draft, flush=True)
+        with suppress(FileExistsError):
+            os.link(draft.name, path)
