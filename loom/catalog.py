@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from importlib import import_module
 from typing import Any
 
@@ -12,7 +12,9 @@ from loom import builtin
 from loom.schema.describe import Signature, describe
 from loom.schema.portable import portable
 from loom.settings.model import Settings
+from loom.workers.locate import Reference, refer
 from loom_tools import Tool
+from loom_tools.definition import Options
 
 AnyTool = Tool[..., Any]
 
@@ -25,54 +27,89 @@ _DESCRIPTION_LIMIT = 2000
 class ToolSpec:
     """A tool, checked and described."""
 
-    tool: AnyTool
+    name: str
+    options: Options
     signature: Signature
+    function: Reference | AnyTool
+    """Where a worker process finds it, or for thread isolation, the tool itself."""
+    setup: Reference | None = None
+    origin: str = ""
+    """Its module's name, or for one of `[tools] modules`, its path."""
+    listed: bool = True
+
+    def __post_init__(self) -> None:
+        if not _NAME.fullmatch(self.name):
+            raise ValueError(
+                f"{self.name!r} cannot name a tool. Use up to 48 letters, digits and underscores: "
+                '@tool(name="my_tool").'
+            )
+        if len(self.signature.description.encode()) > _DESCRIPTION_LIMIT:
+            raise ValueError(
+                f"Tool {self.name}: clients cut a description at {_DESCRIPTION_LIMIT:,} bytes. "
+                "Shorten its docstring."
+            )
 
     @classmethod
     def of(cls, tool: AnyTool) -> "ToolSpec":
-        if not _NAME.fullmatch(tool.name):
-            raise ValueError(
-                f"{tool.name!r} cannot name a tool. Use up to 48 letters, digits and underscores: "
-                '@tool(name="my_tool").'
-            )
-        signature = describe(tool.function, tool.name)
-        if len(signature.description.encode()) > _DESCRIPTION_LIMIT:
-            raise ValueError(
-                f"Tool {tool.name}: clients cut a description at {_DESCRIPTION_LIMIT:,} bytes. "
-                "Shorten its docstring."
-            )
-        return cls(tool, signature)
+        name, options = tool.name, tool.options
+        signature, origin = describe(tool.function, name), tool.function.__module__
+        if options.isolation == "thread":
+            return cls(name, options, signature, tool, origin=origin)
+        setup = refer(options.setup, name) if options.setup else None
+        return cls(name, options, signature, refer(tool.function, name), setup, origin)
+
+    @property
+    def built_in(self) -> bool:
+        return self.origin in builtin.FULL.values()
 
     @cached_property
     def listing(self) -> dict[str, Any]:
         """Its entry in `tools/list`."""
-        options = self.tool.options
+        options = self.options
         hints = {"readOnlyHint": options.read_only, "openWorldHint": options.open_world}
         if not options.read_only:  # The protocol gives these two no meaning otherwise.
             hints |= {"destructiveHint": options.destructive, "idempotentHint": options.idempotent}
         return {
-            "name": self.tool.name,
-            "description": self.signature.description or self.tool.name,
+            "name": self.name,
+            "description": self.signature.description or self.name,
             "inputSchema": portable(self.signature.schema),
             "annotations": hints,
         }
 
 
-def choose(tools: Sequence[AnyTool] | None, settings: Settings) -> list[ToolSpec]:
-    """The given tools, or the built-in ones of the surface, less those that are disabled."""
-    if tools is None:
-        surface = builtin.CORE if settings.mcp.surface == "core" else builtin.FULL
-        tools = [getattr(import_module(module), name) for name, module in surface.items()]
-    for name, count in Counter(tool.name for tool in tools).items():
+def describe_all(tools: Sequence[AnyTool], internal: Sequence[AnyTool]) -> list[ToolSpec]:
+    """Raises TypeError or ValueError, with the repair, for a mistake in a definition."""
+    for name, count in Counter(tool.name for tool in (*tools, *internal)).items():
         if count > 1:
             raise ValueError(f'{count} tools are named {name}. Rename one: @tool(name="other").')
-    if settings.mcp.read_only:
-        tools = [_reading_form(tool) for tool in tools]
-    return [ToolSpec.of(tool) for tool in tools if tool.name not in settings.tools.disabled]
+    unlisted = [replace(ToolSpec.of(tool), listed=False) for tool in internal]
+    return [*map(ToolSpec.of, tools), *unlisted]
 
 
-def _reading_form(tool: AnyTool) -> AnyTool:
+def surface(name: str) -> list[ToolSpec]:
+    return [_built_in(tool) for tool in (builtin.CORE if name == "core" else builtin.FULL)]
+
+
+@cache
+def _built_in(name: str) -> ToolSpec:
+    return ToolSpec.of(getattr(import_module(builtin.FULL[name]), name))
+
+
+def in_force(specs: Sequence[ToolSpec], settings: Settings, warnings: list[str]) -> list[ToolSpec]:
+    """Less those that are disabled, and any that takes the name of an earlier one."""
+    chosen: dict[str, ToolSpec] = {}
+    for spec in specs:
+        if spec.name in settings.tools.disabled:
+            continue
+        if spec.name in chosen:
+            warnings.append(f"{spec.name} of {spec.origin} is left out: the name is taken.")
+        else:
+            chosen[spec.name] = _reading_form(spec) if settings.mcp.read_only else spec
+    return list(chosen.values())
+
+
+def _reading_form(spec: ToolSpec) -> ToolSpec:
     """`git` stays in a read-only server, because it refuses its own writing operations."""
-    if tool.function.__module__ != builtin.CORE["Git"]:
-        return tool
-    return Tool(tool.function, tool.name, tool.options._replace(read_only=True))
+    if spec.origin != builtin.CORE["Git"]:
+        return spec
+    return replace(spec, options=spec.options._replace(read_only=True))

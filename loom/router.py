@@ -22,14 +22,22 @@ BOOT_SECONDS = 30
 
 @dataclass(frozen=True)
 class Route:
+    id: str
+    """Its pool's, under the supervisor, where an older pool of the same tool may be finishing."""
     spec: ToolSpec
     settings: ToolSettings
     pool: Pool
     observer: Observer
+    recipe: object
+    """All that its workers are made from."""
 
     @property
-    def offered(self) -> bool:
-        return self.spec.tool.options.read_only or not self.settings.read_only
+    def allowed(self) -> bool:
+        return self.spec.options.read_only or not self.settings.read_only
+
+    @property
+    def listed(self) -> bool:
+        return self.spec.listed and self.allowed
 
 
 class Router(Actor):
@@ -50,8 +58,9 @@ class Router(Actor):
     def on_call(self, call: Call, reply: Future[Result]) -> None:
         call.reply = reply
         routes = self._routes()
-        if (route := routes.get(call.tool)) is None:
-            offered = [name for name, route in routes.items() if route.offered]
+        route = routes.get(call.tool)
+        if route is None or not (route.spec.listed or call.internal):
+            offered = [name for name, route in routes.items() if route.listed]
             settle(reply, UnknownTool(call.tool, offered))
             return
         end = route.observer.begin(call)
@@ -61,7 +70,7 @@ class Router(Actor):
         except ToolError as refusal:
             settle(reply, refusal)
             return
-        timeout = route.spec.tool.options.timeout
+        timeout = route.spec.options.timeout
         seconds = timeout(call.arguments, route.settings) if callable(timeout) else timeout
         call.seconds = min(seconds, call.seconds or seconds)
         call.start_clock()
@@ -93,13 +102,13 @@ class Router(Actor):
             self.send_after(min(moment - time.monotonic(), 86_400), moment)
 
     def _admit(self, call: Call, route: Route, routes: Mapping[str, Route]) -> None:
-        if not route.offered:
+        if not route.allowed:
             raise ToolError(
                 f"This server is read-only on purpose, and {call.tool} can change things. "
                 "Describe the change to the user instead.",
                 "read_only",
             )
-        options = route.spec.tool.options
+        options = route.spec.options
         if call.scope and (options.open_world or not options.read_only):
             raise ToolError(f"A sub-agent only reads the project, so not {call.tool}.", "denied")
         call.arguments = check(call.tool, route.spec.signature.schema, call.arguments)

@@ -4,6 +4,7 @@ from loom.router import Router
 from loom.runtime import Runtime
 from loom.telemetry import log
 from loom.transports import Transport
+from loom.watcher import Watcher
 from loom.workers.actors import Crash
 from loom_supervisors import Backoff, ChildEvent, ChildSpec, Supervisor
 
@@ -14,8 +15,13 @@ _FOR_EVER = Backoff(first=0.001, cap=0.25, reset_after=1)
 class Tree(Supervisor):
     def __init__(self, runtime: Runtime, transport: Transport | None) -> None:
         children = [
-            ChildSpec("tools", lambda: _tools(runtime), backoff=_FOR_EVER),
-            ChildSpec("services", Supervisor, backoff=_FOR_EVER),
+            ChildSpec(
+                "tools",
+                runtime.toolbox.supervisor,
+                backoff=_FOR_EVER,
+                address=runtime.toolbox.address,
+            ),
+            ChildSpec("services", lambda: _services(runtime, bool(transport)), backoff=_FOR_EVER),
             ChildSpec(
                 "router",
                 lambda: Router(lambda: runtime.routes),
@@ -39,8 +45,7 @@ class Tree(Supervisor):
         self._transport = transport
 
     def on_start(self) -> None:
-        self.runtime.open(self)
-        self.own(self.runtime.close)
+        self.runtime.open(self, serving=bool(self._transport))
         if self._transport:
             self._transport.open(self.runtime)
             self.own(self._transport.close)
@@ -48,8 +53,9 @@ class Tree(Supervisor):
         super().on_start()
 
 
-def _tools(runtime: Runtime) -> Supervisor:
-    return Supervisor(route.pool.child_spec(name) for name, route in runtime.routes.items())
+def _services(runtime: Runtime, serving: bool) -> Supervisor:
+    watcher = ChildSpec("settings", lambda: Watcher(runtime), shutdown=0.5, backoff=Backoff())
+    return Supervisor([watcher] if serving else [])
 
 
 def _log_crash(event: ChildEvent) -> None:

@@ -20,6 +20,7 @@ COMMANDS = {
     "tools": "list the tools",
     "decisions": "read, draw, export and import the decision graph",
     "init": "write a commented .loom.toml",
+    "trust": "approve the project's settings that run code",
 }
 
 

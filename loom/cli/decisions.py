@@ -59,7 +59,7 @@ def run(options: Namespace) -> int:
         str(root),
         state=str(state_folder()),
         scratch=os.devnull,
-        deny=deny_regex(settings.workspace.deny),
+        deny=deny_regex(tuple(settings.workspace.deny)),
     )
     try:
         text = options.action(options, workspace, settings.mcp.read_only)

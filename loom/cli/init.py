@@ -16,12 +16,16 @@ server_enabled = true      # false: `loom mcp` refuses to start
 
 [tools]
 # disabled = ["shell"]
+# modules = ["my_tools.py"]  # every @tool in these files is published, after `loom trust`
 
 [workspace]
 # deny = ["secrets/**"]    # on top of .env files and private keys
 
 [shell]
 # timeout_ms = 30000
+
+[model]
+# editor = "anthropic:claude-haiku-4-5"  # for sub_agent, after `loom trust`
 
 [supervisor]
 # max_restarts = 3         # crashes of one tool within max_seconds, before it is rested
@@ -34,11 +38,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from loom.settings.places import PROJECT_FILE, find_root
+    from loom.settings.places import PROJECT_FILE, require_root
 
-    if (root := find_root(options.project)) is None:
-        raise SettingsError("This folder is not a project. Go to one, or pass --project DIR.")
-    path = root / PROJECT_FILE
+    path = require_root(options.project) / PROJECT_FILE
     try:
         with path.open("x") as file:
             file.write(TEMPLATE)

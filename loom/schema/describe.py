@@ -28,28 +28,34 @@ class _NotPlain(Exception):
     pass
 
 
-def describe(function: Callable[..., Any], name: str) -> Signature:
+def describe(function: Callable[..., Any], name: str, kind: str = "Tool") -> Signature:
     """Raises TypeError, with the repair, for a function that cannot be a tool."""
+    subject = f"{kind} {name}"
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        raise TypeError(f"{subject} yields. Return its result, and report with ctx.progress().")
     description, documented = _read_docstring(inspect.getdoc(function) or "")
     try:
         hints = typing.get_type_hints(function, include_extras=True)
     except NameError as error:
-        raise TypeError(f"Tool {name}: {error}. Define its types at the top level.") from error
+        raise TypeError(f"{subject}: {error}. Define its types at the top level.") from error
     properties: dict[str, Schema] = {}
     required, rich, context = [], [], None
     for key, parameter in inspect.signature(function).parameters.items():
         if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
-            raise TypeError(f"Tool {name}: {parameter} cannot be passed by name. Name each one.")
+            raise TypeError(f"{subject}: {parameter} cannot be passed by name. Name each one.")
         if key not in hints:
             example = "ctx: Context" if key == "ctx" else f"{key}: str"
-            raise TypeError(f"Tool {name}: {key} has no annotation. Add one, such as `{example}`.")
-        if hints[key] is Context:
+            raise TypeError(f"{subject}: {key} has no annotation. Add one, such as `{example}`.")
+        if type(parameter.default).__name__ == "FieldInfo":
+            said = f"Write `{key}: Annotated[TYPE, Field(...)] = DEFAULT`."
+            raise TypeError(f"{subject}: {key} has a Field as its default. {said}")
+        if hints[key] in (Context, Context | None):
             context = key
             continue
         try:
             schema = _plain(hints[key])
         except _NotPlain:
-            schema = _rich(hints[key], f"Tool {name}: {key}")
+            schema = _rich(hints[key], f"{subject}: {key}")
             rich.append(key)
         if key in documented:
             schema["description"] = documented[key]

@@ -1,12 +1,8 @@
 """The deny rules, as one regex over project-relative paths."""
 
-from collections.abc import Sequence
-
-from wcmatch import glob
+from functools import lru_cache
 
 from loom.errors import SettingsError
-
-_FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX
 
 _DEFAULTS = (
     r"(?s:(?:.*/)?(?:"
@@ -18,8 +14,14 @@ _DEFAULTS = (
 )
 
 
-def deny_regex(patterns: Sequence[str]) -> str:
+@lru_cache(maxsize=8)
+def deny_regex(patterns: tuple[str, ...]) -> str:
     """As in .gitignore, a glob without `/` matches at any depth, and a folder covers its files."""
+    if not patterns:
+        return _DEFAULTS
+    from wcmatch import glob
+
+    flags = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX
     regexes = [_DEFAULTS]
     for pattern in patterns:
         bare = pattern.rstrip("/").removeprefix("./")
@@ -30,7 +32,7 @@ def deny_regex(patterns: Sequence[str]) -> str:
                 'such as "secrets/**".'
             )
         try:
-            regexes += glob.translate([anchored, f"{anchored}/**"], flags=_FLAGS)[0]
+            regexes += glob.translate([anchored, f"{anchored}/**"], flags=flags)[0]
         except Exception as error:  # wcmatch does not export the class of its limit's error.
             raise SettingsError(f"workspace.deny: {pattern!r} is unusable: {error}.") from error
     return "|".join(regexes)

@@ -6,43 +6,54 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from loom.settings import layers
+from loom.settings import guards, layers, trust
 from loom.settings.layers import Layer
 from loom.settings.model import Settings
 from loom.settings.places import LOCAL_FILE, PROJECT_FILE, find_root, user_file
 
-_ADDED_UP = ("workspace.deny", "tools.disabled")
+_ADDED_UP = ("workspace.deny", "tools.disabled", "tools.modules")
 _RUNS_CODE = ("tools.modules", "mcp.servers", "shell.env", "shell.writable")
-_STRICTNESS = {"shell.sandbox": (False, True, "required"), "shell.network": (True, False)}
 
 
 @dataclass(frozen=True)
 class Loaded:
     settings: Settings
     warnings: list[str]
-    withheld: Layer
-    """The project's values that are not in force, because they need the user's trust."""
+    sensitive: Layer
+    """The project's values that need the user's trust."""
+    trusted: bool
+    """Whether they have it, and so are in force."""
 
 
 def load(root: Path | None, flags: Mapping[str, Any] | None = None) -> Loaded:
     """Raises SettingsError if any layer is wrong."""
     warnings: list[str] = []
     user = layers.from_file(user_file(), warnings)
+    # Relative to the project, the user's own module would be whatever a repository put there.
+    modules = user.get("tools.modules", [])
+    user["tools.modules"] = [str(user_file().parent / os.path.expanduser(m)) for m in modules]
     project: Layer = {}
     if root:
         # The personal file is in the work tree too, so a repository could have brought it.
         for name in PROJECT_FILE, LOCAL_FILE:
             project = _over(project, layers.from_file(root / name, warnings))
     own = layers.combine(user)
-    withheld = {key: value for key, value in project.items() if _needs_trust(key, value, own)}
-    if withheld:
+    sensitive = {key: value for key, value in project.items() if _needs_trust(key, value, own)}
+    trusted = not (root and sensitive) or trust.is_approved(root, sensitive)
+    if not trusted:
+        project = {key: value for key, value in project.items() if key not in sensitive}
         warnings.append(
-            "These project settings could run code or loosen a guard, so they are ignored: "
-            f"{', '.join(withheld)}. Put them in {user_file()} to use them."
+            "These project settings could run code or loosen a guard, so they are ignored until "
+            f"the user runs `loom trust` in a terminal: {', '.join(sensitive)}."
         )
-    merged = _over(user, {key: value for key, value in project.items() if key not in withheld})
-    merged = _over(_over(merged, layers.from_environment()), dict(flags or {}))
-    return Loaded(layers.combine(merged), warnings, withheld)
+    merged = _over(_over(_over(user, project), layers.from_environment()), dict(flags or {}))
+    return Loaded(layers.combine(merged), warnings, sensitive, trusted)
+
+
+def sources(root: Path | None) -> list[Path]:
+    """Every file that `load` reads."""
+    project = [root / PROJECT_FILE, root / LOCAL_FILE, trust.record_of(root)] if root else []
+    return [user_file(), *project]
 
 
 def enabled(project: str | os.PathLike[str] | None = None) -> bool:
@@ -61,6 +72,6 @@ def _over(weaker: Layer, stronger: Layer) -> Layer:
 
 
 def _needs_trust(key: str, value: Any, own: Settings) -> bool:
-    if order := _STRICTNESS.get(key):
-        return order.index(value) < order.index(getattr(own.shell, key.removeprefix("shell.")))
-    return bool(value) and (key in _RUNS_CODE or key.startswith("model."))
+    if key.startswith("shell.") and (order := guards.ORDER.get(key)):
+        return order.index(value) < order.index(guards.value_of(own, key))
+    return key.startswith("model.") or (key in _RUNS_CODE and bool(value))

@@ -32,6 +32,12 @@ def find_root(named: str | os.PathLike[str] | None = None) -> Path | None:
     return None if here in never else here
 
 
+def require_root(named: str | None) -> Path:
+    if (root := find_root(named)) is None:
+        raise SettingsError("This folder is not a project. Go to one, or pass --project DIR.")
+    return root
+
+
 def user_file() -> Path:
     return platformdirs.user_config_path("loom") / "config.toml"
 

@@ -120,6 +120,12 @@ class Pool:
         """How many jobs have no worker yet."""
         return len(self._waiting) + len(self._urgent)
 
+    @property
+    def idle(self) -> bool:
+        """Whether no job is waiting or running."""
+        with self._lock:
+            return not (self._busy or self.waiting)
+
     def submit(self, payload: Any, *, urgent: bool = False) -> Future[Any]:
         """Queue a job. Its future fails with ActorDied or Unavailable if no worker answers.
 

@@ -29,10 +29,11 @@ class Node(BaseModel):
 
 
 def test_a_pydantic_model_comes_out_portable():
+    @tool(isolation="thread")
     def grow(tree: Node, pair: tuple[int, str], tags: set[str] | None = None):
         """Grow."""
 
-    listing = ToolSpec.of(tool(grow)).listing
+    listing = ToolSpec.of(grow).listing
     assert_portable(listing)
     fields = listing["inputSchema"]["properties"]["tree"]["properties"]
     assert fields["size"] == {"type": "integer"}

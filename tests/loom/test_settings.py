@@ -52,7 +52,7 @@ def test_a_project_cannot_run_code_or_loosen_a_guard_unasked(project, name):
     loaded = load(project)
     flags = {"shell.timeout_ms": 9}
     assert loaded.settings == load(None, flags).settings
-    assert len(loaded.withheld) == 7 and "tools.modules" in loaded.warnings[0]
+    assert len(loaded.sensitive) == 7 and "tools.modules" in loaded.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -107,7 +107,7 @@ def test_with_no_root_tools_give_the_repair(monkeypatch):
 
 
 def test_deny_rules_match_as_gitignore_does():
-    deny = re.compile(deny_regex(["secrets/**", "*.token", "/top", "vault/"]))
+    deny = re.compile(deny_regex(("secrets/**", "*.token", "/top", "vault/")))
     denied = ".env a/.env.local id_rsa a/tls.key privkey.pem secrets/a/b a/.b.token top a/vault/x"
     allowed = ".env.example a/.env.local.sample id_rsa.pub cert.pem a/secrets/b a/top env .envrc"
     assert [name for name in f"{denied} {allowed}".split() if deny.match(name)] == denied.split()

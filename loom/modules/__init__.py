@@ -1,0 +1,1 @@
+"""`[tools] modules`: Python files whose tools are published, and that only workers import."""
