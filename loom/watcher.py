@@ -21,7 +21,7 @@ class Watcher(Actor):
         self._runtime = runtime
         self._files: set[str] = set()
         self._folders: set[str] = set()
-        self._thread: threading.Thread | None = None
+        self._listener: threading.Thread | None = None
         self._stop = threading.Event()
 
     def on_start(self) -> None:
@@ -45,15 +45,15 @@ class Watcher(Actor):
         if folders != self._folders:
             self._unwatch()
             self._folders, self._stop = folders, threading.Event()
-            self._thread = threading.Thread(
+            self._listener = threading.Thread(
                 target=self._listen, args=(folders, self._stop), name="watch", daemon=True
             )
-            self._thread.start()
+            self._listener.start()
 
     def _unwatch(self) -> None:
         self._stop.set()
-        if self._thread:  # A thread that is in Rust when Python exits can abort the process.
-            self._thread.join(1)
+        if self._listener:  # A thread that is in Rust when Python exits can abort the process.
+            self._listener.join(1)
 
     def _listen(self, folders: set[str], stop: threading.Event) -> None:
         try:

@@ -56,9 +56,9 @@ class Actor:
         """A supervisor replaces this with the child's path in the tree."""
         self.exit: Exit | None = None
         """Set once the actor has begun to end."""
-        self._lock = threading.Lock()
+        self._actor_lock = threading.Lock()
         self._ref: pykka.ActorRef[Any] | None = None
-        self._thread: threading.Thread | None = None
+        self._actor_thread: threading.Thread | None = None
         self._stopping = False
         self._ready: Future[None] = Future()
         self._ended: Future[Exit] = Future()
@@ -119,7 +119,7 @@ class Actor:
     def call(self, message: Any) -> Future[Any]:
         """Send, and get a future of the reply. It fails with ActorDied if the actor ends first."""
         reply: Future[Any] = Future()
-        with self._lock:
+        with self._actor_lock:
             if not self.alive:
                 reply.set_exception(ActorDied(self.name, self.exit or Exit("normal")))
                 return reply
@@ -130,7 +130,7 @@ class Actor:
 
     def ask(self, message: Any, timeout: float | None = 5) -> Any:
         """`call`, and wait for the reply. Never ask yourself, or your supervisor while starting."""
-        if threading.current_thread() is self._thread:
+        if threading.current_thread() is self._actor_thread:
             raise RuntimeError(f"{self.name} asked itself, and could never answer. Use tell.")
         reply = self.call(message)
         try:
@@ -144,7 +144,7 @@ class Actor:
         It may run on a killer's thread while a hook is still going, so it must be thread-safe and
         quick. Closing what a blocked hook is waiting on is the way to free that thread.
         """
-        with self._lock:
+        with self._actor_lock:
             if self.exit is None:
                 self._cleanups.append(cleanup)
                 return
@@ -164,7 +164,7 @@ class Actor:
 
     def finish(self, reason: Reason = "normal", error: BaseException | None = None) -> None:
         """End once the running hook returns, ahead of any backlog. This does not wait."""
-        with self._lock:
+        with self._actor_lock:
             if self._stopping:
                 return
             self._last_wish, self._stopping = Exit(reason, error), True
@@ -210,7 +210,7 @@ class Actor:
             self.on_message(message.message)
 
     def _end(self, exit: Exit) -> Exit:
-        with self._lock:
+        with self._actor_lock:
             if self.exit is not None:
                 return self.exit
             self.exit = exit
@@ -239,8 +239,8 @@ class _Thread(pykka.ThreadingActor):
         return Mailbox()
 
     def on_start(self) -> None:
-        self._actor._thread = threading.current_thread()
-        self._actor._thread.name = self._actor.name
+        self._actor._actor_thread = threading.current_thread()
+        self._actor._actor_thread.name = self._actor.name
         self._actor._run(self._actor._boot)
         if self._actor.exit is not None:
             self.stop()  # It may have been killed before there was a thread to tell.
