@@ -9,14 +9,29 @@ __version__ = "0.1.0"
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from loom import telemetry
     from loom.errors import SettingsError
     from loom.info import ServerInfo
+    from loom.offers import Prompt, Resource, prompt, resource
+    from loom.questions import Form, Roots, Sample
     from loom.running import Running
     from loom.server import Server
     from loom.settings.load import enabled
-    from loom.transports import Stdio
+    from loom.transports import Http, Stdio
     from loom_supervisors import Actor, Address, Backoff, ChildSpec, DynamicSupervisor, Supervisor
-    from loom_tools import AtLeast, Context, Image, Result, Tool, ToolError, Workspace, tool
+    from loom_tools import (
+        AtLeast,
+        Audio,
+        Context,
+        Document,
+        Image,
+        Message,
+        Result,
+        Tool,
+        ToolError,
+        Workspace,
+        tool,
+    )
     from loom_tools.agent.tool import SubAgent
     from loom_tools.decisions.log import DecisionLog
     from loom_tools.decisions.query import DecisionQuery
@@ -33,6 +48,7 @@ __all__ = [
     "Actor",
     "Address",
     "AtLeast",
+    "Audio",
     "Backoff",
     "ChildSpec",
     "ContentSearch",
@@ -40,15 +56,23 @@ __all__ = [
     "DecisionLog",
     "DecisionQuery",
     "DirectoryList",
+    "Document",
     "DynamicSupervisor",
     "FileEdit",
     "FileRead",
     "FileSearch",
     "FileWrite",
+    "Form",
     "Git",
+    "Http",
     "Image",
+    "Message",
+    "Prompt",
+    "Resource",
     "Result",
+    "Roots",
     "Running",
+    "Sample",
     "Server",
     "ServerInfo",
     "SettingsError",
@@ -60,17 +84,24 @@ __all__ = [
     "ToolError",
     "Workspace",
     "enabled",
+    "prompt",
+    "resource",
+    "telemetry",
     "tool",
 ]
 
 _MODULES = {
     "loom.errors": "SettingsError",
+    "loom.offers": "Prompt Resource prompt resource",
+    "loom.questions": "Form Roots Sample",
     "loom.running": "Running",
     "loom.server": "Server",
     "loom.settings.load": "enabled",
-    "loom.transports": "Stdio",
+    "loom.transports": "Http Stdio",
     "loom_supervisors": "Actor Address Backoff ChildSpec DynamicSupervisor Supervisor",
-    "loom_tools": "AtLeast Context Image Result Tool ToolError Workspace tool",
+    "loom_tools": (
+        "AtLeast Audio Context Document Image Message Result Tool ToolError Workspace tool"
+    ),
 }
 
 if not TYPE_CHECKING:

@@ -4,13 +4,28 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 from opentelemetry import context
 
 from loom_tools import Result
 
 Progress = Callable[[float, float | None, str | None], None]
+
+
+class Peer(Protocol):
+    """The client behind a call. Workers use it from their own threads."""
+
+    @property
+    def suspended(self) -> bool:
+        """The client must answer a question and send its request again, so the call should stop."""
+
+    def log(self, level: str, message: str) -> None: ...
+
+    def can_ask(self, method: str) -> bool: ...
+
+    def ask(self, call: "Call", questions: list[list[Any]]) -> list[dict[str, Any]]:
+        """As `Host.ask`."""
 
 
 @dataclass(eq=False)
@@ -28,6 +43,9 @@ class Call:
     """The project-relative path that it may read. With one, it may change nothing."""
     seconds: float | None = None
     """How long it may wait for a worker, and again how long it may run. The tool's, if less."""
+    peer: Peer | None = None
+    returns: str = "tool"
+    """Whose kind of value the function returns: a "tool", a "resource" or a "prompt"."""
     trace: context.Context = field(default_factory=context.get_current)
     """The caller's, and once the router has opened this call's span, that span's."""
 
@@ -54,6 +72,7 @@ class Call:
             parent=self,
             scope=self.scope or scope,
             seconds=seconds,
+            peer=self.peer,
             trace=self.trace,
         )
 

@@ -2,6 +2,14 @@
 
 from loom.runtime import Runtime
 
+GUIDE = {
+    "uri": "loom://guide",
+    "name": "guide",
+    "description": "How to use this server's tools.",
+    "mimeType": "text/plain",
+}
+"""The built-in server's instructions as a resource, for clients that do not pass them on."""
+
 _LIMIT = 2000
 
 _ADVICE = {
@@ -17,7 +25,8 @@ _ADVICE = {
 
 def instructions(runtime: Runtime) -> str:
     offered = {listing["name"] for listing in runtime.listings()}
-    lines = [f"Paths are relative to the project, {runtime.root}."] if runtime.root else []
+    lines = [runtime.server.instructions] if runtime.server.instructions else []
+    lines += [f"Paths are relative to the project, {runtime.root}."] if runtime.root else []
     if runtime.settings.mcp.read_only:
         lines.append(
             "This server is read-only on purpose. Do not look for a way round it: "
@@ -30,3 +39,8 @@ def instructions(runtime: Runtime) -> str:
         "Trailing [loom] lines are the server's, not part of a file or an output."
     )
     return "\n".join(lines + runtime.warnings).encode()[:_LIMIT].decode(errors="ignore")
+
+
+def guide_at(runtime: Runtime, uri: str) -> str | None:
+    """The guide, if this server publishes it at that URI."""
+    return instructions(runtime) if uri == GUIDE["uri"] and runtime.server.tools is None else None

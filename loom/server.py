@@ -2,17 +2,20 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from loom import __version__
+from loom.offers import Offer, Prompt, Resource, prompt
 from loom.workers import locate
 from loom_tools import Tool, tool
 
 if TYPE_CHECKING:
+    from loom.published import Published
     from loom.running import Running
     from loom.transports import Transport
     from loom.tree import Tree
-    from loom_supervisors import ChildSpec
+    from loom_supervisors import Address, ChildSpec
 
 
 class Server:
@@ -24,20 +27,36 @@ class Server:
         version: str = __version__,
         *,
         tools: Iterable[Tool[..., Any] | Callable[..., Any]] | None = None,
+        resources: Iterable[Resource[..., Any]] = (),
+        prompts: Iterable[Prompt[..., Any] | Callable[..., Any]] = (),
+        instructions: str = "",
         project: str | os.PathLike[str] | None = None,
         settings: Mapping[str, Any] | None = None,
     ) -> None:
         """Without `tools`, it serves the built-in ones. Without `project`, it finds the root.
 
         `settings` are stronger than files and variables: `{"mcp.read_only": True}`.
+        `instructions` open the guide that a model is given when it connects.
         """
         self.name = name
         self.version = version
-        self.tools = None if tools is None else [_as_tool(each) for each in tools]
-        self.internal: list[Tool[..., Any]] = []
-        """Functions that run as tools do, but that only Loom itself calls."""
+        self.tools = None if tools is None else list(map(_as_tool, _listed(tools, "tools")))
+        self.resources = list(map(_as_resource, _listed(resources, "resources")))
+        self.prompts = list(map(_as_prompt, _listed(prompts, "prompts")))
+        self.instructions = instructions
         self.project = project
         self.settings = dict(settings or {})
+
+    @cached_property
+    def published(self) -> "Published":
+        from loom.published import Published
+
+        return Published(self.resources, self.prompts, (each.name for each in self.tools or ()))
+
+    @property
+    def internal(self) -> list[Tool[..., Any]]:
+        """Functions that run as tools do, but that only Loom itself calls."""
+        return self.published.tools
 
     def start(self, transport: "Transport | None" = None) -> "Running":
         """Start the tree in the background."""
@@ -55,12 +74,15 @@ class Server:
         transport = transport or Stdio()
         serve(self._tree(transport), transport)
 
-    def child_specs(self, transport: "Transport | None" = None) -> "list[ChildSpec]":
-        """This server as a child for your own Supervisor."""
+    def child_specs(
+        self, transport: "Transport | None" = None, *, address: "Address[Any] | None" = None
+    ) -> "list[ChildSpec]":
+        """This server as a child for your own Supervisor. Call it by `Running(address.wait())`."""
         from loom_supervisors import ChildSpec
 
         self._tree(transport)  # So that a mistake is raised here, as itself.
-        return [ChildSpec(self.name, lambda: self._tree(transport), restart="transient")]
+        make = partial(self._tree, transport)
+        return [ChildSpec(self.name, make, restart="transient", address=address)]
 
     def _tree(self, transport: "Transport | None") -> "Tree":
         if locate.importing:
@@ -74,7 +96,29 @@ class Server:
         return Tree(Runtime(self), transport)
 
 
+def _listed(given: Any, keyword: str) -> Iterable[object]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise TypeError(f"{keyword}= takes a list, not {given!r}. Write {keyword}=[...].")
+    return given
+
+
+def _as_resource(given: object) -> Resource[..., Any]:
+    if isinstance(given, Resource):
+        return given
+    raise TypeError(f'{given!r} is not a resource. Mark a function @resource("notes://index").')
+
+
+def _as_prompt(given: object) -> Prompt[..., Any]:
+    if isinstance(given, Prompt):
+        return given
+    if callable(given) and not isinstance(given, Tool | Offer):
+        return prompt(given)
+    raise TypeError(f"{given!r} is not a prompt. Pass a function, or one marked @prompt.")
+
+
 def _as_tool(given: object) -> Tool[..., Any]:
+    if isinstance(given, Offer):
+        raise TypeError(f"{given!r} is not a tool. Pass it in {type(given).__name__.lower()}s=.")
     if isinstance(given, Tool):
         return given
     if callable(given):

@@ -12,6 +12,7 @@ from loom.workers.execute import Data, Executor, Link
 from loom.workers.requests import Requests
 from loom_supervisors import ChannelClosed, Port, Worker
 from loom_tools import Result, Tool, ToolError
+from loom_tools.context import Suspended
 
 if TYPE_CHECKING:
     from loom.runtime import Runtime
@@ -62,6 +63,7 @@ def _job(call: Call) -> Data:
         "deadline": call.deadline,
         "client": call.client,
         "scope": call.scope,
+        "returns": call.returns,
         "trace": carrier,
     }
 
@@ -98,6 +100,8 @@ class ProcessWorker(_ToolWorker):
                 answer = [None, requests(*fields)]
             except ToolError as error:
                 answer = [error.kind, error.message]
+            except Suspended:
+                answer = ["suspended", None]
             if kind == "ask":
                 port.send(answer)
 

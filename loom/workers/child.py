@@ -16,6 +16,7 @@ from loom.workers.tracing import traced
 from loom_supervisors.channel import Channel, ChannelClosed
 from loom_supervisors.processes import end_descendants
 from loom_tools import ToolError
+from loom_tools.context import Suspended
 
 
 def main(channel: Channel) -> None:
@@ -48,6 +49,8 @@ def _serve(channel: Channel) -> None:
         with asking:
             channel.send(["ask", *request])
             error, answer = channel.receive()
+        if error == "suspended":
+            raise Suspended
         if error:
             raise ToolError(answer, error)
         return answer

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Callable, Coroutine
-from contextlib import ExitStack, contextmanager
-from types import CoroutineType
+from contextlib import ExitStack, asynccontextmanager, contextmanager
+from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any
 
-from loom_tools import Context, Image, Result, ToolError, ToolSettings, Workspace
+from loom.workers.returns import RETURNS, to_json
+from loom_tools import Context, Result, ToolError, ToolSettings, Workspace
+from loom_tools.context import Level, Suspended
 from loom_tools.definition import Setup
-from loom_tools.result import RESULT_LIMIT
 
 Data = dict[str, Any]
 
@@ -29,10 +30,22 @@ class Link:
     def progress(self, progress: float, total: float | None, message: str | None) -> None:
         self._tell("progress", float(progress), total and float(total), message and str(message))
 
+    def log(self, level: Level, message: str) -> None:
+        self._tell("log", level, message)
+
+    def can_ask(self, method: str) -> bool:
+        return bool(self._ask("can_ask", method))
+
+    def ask(self, questions: list[list[Any]]) -> list[Data]:
+        return list(self._ask("ask", questions))
+
+    def resource_changed(self, uri: str) -> None:
+        self._tell("resource_changed", str(uri))
+
     def call(
         self, name: str, arguments: Data, *, scope: str | None = None, seconds: float | None = None
     ) -> Result:
-        return Result(*self._ask("call", name, arguments, scope, seconds))
+        return Result(*self._ask("call", name, json.loads(to_json(arguments)), scope, seconds))
 
     def tools(self) -> list[Data]:
         return list(self._ask("tools"))
@@ -62,7 +75,7 @@ class Executor:
         self._exits = ExitStack()
         self._runner: Any = None
         self._task: Any = None
-        self._state = self._exits.enter_context(contextmanager(setup)()) if setup else None
+        self._state = self._set_up(setup()) if setup else None
 
     def run(self, job: Data, host: Link) -> Result:
         """Anything raised here is a crash."""
@@ -77,11 +90,14 @@ class Executor:
         try:
             arguments = self._build(job["arguments"])
             value = self._function(**arguments, **({self._context: ctx} if self._context else {}))
-            result = _result(self._finish(value) if isinstance(value, CoroutineType) else value)
+            value = self._finish(value) if isinstance(value, CoroutineType) else value
+            result = RETURNS[job.get("returns", "tool")](value)
         except ToolError as error:
             result = Result.failure(error)
-        if len(result.text) > RESULT_LIMIT and not result.error:  # No more than a client will see.
-            result = result._replace(text=Result(result.text).render())
+        except (Suspended, BaseExceptionGroup) as error:
+            if isinstance(error, BaseExceptionGroup) and error.split(Suspended)[1]:
+                raise
+            result = Result("It waits for the client's answer.")
         return result._replace(notes=[*result.notes, *ctx.notes])
 
     def cancel(self) -> None:
@@ -91,6 +107,17 @@ class Executor:
 
     def close(self) -> None:
         self._exits.close()
+
+    def _set_up(self, made: Any) -> Any:
+        """An async generator runs on the loop that the function will run on."""
+        if isinstance(made, AsyncGeneratorType):
+            manager = asynccontextmanager(lambda: made)()
+            state = self._finish(manager.__aenter__())
+            self._exits.callback(lambda: self._finish(manager.__aexit__(None, None, None)))
+            return state
+        if isinstance(made, GeneratorType):
+            made = contextmanager(lambda generator: generator)(made)
+        return self._exits.enter_context(made)
 
     def _build(self, arguments: Data) -> Data:
         for name in self._adapters.keys() & arguments.keys():
@@ -123,20 +150,3 @@ def _adapters(function: Callable[..., Any], names: list[str]) -> Data:
 
     hints = get_type_hints(function, include_extras=True)
     return {name: TypeAdapter(hints[name]) for name in names}
-
-
-def _result(value: Any) -> Result:
-    if isinstance(value, Result):
-        return value
-    if isinstance(value, Image):
-        return Result(blocks=[value.block()])
-    if value is None or isinstance(value, str):
-        return Result(value or "")
-    text = json.dumps(value, ensure_ascii=False, default=_plain)
-    return Result(text, data=json.loads(text))
-
-
-def _plain(value: Any) -> Any:
-    from pydantic_core import to_jsonable_python
-
-    return to_jsonable_python(value)

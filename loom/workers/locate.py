@@ -7,6 +7,7 @@ from importlib import import_module, util
 from types import ModuleType
 from typing import Any
 
+from loom.offers import Offer
 from loom_tools import Tool
 
 Reference = tuple[str, str, str]
@@ -70,5 +71,5 @@ def _at(module: ModuleType, dotted: str) -> Callable[..., Any]:
     found: Any = module
     for name in dotted.split("."):
         found = getattr(found, name)
-    function: Callable[..., Any] = found.function if isinstance(found, Tool) else found
+    function: Callable[..., Any] = found.function if isinstance(found, Tool | Offer) else found
     return function

@@ -4,8 +4,10 @@ from typing import TYPE_CHECKING, Any
 
 from loom.call import Call
 from loom.info import account
+from loom.telemetry import log
 from loom.telemetry.observe import record_request
-from loom_tools import Result
+from loom_tools import Result, ToolError
+from loom_tools.context import Suspended
 
 if TYPE_CHECKING:
     from loom.runtime import Runtime
@@ -27,10 +29,30 @@ class Requests:
         if self._call.on_progress:
             self._call.on_progress(progress, total, message)
 
+    def log(self, level: str, message: str) -> None:
+        log.info("%s says (%s): %s", self._call.tool, level, message)
+        if self._call.peer:
+            self._call.peer.log(level, message)
+
+    def can_ask(self, method: str) -> bool:
+        return bool(self._call.peer and self._call.peer.can_ask(method))
+
+    def ask(self, questions: list[list[Any]]) -> list[dict[str, Any]]:
+        if not self._call.peer:
+            said = f"{self._call.tool} has a question for an MCP client. Call it from one."
+            raise ToolError(said, "unavailable")
+        return self._call.peer.ask(self._call, questions)
+
+    def resource_changed(self, uri: str) -> None:
+        self._runtime.server.published.changed(uri)
+
     def call(
         self, name: str, arguments: dict[str, Any], scope: str | None, seconds: float | None
     ) -> Result:
-        return self._runtime.perform(self._call.nested(name, arguments, scope, seconds))
+        result = self._runtime.perform(self._call.nested(name, arguments, scope, seconds))
+        if self._call.peer and self._call.peer.suspended:
+            raise Suspended
+        return result
 
     def tools(self) -> list[dict[str, Any]]:
         return self._runtime.listings()

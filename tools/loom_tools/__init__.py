@@ -4,6 +4,7 @@ Every worker process imports this package, so it keeps to the light end of the s
 no pydantic, asyncio, logging or dataclasses.
 """
 
+from loom_tools.content import Audio, Document, Message
 from loom_tools.context import Context, Host, ToolSettings
 from loom_tools.definition import AtLeast, Tool, tool
 from loom_tools.errors import ErrorKind, ToolError, os_errors
@@ -13,10 +14,13 @@ from loom_tools.workspace import Workspace
 __all__ = [
     "TEXT_BUDGET",
     "AtLeast",
+    "Audio",
     "Context",
+    "Document",
     "ErrorKind",
     "Host",
     "Image",
+    "Message",
     "Result",
     "Tool",
     "ToolError",

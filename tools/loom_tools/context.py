@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeVar, get_args
 
 from loom_tools.errors import ToolError
 from loom_tools.result import Result
@@ -13,6 +13,23 @@ NO_PROJECT = (
     "In the editor's MCP config, add `--project /path/to/project` to Loom's arguments or set "
     "LOOM_PROJECT_PATH, then restart it."
 )
+
+Level = Literal["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"]
+T = TypeVar("T")
+
+
+class Question(Generic[T]):
+    """A request to the client, and how to read its answer."""
+
+    method: ClassVar[str]
+    params: dict[str, Any]
+
+    def read(self, answer: dict[str, Any]) -> T:
+        raise TypeError("Ask a Form, a Sample or Roots.")
+
+
+class Suspended(BaseException):
+    """Unwinds a function that asked a question. It will be called again, with the answer."""
 
 
 class ToolSettings(NamedTuple):
@@ -28,6 +45,15 @@ class Host(Protocol):
     """The server, as one call sees it."""
 
     def progress(self, progress: float, total: float | None, message: str | None) -> None: ...
+
+    def log(self, level: Level, message: str) -> None: ...
+
+    def can_ask(self, method: str) -> bool: ...
+
+    def ask(self, questions: list[list[Any]]) -> list[dict[str, Any]]:
+        """The client's answers, in order. A question is its key or None, a method, and params."""
+
+    def resource_changed(self, uri: str) -> None: ...
 
     def call(
         self,
@@ -106,6 +132,34 @@ class Context:
     ) -> None:
         """Tell the client how far the call has come. `progress` must grow each time."""
         self.host.progress(progress, total, message)
+
+    def log(self, message: str, level: Level = "info") -> None:
+        """Send a line to the client's log, if it wants that level. The model does not see it."""
+        if level not in get_args(Level):
+            raise ValueError(f"{level!r} is not a level. Use one of: {', '.join(get_args(Level))}.")
+        self.host.log(level, str(message))
+
+    def resource_changed(self, uri: str) -> None:
+        """Tell the clients that subscribed to this resource to read it again."""
+        self.host.resource_changed(uri)
+
+    def can_ask(self, kind: type[Question[Any]]) -> bool:
+        """Whether this client answers that kind of question."""
+        return self.host.can_ask(kind.method)
+
+    def ask(self, question: Question[T]) -> T:
+        """Put a question to the client. One that it cannot answer is a ToolError.
+
+        Ask before changing anything: for a 2026-07-28 client the function stops here, and runs
+        again from the top when the answer has come.
+        """
+        [answer] = self.host.ask([[None, question.method, question.params]])
+        return question.read(answer)
+
+    def ask_all(self, **questions: Question[Any]) -> dict[str, Any]:
+        """`ask`, for named questions that go in one round trip. The answers have their names."""
+        answers = self.host.ask([[key, q.method, q.params] for key, q in questions.items()])
+        return {key: q.read(a) for (key, q), a in zip(questions.items(), answers, strict=True)}
 
     def call(self, name: str, /, **arguments: Any) -> Any:
         """Run another tool and return its text or data. Its failure is raised as a ToolError."""

@@ -1,6 +1,6 @@
 """`@tool`: a typed function with a docstring, and how it should be run."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from typing import Any, Generic, Literal, NamedTuple, ParamSpec, TypeVar, overload
 
 from loom_tools.context import ToolSettings
@@ -10,7 +10,7 @@ R = TypeVar("R")
 
 Isolation = Literal["process", "thread"]
 Timeout = float | Callable[[Mapping[str, Any], ToolSettings], float]
-Setup = Callable[[], Iterator[Any]]
+Setup = Callable[[], Iterator[Any] | AsyncIterator[Any]]
 
 
 class AtLeast(NamedTuple):
@@ -94,7 +94,7 @@ def tool(
         isolation: "process" survives anything. "thread" shares memory with the server, but a
             call that overruns can only be abandoned.
         workers: How many calls run side by side.
-        setup: A generator, run once in each worker. What it yields is `ctx.state`.
+        setup: A generator, plain or async, run once in each worker. What it yields is `ctx.state`.
     """
     if function is not None and not callable(function):
         raise TypeError(f"@tool takes keyword arguments only. Write @tool(name={function!r}).")
@@ -104,6 +104,11 @@ def tool(
         raise ValueError(f"workers must be 1 or more, not {workers}.")
     if not callable(timeout) and not timeout > 0:
         raise ValueError(f"timeout must be a positive number of seconds, not {timeout}.")
+    if setup is not None and not _yields(setup):
+        raise TypeError(
+            "setup must be a generator function: make the state, `yield` it, then clean up. "
+            "Pass the function itself, as in setup=connect."
+        )
     options = Options(
         read_only=read_only,
         destructive=destructive and not read_only,
@@ -116,6 +121,15 @@ def tool(
     )
 
     def define(function: Callable[P, R]) -> Tool[P, R]:
+        if not (name or hasattr(function, "__name__")):
+            raise TypeError(f"{function!r} has no name. Pass a function, decorated only once.")
         return Tool(function, name or function.__name__, options)
 
     return define if function is None else define(function)
+
+
+def _yields(function: Any) -> bool:
+    """Whether it is a generator function, plain or async, without the cost of `inspect`."""
+    function = getattr(function, "func", function)  # A partial.
+    function = getattr(function, "__wrapped__", function)
+    return hasattr(function, "__code__") and bool(function.__code__.co_flags & (0x20 | 0x200))

@@ -1,0 +1,171 @@
+"""Putting a function's questions to the client, in the way of each era.
+
+`ask` runs on a worker's thread, and `conclude` on the event loop once the call has ended.
+"""
+
+import asyncio
+import hashlib
+import json
+from collections import Counter
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import mcp_types as types
+from mcp import MCPError
+from mcp.shared.message import ServerMessageMetadata
+from mcp_types.methods import INPUT_REQUIRED_METHODS
+from pydantic import BaseModel, ValidationError
+
+from loom.call import Call
+from loom.protocol.sessions import Request, is_stateless
+from loom_tools import Result, ToolError
+from loom_tools.context import Suspended
+
+Data = dict[str, Any]
+
+
+class _Kind(NamedTuple):
+    capability: str
+    request: type[Any]
+    answer: type[BaseModel]
+
+
+_KINDS = {
+    "elicitation/create": _Kind("elicitation", types.ElicitRequest, types.ElicitResult),
+    "sampling/createMessage": _Kind(
+        "sampling", types.CreateMessageRequest, types.CreateMessageResult
+    ),
+    "roots/list": _Kind("roots", types.ListRootsRequest, types.ListRootsResult),
+}
+
+
+def can_ask(request: Request, method: str) -> bool:
+    session = request.session
+    if is_stateless(request):
+        reachable = request.method in INPUT_REQUIRED_METHODS
+    else:
+        reachable = session.can_send_request
+    declared = getattr(session.client_capabilities, _KINDS[method].capability, None)
+    if isinstance(declared, types.ElicitationCapability) and declared.url and not declared.form:
+        return False
+    return reachable and declared is not None
+
+
+class _Questions:
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._refusals: dict[str, Data] = {}
+        """The capabilities that were missing, by the text of the error that said so."""
+
+    def _require(self, questions: list[list[Any]]) -> None:
+        methods = [method for _, method, _ in questions if not can_ask(self._request, method)]
+        if missing := {_KINDS[method].capability: dict[str, Any]() for method in methods}:
+            said = f"This needs a client that supports {' and '.join(missing)}. This one does not."
+            self._refusals[said] = missing
+            raise ToolError(said, "unavailable")
+
+
+class LiveQuestions(_Questions):
+    """The handshake revisions: the server sends a request, and the function waits."""
+
+    suspended = False
+
+    def __init__(self, request: Request, loop: asyncio.AbstractEventLoop) -> None:
+        super().__init__(request)
+        self._loop = loop
+
+    def ask(self, call: Call, questions: list[list[Any]]) -> list[Data]:
+        """The end of the call, at its deadline if not before, is what bounds the wait."""
+        self._require(questions)
+        answers = asyncio.run_coroutine_threadsafe(self._send(questions), self._loop)
+        call.reply.add_done_callback(lambda _: answers.cancel())
+        try:
+            return answers.result()
+        except CancelledError:
+            raise ToolError("The call ended before the client answered.", "timeout") from None
+        except MCPError as error:
+            raise ToolError(f"The client refused: {error.error.message}", "denied") from None
+        except ValidationError:
+            raise ToolError("The question or the client's answer is not valid MCP.") from None
+
+    def conclude(self, result: Result) -> Result:
+        return result
+
+    async def _send(self, questions: list[list[Any]]) -> list[Data]:
+        session, answers = self._request.session, []
+        within = ServerMessageMetadata(related_request_id=self._request.request_id)
+        for _, method, params in questions:
+            kind = _KINDS[method]
+            question = kind.request.model_validate({"method": method, "params": params})
+            answers.append(_dump(await session.send_request(question, kind.answer, None, within)))
+        return answers
+
+
+class RoundTripQuestions(_Questions):
+    """The stateless revision: the request ends in questions, and comes again with the answers.
+
+    `requestState`, which the SDK seals, carries the earlier answers and a digest of each question.
+    An answer counts only for the question that was shown, so one that has changed is asked again.
+    """
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self._open: Data = {}
+        self._asked: dict[str, str] = {}
+        self._answered: Data = {}
+        self._repeats: Counter[str] = Counter()
+
+    @property
+    def suspended(self) -> bool:
+        return bool(self._open)
+
+    def ask(self, call: Call, questions: list[list[Any]]) -> list[Data]:
+        self._require(questions)
+        answers = []
+        for name, method, params in questions:
+            text = json.dumps([method, params], sort_keys=True)
+            digest = hashlib.sha256(text.encode()).hexdigest()[:32]
+            key = self._key(name or digest[:12])
+            self._asked[key] = digest
+            if (answer := self._answer(key, digest, method)) is None:
+                self._open[key] = {"method": method, "params": params}
+            else:
+                self._answered[key] = answer
+                answers.append(answer)
+        if self._open:
+            raise Suspended
+        return answers
+
+    def conclude(self, result: Result) -> Result | Data:
+        if result.error and (missing := self._refusals.get(result.text)):
+            data = {"requiredCapabilities": missing}
+            raise MCPError(types.MISSING_REQUIRED_CLIENT_CAPABILITY, result.text, data)
+        if result.error or not self._open:
+            return result
+        state = json.dumps({"asked": self._asked, "answered": self._answered})
+        return {"resultType": "input_required", "inputRequests": self._open, "requestState": state}
+
+    def _key(self, name: str) -> str:
+        """A question that is put twice has two answers."""
+        self._repeats[name] += 1
+        return name if self._repeats[name] == 1 else f"{name}-{self._repeats[name]}"
+
+    def _answer(self, key: str, digest: str, method: str) -> Data | None:
+        if self._state["asked"].get(key, digest) != digest:
+            return None
+        fresh = (self._request.params or {}).get("inputResponses") or {}
+        with suppress(ValidationError):
+            given = self._state["answered"].get(key, fresh.get(key))
+            return _dump(_KINDS[method].answer.model_validate(given))
+        return None
+
+    @cached_property
+    def _state(self) -> Data:
+        state = (self._request.params or {}).get("requestState")
+        return dict(json.loads(state)) if state else {"asked": {}, "answered": {}}
+
+
+def _dump(answer: BaseModel) -> Data:
+    return answer.model_dump(by_alias=True, mode="json", exclude_none=True)

@@ -1,0 +1,108 @@
+"""Telling clients that the tool list or a resource has changed."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from typing import Any
+
+import mcp_types as types
+from mcp import MCPError
+from mcp.server.connection import Connection
+from mcp.server.lowlevel import Server
+from mcp.server.subscriptions import ListenHandler, ResourceUpdated, ServerEvent, ToolsListChanged
+
+from loom.instructions import GUIDE
+from loom.protocol.sessions import Request, connection_of, is_stateless
+from loom.runtime import Runtime
+
+_SUBSCRIPTION_LIMIT = 1000
+
+
+def serve_changes(server: Server[Any], runtime: Runtime) -> None:
+    bus = _Bus(runtime)
+
+    def follower(request: Request) -> _Follower:
+        connection = connection_of(request)
+        if "follower" not in connection.state:
+            connection.state["follower"] = _Follower(connection, bus)
+        found: _Follower = connection.state["follower"]
+        return found
+
+    async def initialized(request: Request, params: object) -> None:
+        if not is_stateless(request):
+            follower(request)
+
+    async def subscribe(request: Request, params: types.SubscribeRequestParams) -> Any:
+        uris = follower(request).uris
+        if len(uris) >= _SUBSCRIPTION_LIMIT and params.uri not in uris:
+            said = f"A session may follow {_SUBSCRIPTION_LIMIT:,} resources. Unsubscribe from some."
+            raise MCPError(types.INVALID_PARAMS, said)
+        uris.add(params.uri)
+        return {}
+
+    async def unsubscribe(request: Request, params: types.UnsubscribeRequestParams) -> Any:
+        follower(request).uris.discard(params.uri)
+        return {}
+
+    add = server.add_request_handler
+    add("subscriptions/listen", types.SubscriptionsListenRequestParams, ListenHandler(bus))
+    server.add_notification_handler(
+        "notifications/initialized", types.NotificationParams, initialized
+    )
+    if server.get_request_handler("resources/list"):
+        add("resources/subscribe", types.SubscribeRequestParams, subscribe)
+        add("resources/unsubscribe", types.UnsubscribeRequestParams, unsubscribe)
+
+
+class _Bus:
+    """Each listener has its own hold on the runtime, which ends with its stream or session."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+
+    async def publish(self, event: ServerEvent) -> None:
+        raise TypeError("Changes are announced by the runtime.")
+
+    def subscribe(self, listener: Callable[[ServerEvent], None]) -> Callable[[], None]:
+        loop, runtime = asyncio.get_running_loop(), self._runtime
+
+        def deliver(event: ServerEvent) -> None:
+            with suppress(RuntimeError):  # The loop has closed.
+                loop.call_soon_threadsafe(listener, event)
+
+        def tools_changed() -> None:
+            deliver(ToolsListChanged())
+            if runtime.server.tools is None:
+                deliver(ResourceUpdated(GUIDE["uri"]))
+
+        holds = ExitStack()
+        holds.callback(runtime.on_change(tools_changed))
+        holds.callback(runtime.server.published.on_change(lambda u: deliver(ResourceUpdated(u))))
+        return holds.close
+
+
+class _Follower:
+    """Notifies one session. A slow client is owed one of each change, however many there were."""
+
+    def __init__(self, connection: Connection, bus: _Bus) -> None:
+        self.uris: set[str] = set()
+        self._connection = connection
+        self._owed: dict[ServerEvent, None] = {}
+        self._sending: asyncio.Task[None] | None = None
+        connection.exit_stack.callback(lambda: self._sending and self._sending.cancel())
+        connection.exit_stack.callback(bus.subscribe(self._hear))
+
+    def _hear(self, event: ServerEvent) -> None:
+        if isinstance(event, ResourceUpdated) and event.uri not in self.uris:
+            return
+        self._owed[event] = None
+        if not self._sending or self._sending.done():
+            self._sending = asyncio.create_task(self._send())
+
+    async def _send(self) -> None:
+        while self._owed:
+            del self._owed[event := next(iter(self._owed))]
+            if isinstance(event, ResourceUpdated):
+                await self._connection.send_resource_updated(event.uri)
+            else:
+                await self._connection.send_tool_list_changed()

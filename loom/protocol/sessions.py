@@ -1,0 +1,38 @@
+"""What a client of the handshake revisions has asked for, kept as long as its session."""
+
+from typing import Any, get_args
+
+import mcp_types as types
+from mcp.server import ServerRequestContext
+from mcp.server.connection import Connection, allowed_log_levels
+from mcp.server.lowlevel import Server
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+
+Request = ServerRequestContext[Any]
+
+_LEVELS = get_args(types.LoggingLevel)
+
+
+def is_stateless(request: Request) -> bool:
+    return request.protocol_version in MODERN_PROTOCOL_VERSIONS
+
+
+def connection_of(request: Request) -> Connection:
+    """The SDK gives a low-level handler no public way to a session's state or to its end."""
+    return request.session._connection
+
+
+def serve_log_level(server: Server[Any]) -> None:
+    async def set_level(request: Request, params: types.SetLevelRequestParams) -> Any:
+        connection_of(request).state["log_level"] = params.level
+        return {}
+
+    server.add_request_handler("logging/setLevel", types.SetLevelRequestParams, set_level)
+
+
+def wants_log(request: Request, level: str) -> bool:
+    """A stateless request names its own level or gets no log. A session starts at info."""
+    if is_stateless(request):
+        return level in allowed_log_levels(request.protocol_version, request.meta)
+    least = connection_of(request).state.get("log_level", "info")
+    return _LEVELS.index(level) >= _LEVELS.index(least)
