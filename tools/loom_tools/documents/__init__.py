@@ -1,0 +1,1 @@
+"""JSON, YAML and TOML, edited in place."""
