@@ -17,6 +17,7 @@ from pathlib import Path
 
 from loom_tools.changeset.disk import needs_in_place
 from loom_tools.changeset.record import Entry, Record, Version
+from loom_tools.changeset.seen import note_change
 from loom_tools.changeset.store import Store
 from loom_tools.errors import ToolError, os_errors
 from loom_tools.regular import open_regular
@@ -141,6 +142,7 @@ class Changeset:
             entries=entries,
         )
         self._store.commit(record, self._mask)
+        note_change(self._workspace, record)
         self._files.clear()
         return record.id
 
