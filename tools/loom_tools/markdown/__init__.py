@@ -1,0 +1,1 @@
+"""Markdown, edited by its headings."""
