@@ -1,6 +1,7 @@
 """`loom decisions`."""
 
 import os
+import shutil
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
@@ -122,8 +123,7 @@ def _export(options: Namespace, workspace: Workspace, read_only: bool) -> str:
         sys.stdout.buffer.write(exchange.dump(nodes))
         return ""
     with os_errors(name):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(exchange.dump(nodes))
+        _save(path, exchange.dump(nodes))
     return f"Wrote {_nodes(len(nodes))} to {name}."
 
 
@@ -143,6 +143,26 @@ def _read(name: str) -> bytes:
         return sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
     except OSError as error:
         raise SettingsError(f"{name} cannot be read: {error.strerror}. Check the path.") from error
+
+
+def _save(path: Path, data: bytes) -> None:
+    """A write that fails leaves the old export whole."""
+    if path.exists() and not path.is_file():  # a pipe or a device
+        path.write_bytes(data)
+        return
+    real = Path(os.path.realpath(path))
+    real.parent.mkdir(parents=True, exist_ok=True)
+    temporary = real.with_name(f".loom-{os.urandom(6).hex()}.tmp")
+    try:
+        with open(temporary, "xb") as file:
+            if real.exists():
+                shutil.copymode(real, temporary)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(temporary, real)
+    finally:
+        temporary.unlink(missing_ok=True)
 
 
 def _nodes(count: int) -> str:

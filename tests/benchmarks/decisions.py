@@ -6,6 +6,7 @@ import tempfile
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
+from time import sleep
 
 from harness import LOOM, Peer, medians, report, timed
 
@@ -13,6 +14,7 @@ from loom_tools import Workspace
 from loom_tools.decisions.fingerprints import fingerprint
 from loom_tools.decisions.graph import writing
 from loom_tools.decisions.node import Node, stamp
+from loom_tools.decisions.versions import version
 
 FILES = [f"src/part{number // 25}/file{number}.py" for number in range(500)]
 WORDS = [f"w{number}x" for number in range(5000)]
@@ -92,6 +94,8 @@ def main(folder):
     sizes = 50_000, 5_000, 0
     large, small, none = (Peer(LOOM, project(folder / str(n), n), folder) for n in sizes)
     with large, small, none:
+        while not version(folder / "5000/.git/loom/decisions.db"):  # the last one written
+            sleep(0.1)
         queries = []
         for work, arguments in QUERIES.items():
             pair = (partial(peer.call, "decision_query", **arguments) for peer in (large, small))

@@ -6,6 +6,7 @@ import pytest
 from loom import (
     ContentSearch,
     Context,
+    DecisionQuery,
     DirectoryList,
     FileRead,
     FileSearch,
@@ -20,7 +21,7 @@ from support.repos import write
 from support.scripted_model import STALL, ScriptedModel
 from support.waiting import until
 
-TOOLS = [SubAgent, ContentSearch, FileRead, FileSearch, DirectoryList, FileWrite]
+TOOLS = [SubAgent, ContentSearch, FileRead, FileSearch, DirectoryList, FileWrite, DecisionQuery]
 SEARCH = ("content_search", {"pattern": "needle"})
 KEY = "sk-test-key-123"
 
@@ -116,6 +117,50 @@ def test_a_lasting_fault_ends_in_a_clear_error(agent, step, kind, requests):
     model.play(step)
     assert KEY not in refused(running, kind, "sub_agent", task="Look.")
     assert len(model.requests) in ([requests] if requests else [1, 3])
+
+
+def test_a_refused_request_is_not_put_down_to_a_passing_fault(agent):
+    model, running = agent
+    model.play(400)
+    said = refused(running, "unavailable", "sub_agent", task="Look.")
+    assert "refused the request" in said and "later" not in said and len(model.requests) == 1
+
+
+def test_an_answer_that_was_cut_says_so(agent):
+    model, running = agent
+    text = "It is in the mi"
+    bodies = {
+        "anthropic": {
+            "type": "message",
+            "role": "assistant",
+            "content": [{"type": "text", "text": text}],
+            "stop_reason": "max_tokens",
+            "usage": {"input_tokens": 1, "output_tokens": 1},
+        },
+        "openai": {
+            "object": "chat.completion",
+            "created": 1,
+            "choices": [
+                {
+                    "index": 0,
+                    "message": {"role": "assistant", "content": text},
+                    "finish_reason": "length",
+                }
+            ],
+            "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
+        },
+    }
+    model.play(json.dumps({"id": "1", "model": "scripted", **bodies[model.provider]}).encode())
+    said = running.call("sub_agent", task="Look.")
+    assert said.startswith(f"{text}\n[loom] the model's answer was cut")
+
+
+@pytest.mark.parametrize(("scope", "offered"), [(".", True), ("src", False)])
+def test_it_can_ask_the_decision_graph_only_with_the_whole_project_in_scope(agent, scope, offered):
+    model, running = agent
+    model.play("Done.")
+    running.call("sub_agent", task="Look.", scope=scope)
+    assert ('"decision_query"' in json.dumps(model.requests[0]["tools"])) == offered
 
 
 def test_passing_faults_are_retried(agent):

@@ -1,8 +1,15 @@
+import os
+import sqlite3
 import subprocess
 import sys
 
+from loom_tools import Context, ToolSettings
+from loom_tools.decisions import fingerprints
+from loom_tools.decisions.versions import version
+from loom_tools.files.read import FileRead
 from support.calls import refused
 from support.repos import write
+from support.waiting import until
 
 
 def notes(text):
@@ -76,6 +83,44 @@ def test_a_nodes_text_cannot_pass_for_looms_own_lines(project, loom, log, ask):
     assert len(notes(loom.call("file_read", path="a"))) == 1
     text = ask("node", id=id)
     assert notes(text) == [] and "\x1b" not in text
+
+
+def test_a_read_reopens_the_graph_and_rehashes_a_file_only_after_a_change(
+    repo, workspace, log, monkeypatch
+):
+    def read(path):
+        ctx = Context(
+            workspace=workspace,
+            settings=ToolSettings(),
+            host=None,
+            deadline=0,
+            client="",
+            state=None,
+        )
+        said = []
+        monkeypatch.setattr(Context, "note", lambda _, line: said.append(line))
+        FileRead(ctx, path)
+        return said
+
+    write(repo, {"a": "1", "b": "1", "plain": "1"})
+    id = log("Old", files=["a", "b"])
+    database = repo / ".git/loom/decisions.db"
+    until(lambda: version(database))
+    assert read("a") == [f"decision {id}: Old"]
+    with monkeypatch.context() as patch:
+        patch.delattr(sqlite3, "connect")
+        patch.delattr(fingerprints, "open_regular")
+        assert read("a") == [f"decision {id}: Old"] and read("plain") == []
+
+    before = (repo / "b").stat()
+    write(repo, {"b": "2"})
+    os.utime(repo / "b", ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert "stale: b changed" in read("a")[0]
+    new = log("New", parent_id=id, edge_type="supersedes", files=["b", "plain"])
+    assert read("a") == [] and read("plain") == [f"decision {new}: New"]
+
+    until(lambda: version(database))
+    assert read("a") == [] and read("plain") == [f"decision {new}: New"]
 
 
 def test_a_read_with_no_graph_loads_neither_sqlite_nor_a_way_to_run_git(repo, tmp_path):

@@ -1,9 +1,11 @@
 import itertools
 import json
+import subprocess
 
 import pytest
 
 from loom import Server
+from support.command import LOOM
 from support.repos import git, write
 
 A, B, C = "a" * 10, "b" * 10, "c" * 10
@@ -127,6 +129,20 @@ def test_an_export_replaces_another_kind_of_file_only_by_force(project, cli):
     assert "--force" in cli(project, "export", project / "notes", code=1)
     assert (project / "notes").read_text() == "mine\n"
     assert "Wrote 0 nodes" in cli(project, "export", project / "notes", "--force")
+
+
+def test_an_export_keeps_a_link_and_a_mode_and_the_old_lines_if_it_fails(project, load, cli):
+    write(project, {"out/real": line(A)})
+    real, link = project / "out/real", project / "out/link"
+    real.chmod(0o640)
+    link.symlink_to("real")
+    load(project, line(A) + line(B))
+    full_disk = ["sh", "-c", 'ulimit -f 0; exec "$@"', "sh", LOOM, "decisions", "export", link]
+    failed = subprocess.run([*full_disk, "--project", project], capture_output=True, text=True)
+    assert failed.stderr.startswith("error[io_error]")
+    assert real.read_text() == line(A) and set(real.parent.iterdir()) == {real, link}
+    cli(project, "export", link)
+    assert link.is_symlink() and B in real.read_text() and real.stat().st_mode & 0o777 == 0o640
 
 
 def test_a_title_stays_text_in_a_diagram(project, load, cli):

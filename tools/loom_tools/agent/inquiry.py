@@ -57,7 +57,10 @@ class Inquiry:
         )
         try:
             async with asyncio.timeout(self._deadline - time.monotonic()):
-                return (await agent.run(task, usage_limits=limits)).output
+                result = await agent.run(task, usage_limits=limits)
+            if result.response.finish_reason == "length":
+                self._ctx.note("the model's answer was cut at its length limit; narrow the task")
+            return result.output
         except exceptions.UsageLimitExceeded:
             return self._cut_short("max_tokens" if self._tokens > self._max_tokens else "max_steps")
         except TimeoutError:
@@ -143,6 +146,9 @@ class Inquiry:
             failure = ToolError(f"The model cannot be used. {advice} {said}", "not_configured")
         elif status == 429:
             failure = ToolError(f"The provider limits the rate. Try again later. {said}", "busy")
+        elif status in (400, 402, 413, 422):
+            advice = "Check that the model can call tools and has credit, or narrow the task."
+            failure = ToolError(f"The provider refused the request. {advice} {said}", "unavailable")
         elif isinstance(error, exceptions.ModelAPIError):
             where = provider.base_url or provider.name
             failure = ToolError(f"The request to {where} failed. Try later. {said}", "unavailable")

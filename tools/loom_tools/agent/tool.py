@@ -12,7 +12,6 @@ _READERS = (
     "directory_list",
     "code",
     "doc_get",
-    "decision_query",
 )
 """Other tools may be read-only too, but these are known to keep to a scope."""
 
@@ -42,7 +41,9 @@ async def SubAgent(ctx: Context, task: str, scope: str = ".") -> str:
     real = ctx.workspace.resolve(scope)
     if not (real.is_relative_to(ctx.workspace.root) and os.path.exists(real)):
         raise ToolError(f"scope {scope} is not in the project. Name a folder or file.", "not_found")
-    tools = [listing for listing in ctx.host.tools() if listing["name"] in _READERS]
+    # The decision graph tells of the whole project, whatever the scope.
+    offered = (*_READERS, "decision_query") if real == ctx.workspace.root else _READERS
+    tools = [listing for listing in ctx.host.tools() if listing["name"] in offered]
     if not tools:
         raise ToolError(
             "This server has no tool that a sub-agent could read with. "

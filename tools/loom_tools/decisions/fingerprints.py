@@ -2,8 +2,12 @@
 
 import codecs
 import hashlib
+from functools import lru_cache
+from pathlib import Path
 
+from loom_tools.decisions.node import Node
 from loom_tools.decisions.place import Place
+from loom_tools.decisions.versions import Version, version
 from loom_tools.errors import ToolError, os_errors
 from loom_tools.regular import open_regular
 from loom_tools.workspace import Workspace
@@ -16,6 +20,16 @@ HASHED = 4 << 20
 def fingerprint(workspace: Workspace, name: str) -> str:
     """The same for CRLF and LF, with a BOM or without: teammates' checkouts differ in those."""
     real = workspace.resolve(name)
+    settled = version(real)
+    return _kept(real, name, settled) if settled else _hash(real, name)
+
+
+@lru_cache(maxsize=4096)
+def _kept(real: Path, name: str, settled: Version) -> str:
+    return _hash(real, name)
+
+
+def _hash(real: Path, name: str) -> str:
     with os_errors(name):
         try:
             file, status = open_regular(real, name)
@@ -46,3 +60,11 @@ class Fingerprints:
                 is_no_file = error.kind == "invalid_input"
                 self._known[stored] = ABSENT if is_no_file else None
         return self._known[stored]
+
+    def changed(self, node: Node) -> list[str]:
+        """The node's files that differ from what it recorded, by project-relative path."""
+        return [
+            self._place.shown(path)
+            for path, was in node.files.items()
+            if self.of(path) not in (was, None)
+        ]

@@ -148,10 +148,14 @@ class Graph:
             found += self._nodes(f"nodes n WHERE n.id = ? AND {_ACTIVE}", id)
         return found
 
+    def paths(self) -> list[str]:
+        """Every stored path that a node names."""
+        return [path for (path,) in self._db.execute("SELECT DISTINCT path FROM files")]
+
     def stale(self, limit: int) -> list[Node]:
         """The active nodes with a changed file. Each named file is read once."""
         found: set[tuple[str, str]] = set()
-        for (path,) in self._db.execute("SELECT DISTINCT path FROM files").fetchall():
+        for path in self.paths():
             if current := self.fingerprints.of(path):
                 found.update(
                     self._db.execute(
@@ -221,11 +225,7 @@ class Graph:
         asking = f"SELECT 1 FROM nodes n WHERE n.id = ? AND {_ACTIVE}"
         if not (node.files and self._db.execute(asking, [node.id]).fetchone()):
             return []
-        return [
-            self.place.shown(path)
-            for path, was in node.files.items()
-            if self.fingerprints.of(path) not in (was, None)
-        ]
+        return self.fingerprints.changed(node)
 
     def _stored(self, name: str) -> str:
         return self.place.stored(name).encode(errors="replace").decode()

@@ -9,32 +9,32 @@ from loom_tools.errors import ToolError
 _NEWEST = 3
 _BUDGET = 1500
 """Characters, after which further files are only named."""
-_WAIT = 1.0
 
 
 def remind(ctx: Context, paths: Sequence[str]) -> None:
     """Note the active decisions on these files. Trouble with the graph fails no call."""
     workspace = ctx.workspace
-    if not existing(workspace):
+    if not (place := existing(workspace)):
         return
-    from loom_tools.decisions.graph import reading
+    from loom_tools.decisions.fingerprints import Fingerprints
+    from loom_tools.decisions.recall import Recall
     from loom_tools.decisions.wording import reminder
 
+    fingerprints = Fingerprints(workspace, place)
     spent, passed_over = 0, []
     try:
-        with reading(workspace, read_only=ctx.settings.read_only, wait=_WAIT) as graph:
-            for path in paths:
-                name = workspace.relative(workspace.resolve(path))
-                nodes = graph.on_file(name, _NEWEST + 1)
-                if nodes and spent > _BUDGET:
-                    passed_over.append(path)
-                    continue
-                lines = [reminder(graph, node) for node in nodes[:_NEWEST]]
-                if len(nodes) > _NEWEST:
-                    lines.append("older decisions on this file: decision_query for_path")
-                for line in lines:
-                    ctx.note(f"{path}: {line}" if len(paths) > 1 else line)
-                    spent += len(path) + len(line)
+        recall = Recall(workspace, place, read_only=ctx.settings.read_only, limit=_NEWEST + 1)
+        for path in paths:
+            nodes = recall.on_file(workspace.relative(workspace.resolve(path)))
+            if nodes and spent > _BUDGET:
+                passed_over.append(path)
+                continue
+            lines = [reminder(node, fingerprints.changed(node)) for node in nodes[:_NEWEST]]
+            if len(nodes) > _NEWEST:
+                lines.append("older decisions on this file: decision_query for_path")
+            for line in lines:
+                ctx.note(f"{path}: {line}" if len(paths) > 1 else line)
+                spent += len(path) + len(line)
     except ToolError as error:
         ctx.note(f"decisions are not shown: {error.message}")
     if passed_over:

@@ -49,9 +49,8 @@ def entry(graph: Graph, node: Node, *, whole: bool = False) -> str:
     return "\n".join(lines)
 
 
-def reminder(graph: Graph, node: Node) -> str:
+def reminder(node: Node, changed: list[str]) -> str:
     """One short line, for a file's reader."""
-    changed = graph.changed(node)
     mark = f" ({_stale(changed)}; confirm or supersede it)" if changed else ""
     why = " ".join(node.description.split())
     return f"{node.type} {node.id}{mark}: {node.title}" + f" - {_cut(why, 160)}" * bool(why)
