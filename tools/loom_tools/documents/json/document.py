@@ -1,0 +1,95 @@
+"""Edits to a JSON text. Only the collections on the way to an edit are located."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from loom_tools.diff import Splice
+from loom_tools.documents.brackets import Brackets, Member
+from loom_tools.documents.format import Edit, Insert, Path, Put, Remove
+from loom_tools.documents.json import reading
+from loom_tools.documents.json.writing import Style
+from loom_tools.documents.splicing import indent_at, spliced, starts_line
+
+
+class JsonDocument:
+    def __init__(self, text: str, name: str) -> None:
+        self._text = text
+        self.data, self._strict = reading.read(text, name)
+
+    def edited(self, edits: Sequence[Edit]) -> str:
+        text, strict = self._text, self._strict
+        if not strict.strip():
+            root = "{}\n" if text.endswith("\n") or not text else "\n{}\n"
+            seeded = spliced(text, [Splice(len(text), len(text), root)])
+            return JsonDocument(seeded, "").edited(edits)
+        return _Editor(text, strict).edited(edits)
+
+
+class _Editor:
+    def __init__(self, text: str, strict: str) -> None:
+        self._text = text
+        self._strict = strict
+        self._style = Style(strict)
+        start, end = reading.skip(strict, 0), len(strict.rstrip())
+        self._root = Member(None, start, start, start, end, None)
+        self._located: dict[Path, tuple[Brackets, dict[Any, list[int]]]] = {}
+
+    def edited(self, edits: Sequence[Edit]) -> str:
+        splices = []
+        for edit in edits:
+            if isinstance(edit, Insert):
+                self._add(edit.path, edit.position, None, edit.value)
+            elif isinstance(edit, Remove):
+                brackets, positions = self._collection(edit.path[:-1])
+                brackets.removed.update(positions[edit.path[-1]])
+            elif edit.path and edit.path[-1] not in self._collection(edit.path[:-1])[1]:
+                end = len(self._collection(edit.path[:-1])[0].members)
+                self._add(edit.path[:-1], end, edit.path[-1], edit.value)
+            else:
+                splices.append(self._replacement(edit))
+        for path, (brackets, _) in self._located.items():
+            unit = self._style.unit if starts_line(self._text, self._member(path).start) else None
+            splices += brackets.splices(self._style.gap, unit)
+        return spliced(self._text, splices)
+
+    def _collection(self, path: Path) -> tuple[Brackets, dict[Any, list[int]]]:
+        """The collection, and where each key is in it. JSON lets a key repeat."""
+        if path not in self._located:
+            opening = self._member(path).value
+            members, closing = reading.members(self._text, self._strict, opening)
+            positions: dict[Any, list[int]] = {}
+            for position, member in enumerate(members):
+                positions.setdefault(member.key, []).append(position)
+            self._located[path] = Brackets(self._text, opening, closing, members), positions
+        return self._located[path]
+
+    def _member(self, path: Path) -> Member:
+        if not path:
+            return self._root
+        brackets, positions = self._collection(path[:-1])
+        return brackets.members[positions[path[-1]][-1]]
+
+    def _replacement(self, edit: Put) -> Splice:
+        member = self._member(edit.path)
+        new = self._style.written(edit.value, self._expands(edit.value, member))
+        if "\n" in new:
+            new = new.replace("\n", "\n" + indent_at(self._text, member.value))
+        return Splice(member.value, member.end, new)
+
+    def _add(self, path: Path, position: int, key: str | None, value: Any) -> None:
+        brackets, _ = self._collection(path)
+        model = brackets.neighbour(position) or self._member(path)
+        expanded = starts_line(self._text, model.start) and self._expands(value, model)
+        if key is None:
+            brackets.add(position, self._style.written(value, expanded))
+        else:
+            brackets.add(position, self._style.pair(key, value, expanded))
+
+    def _expands(self, value: Any, model: Member) -> bool:
+        """A collection follows one of its kind, else has lines of its own if `model` does."""
+        if not isinstance(value, dict | list):
+            return False
+        old = self._strict[model.value : model.end]
+        if old[0] == ("{" if isinstance(value, dict) else "[") and old[1:-1].strip():
+            return "\n" in old
+        return starts_line(self._text, model.start)

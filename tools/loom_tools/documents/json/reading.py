@@ -1,0 +1,86 @@
+"""JSON's data and positions, both from the standard library's parser.
+
+Comments and trailing commas are overwritten with spaces first, so every position, and the line
+and column of an error, is also that of the original text.
+"""
+
+import json
+import re
+from typing import Any, NoReturn
+
+from loom_tools.documents.brackets import Member
+from loom_tools.documents.splicing import broken, past
+from loom_tools.documents.values import Spelled, require_depth, too_deep
+from loom_tools.errors import ToolError
+
+# A string or a comment that never closes runs to the end, so no stretch is searched twice.
+_STRING = r'"(?:[^"\\]++|\\.?)*+"?'
+_COMMENT = re.compile(rf"{_STRING}|(//[^\r\n]*+|/\*.*?\*/)|/\*.*", re.DOTALL)
+_TRAILING_COMMA = re.compile(rf"{_STRING}|[\[{{]\s*+,|(,)(?=\s*+[\]}}])", re.DOTALL)
+_CONSTANT = re.compile(rf"{_STRING}|(NaN|-?Infinity)", re.DOTALL)
+_WRITTEN = re.compile(r"[^\r\n]")
+_BLANK = re.compile(r"[ \t\r\n]*")
+_DECODER = json.JSONDecoder()
+
+
+def read(text: str, name: str) -> tuple[Any, str]:
+    """The data, and the text as strict JSON. A text with no value in it is an empty mapping."""
+    try:
+        try:
+            data, strict = _loads(text), text
+        except json.JSONDecodeError:
+            strict = _TRAILING_COMMA.sub(_blanked, _COMMENT.sub(_blanked, text))
+            data = _loads(strict) if skip(strict, 0) < len(strict) else {}
+    except json.JSONDecodeError as error:
+        problem = error.msg.removesuffix(" at").removesuffix(" starting")
+        raise broken(name, "JSON", problem, error.lineno, error.colno) from error
+    except RecursionError as error:
+        raise too_deep(name) from error
+    except ValueError as error:
+        raise ToolError(
+            f"{name} holds a number past the limit of 4,300 digits. Use file_edit.", "too_large"
+        ) from error
+    require_depth(data, name)
+    return data, strict
+
+
+def skip(strict: str, position: int) -> int:
+    return past(_BLANK, strict, position)
+
+
+def value_end(strict: str, start: int) -> int:
+    return _DECODER.raw_decode(strict, start)[1]
+
+
+def members(text: str, strict: str, opening: int) -> tuple[list[Member], int]:
+    """The members of the collection that opens here, and where it closes."""
+    found: list[Member] = []
+    position = skip(strict, opening + 1)
+    while strict[position] not in "]}":
+        key, key_end, value = len(found), position, position
+        if strict[opening] == "{":
+            key, key_end = _DECODER.raw_decode(strict, position)
+            value = skip(strict, skip(strict, key_end) + 1)
+        end = value_end(strict, value)
+        after = skip(strict, end)
+        comma = after if strict[after] == "," else _trailing_comma(text, end, after)
+        found.append(Member(key, position, key_end, value, end, comma))
+        position = skip(strict, after + 1) if comma == after else after
+    return found, position
+
+
+def _trailing_comma(text: str, start: int, end: int) -> int | None:
+    offset = _COMMENT.sub(_blanked, text[start:end]).find(",")
+    return None if offset < 0 else start + offset
+
+
+def _blanked(match: re.Match[str]) -> str:
+    return _WRITTEN.sub(" ", match[1]) if match[1] else match[0]
+
+
+def _loads(text: str) -> Any:
+    def refuse(constant: str) -> NoReturn:
+        position = next(match.start() for match in _CONSTANT.finditer(text) if match[1])
+        raise json.JSONDecodeError(f"{constant} is not a JSON value", text, position)
+
+    return json.loads(text, parse_float=Spelled.read, parse_constant=refuse)

@@ -1,0 +1,56 @@
+"""From a file's name and text to its `Document`."""
+
+import os
+from functools import lru_cache
+
+from loom_tools.documents.format import SIZE_LIMIT, Document
+from loom_tools.errors import ToolError
+
+_ENDINGS = {
+    "JSON": (
+        *(".json", ".jsonc", ".ipynb", ".geojson", ".webmanifest", ".code-workspace"),
+        *(".babelrc", ".eslintrc", ".swcrc", "/composer.lock", "/pipfile.lock", "/flake.lock"),
+    ),
+    "YAML": (".yaml", ".yml", ".cff", ".clang-format", ".clang-tidy", ".yamllint", ".condarc"),
+    "TOML": (".toml", "/pipfile", "/cargo.lock", "/poetry.lock", "/uv.lock"),
+}
+
+
+def format_of(name: str) -> str:
+    """JSON, YAML or TOML."""
+    stem, last = os.path.splitext(f"/{name.lower()}")
+    telling = stem if last in (".example", ".sample", ".dist") else stem + last
+    for title, endings in _ENDINGS.items():
+        if telling.endswith(endings):
+            return title
+    raise ToolError(
+        f"{name} is not named as JSON, YAML or TOML (.json, .jsonc, .yaml, .yml, .toml). "
+        "Use file_read and file_edit."
+    )
+
+
+def require_size(size: int, subject: str) -> None:
+    if size > SIZE_LIMIT:
+        raise ToolError(
+            f"{subject} is past the limit of {SIZE_LIMIT >> 20} MiB for a structured document. "
+            "Use content_search, file_read and file_edit.",
+            "too_large",
+        )
+
+
+@lru_cache(maxsize=1)
+def load(text: str, name: str) -> Document:
+    """The last parse is kept: one operation's check is the next one's starting point."""
+    title = format_of(name)
+    require_size(len(text.encode(errors="replace")), name)
+    if title == "JSON":
+        from loom_tools.documents.json.document import JsonDocument
+
+        return JsonDocument(text, name)
+    if title == "TOML":
+        from loom_tools.documents.toml.document import TomlDocument
+
+        return TomlDocument(text, name)
+    from loom_tools.documents.yaml import YamlDocument
+
+    return YamlDocument(text, name)

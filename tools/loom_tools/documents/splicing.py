@@ -1,0 +1,59 @@
+"""Positions in a document's text, and splices at them."""
+
+import re
+from collections.abc import Iterable
+
+from loom_tools.diff import Splice
+from loom_tools.errors import ToolError
+from loom_tools.line_ends import end_near
+
+_SPACES = re.compile(r"[ \t]*")
+
+
+def spliced(text: str, splices: Iterable[Splice]) -> str:
+    """The text with the splices made. Cuts may overlap, and those that start alike keep order."""
+    pieces = []
+    position = 0
+    for start, end, new in sorted(splices, key=lambda splice: splice.start):
+        pieces.append(text[position:start])
+        if "\n" in new:
+            new = new.replace("\n", end_near(text, max(start - 1, 0)) or "\n")
+        pieces.append(new)
+        position = max(position, end)
+    return "".join([*pieces, text[position:]])
+
+
+def past(pattern: re.Pattern[str], text: str, position: int) -> int:
+    """Where a match at `position` ends, or `position` if there is none."""
+    match = pattern.match(text, position)
+    return match.end() if match else position
+
+
+def after_spaces(text: str, position: int) -> int:
+    return past(_SPACES, text, position)
+
+
+def before_spaces(text: str, position: int) -> int:
+    while position and text[position - 1] in " \t":
+        position -= 1
+    return position
+
+
+def starts_line(text: str, position: int) -> bool:
+    """Whether only indentation comes before `position` on its line."""
+    start = before_spaces(text, position)
+    return not start or text[start - 1] == "\n"
+
+
+def indent_at(text: str, position: int) -> str:
+    """The indentation of the line that holds `position`."""
+    start = text.rfind("\n", 0, position) + 1
+    return text[start : after_spaces(text, start)]
+
+
+def broken(name: str, title: str, problem: str, line: int, column: int) -> ToolError:
+    return ToolError(
+        f"{name} is not valid {title} at line {line}, column {column}: {problem}. "
+        "Repair it with file_edit.",
+        "parse_error",
+    )

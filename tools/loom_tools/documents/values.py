@@ -1,0 +1,136 @@
+"""Plain data: taking it from a caller, comparing it, and showing it."""
+
+import json
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from loom_tools.documents.format import DEPTH_LIMIT
+from loom_tools.errors import ToolError
+
+MISSING: Any = object()
+"""No value at all, where None is the value null."""
+
+
+class Spelled(float):
+    """A number whose text says more than a float can, such as `1.10` or `1e400`."""
+
+    text: str
+
+    @classmethod
+    def read(cls, text: str) -> float:
+        plain = float(text)
+        if repr(plain) == text:
+            return plain
+        number = cls(plain)
+        number.text = text
+        return number
+
+
+def given(value: Any, value_json: str | None) -> Any:
+    """The value that a caller sent, in either of the two ways."""
+    # Some clients send "" for the argument that they mean to leave out.
+    if value_json:
+        if value is not MISSING and value != "":
+            raise ToolError("Both value and value_json were given. Pass only one.")
+        value = _loaded(value_json)
+    elif value is MISSING:
+        raise ToolError(
+            'No value was given. Pass value for a string, or value_json for JSON, such as "8080", '
+            '"null" or "[1, 2]".'
+        )
+    require_depth(value, "The value")
+    try:
+        return json.loads(json.dumps(value, ensure_ascii=False, allow_nan=False).encode().decode())
+    except (TypeError, ValueError) as error:
+        raise ToolError(
+            f"The value is not JSON data: {error}. Use valid Unicode text, finite numbers, "
+            "booleans, null, lists and objects."
+        ) from error
+
+
+def _loaded(value_json: str) -> Any:
+    try:
+        return json.loads(value_json)
+    except RecursionError as error:
+        raise too_deep("The value") from error
+    except ValueError as error:
+        raise ToolError(
+            f"value_json is not JSON: {error}. Put strings in double quotes, or pass a plain "
+            "string as value."
+        ) from error
+
+
+def require_depth(data: Any, subject: str) -> None:
+    level = [data] if isinstance(data, (dict, list)) else []
+    for _ in range(DEPTH_LIMIT):
+        level = [
+            child
+            for each in level
+            for child in (each.values() if isinstance(each, dict) else each)
+            if isinstance(child, (dict, list))
+        ]
+        if not level:
+            return
+    raise too_deep(subject)
+
+
+def too_deep(subject: str) -> ToolError:
+    return ToolError(
+        f"{subject} is nested past the limit of {DEPTH_LIMIT} levels. "
+        "Use file_read and file_edit instead.",
+        "too_large",
+    )
+
+
+def same(a: Any, b: Any) -> bool:
+    """Whether two values are equal in type too: 1, 1.0 and true differ. Key order is free."""
+    if isinstance(a, dict):
+        return (
+            isinstance(b, dict)
+            and a.keys() == b.keys()
+            and all(map(same, a.values(), map(b.get, a)))
+        )
+    if isinstance(a, list):
+        return isinstance(b, list) and len(a) == len(b) and all(map(same, a, b))
+    if isinstance(a, float):
+        return isinstance(b, float) and (a == b or (math.isnan(a) and math.isnan(b)))
+    return type(a) is type(b) and bool(a == b)
+
+
+def kind(value: Any) -> str:
+    """What an error calls a value."""
+    names = {dict: "a mapping", list: "a list", str: "a string", bool: "a boolean"}
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return "a number"
+    return "null" if value is None else names.get(type(value), f"a {type(value).__name__}")
+
+
+def spelling(scalar: Any) -> str:
+    """A scalar or a key as a selector writes it: its JSON text, without quotes."""
+    if isinstance(scalar, Spelled):
+        return scalar.text
+    if scalar is None or isinstance(scalar, bool):
+        return json.dumps(scalar)
+    return str(scalar.isoformat() if hasattr(scalar, "isoformat") else scalar)
+
+
+def json_pieces(value: Any, line: str = "\n") -> Iterator[str]:
+    """Indented JSON. Dates and infinities, which JSON lacks, are strings."""
+    if isinstance(value, dict | list) and value:
+        opening, closing = "{}" if isinstance(value, dict) else "[]"
+        for position, member in enumerate(value):
+            yield ("," if position else opening) + line + "  "
+            if isinstance(value, dict):
+                yield json.dumps(spelling(member), ensure_ascii=False) + ": "
+                member = value[member]
+            yield from json_pieces(member, line + "  ")
+        yield line + closing
+    elif (
+        value is None
+        or isinstance(value, int | dict | list | Spelled)
+        or (isinstance(value, float) and math.isfinite(value))
+    ):
+        yield spelling(value)
+    else:
+        yield json.dumps(spelling(value), ensure_ascii=False)
