@@ -19,6 +19,7 @@ COMMANDS = {
     "call": "make one tool call",
     "tools": "list the tools",
     "decisions": "read, draw, export and import the decision graph",
+    "undo": "undo, redo or list the writes of the file tools",
     "init": "write a commented .loom.toml",
     "trust": "approve the project's settings that run code",
 }

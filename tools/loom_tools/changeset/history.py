@@ -1,11 +1,12 @@
 """The records of one project's finished changes, bounded by age and size."""
 
+import math
 import os
 import time
 import zlib
 from contextlib import suppress
 
-from loom_tools.changeset.record import Record, read
+from loom_tools.changeset.record import Record, Summary, dump, read, read_summary
 
 MAX_AGE = 14 * 24 * 3600
 MAX_BYTES = 256 << 20
@@ -32,6 +33,15 @@ class History:
         """One of `changes`, or None if its record is gone or damaged."""
         return read(f"{self._folder}/{change}")
 
+    def summary(self, change: str) -> Summary | None:
+        return read_summary(f"{self._folder}/{change}")
+
+    def add(self, record: Record) -> None:
+        """Store a record that changes no file, and so needs no journal."""
+        path = f"{self._folder}/{record.id}"
+        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            dump(record, file)
+
     def create(self) -> None:
         if not os.path.isdir(self._folder):
             os.makedirs(self._folder, exist_ok=True)
@@ -46,6 +56,10 @@ class History:
             recent = 0 <= time.time() - os.stat(self._stamp).st_mtime < _PRUNE_EVERY
             if recent and os.stat(f"{self._folder}/{change}").st_size < _LARGE:
                 return
+        summary = self.summary(change)
+        if summary and summary.reverts:  # old changes must not expire in mid-walk through them
+            self.prune(max_age=math.inf)
+            return
         with open(self._stamp, "wb"):
             self.prune()
 

@@ -5,6 +5,8 @@ can be read alone, and holds a checksum of the rest.
 """
 
 import json
+import os
+import time
 import zlib
 from typing import Any, BinaryIO, NamedTuple
 
@@ -39,10 +41,29 @@ class Record(NamedTuple):
     server: str
     tool: str
     reverts: list[str]
-    """The changes that this one takes back. An undo is a change, and a redo reverts an undo."""
+    """The changes that an undo takes back or a redo brings back, in the order that it does so."""
     folders: list[str]
     """The folders that it makes, parents first."""
     entries: list[Entry]
+
+
+class Summary(NamedTuple):
+    """A record without its content."""
+
+    id: str
+    time: float
+    root: str
+    server: str
+    tool: str
+    reverts: list[str]
+    folders: list[str]
+    paths: list[str]
+
+
+def stamp() -> tuple[str, float]:
+    """The ID and time of a record made now."""
+    now = time.time_ns()
+    return f"{now // 1000:013x}{os.urandom(2).hex()}", now / 1e9
 
 
 def dump(record: Record, file: BinaryIO) -> None:
@@ -68,6 +89,17 @@ def read(path: str) -> Record | None:
     try:
         with open(path, "rb") as file:
             return _load(file)
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return None
+
+
+def read_summary(path: str) -> Summary | None:
+    """From the first line alone, so damage to the content goes unnoticed."""
+    try:
+        with open(path, "rb") as file:
+            header = json.loads(file.readline())
+        header["paths"] = [entry["path"] for entry in header["entries"]]
+        return Summary(*(header[field] for field in Summary._fields))
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         return None
 

@@ -3,8 +3,10 @@
 import os
 from typing import NamedTuple
 
+from loom_tools.changeset.seen import Mark, keep
 from loom_tools.changeset.staging import changeset
 from loom_tools.errors import ToolError
+from loom_tools.files.drift import require_seen
 from loom_tools.line_ends import conform
 from loom_tools.text import UNDECODED, Encoding, has_undecoded
 from loom_tools.workspace import Workspace
@@ -26,6 +28,7 @@ def overwrite(
     tool: str,
     encoding: str | None = None,
     force: bool = False,
+    check_drift: bool = False,
 ) -> Written:
     real = workspace.resolve(path, write=True)
     name = workspace.relative(real)
@@ -33,7 +36,12 @@ def overwrite(
         raise ToolError(f"{path} names a directory. Add a file name; its folders will be made.")
     with changeset(workspace, [real], tool=tool) as change:
         created = not change.exists(real)
-        data = _spell(content, b"" if created else change.read(real), name, encoding, force)
+        old = b"" if created else change.read(real)
+        data = _spell(content, old, name, encoding, force)
+        if not created and data == old:
+            keep(workspace, real, Mark.of(old))
+        elif check_drift and not (created or force):
+            require_seen(workspace, real, old)
         change.write(real, data)
         return Written(name, len(data), created, change.commit())
 

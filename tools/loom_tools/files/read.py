@@ -4,6 +4,7 @@ import os
 import re
 from typing import Annotated
 
+from loom_tools.changeset import seen
 from loom_tools.changeset.store import Store
 from loom_tools.context import Context
 from loom_tools.decisions.reminders import remind
@@ -65,6 +66,7 @@ def _read(ctx: Context, path: str, request: Request, budget: int, room: int) -> 
     with os_errors(name):
         file, status = open_regular(real, name)
         with file:
+            mark = seen.observe(ctx.workspace, real, file.fileno(), status)
             head = os.pread(file.fileno(), HEAD, 0)
             if not request.encoding and (image := _IMAGE.match(head)):
                 if status.st_size > room:
@@ -75,11 +77,17 @@ def _read(ctx: Context, path: str, request: Request, budget: int, room: int) -> 
                     )
                 mime_type = f"image/{image.lastgroup}"
                 block = Image(file.readall(), mime_type).block()
-                return Result(f"{name} ({mime_type}, {status.st_size:,} bytes)", [block])
-            encoding = Encoding.of(head, request.encoding)
-            encoding.require_text(head, name)
-            text, notes = excerpt(file.fileno(), status.st_size, name, encoding, request, budget)
-    return Result(text, notes=notes)
+                result = Result(f"{name} ({mime_type}, {status.st_size:,} bytes)", [block])
+            else:
+                encoding = Encoding.of(head, request.encoding)
+                encoding.require_text(head, name)
+                text, notes = excerpt(
+                    file.fileno(), status.st_size, name, encoding, request, budget
+                )
+                result = Result(text, notes=notes)
+    if mark:
+        seen.keep(ctx.workspace, real, mark)
+    return result
 
 
 def _read_several(ctx: Context, paths: list[str], request: Request) -> Result:

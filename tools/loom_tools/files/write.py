@@ -13,10 +13,16 @@ def FileWrite(
     """Create or replace a text file, making its folders. Keeps its mode, encoding and line ends.
 
     Args:
-        force: Replace a file that would be refused, such as a binary one.
+        force: Replace a file that is binary, or has changed since it was read.
     """
     written = overwrite(
-        ctx.workspace, path, content, tool="file_write", encoding=encoding, force=force
+        ctx.workspace,
+        path,
+        content,
+        tool="file_write",
+        encoding=encoding,
+        force=force,
+        check_drift=True,
     )
     remind(ctx, [path])
     if written.change is None:

@@ -1,0 +1,1 @@
+"""Taking changes back and bringing them back. `timeline` and `report` only read."""
