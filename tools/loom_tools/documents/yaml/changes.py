@@ -1,0 +1,163 @@
+"""Edits gathered into a tree, and the values that they lead to."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from loom_tools.documents.format import Edit, Insert, Put
+from loom_tools.documents.yaml.nodes import Entry, Node
+
+KEEP: Any = object()
+
+
+class Change:
+    """What happens to one value: it is replaced or removed, or things happen inside it."""
+
+    def __init__(self, value: Any = KEEP, removed: bool = False) -> None:
+        self.value = value
+        self.removed = removed
+        self.children: dict[Any, Change] = {}
+        self.inserts: dict[int, list[Any]] = {}
+
+
+UNCHANGED = Change()
+
+
+class Verbatim(NamedTuple):
+    """A plain scalar that keeps its spelling: `0644` and `yes` depend on who reads them."""
+
+    text: str
+
+
+class Tagged(NamedTuple):
+    tag: str
+    value: Any
+
+
+def gathered(edits: Sequence[Edit]) -> Change:
+    root = Change()
+    for edit in edits:
+        change = root
+        for step in edit.path:
+            change = change.children.setdefault(step, Change())
+        if isinstance(edit, Put):
+            change.value = edit.value
+        elif isinstance(edit, Insert):
+            change.inserts.setdefault(edit.position, []).append(edit.value)
+        else:
+            change.removed = True
+    return root
+
+
+def same(one: Any, other: Any) -> bool:
+    """Equality that tells 1 from 1.0 and from true, and takes NaN for itself."""
+    pending = [(one, other)]
+    while pending:
+        one, other = pending.pop()
+        if one is other:
+            continue
+        if type(one) is not type(other):
+            return False
+        if isinstance(one, dict):
+            if one.keys() != other.keys():
+                return False
+            pending += [(value, other[key]) for key, value in one.items()]
+        elif isinstance(one, list):
+            if len(one) != len(other):
+                return False
+            pending += zip(one, other, strict=True)
+        elif one != other and (one == one or other == other):
+            return False
+    return True
+
+
+def narrowed(old: Any, change: Change) -> Change:
+    """Turn the replacement of a collection into changes of just the parts that differ."""
+    new = change.value
+    if new is KEEP:
+        return change
+    if same(old, new):
+        return UNCHANGED
+    parts = Change()
+    if isinstance(old, dict) and isinstance(new, dict):
+        parts.children = {key: Change(removed=True) for key in old if key not in new}
+        parts.children.update({key: Change(value) for key, value in new.items()})
+    elif isinstance(old, list) and isinstance(new, list):
+        if len(old) == len(new):
+            parts.children = {index: Change(value) for index, value in enumerate(new)}
+            return parts
+        head = _matching(old, new)
+        tail = _matching(reversed(old[head:]), reversed(new[head:]))
+        parts.children = {index: Change(removed=True) for index in range(head, len(old) - tail)}
+        parts.inserts[head] = new[head : len(new) - tail]
+    else:
+        return change
+    return parts
+
+
+def _matching(old: Iterable[Any], new: Iterable[Any]) -> int:
+    count = 0
+    for one, other in zip(old, new, strict=False):
+        if not same(one, other):
+            break
+        count += 1
+    return count
+
+
+def intended(data: Any, change: Change) -> Any:
+    if change.value is not KEEP:
+        return change.value
+    if not change.children and not change.inserts:
+        return data
+    if isinstance(data, dict):
+        mapping = dict(data)
+        for key, child in change.children.items():
+            if child.removed:
+                del mapping[key]
+            else:
+                mapping[key] = intended(data.get(key), child)
+        return mapping
+    items = []
+    for index, item in enumerate(data):
+        items += change.inserts.get(index, [])
+        child = change.children.get(index, UNCHANGED)
+        if not child.removed:
+            items.append(intended(item, child))
+    return items + change.inserts.get(len(data), [])
+
+
+def copied(node: Node, change: Change, text: str) -> Any:
+    """The changed value of `node`, to write elsewhere with its tags and spellings."""
+    node = node.target or node
+    change = narrowed(node.value, change)
+    value: Any
+    if change.value is not KEEP:
+        return change.value
+    if node.kind == "mapping":
+        value = {}
+        for key, entry in node.members.items():
+            child = change.children.get(key, UNCHANGED)
+            if not child.removed:
+                value[copied_key(key, entry, text)] = copied(entry.value, child, text)
+        value.update({k: c.value for k, c in change.children.items() if k not in node.members})
+    elif node.kind == "list":
+        value = []
+        for index, entry in enumerate(node.entries):
+            value += change.inserts.get(index, [])
+            child = change.children.get(index, UNCHANGED)
+            if not child.removed:
+                value.append(copied(entry.value, child, text))
+        value += change.inserts.get(len(node.entries), [])
+    else:
+        value = _spelling(node, text) or node.value
+    return Tagged(text[node.tag.start : node.tag.end], value) if node.tag else value
+
+
+def copied_key(key: Any, entry: Entry, text: str) -> Any:
+    return (entry.key and not entry.key.tag and _spelling(entry.key, text)) or key
+
+
+def _spelling(node: Node, text: str) -> Verbatim | None:
+    if node.kind != "scalar" or node.style:
+        return None
+    written = text[node.body : node.end]
+    return Verbatim(written) if len(written.splitlines()) == 1 else None

@@ -1,0 +1,83 @@
+"""The YAML document, and the checks of edits whose effect can reach past their own bytes."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from loom_tools.documents.format import SIZE_LIMIT, Edit
+from loom_tools.documents.yaml.changes import Change, gathered, intended, same
+from loom_tools.documents.yaml.editor import Editor
+from loom_tools.documents.yaml.nodes import Node
+from loom_tools.documents.yaml.reader import BLOCK_HEADER, read
+from loom_tools.documents.yaml.source import Source, end_of, line_and_column, without_last_break
+from loom_tools.errors import ToolError
+
+
+class YamlDocument:
+    def __init__(self, text: str, name: str) -> None:
+        if len(text) > SIZE_LIMIT:
+            raise ToolError(
+                f"{name} is over the limit of {SIZE_LIMIT >> 20} MiB for a structured document. "
+                "Use file_read and file_edit.",
+                "too_large",
+            )
+        self._reader = read(text, name)
+        values = [root.entry.value.value for root in self._reader.roots] or [None]
+        self.data: Any = values if len(values) > 1 else values[0]
+
+    def edited(self, edits: Sequence[Edit]) -> str:
+        change = gathered(edits)
+        # A new block scalar would take in a comment indented below it; a quoted one cannot.
+        for block_scalars in (True, False):
+            editor = Editor(self._reader, block_scalars)
+            editor.run(change)
+            source, wrote_block = editor.source, editor.writer.wrote_block_scalar
+            shared = source.touched(self._reader.aliases)
+            has_block = self._reader.styles["|"] or self._reader.styles[">"]
+            certain = not (shared or wrote_block or (source.unterminated and has_block))
+            for text in self._endings(source):
+                if certain or self._gives(text, change):
+                    return text
+            if not wrote_block:
+                break
+        if shared:
+            raise self._shared_error(shared[0])
+        raise ToolError(
+            f"This edit would change more of {self._reader.name} than it names, because of how "
+            "the lines around it are laid out. Make it with file_edit."
+        )
+
+    def _endings(self, source: Source) -> Iterator[str]:
+        """The result, best first. The end of the file is part of a block scalar that reaches it."""
+        text = source.result()
+        if not source.unterminated:
+            yield text
+            return
+        yield without_last_break(text)
+        yield text
+        leaf = self._reader.roots[-1].entry.value.last_leaf() if self._reader.roots else None
+        if leaf and leaf.is_block_scalar and not source.is_replaced(leaf.body):
+            end = end_of(BLOCK_HEADER, source.text, leaf.body)
+            source.splice(leaf.body, end, source.text[leaf.body : end].replace("+", "") + "-")
+            yield without_last_break(source.result())
+            yield source.result()
+
+    def _gives(self, text: str, change: Change) -> bool:
+        try:
+            data = YamlDocument(text, self._reader.name).data
+        except ToolError as error:
+            if error.kind != "parse_error":
+                raise
+            return False
+        return same(data, intended(self.data, change))
+
+    def _shared_error(self, node: Node) -> ToolError:
+        text, aliases = self._reader.text, self._reader.aliases[node]
+        lines = ", ".join(str(line_and_column(text, alias.start)[0]) for alias in aliases[:5])
+        return ToolError(
+            f"This edit would change other places in {self._reader.name} too: it touches the "
+            f"anchor &{node.anchor} on line {line_and_column(text, node.start)[0]}, which "
+            f"*{node.anchor} uses on line{'s' * (len(aliases) > 1)} {lines}"
+            f"{' and more' * (len(aliases) > 5)}. To change them all, edit the anchored value "
+            "with file_edit. To change one, select the place that uses the alias, and it gets "
+            "its own value."
+        )

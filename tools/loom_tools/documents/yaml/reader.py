@@ -1,0 +1,248 @@
+"""Builds the tree from the parser's events, in one pass and with no recursion."""
+
+import re
+from typing import Any
+
+from ruamel.yaml import YAML, events
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.reader import ReaderError
+
+from loom_tools.documents.format import DEPTH_LIMIT, SIZE_LIMIT
+from loom_tools.documents.yaml.nodes import Entry, Kind, Node, Root, Tag, key_of
+from loom_tools.documents.yaml.scalars import STANDARD, resolve
+from loom_tools.documents.yaml.source import end_of, line_and_column, next_token
+from loom_tools.errors import ErrorKind, ToolError
+
+BLOCK_HEADER = re.compile(r"[|>][-+0-9]*")
+_PROPERTY = re.compile(r"&[\w-]+|!\S*")
+_FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
+# A `:` or `?` inside a word, but not one in a directive or a tag.
+_INNER_MARK = re.compile(
+    r"""^%.*|(?<![^\s\[{,])!\S*|(?P<mark>(?<=[^\s"'\]}]):(?=[^\s,\[\]{}])|(?<=[^\s\[{,])\?)""",
+    re.MULTILINE,
+)
+
+
+def read(text: str, name: str) -> "Reader":
+    reader = Reader(text, name)
+    if forbidden := _FORBIDDEN.search(text):
+        problem = f"YAML does not allow the character U+{ord(forbidden[0]):04X}"
+        raise reader.error(forbidden.start(), problem)
+    try:
+        return reader.run(text, {})
+    except (MarkedYAMLError, ReaderError):
+        reader = Reader(text, name)
+    try:
+        return reader.run(*_masked(text))
+    except MarkedYAMLError as error:
+        problem = str(error.problem)
+        if error.context and error.context_mark:
+            line, _ = line_and_column(text, error.context_mark.index)
+            problem += f" ({error.context} from line {line})"
+        raise reader.error(error.problem_mark.index, problem) from None
+    except ReaderError as error:
+        at = len(text.encode()[: error.position].decode(errors="ignore"))
+        raise reader.error(at, error.reason) from None
+
+
+def _masked(text: str) -> tuple[str, dict[int, str]]:
+    """The C parser rejects `[80:80, http://a?b]`, which is valid, so hide those marks from it."""
+    present = set(text)
+    unused = (chr(code) for code in range(0x10FFFD, 0xF0000, -1) if chr(code) not in present)
+    masks = dict(zip(":?", unused, strict=False))
+    masked = _INNER_MARK.sub(lambda match: masks.get(match["mark"], match[0]), text)
+    return masked, {ord(mask): mark for mark, mask in masks.items()}
+
+
+class Reader:
+    def __init__(self, text: str, name: str) -> None:
+        self.text = text
+        self.name = name
+        self.roots: list[Root] = []
+        self.aliases: dict[Node, list[Node]] = {}
+        """The anchored nodes that are used, each with its aliases."""
+        self.nested: list[tuple[Node, Entry]] = []
+        """Block collections, each with one of its entries that holds a block collection."""
+        self.styles = {'"': 0, "'": 0, "|": 0, ">": 0}
+        """How many scalars have each style."""
+        self._anchors: dict[str, Node] = {}
+        self._expansion = 0
+
+    def error(self, at: int, problem: str, kind: ErrorKind = "parse_error") -> ToolError:
+        line, column = line_and_column(self.text, at)
+        advice = "Repair it" if kind == "parse_error" else "Use file_read, and change it"
+        return ToolError(
+            f"{self.name}, line {line}, column {column}: {problem}. {advice} with file_edit.", kind
+        )
+
+    def run(self, stream: str, unmask: dict[int, str]) -> "Reader":
+        above: list[tuple[Node, list[Node]]] = []
+        children: list[Node] = []
+        opening: Any = None
+        for event in YAML(typ="safe").parse(stream):
+            kind = type(event)
+            if kind is events.ScalarEvent:
+                children.append(self._scalar(event, unmask))
+            elif kind is events.MappingStartEvent or kind is events.SequenceStartEvent:
+                node = self._node("mapping" if kind is events.MappingStartEvent else "list", event)
+                node.flow = bool(event.flow_style)
+                above.append((node, children))
+                children = []
+                self._check_depth(node, len(above))
+            elif kind is events.MappingEndEvent or kind is events.SequenceEndEvent:
+                node, siblings = above.pop()
+                self._close(node, children, event)
+                children = siblings
+                children.append(node)
+            elif kind is events.AliasEvent:
+                children.append(self._alias(event))
+                self._check_depth(children[-1], len(above) + children[-1].height)
+            elif kind is events.DocumentStartEvent:
+                opening = event
+                self._anchors = {}
+            elif kind is events.DocumentEndEvent:
+                self._document(opening, children.pop())
+        return self
+
+    def _check_depth(self, node: Node, depth: int) -> None:
+        if depth > DEPTH_LIMIT:
+            raise self.error(node.start, f"the limit is {DEPTH_LIMIT} levels", "too_large")
+
+    def _document(self, opening: Any, node: Node) -> None:
+        start = opening.start_mark.index
+        opened = opening.end_mark.index if opening.explicit else None
+        if opened is not None and node.start == node.end:
+            _place(node, opened)
+        entry = Entry(start, opened, None, node)
+        self.roots.append(Root(start, opening.explicit, entry))
+
+    def _node(self, kind: Kind, event: Any) -> Node:
+        node = Node(kind, event.start_mark.index, event.end_mark.index)
+        anchor, tag = event.anchor, event.tag
+        if anchor is None and tag is None:
+            return node
+        for _ in range((anchor is not None) + (tag is not None)):
+            node.lead = end_of(_PROPERTY, self.text, node.body)
+            if self.text[node.body] == "!":
+                node.tag = Tag(str(tag), node.body, node.lead)
+            node.body = next_token(self.text, node.lead)
+        if anchor is not None:
+            node.anchor = anchor
+            self._anchors[anchor] = node
+        return node
+
+    def _scalar(self, event: Any, unmask: dict[int, str]) -> Node:
+        node = self._node("scalar", event)
+        text = event.value.translate(unmask) if unmask else event.value
+        node.value = resolve(text, event.style, node.tag.name if node.tag else None)
+        node.weight += len(text)
+        if event.style:
+            node.style = event.style
+            self.styles[node.style] += 1
+            if node.is_block_scalar:
+                node.end = self._block_end(node)
+        elif node.body > node.end:
+            node.body = node.end
+        return node
+
+    def _block_end(self, node: Node) -> int:
+        """The end of the last line that counts: the parser's mark is past blank lines too."""
+        written = self.text[node.body : node.end]
+        header = written[: end_of(BLOCK_HEADER, written, 0)]
+        lines = re.split(r"(\r\n?|\n)", written)
+        if "+" in header:
+            surplus = 0 if lines[-1].strip(" ") else 1
+        else:
+            # A last line of nothing but spaces counts if it is deeper than the indentation.
+            value = str(node.value).removesuffix("\n")
+            counted = value[len(value.rstrip(" \n")) :].count("\n")
+            blank = written[len(written.rstrip(" \r\n")) :].replace("\r\n", "\n")
+            surplus = len(blank.replace(" ", "")) - counted
+        return node.body + sum(map(len, lines[: max(1, len(lines) - 2 * max(surplus, 0))]))
+
+    def _alias(self, event: Any) -> Node:
+        node = Node("alias", event.start_mark.index, event.end_mark.index)
+        target = self._anchors.get(event.anchor)
+        if target is None:
+            raise self.error(node.start, f"no anchor &{event.anchor} comes before this alias")
+        if target.kind != "scalar" and target.value is None:
+            raise self.error(node.start, f"the alias *{event.anchor} is inside its own anchor")
+        self._expansion += target.weight
+        if self._expansion > SIZE_LIMIT:
+            problem = f"its aliases expand past the limit of {SIZE_LIMIT >> 20} MiB"
+            raise self.error(node.start, problem, "too_large")
+        node.target, node.value = target, target.value
+        node.height, node.weight = target.height, target.weight
+        self.aliases.setdefault(target, []).append(node)
+        return node
+
+    def _close(self, node: Node, children: list[Node], event: Any) -> None:
+        text = self.text
+        bracketed = node.flow and event.end_mark.index > event.start_mark.index
+        at = node.body + bracketed
+        keyed = node.kind == "mapping"
+        node.entries = []
+        for index in range(keyed, len(children), 1 + keyed):
+            start = next_token(text, at)
+            if node.flow and text[start] == ",":
+                start = next_token(text, start + 1)
+            value = children[index]
+            if keyed:
+                entry = self._pair(start, children[index - 1], value, node.flow)
+            else:
+                entry = Entry(start, None if node.flow else start + 1, None, value)
+            node.entries.append(entry)
+            if value.height and value.is_block_collection:
+                self.nested.append((node, entry))
+            at = value.end
+        node.end = event.end_mark.index if bracketed else at
+        node.bare = node.flow and not bracketed
+        node.height = 1 + max([child.height for child in children], default=0)
+        node.weight += sum([child.weight for child in children])
+        if keyed:
+            node.members = self._members(node)
+            node.value = {key: entry.value.value for key, entry in node.members.items()}
+        else:
+            node.value = [child.value for child in children]
+
+    def _pair(self, start: int, key: Node, value: Node, flow: bool) -> Entry:
+        text = self.text
+        colon = next_token(text, key.end)
+        opened = colon + 1 if colon < value.start and text[colon] == ":" else None
+        if value.start == value.end:
+            # In a flow mapping the colon needs its space, so the space is the entry's.
+            _place(value, opened + (flow and text[opened] == " ") if opened else key.end)
+        merges = key.value == "<<" and not key.style and not key.tag
+        merges = merges or (key.tag is not None and key.tag.name == STANDARD + "merge")
+        return Entry(start, opened, key, value, merges)
+
+    def _members(self, node: Node) -> dict[Any, Entry]:
+        own: dict[Any, Entry] = {}
+        inherited: dict[Any, Entry] = {}
+        for entry in node.entries:
+            if entry.merges:
+                for key, member in self._merged(entry).items():
+                    inherited.setdefault(key, member)
+                continue
+            key = key_of(entry, self.text)
+            if (first := own.setdefault(key, entry)) is not entry:
+                line, _ = line_and_column(self.text, first.start)
+                raise self.error(entry.start, f"the key {key!r} repeats the one on line {line}")
+        return inherited | own if inherited else own
+
+    def _merged(self, entry: Entry) -> dict[Any, Entry]:
+        value = entry.value.target or entry.value
+        sources = [item.value for item in value.entries] if value.kind == "list" else [value]
+        members: dict[Any, Entry] = {}
+        for source in sources:
+            mapping = source.target or source
+            if mapping.kind != "mapping":
+                raise self.error(source.start, "`<<` takes a mapping or a list of mappings")
+            for key, member in mapping.members.items():
+                members.setdefault(key, member)
+        return members
+
+
+def _place(empty: Node, at: int) -> None:
+    """The parser may put an empty value at the next token, which can be lines away."""
+    empty.start = empty.lead = empty.body = empty.end = at

@@ -1,0 +1,126 @@
+"""Replaces one value. Its anchor stays, and so does the comment on its first line."""
+
+import re
+from typing import Any
+
+from loom_tools.documents.yaml.changes import Tagged
+from loom_tools.documents.yaml.entries import remove_lines
+from loom_tools.documents.yaml.nodes import Entry, Node
+from loom_tools.documents.yaml.reader import BLOCK_HEADER
+from loom_tools.documents.yaml.scalars import STANDARD
+from loom_tools.documents.yaml.source import Source, end_of
+from loom_tools.documents.yaml.writer import Style, Writer, is_filled, step_for
+
+_WHITE = re.compile(r"[ \r\n]*")
+
+
+def replace(source: Source, writer: Writer, parent: Node | None, entry: Entry, value: Any) -> None:
+    node = entry.value
+    style = writer.style(node.end, node.entries[-1] if _has_entries(node) else None)
+    if node.style in ("'", '"') and isinstance(value, str):
+        style = style._replace(quote=node.style)
+    if node.tag and not _tag_fits(node, value):
+        start = node.tag.start
+        if not source.begins_line(start):
+            start = source.before_spaces(start)
+        source.splice(start, node.tag.end)
+    if parent and parent.flow:
+        text = writer.inline(value, style, True)
+        if node.body == node.end and entry.key and entry.opened is None:
+            text = ": " + text
+        elif node.body == node.end and source.text[node.body - 1] != " ":
+            text = " " + text
+        source.splice(node.body, node.end, text)
+        return
+    head, tail = _written(source, writer, parent, entry, value, style)
+    _put(source, parent, entry, head, tail)
+
+
+def _has_entries(node: Node) -> bool:
+    return node.kind in ("mapping", "list") and bool(node.entries)
+
+
+def _tag_fits(node: Node, value: Any) -> bool:
+    assert node.tag is not None
+    if node.kind != "scalar" or node.tag.name.startswith(STANDARD) or node.tag.name == "!":
+        return type(value) is type(node.value)
+    return not isinstance(value, dict | list)
+
+
+def _lead(entry: Entry) -> int | None:
+    """Past the last of the value's tag, anchor and indicator."""
+    node = entry.value
+    return node.lead if node.lead > node.start else entry.opened
+
+
+def _written(
+    source: Source, writer: Writer, parent: Node | None, entry: Entry, value: Any, style: Style
+) -> tuple[str, list[str]]:
+    """The new text for the value's first line, and the lines below that."""
+    node = entry.value
+    tag = ""
+    if isinstance(value, Tagged):
+        tag, value = value
+    column = source.column(entry.start) if parent else 0
+    if not is_filled(value):
+        if parent is None:
+            return writer.inline(value, style, False), []
+        indent = _content_column(source, node) or column + style.step
+        head, tail = writer.scalar(value, style, indent, node.style if node.is_block_scalar else "")
+        return f"{tag} {head}".lstrip(), tail
+    items = value.values() if isinstance(value, dict) else value
+    if node.flow and (node.entries or not any(map(is_filled, items))):
+        return writer.inline(value, style, False), []
+    below = node.is_block_collection and source.begins_line(node.body)
+    under_key = parent is not None and parent.kind == "mapping"
+    if parent and not (under_key or below or tag or node.lead > node.start):
+        gap = source.after_spaces(entry.start + 1)
+        if gap == node.body or node.body == node.end:
+            width = max(node.body - entry.start, 2)
+            first, *rest = writer.block(value, style, column + width)
+            return first.lstrip(" "), rest
+    if below and type(value) is type(node.value):
+        column = source.column(node.body)
+    elif parent:
+        column += step_for(value, style, under_key)
+    return tag, writer.block(value, style, column)
+
+
+def _content_column(source: Source, node: Node) -> int:
+    """The indentation of a block scalar's text, or 0."""
+    if not node.is_block_scalar:
+        return 0
+    first = end_of(_WHITE, source.text, source.next_line(node.body))
+    return source.column(first) if first < node.end else 0
+
+
+def _put(source: Source, parent: Node | None, entry: Entry, head: str, tail: list[str]) -> None:
+    node = entry.value
+    lead = _lead(entry)
+    after = source.next_line(node.end)
+    start, end, below = node.body, node.end, after
+    if node.is_block_scalar:
+        end = end_of(BLOCK_HEADER, source.text, start)
+        below = source.next_line(end)
+    if start == end:
+        if parent and entry.opened is None:
+            head = f"{' ' * source.column(entry.start)}: {head}".rstrip()
+            source.splice_lines(after, after, [head, *tail])
+            return
+        if parent is None and lead == node.lead == entry.opened and head:
+            head, tail = "", [head]
+        source.splice(start, end, head and " " + head)
+    elif source.begins_line(start) and (node.is_block_collection or not head):
+        if parent is None and head:
+            head, tail = "", [head]
+        if head and lead is not None:
+            source.splice(lead, lead, " " + head)
+        if node.is_block_collection:
+            for old in node.entries:
+                remove_lines(source, old)
+        else:
+            source.splice(source.before_spaces(start), after)
+        below = after
+    else:
+        source.splice(start if head else source.before_spaces(start), end, head)
+    source.splice_lines(below, after, tail)
