@@ -96,7 +96,7 @@ class Source:
     def result(self) -> str:
         parts = []
         at = 0
-        for start, end, new in sorted(reversed(self._splices), key=lambda splice: splice[:2]):
+        for start, end, new in sorted(self._splices[::-1], key=lambda splice: splice[:2]):
             parts += [self.text[at:start], new]
             at = max(at, end)
         return "".join(parts) + self.text[at:]
