@@ -101,14 +101,14 @@ def _miss(places: list[Place], step: Step, name: str) -> ToolError:
         held = [text for item in items if (text := _field(item, step.key)) is not None]
         keys = (key for item in items if isinstance(item, dict) for key in item)
         said = f"has no item with {step.key}={step.value}. " + (
-            f"Values of {step.key}: {_listed(held, step.value)}."
+            f"Values of {step.key}: {listed(held, step.value)}."
             if held
-            else f"Keys of its items: {_listed(keys, step.key)}."
+            else f"Keys of its items: {listed(keys, step.key)}."
         )
     elif isinstance(value, dict | list) and not value:
         said = f"is {kind(value)} with nothing in it. Select it as a whole."
     elif isinstance(value, dict):
-        said = f"has no key {step!r}. Keys there: {_listed(value, str(step))}."
+        said = f"has no key {step!r}. Keys there: {listed(value, str(step))}."
         if any(isinstance(key, str) and key.startswith(f"{step}.") for key in value):
             said += ' Write a key that holds a dot as ["a.b"].'
     elif isinstance(value, list):
@@ -121,7 +121,7 @@ def _miss(places: list[Place], step: Step, name: str) -> ToolError:
     return ToolError(f"In {name}, {label(path)} {said}", "no_match")
 
 
-def _listed(keys: Iterable[Any], wanted: str) -> str:
+def listed(keys: Iterable[Any], wanted: str) -> str:
     """All of a few, in order, or the nearest of many."""
     texts = list(dict.fromkeys(map(spelling, keys)))
     more = ""
@@ -129,5 +129,6 @@ def _listed(keys: Iterable[Any], wanted: str) -> str:
         from rapidfuzz import fuzz, process
 
         more = f", and {len(texts) - _SHOWN:,} more"
-        texts = [hit[0] for hit in process.extract(wanted, texts, scorer=fuzz.ratio, limit=_SHOWN)]
+        nearest = process.extract(wanted[:200], texts, scorer=fuzz.ratio, limit=_SHOWN)
+        texts = [hit[0] for hit in nearest]
     return ", ".join(text[:80] for text in texts) + more or "none"

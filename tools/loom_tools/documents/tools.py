@@ -1,0 +1,89 @@
+"""The `doc_get` and `doc_set` tools."""
+
+from typing import Any
+
+from loom_tools.changeset import seen
+from loom_tools.changeset.staging import changeset
+from loom_tools.changeset.store import Store
+from loom_tools.context import Context
+from loom_tools.decisions.reminders import remind
+from loom_tools.definition import tool
+from loom_tools.documents import operations
+from loom_tools.documents.format import SIZE_LIMIT
+from loom_tools.documents.loading import require_size
+from loom_tools.documents.places import listed
+from loom_tools.documents.values import MISSING, json_pieces
+from loom_tools.errors import os_errors
+from loom_tools.files.difference import difference
+from loom_tools.regular import open_regular
+from loom_tools.result import TEXT_BUDGET
+from loom_tools.text import decode_file, printable
+
+
+@tool(name="doc_get", read_only=True)
+def DocGet(ctx: Context, path: str, selector: str = "") -> str:
+    """Read a value from a JSON, YAML or TOML file, as JSON.
+
+    Args:
+        selector: a.b, a[0], a[-1], a[*], a[name=api], a["dotted.key"]. Default: all.
+    """
+    real = ctx.workspace.resolve(path)
+    name = ctx.workspace.relative(real)
+    if not ctx.settings.read_only:
+        Store(ctx.workspace.state).recover()  # a killed write may have left this file torn
+    with os_errors(name), open_regular(real, name)[0] as file:
+        data = file.read(SIZE_LIMIT + 1)
+    require_size(len(data), name)
+    value = operations.get(decode_file(data, name)[0], name, selector)
+    seen.keep(ctx.workspace, real, seen.Mark.of(data))
+    remind(ctx, [path])
+
+    pieces, length = [], 0
+    for piece in json_pieces(value):
+        pieces.append(piece)
+        length += len(piece)
+        if length > TEXT_BUDGET:
+            ctx.note(f"cut after {TEXT_BUDGET:,} characters; {_smaller(value)}")
+            break
+    return printable("".join(pieces)[:TEXT_BUDGET])
+
+
+def _smaller(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"select one of its keys: {listed(value, '')[:1500]}"
+    if isinstance(value, list):
+        return f"select among its {len(value):,} items"
+    return "use file_read or content_search for the rest"
+
+
+@tool(name="doc_set", idempotent=True)
+def DocSet(
+    ctx: Context,
+    path: str,
+    selector: str,
+    value: Any = MISSING,
+    value_json: str | None = None,
+    dry_run: bool = False,
+) -> str:
+    """Set a value in a JSON, YAML or TOML file, keeping comments and layout. Makes parents.
+
+    Args:
+        selector: a.b, a[0], a[-1], a[*], a[name=api], a["dotted.key"]
+        value: A string, stored as one.
+        value_json: Instead of value, any JSON: 8080, true, null, [1].
+    """
+    real = ctx.workspace.resolve(path, write=True)
+    name = ctx.workspace.relative(real)
+    with changeset(ctx.workspace, [real], tool="doc_set") as change:
+        old = change.read(real)
+        require_size(len(old), name)
+        text, encoding = decode_file(old, name)
+        edited = operations.apply(text, name, "set", selector, value=value, value_json=value_json)
+        new = encoding.encode(edited)
+        change.write(real, new)
+        change_id = None if dry_run else change.commit()
+
+    remind(ctx, [path])
+    if change_id or dry_run:
+        ctx.note(f"change: {change_id}" if change_id else "dry run: nothing was written")
+    return difference(name, old, new) or f"{name} already holds that value. Nothing was written."
