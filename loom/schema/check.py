@@ -5,7 +5,7 @@ import math
 from typing import Any
 
 from loom.errors import InvalidArguments, suggest
-from loom.schema.portable import Schema
+from loom.schema.portable import Schema, published
 
 _ALIASES = {"file_path": "path", "timeout": "timeout_ms"}
 _WANTED = {
@@ -24,15 +24,28 @@ _Faults = list[dict[str, str]]
 def check(tool: str, schema: Schema, arguments: dict[str, Any]) -> dict[str, Any]:
     """The arguments in their declared types, or InvalidArguments naming the faults."""
     faults: _Faults = []
-    checked = _record(schema, arguments, "", faults)
+    checked = _record(schema, _unwrapped(schema, arguments, faults), "", faults)
     if faults:
         faults = faults[:_MOST_FAULTS]
         said = " ".join(f"{fault['path']} {fault['message']}" for fault in faults)
         required = schema.get("required", [])
-        fields = [key + "*" * (key in required) for key in schema["properties"]]
+        fields = [key + "*" * (key in required) for key in published(schema)]
         usage = f"{', '.join(fields)}{' (* is required)' * bool(required)}" or "no arguments"
         raise InvalidArguments(f"{said} {tool} takes {usage}.", faults)
     return checked
+
+
+def _unwrapped(schema: Schema, given: dict[str, Any], faults: _Faults) -> dict[str, Any]:
+    """The arguments, with any that came in an envelope taken out of it."""
+    fields = schema.get("properties", {})
+    for key, value in given.items():
+        held = fields[key].get("holds") if isinstance(fields.get(key), dict) else None
+        if held and held in (envelope := dict(_convert("object", value) or {})):
+            if given.get(held):
+                faults.append({"path": held, "message": f"is in {key} too. Give it once."})
+            inner = envelope.pop(held)
+            given = {**given, held: inner, key: envelope}
+    return given
 
 
 def _record(schema: Schema, given: dict[str, Any], path: str, faults: _Faults) -> dict[str, Any]:
@@ -50,7 +63,7 @@ def _record(schema: Schema, given: dict[str, Any], path: str, faults: _Faults) -
         elif others is not False:
             checked[key] = _value(others, value, path + key, faults)
         elif len(faults) < _MOST_FAULTS:
-            message = f"is not known. {suggest(key, fields)}"
+            message = f"is not known. {suggest(key, published(schema))}"
             faults.append({"path": path + key[:80], "message": message})
     for key in required:
         if key not in checked and fields.get(key, {}).get("nullable"):

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
 
 from loom.schema.portable import Schema, inline
 from loom_tools import AtLeast, Context
+from loom_tools.plans.marks import Holds, Open
 
 _PLAIN = {str: "string", int: "integer", float: "number", bool: "boolean"}
 _SECTION = re.compile(r"^(Args|Arguments|Parameters|Returns|Raises):[ \t]*\n", re.MULTILINE)
@@ -95,6 +96,10 @@ def _plain(hint: Any, depth: int = 0) -> Schema:
         return {"type": _PLAIN[hint]}
     if origin is Annotated and all(isinstance(bound, AtLeast) for bound in arguments[1:]):
         return {**_plain(arguments[0], depth), "minimum": arguments[-1].minimum}
+    if origin is Annotated and isinstance(arguments[-1], Holds):
+        return {**_plain(arguments[0], depth), "holds": arguments[-1].argument}
+    if origin is Annotated and isinstance(arguments[-1], Open):
+        return {**_plain(arguments[0], depth), "additionalProperties": {}}
     if origin is Literal and all(type(value) is str for value in arguments):
         return {"type": "string", "enum": list(arguments)}
     if origin in (typing.Union, types.UnionType):

@@ -59,7 +59,7 @@ def portable(schema: Schema) -> Schema:
     if kind == "array":
         result["items"] = _member(schema.get("items") or (schema.get("prefixItems") or [{}])[0])
     if kind == "object":
-        fields = schema.get("properties", {})
+        fields = published(schema)
         result["properties"] = {key: _member(each) for key, each in fields.items()}
         nullable = {
             key for key in fields if isinstance(fields[key], dict) and fields[key].get("nullable")
@@ -67,6 +67,12 @@ def portable(schema: Schema) -> Schema:
         if required := [k for k in schema.get("required", []) if k in fields and k not in nullable]:
             result["required"] = required
     return result
+
+
+def published(schema: Schema) -> dict[str, Any]:
+    """An object's properties, but for an envelope, which is only accepted."""
+    fields = schema.get("properties", {}).items()
+    return {key: each for key, each in fields if not (isinstance(each, dict) and "holds" in each)}
 
 
 def _member(schema: Any) -> Schema:

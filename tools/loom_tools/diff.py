@@ -1,7 +1,9 @@
-"""A short unified diff of known replacements. Its cost follows the edit, not the file."""
+"""Short unified diffs. For known replacements, the cost follows the edit, not the file."""
 
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 from loom_tools.text import printable
@@ -42,9 +44,20 @@ def apply(text: str, splices: Sequence[Splice], start: int = 0, end: int | None 
 
 def unified(name: str, text: str, splices: Sequence[Splice]) -> tuple[str, bool]:
     """The diff that the splices make to `text`, and whether it is complete."""
-    lines = list(islice(_hunks(text, splices), MAX_LINES + 1))
+    lines = list(islice(hunks(text, splices), MAX_LINES + 1))
     shown = "\n".join([f"--- a/{name}", f"+++ b/{name}", *lines[:MAX_LINES], ""])
     return printable(shown), len(lines) <= MAX_LINES
+
+
+def between(old: str, new: str) -> list[Splice]:
+    """Splices of whole lines that turn one text into another, however far apart they differ."""
+    before, after = split_lines(old), split_lines(new)
+    offsets = [0, *accumulate(map(len, before))]
+    return [
+        Splice(offsets[old_start], offsets[old_stop], "".join(after[start:stop]))
+        for equal, old_start, old_stop, start, stop in _anchored(before, after)
+        if not equal and (old_start, start) != (old_stop, stop)
+    ]
 
 
 def align(old: list[str], new: list[str]) -> Iterator[Stretch]:
@@ -76,12 +89,46 @@ def shared(old: Sequence[str], new: Sequence[str]) -> int:
     return next(differing, min(len(old), len(new)))
 
 
-def _hunks(text: str, splices: Sequence[Splice]) -> Iterator[str]:
+def _anchored(old: list[str], new: list[str]) -> Iterator[Stretch]:
+    """`align`, on the gaps between lines that both lists have just once. Only those are given."""
+    old_at = at = 0
+    for old_stop, stop in [*_anchors(old, new), (len(old), len(new))]:
+        removed, added = old[old_at:old_stop], new[at:stop]
+        if removed != added:
+            gap = align(removed, added)
+            if len(removed) == len(added) and len(added) ** 2 > _MAX_PAIRS:
+                pairs = enumerate(zip(removed, added, strict=True))
+                gap = (Stretch(False, n, n + 1, n, n + 1) for n, (a, b) in pairs if a != b)
+            for equal, a, b, c, d in gap:
+                yield Stretch(equal, old_at + a, old_at + b, at + c, at + d)
+        old_at, at = old_stop + 1, stop + 1
+
+
+def _anchors(old: list[str], new: list[str]) -> list[tuple[int, int]]:
+    """The longest run of unique lines that the two have in the same order, as in patience diff."""
+    in_old, in_new = Counter(old), Counter(new)
+    places = {line: at for at, line in enumerate(old) if in_old[line] == 1 == in_new[line]}
+    unique = {places[line]: at for at, line in enumerate(new) if line in places}
+    tops: list[int] = []
+    previous: dict[int, int] = {}
+    for place in unique:
+        pile = bisect_left(tops, place)
+        previous[place] = tops[pile - 1] if pile else -1
+        tops[pile : pile + 1] = [place]
+    run, place = [], tops[-1] if tops else -1
+    while place >= 0:
+        run.append((place, unique[place]))
+        place = previous[place]
+    return run[::-1]
+
+
+def hunks(text: str, splices: Sequence[Splice]) -> Iterator[str]:
+    """The lines of a diff, below the file's names. Each is worked out when it is asked for."""
     line, counted, shift = 1, 0, 0
     for start, end, group in _windows(text, splices):
         line += text.count("\n", counted, start)
         counted = start
-        old, new = _lines(text[start:end]), _lines(apply(text, group, start, end))
+        old, new = split_lines(text[start:end]), split_lines(apply(text, group, start, end))
         yield f"@@ -{_range(line, len(old))} +{_range(line + shift, len(new))} @@"
         shift += len(new) - len(old)
         for stretch in align(old, new):
@@ -135,7 +182,8 @@ def _lines_on(text: str, position: int, count: int) -> int:
     return position
 
 
-def _lines(text: str) -> list[str]:
+def split_lines(text: str) -> list[str]:
+    """The lines with their ends. Unlike `str.splitlines`, it cuts only at a line feed."""
     *ended, last = text.split("\n")
     return [line + "\n" for line in ended] + [last] * bool(last)
 

@@ -7,13 +7,32 @@ import errno
 import os
 import stat
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from loom_tools.changeset.record import Entry, Record, Version
-from loom_tools.errors import os_errors
+from loom_tools.errors import ToolError, os_errors
 
 _BLOCK = 1 << 16
 _NO_FILE = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG)
+
+
+class WriteFailed(ToolError):
+    """One file or folder of a change cannot be written."""
+
+    path = ""
+
+
+@contextmanager
+def writing(path: str, name: str) -> Iterator[None]:
+    """Turn a failure inside the block into a WriteFailed about a real path."""
+    try:
+        with os_errors(name):
+            yield
+    except ToolError as error:
+        failure = WriteFailed(error.message, error.kind)
+        failure.path = path
+        raise failure from error
 
 
 def needs_in_place(path: str, status: os.stat_result) -> bool:
@@ -26,15 +45,15 @@ def needs_in_place(path: str, status: os.stat_result) -> bool:
 def apply(record: Record) -> None:
     """Make the change. Whatever needs disk space comes before the first rename."""
     for folder in record.folders:
-        with os_errors(os.path.relpath(folder, record.root)):
+        with writing(folder, os.path.relpath(folder, record.root)):
             os.makedirs(folder, exist_ok=True)
     steps = sorted(enumerate(record.entries), key=lambda step: not step[1].in_place)
     for index, entry in steps:
         if entry.after and not entry.in_place:
-            with os_errors(_name(record, entry)):
+            with writing(entry.path, _name(record, entry)):
                 _prepare(_temporary(record, index), entry.path, entry.after)
     for index, entry in steps:
-        with os_errors(_name(record, entry)):
+        with writing(entry.path, _name(record, entry)):
             if entry.after is None:
                 os.unlink(entry.path)
             elif entry.in_place:

@@ -15,7 +15,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from loom_tools.changeset.disk import needs_in_place
+from loom_tools.changeset.disk import needs_in_place, writing
 from loom_tools.changeset.record import Entry, Record, Version
 from loom_tools.changeset.seen import note_change
 from loom_tools.changeset.store import Store
@@ -65,6 +65,16 @@ class _File:
                     require_size(self.status.st_size, name)
                     self.before = Version(file.readall(), self.status.st_mode)
         self.after = self.before
+
+    def require_agreement(self, other: "_File") -> None:
+        """Two names of one file: hard links, or spellings where the file system ignores case."""
+        linked = self.status and self.status.st_nlink > 1
+        rivals = self.after and other.after not in (None, other.before, self.after)
+        if other is not self and (rivals or not linked):
+            raise ToolError(
+                f"{self.name} and {other.name} are one file, so a change to one would undo the "
+                "other. Use one of the names."
+            )
 
     def entry(self) -> Entry:
         """The staged change, once it is known to be allowed and to overwrite no one's work."""
@@ -125,9 +135,34 @@ class Changeset:
         self._existing(path)
         self._file(path).after = None
 
+    def forget(self, path: Path) -> None:
+        """Free the memory of a file that was only read."""
+        file = self._files.get(str(path))
+        if file and file.after == file.before:
+            del self._files[file.path]
+
+    def entries(self) -> list[Entry]:
+        """What a commit would write. It raises what a commit would, short of a disk's failure."""
+        changed = [file for file in self._files.values() if file.after != file.before]
+        folders = set(_missing_folders(file.path for file in changed if file.before is None))
+        names: dict[tuple[int, int], list[_File]] = {}
+        for file in self._files.values():
+            if file.status:
+                names.setdefault((file.status.st_dev, file.status.st_ino), []).append(file)
+        entries = []
+        for file in changed:
+            with writing(file.path, file.name):
+                if file.path in folders:
+                    raise ToolError(f"{file.name} cannot be both a file and a folder. Rename one.")
+                if file.status:
+                    for other in names[file.status.st_dev, file.status.st_ino]:
+                        file.require_agreement(other)
+                entries.append(file.entry())
+        return entries
+
     def commit(self, *, reverts: Sequence[str] = ()) -> str | None:
         """Write all that is staged, or none of it. Returns the change's ID, if anything differs."""
-        entries = [file.entry() for file in self._files.values() if file.after != file.before]
+        entries = self.entries()
         if not entries:
             return None
         now = time.time_ns()

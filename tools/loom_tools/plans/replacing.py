@@ -1,0 +1,77 @@
+"""The `replace` operation."""
+
+import re
+
+from loom_tools import diff
+from loom_tools.changeset.staging import FILE_LIMIT, require_size
+from loom_tools.errors import ToolError
+from loom_tools.files.matching import replacements
+from loom_tools.plans.fields import Fields
+from loom_tools.plans.regex import Substitution
+from loom_tools.plans.stage import Stage
+
+_LISTED = 10
+
+
+def replace(stage: Stage, op: Fields) -> None:
+    every = op.get("replace_all", False) or "glob" in op or "expect" in op
+    regex = Substitution(op["old"], op["new"]) if op.get("regex") else None
+    counts: dict[str, int] = {}
+    for path, text in stage.texts(op):
+        name = stage.name(path)
+        splices = regex.splices(text, name) if regex else _literal(text, name, op, every)
+        if len(splices) > 1 and not every:
+            raise _ambiguous(text, splices, name)
+        if regex and regex.has_narrow_boundary and not text.isascii():
+            stage.note(r"inside a pattern, \b and \B know only ASCII letters; check the diff")
+        if splices:
+            counts[name] = len(splices)
+            length = len(text) + sum(len(new) - (end - start) for start, end, new in splices)
+            if length > FILE_LIMIT:  # known before the memory for it is asked for
+                require_size(length, f"The new content of {name}")
+            stage.write_text(path, diff.apply(text, splices))
+    total = sum(counts.values())
+    require_count(op, counts)
+    if total > 1:
+        stage.note(f"{total:,} replacements in {len(counts):,} file{'s' * (len(counts) > 1)}")
+
+
+def require_count(op: Fields, counts: dict[str, int]) -> None:
+    """Hold the matches in each file against `expect`, or else against there being none."""
+    total = sum(counts.values())
+    if total != op.get("expect", total):
+        listed = [f"{count} in {name}" for name, count in list(counts.items())[:_LISTED]]
+        where = f" ({', '.join(listed)}{', …' * (len(counts) > _LISTED)})" * bool(counts)
+        raise ToolError(
+            f"expect is {op['expect']}, but the count of matches is {total}{where}. "
+            "Look at them with content_search.",
+            "no_match",
+        )
+    if not total and "expect" not in op:
+        raise ToolError(
+            f"Nothing matches in {op.get('glob') or op['path']}, as earlier operations left it. "
+            "Try the pattern with content_search.",
+            "no_match",
+        )
+
+
+def _literal(text: str, name: str, op: Fields, every: bool) -> list[diff.Splice]:
+    old = op["old"].replace("\r\n", "\n")
+    may_miss = "glob" in op or op.get("expect") == 0
+    if may_miss and old not in text.replace("\r\n", "\n"):
+        return []
+    try:
+        return replacements(text, old, op["new"], name=name, replace_all=every)
+    except ToolError as error:
+        # It speaks of file_edit's argument, except in the numbered lines that quote the file.
+        said = re.sub(r"(?m)(^\d+\t.*)|old_string", lambda word: word[1] or "old", error.message)
+        raise ToolError(said, error.kind) from error
+
+
+def _ambiguous(text: str, splices: list[diff.Splice], name: str) -> ToolError:
+    lines = dict.fromkeys(str(text.count("\n", 0, start) + 1) for start, _, _ in splices[:_LISTED])
+    return ToolError(
+        f"old matches {len(splices):,} times in {name}, first on line{'s' * (len(lines) > 1)} "
+        f"{', '.join(lines)}. Narrow it, or pass replace_all.",
+        "ambiguous",
+    )

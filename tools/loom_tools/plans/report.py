@@ -1,0 +1,84 @@
+"""The diff of a whole plan, within the size of one result."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from loom_tools import TEXT_BUDGET, Workspace, diff
+from loom_tools.changeset.record import Entry, Version
+from loom_tools.text import Encoding, printable
+
+_LEAST_SHARE = 200
+_CUT = "… (cut)\n"
+
+
+def report(
+    workspace: Workspace, entries: Sequence[Entry], origins: Mapping[str, str]
+) -> tuple[str, list[str]]:
+    """The text, and a note if it is cut. Short diffs come whole, and long ones share the rest."""
+    gone = {entry.path: entry for entry in entries if entry.after is None}
+    renamed = {
+        entry.path: gone.pop(origins[entry.path])
+        for entry in entries
+        if entry.before is None and origins.get(entry.path) in gone
+    }
+    pairs = [
+        (renamed.get(entry.path, entry), entry)
+        for entry in entries
+        if entry.after or entry.path in gone
+    ]
+    diffs = ["".join(_within(_lines(workspace, *pair), TEXT_BUDGET + 500)) for pair in pairs]
+    if sum(map(len, diffs)) <= TEXT_BUDGET:
+        return "".join(diffs), []
+    if len(pairs) * _LEAST_SHARE > TEXT_BUDGET:
+        listed = list(_within((_summary(workspace, *pair) for pair in pairs), TEXT_BUDGET))
+        note = f"too many files for a diff: {len(listed):,} of {len(pairs):,} are listed"
+        return "".join(listed), [note]
+    left, cut = TEXT_BUDGET, 0
+    for done, index in enumerate(sorted(range(len(diffs)), key=lambda index: len(diffs[index]))):
+        share = left // (len(diffs) - done)
+        if len(diffs[index]) > share:
+            kept = _within(diff.split_lines(diffs[index]), share - len(_CUT))
+            diffs[index], cut = "".join(kept) + _CUT, cut + 1
+        left -= len(diffs[index])
+    return "".join(diffs), [f"the diff is cut for {cut} of {len(diffs)} files"]
+
+
+def _within(lines: Iterable[str], size: int) -> Iterator[str]:
+    for line in lines:
+        if (size := size - len(line)) < 0:
+            return
+        yield line
+
+
+def _summary(workspace: Workspace, old: Entry, new: Entry) -> str:
+    source, target = workspace.relative(old.path), workspace.relative(new.path)
+    if source != target:
+        return f"renamed {source} to {target}\n"
+    return f"{'deleted' if not new.after else 'changed' if old.before else 'created'} {target}\n"
+
+
+def _lines(workspace: Workspace, old: Entry, new: Entry) -> Iterator[str]:
+    """One file's diff, in git's form. `old` has the file before, and `new` has it after."""
+    source, target = workspace.relative(old.path), workspace.relative(new.path)
+    before, after = old.before, new.after
+    was, now = _text(before), _text(after)
+    extended = [f"rename from {source}\n", f"rename to {target}\n"] * (source != target)
+    if before and after and after.mode not in (None, before.mode):
+        extended += [f"old mode {before.mode or 0:o}\n", f"new mode {after.mode:o}\n"]
+    if was == now and not (before and after) and (version := before or after):
+        extended += [f"{'deleted' if before else 'new'} file mode {version.mode or 0o100644:o}\n"]
+    if extended or was == now:
+        yield from [f"diff --git a/{source} b/{target}\n", *extended]
+    names = f"a/{source}" if before else "/dev/null", f"b/{target}" if after else "/dev/null"
+    if was is None or now is None:
+        if not (before and after and before.content == after.content):
+            yield f"Binary files {names[0]} and {names[1]} differ\n"
+    elif was != now:
+        yield from [f"--- {names[0]}\n", f"+++ {names[1]}\n"]
+        yield from (printable(line) + "\n" for line in diff.hunks(was, diff.between(was, now)))
+
+
+def _text(version: Version | None) -> str | None:
+    """None for a binary file."""
+    data = version.content if version else b""
+    encoding = Encoding.of(data)
+    return None if encoding.is_binary(data) else encoding.decode(data[len(encoding.bom) :])

@@ -1,0 +1,71 @@
+"""Carrying out a plan: check every operation, lock, stage in order, commit once."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from loom_tools import Context, ToolError
+from loom_tools.changeset.disk import WriteFailed
+from loom_tools.changeset.staging import changeset
+from loom_tools.decisions.reminders import remind
+from loom_tools.plans import tidying
+from loom_tools.plans.fields import Fields, Policy
+from loom_tools.plans.reach import Reach
+from loom_tools.plans.report import report
+from loom_tools.plans.stage import Stage
+from loom_tools.plans.table import OPERATIONS, checked, usage
+
+
+def run(ctx: Context, operations: Sequence[Fields], policy: Policy, *, dry_run: bool) -> str:
+    """The plan's diff."""
+    tidying.line_end(policy)
+    reach, steps = Reach(ctx), []
+    for index, given in enumerate(operations):
+        with _blaming(index, given):
+            op = checked(given)
+            reach.add(op, OPERATIONS[op["op"]].paths(op))
+            steps.append(op)
+
+    with changeset(ctx.workspace, reach.paths, tool="execute_plan") as change:
+        stage = Stage(ctx, change, reach)
+        for stage.step, op in enumerate(steps):
+            with _blaming(stage.step, op):
+                stage.require_time()
+                OPERATIONS[op["op"]].run(stage, op)
+        tidying.enforce(stage, policy)
+        try:
+            entries = change.entries()
+            shown, cut = report(ctx.workspace, entries, stage.origins)
+            stage.require_time()
+            change_id = None if dry_run else change.commit()
+        except WriteFailed as error:
+            index = _writer(stage, Path(error.path))
+            raise _blamed(error, index, steps[index]) from error
+
+    for note in [*stage.notes(), *cut]:
+        ctx.note(note)
+    if not entries:
+        return "The files are already as the plan would leave them. Nothing was written."
+    remind(ctx, [ctx.workspace.relative(entry.path) for entry in entries])
+    ctx.note(f"change: {change_id}" if change_id else "dry run: nothing was written")
+    return shown
+
+
+def _writer(stage: Stage, path: Path) -> int:
+    """The last operation that staged this file, or a file in this folder."""
+    return max(step for staged, step in stage.writers.items() if staged.is_relative_to(path))
+
+
+@contextmanager
+def _blaming(index: int, op: Fields) -> Iterator[None]:
+    try:
+        yield
+    except ToolError as error:
+        raise _blamed(error, index, op) from error
+
+
+def _blamed(error: ToolError, index: int, op: Fields) -> ToolError:
+    target = op.get("path") or op.get("from") or op.get("glob") or ""
+    subject = f"{op['op'][:80]} {target[:200]}".strip()
+    said = f"operations[{index}] ({subject}) failed, so nothing was changed. {error.message}"
+    return ToolError(f"{said}\n{usage(op['op'])}".rstrip(), error.kind)

@@ -1,0 +1,27 @@
+"""The `doc.*` and `md.*` operations, which are functions of a file's text."""
+
+from typing import Any
+
+from loom_tools.plans.fields import Fields
+from loom_tools.plans.stage import Stage
+
+
+def document(stage: Stage, op: Fields) -> None:
+    from loom_tools.documents.operations import apply
+
+    path, verb, fields = stage.path(op["path"]), *_split(op)
+    selector = fields.pop("selector", "")
+    stage.write_text(path, apply(stage.text(path), stage.name(path), verb, selector, **fields))
+
+
+def markdown(stage: Stage, op: Fields) -> None:
+    from loom_tools.markdown.operations import apply
+
+    path, verb, fields = stage.path(op["path"]), *_split(op)
+    stage.write_text(path, apply(stage.text(path), stage.name(path), verb, **fields))
+
+
+def _split(op: Fields) -> tuple[Any, dict[str, Any]]:
+    """The name after the dot, and the fields that are arguments."""
+    fields = {field: value for field, value in op.items() if field not in ("op", "path")}
+    return op["op"].partition(".")[2], fields

@@ -1,0 +1,57 @@
+"""The `execute_plan` tool."""
+
+from typing import Annotated
+
+from loom_tools import Context, ToolError, tool
+from loom_tools.plans.fields import Envelope, Operations
+from loom_tools.plans.marks import Holds
+
+OPERATION_LIMIT = 1000
+
+
+@tool(name="execute_plan")
+def ExecutePlan(
+    ctx: Context,
+    operations: Operations,
+    dry_run: bool = False,
+    plan: Annotated[Envelope | None, Holds("operations")] = None,
+) -> str:
+    """Edit many files, all or nothing; returns the diff. Later operations see earlier ones. Each
+    has op, path and:
+
+    file.create, file.append, file.prepend: content. file.delete. file.rename, file.copy: to. force
+    overwrites.
+
+    replace: old, new, regex (RE2; \\1 expands), replace_all, expect (total count). glob and
+    exclude, instead of path, replace every match.
+
+    patch.apply: diff (unified; no path).
+
+    JSON, YAML, TOML: doc.set, doc.ensure (if absent), doc.append, doc.prepend, doc.merge: selector
+    (a.b[0], a[name=x]), value (text) or value_json. doc.delete: selector. doc.move: selector, to.
+
+    Markdown, with heading: md.replace_section, md.insert_after_heading, md.insert_after_section,
+    md.insert_before_heading: content. md.move_section: before or after. md.upsert_bullet: bullet.
+    md.table_append: row.
+
+    tidy.fix: ensure_final_newline, trim_trailing_whitespace, normalize_eol (lf, crlf).
+    """
+    from loom_tools.plans.run import run
+
+    plan = plan or {}
+    if plan.get("version", 1) not in (1, "1", "1.0", ""):
+        raise ToolError("plan.version must be 1. Leave it out, or pass operations alone.")
+    if not operations:
+        raise ToolError(
+            'operations is empty. Give one or more, such as {"op": "file.create", '
+            '"path": "a.txt", "content": "text\\n"}.'
+        )
+    if len(operations) > OPERATION_LIMIT:
+        raise ToolError(
+            f"The plan has {len(operations):,} operations, and the limit is {OPERATION_LIMIT:,}. "
+            "Split it, or cover many files with one glob.",
+            "too_large",
+        )
+    if plan.get("strict") is False:
+        ctx.note("strict=false has no effect: a plan is always all or nothing")
+    return run(ctx, operations, plan.get("write_policy", {}), dry_run=dry_run)
