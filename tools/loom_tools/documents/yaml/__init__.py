@@ -21,6 +21,7 @@ Writing:
 - New entries take the indentation, quotes, flow or block style and line ends of their neighbours.
 - A removed entry takes its own lines with it. Comments above it stay. A collection that loses its
   last entry becomes `{}` or `[]`.
+- A moved or copied value keeps its tags and the spelling of plain scalars, but not its comments.
 - An edit through an alias or `<<` changes only the place that it names, which gets its own copy.
   Removing an inherited key replaces the `<<` with copies of the other keys.
 - An edit of an anchored value is refused if it would change a place that uses the anchor.

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from loom_tools.documents.format import Edit, Insert, Put
+from loom_tools.documents.format import Edit, Insert, Put, Remove
+from loom_tools.documents.values import same
 from loom_tools.documents.yaml.nodes import Entry, Node
 
 KEEP: Any = object()
@@ -46,28 +47,6 @@ def gathered(edits: Sequence[Edit]) -> Change:
         else:
             change.removed = True
     return root
-
-
-def same(one: Any, other: Any) -> bool:
-    """Equality that tells 1 from 1.0 and from true, and takes NaN for itself."""
-    pending = [(one, other)]
-    while pending:
-        one, other = pending.pop()
-        if one is other:
-            continue
-        if type(one) is not type(other):
-            return False
-        if isinstance(one, dict):
-            if one.keys() != other.keys():
-                return False
-            pending += [(value, other[key]) for key, value in one.items()]
-        elif isinstance(one, list):
-            if len(one) != len(other):
-                return False
-            pending += zip(one, other, strict=True)
-        elif one != other and (one == one or other == other):
-            return False
-    return True
 
 
 def narrowed(old: Any, change: Change) -> Change:
@@ -161,3 +140,27 @@ def _spelling(node: Node, text: str) -> Verbatim | None:
         return None
     written = text[node.body : node.end]
     return Verbatim(written) if len(written.splitlines()) == 1 else None
+
+
+def carried(edits: Sequence[Edit], roots: list[Node], text: str) -> Sequence[Edit]:
+    """If the edits move a value, have it arrive with its tags and spellings."""
+    if len(edits) != 2:
+        return edits
+    removal, arrival = edits
+    if not isinstance(removal, Remove) or isinstance(arrival, Remove):
+        return edits
+    index, *steps = removal.path if len(roots) > 1 else (0, *removal.path)
+    node = roots[index]
+    for step in steps:
+        node = node.target or node
+        node = (node.members[step] if node.kind == "mapping" else node.entries[step]).value
+    value, parents = arrival.value, []
+    while value is not node.value:
+        if not isinstance(value, dict) or len(value) != 1:
+            return edits
+        [(key, value)] = value.items()
+        parents.append(key)
+    value = copied(node, UNCHANGED, text)
+    for key in reversed(parents):
+        value = {key: value}
+    return [removal, arrival._replace(value=value)]

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from loom_tools.documents.format import SIZE_LIMIT, Edit
-from loom_tools.documents.yaml.changes import Change, gathered, intended, same
+from loom_tools.documents.format import Edit
+from loom_tools.documents.values import same
+from loom_tools.documents.yaml.changes import Change, carried, gathered, intended
 from loom_tools.documents.yaml.editor import Editor
 from loom_tools.documents.yaml.nodes import Node
 from loom_tools.documents.yaml.reader import BLOCK_HEADER, read
@@ -14,22 +15,18 @@ from loom_tools.errors import ToolError
 
 class YamlDocument:
     def __init__(self, text: str, name: str) -> None:
-        if len(text) > SIZE_LIMIT:
-            raise ToolError(
-                f"{name} is over the limit of {SIZE_LIMIT >> 20} MiB for a structured document. "
-                "Use file_read and file_edit.",
-                "too_large",
-            )
         self._reader = read(text, name)
         values = [root.entry.value.value for root in self._reader.roots] or [None]
         self.data: Any = values if len(values) > 1 else values[0]
 
     def edited(self, edits: Sequence[Edit]) -> str:
         change = gathered(edits)
+        roots = [root.entry.value for root in self._reader.roots]
+        written = gathered(carried(edits, roots, self._reader.text))
         # A new block scalar would take in a comment indented below it; a quoted one cannot.
         for block_scalars in (True, False):
             editor = Editor(self._reader, block_scalars)
-            editor.run(change)
+            editor.run(written)
             source, wrote_block = editor.source, editor.writer.wrote_block_scalar
             shared = source.touched(self._reader.aliases)
             has_block = self._reader.styles["|"] or self._reader.styles[">"]

@@ -122,16 +122,19 @@ def edit_flow(source: Source, writer: Writer, node: Node, plan: Plan) -> None:
             continue
         end, comma = entry.value.end, _comma(source, entry)
         closes = index == last and not trailing
+        # A comma straight after a tag would be read as part of it.
+        separator = " ," if entry.value.tag and entry.value.tag.end == end else ","
         if new and own_line:
             lines = [f"{indent}{text}," for text in new]
             if closes:
                 lines[-1] = lines[-1][:-1]
             if comma is None:
-                source.splice(end, end, ",")
+                source.splice(end, end, separator)
             at = source.next_line(comma or end)
             source.splice_lines(at, at, lines)
         else:
-            source.splice(end, end, "".join(f", {text}" for text in new))
+            if new:
+                source.splice(end, end, f"{separator} {', '.join(new)}")
             if closes and comma is not None:
                 source.splice(comma, comma + 1)
 

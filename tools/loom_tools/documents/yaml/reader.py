@@ -1,5 +1,6 @@
 """Builds the tree from the parser's events, in one pass and with no recursion."""
 
+import gc
 import re
 from typing import Any
 
@@ -24,6 +25,17 @@ _INNER_MARK = re.compile(
 
 
 def read(text: str, name: str) -> "Reader":
+    # The tree has no cycles, and collections while it grows would cost more than building it.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return _read(text, name)
+    finally:
+        if collecting:
+            gc.enable()
+
+
+def _read(text: str, name: str) -> "Reader":
     reader = Reader(text, name)
     if forbidden := _FORBIDDEN.search(text):
         problem = f"YAML does not allow the character U+{ord(forbidden[0]):04X}"

@@ -96,7 +96,8 @@ class Source:
     def result(self) -> str:
         parts = []
         at = 0
-        for start, end, new in sorted(self._splices[::-1], key=lambda splice: splice[:2]):
+        latest_first = self._splices[::-1]
+        for start, end, new in sorted(latest_first, key=lambda splice: splice[:2]):
             parts += [self.text[at:start], new]
             at = max(at, end)
         return "".join(parts) + self.text[at:]
