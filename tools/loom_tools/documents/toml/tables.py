@@ -14,6 +14,8 @@ from loom_tools.documents.values import MISSING, kind, same
 from loom_tools.errors import ToolError
 
 _BLANK_LINES = re.compile(r"(?:[ \t]*+\r?\n)*+")
+_CLOSING_COMMENTS = re.compile(r"(?:[ \t]*+#.*+\n)++(?![ \t]*+\[)")
+"""Comments that touch a table's last line, and no header, belong to that table."""
 
 
 class Editor:
@@ -166,7 +168,8 @@ class Editor:
         if len(sections) == 1:
             return len(self._text), lines
         position = self._above(sections[1].start, comments=True)
-        return position, lines + "\n" * (past(_BLANK_LINES, self._text, position) == position)
+        touches = past(_BLANK_LINES, self._text, position) == position
+        return position, lines + "\n" * (touches and sections[1].start not in self._dropped)
 
     def _line(self, key: Path, value: Any, model: Pair | None) -> str:
         indent = self._text[model.start : model.member.start] if model else ""
@@ -188,7 +191,7 @@ class Editor:
 
     def _place_last(self, parent: Path, new: str) -> None:
         position = self._layout.within[parent][-1].end if parent else len(self._text)
-        self._place(parent, position, new)
+        self._place(parent, past(_CLOSING_COMMENTS, self._text, position), new)
 
     def _place_before(self, parent: Path, section: Section, new: str) -> None:
         position = self._above(section.start, comments=True)

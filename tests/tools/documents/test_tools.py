@@ -1,0 +1,79 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from loom import Server
+from loom_tools.documents.tools import DocGet, DocSet
+from support.calls import refused
+
+
+@pytest.fixture
+def docs(project):
+    with Server(tools=[DocGet, DocSet], project=project).start() as running:
+        yield running
+
+
+def test_a_value_is_stored_as_it_arrives_and_read_back_as_json(docs, project):
+    for name, text in [("f.json", "{}"), ("f.toml", ""), ("f.yaml", "z: 1\n")]:
+        (project / name).write_text(text)
+        for value in ["8080", "", "true", "é", 8080, False, [1, "a"], {"b": 1.5}]:
+            docs.call("doc_set", path=name, selector="a.v", value=value)
+            shown = docs.call("doc_get", path=name, selector="a.v")
+            assert shown == json.dumps(value, indent=2, ensure_ascii=False)
+
+
+def test_a_set_shows_its_diff_and_a_dry_run_writes_nothing(docs, project):
+    file = project / "f.json"
+    file.write_text(text := '{\n // note\n "a": 1,\n "big": 1.10e400,\n}')
+    call = {"path": "f.json", "selector": "a", "value_json": "2"}
+    dry = docs.call("doc_set", **call, dry_run=True)
+    assert '- "a": 1,\n+ "a": 2,\n' in dry and file.read_text() == text
+    assert docs.call("doc_set", **call).startswith(dry.partition("dry run")[0] + "change: ")
+    assert file.read_text() == text.replace('"a": 1', '"a": 2')
+    assert "already holds" in docs.call("doc_set", **call)
+    assert docs.call("doc_get", path="f.json", selector="big") == "1.10e400"
+
+
+def test_encoding_bom_line_ends_and_undecodable_bytes_are_kept(docs, project):
+    file, text = project / "f.toml", "# über\r\na = 1\r\n"
+    for codec in ["utf-8", "utf-8-sig", "utf-16", "latin-1"]:
+        file.write_bytes(text.encode(codec))
+        docs.call("doc_set", path="f.toml", selector="b", value=2)
+        assert file.read_bytes() == f"{text}b = 2\r\n".encode(codec)
+        assert docs.call("doc_get", path="f.toml", selector="a") == "1"
+
+
+def test_what_json_lacks_is_read_as_strings(docs, project):
+    (project / "f.toml").write_text("d = 2020-01-02\nn = inf\n")
+    assert json.loads(docs.call("doc_get", path="f.toml")) == {"d": "2020-01-02", "n": "inf"}
+
+
+def test_a_long_value_is_cut_with_its_keys_named(docs, project):
+    (project / "f.json").write_text(json.dumps({"long": list(range(20_000)), "last": 1}))
+    assert docs.call("doc_get", path="f.json").endswith("select one of its keys: long, last")
+
+
+def test_a_file_that_is_no_document_is_refused_by_both_tools(docs, project):
+    (project / "big.json").write_text(" " * (8 << 20) + "1")
+    (project / "broken.json").write_text("{")
+    (project / "binary.json").write_bytes(b"\0")
+    (project / "notes.txt").write_text("{}")
+    for path, kind in {
+        "big.json": "too_large",
+        "broken.json": "parse_error",
+        "binary.json": "binary",
+        "notes.txt": "invalid_input",
+        "absent.json": "not_found",
+        "../out.json": "outside_project",
+    }.items():
+        assert path in refused(docs, kind, "doc_get", path=path)
+        assert path in refused(docs, kind, "doc_set", path=path, selector="a", value="1")
+
+
+def test_sets_made_at_once_all_land(docs, project):
+    (project / "f.json").write_text("{}")
+    with ThreadPoolExecutor(4) as pool:
+        for n in range(20):
+            pool.submit(docs.call, "doc_set", path="f.json", selector=f"k{n}", value=n)
+    assert json.loads((project / "f.json").read_text()) == {f"k{n}": n for n in range(20)}
