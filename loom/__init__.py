@@ -35,14 +35,18 @@ if TYPE_CHECKING:
     from loom_tools.agent.tool import SubAgent
     from loom_tools.decisions.log import DecisionLog
     from loom_tools.decisions.query import DecisionQuery
+    from loom_tools.documents.tools import DocGet, DocSet
     from loom_tools.files.edit import FileEdit
     from loom_tools.files.listing import DirectoryList
     from loom_tools.files.read import FileRead
     from loom_tools.files.write import FileWrite
     from loom_tools.git.tool import Git
+    from loom_tools.plans.tool import ExecutePlan
     from loom_tools.search.content import ContentSearch
     from loom_tools.search.files import FileSearch
+    from loom_tools.shell.job import ShellJob
     from loom_tools.shell.tool import Shell
+    from loom_tools.undo.tool import Undo
 
 __all__ = [
     "Actor",
@@ -56,8 +60,11 @@ __all__ = [
     "DecisionLog",
     "DecisionQuery",
     "DirectoryList",
+    "DocGet",
+    "DocSet",
     "Document",
     "DynamicSupervisor",
+    "ExecutePlan",
     "FileEdit",
     "FileRead",
     "FileSearch",
@@ -77,11 +84,13 @@ __all__ = [
     "ServerInfo",
     "SettingsError",
     "Shell",
+    "ShellJob",
     "Stdio",
     "SubAgent",
     "Supervisor",
     "Tool",
     "ToolError",
+    "Undo",
     "Workspace",
     "enabled",
     "prompt",

@@ -16,5 +16,10 @@ CORE = {
 
 FULL = {
     **CORE,
+    "ShellJob": "loom_tools.shell.job",
+    "ExecutePlan": "loom_tools.plans.tool",
+    "Undo": "loom_tools.undo.tool",
+    "DocGet": "loom_tools.documents.tools",
+    "DocSet": "loom_tools.documents.tools",
     "ServerInfo": "loom.info",
 }

@@ -53,6 +53,8 @@ class Call:
     deadline: float = field(init=False, default=0)
     booting: bool = field(init=False, default=False)
     """Its worker's process is starting, which is not charged to the tool's time."""
+    origin: str = field(init=False, default="")
+    """The module of the tool that it went to."""
     pid: int | None = field(init=False, default=None)
 
     def start_clock(self) -> None:

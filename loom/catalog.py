@@ -3,12 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from importlib import import_module
 from typing import Any
 
 from loom import builtin
+from loom.errors import suggest
 from loom.schema.describe import Signature, describe
 from loom.schema.portable import portable
 from loom.settings.model import Settings
@@ -36,6 +38,8 @@ class ToolSpec:
     origin: str = ""
     """Its module's name, or for one of `[tools] modules`, its path."""
     listed: bool = True
+    published: Signature | None = None
+    """What clients are told, where that is narrower than what is accepted."""
 
     def __post_init__(self) -> None:
         if not _NAME.fullmatch(self.name):
@@ -62,17 +66,22 @@ class ToolSpec:
     def built_in(self) -> bool:
         return self.origin in builtin.FULL.values()
 
+    @property
+    def sandboxed(self) -> bool:
+        """Whether it runs code that the model or the project chose."""
+        return self.origin in (builtin.CORE["Shell"], builtin.CORE["Git"]) or "/" in self.origin
+
     @cached_property
     def listing(self) -> dict[str, Any]:
         """Its entry in `tools/list`."""
-        options = self.options
+        options, signature = self.options, self.published or self.signature
         hints = {"readOnlyHint": options.read_only, "openWorldHint": options.open_world}
         if not options.read_only:  # The protocol gives these two no meaning otherwise.
             hints |= {"destructiveHint": options.destructive, "idempotentHint": options.idempotent}
         return {
             "name": self.name,
-            "description": self.signature.description or self.name,
-            "inputSchema": portable(self.signature.schema),
+            "description": signature.description or self.name,
+            "inputSchema": portable(signature.schema),
             "annotations": hints,
         }
 
@@ -98,6 +107,10 @@ def _built_in(name: str) -> ToolSpec:
 def in_force(specs: Sequence[ToolSpec], settings: Settings, warnings: list[str]) -> list[ToolSpec]:
     """Less those that are disabled, and any that takes the name of an earlier one."""
     chosen: dict[str, ToolSpec] = {}
+    known = [spec.name for spec in specs]
+    for name in settings.tools.disabled:
+        if name not in known and all(spec.name != name for spec in surface("full")):
+            warnings.append(f"tools.disabled: there is no tool {name!r}. {suggest(name, known)}")
     for spec in specs:
         if spec.name in settings.tools.disabled:
             continue
@@ -112,4 +125,12 @@ def _reading_form(spec: ToolSpec) -> ToolSpec:
     """`git` stays in a read-only server, because it refuses its own writing operations."""
     if spec.origin != builtin.CORE["Git"]:
         return spec
-    return replace(spec, options=spec.options._replace(read_only=True))
+    from loom_tools.git.tool import READING, READING_DESCRIPTION
+
+    schema = deepcopy(spec.signature.schema)
+    schema["properties"]["operation"]["enum"] = READING
+    fields = schema["properties"]["args"]["properties"]
+    fields["action"]["enum"] = ["list", "show"]
+    del fields["message"], fields["name"], fields["create"]
+    published = spec.signature._replace(description=READING_DESCRIPTION, schema=schema)
+    return replace(spec, options=spec.options._replace(read_only=True), published=published)

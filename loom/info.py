@@ -23,6 +23,8 @@ def account(runtime: "Runtime", protocol: str | None) -> dict[str, Any]:
         "surface": settings.mcp.surface,
         "tool_count": len(runtime.listings()),
         "read_only": settings.mcp.read_only,
+        "sandbox": runtime.sandbox.describe(),
+        "jobs": runtime.jobs.listing(),
         "protocol_version": protocol,
         "warnings": runtime.warnings,
         "tree": runtime.tree(),

@@ -16,6 +16,7 @@ _ADVICE = {
     "content_search": "Find code with content_search and file_search before reading whole files.",
     "file_edit": "Change a file with file_edit: it replaces one exact match or changes nothing.",
     "shell": "shell runs one command at a time; cd and exports do not persist.",
+    "shell_job": "Run a server or a long build with background=true, and follow it with shell_job.",
     "git": "git is local, and never discards work.",
     "decision_query": "Before changing a design, ask decision_query why it is as it is.",
     "decision_log": "Record a lasting choice with decision_log, with its reason and its files, "

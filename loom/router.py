@@ -30,6 +30,8 @@ class Route:
     observer: Observer
     recipe: object
     """All that its workers are made from."""
+    refusal: str | None
+    """Why it may not run on this machine."""
 
     @property
     def allowed(self) -> bool:
@@ -108,7 +110,9 @@ class Router(Actor):
                 "Describe the change to the user instead.",
                 "read_only",
             )
-        options = route.spec.options
+        if route.refusal:
+            raise ToolError(route.refusal, "not_configured")
+        call.origin, options = route.spec.origin, route.spec.options
         if call.scope and (options.open_world or not options.read_only):
             raise ToolError(f"A sub-agent only reads the project, so not {call.tool}.", "denied")
         call.arguments = check(call.tool, route.spec.signature.schema, call.arguments)

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 from loom import catalog
 from loom.call import Call
 from loom.environment import command_environment, login_path
-from loom.errors import SettingsError
+from loom.jobs.registry import Jobs
 from loom.modules.loader import Modules
 from loom.router import Route, Router
+from loom.sandbox.policy import Sandbox
 from loom.scratch import Scratch, sweep
-from loom.settings.deny import deny_regex
 from loom.settings.guards import never_looser
-from loom.settings.load import Loaded, load, sources
+from loom.settings.load import load, sources
 from loom.settings.places import find_root, state_folder
 from loom.telemetry import log
 from loom.toolbox import Toolbox
@@ -30,8 +30,8 @@ if TYPE_CHECKING:
     from loom.server import Server
 
 
-_START_PATIENCE, _PATIENCE = 5, 60
-"""Seconds for a module to import. A client that is waiting for the server gives it less."""
+_START_PATIENCE, _RELOAD_PATIENCE = 3, 0.5
+"""Seconds that a serving Loom waits for modules. Slower ones are published when they are ready."""
 
 
 class Runtime:
@@ -42,12 +42,17 @@ class Runtime:
     def __init__(self, server: "Server") -> None:
         self.server = server
         self.root = find_root(server.project)
-        self._loaded = self._load()
+        self._loaded = load(self.root, server.settings)
         self.settings = self._loaded.settings
         self.warnings: list[str] = []
         self.router: Address[Router] = Address()
         self.supervisor: Supervisor | None = None
         self.toolbox = Toolbox(self)
+        self.jobs = Jobs(self)
+        self.sandbox = Sandbox.of(self.settings, self.root)
+        self.notices: list[str] = []
+        """Warnings that no reload can lift."""
+        self.on_late_module: Callable[[], object] = lambda: None
         self._own_tools = catalog.describe_all(server.tools or [], server.internal)
         self._modules: Modules | None = None
         self._listeners: set[Callable[[], object]] = set()
@@ -65,19 +70,16 @@ class Runtime:
         self.scratch = Scratch()
         supervisor.own(self._close)
         if self.root and self.server.tools is None:
-            self._modules = Modules(self.root, self.scratch.path, self.open_port)
+            self._modules = Modules(self, self.root)
         if not self.settings.mcp.read_only:
             Store(state_folder()).recover()
-        self._apply([], _START_PATIENCE if serving else _PATIENCE)
+        self._apply(_START_PATIENCE if serving else None)
 
     def reload(self) -> None:
         """Read the settings and modules again. What is broken stays as it last was."""
-        before, problems = self.listings(), []
-        try:
-            self._loaded = self._load()
-        except SettingsError as error:
-            problems.append(f"{error} The last good settings are in force.")
-        self._apply(problems, _PATIENCE)
+        before = self.listings()
+        self._loaded = load(self.root, self.server.settings, self._loaded)
+        self._apply(_RELOAD_PATIENCE)
         # Once the router has answered, it hands no call to a pool that has been replaced.
         self.perform(Call("", {}))
         if self.listings() != before:
@@ -138,31 +140,35 @@ class Runtime:
                 self._environment = command_environment(self._login_path, root, extra)
             return self._environment
 
-    def open_port(self, target: str) -> Port:
+    def grants(self) -> dict[str, Any] | None:
+        """What a new sandboxed process is allowed."""
+        return self.sandbox.grants(self.scratch.output, self.environment())
+
+    def open_port(self, target: str, output: int = 2) -> Port:
         variables = {k: v for k, v in os.environ.items() if k != "LOOM_MCP_AUTH_TOKEN"}
         folder = self.root if self.root and os.path.isdir(self.root) else "/"
-        port = Port(target, cwd=str(folder), env=variables)
+        port = Port(target, cwd=str(folder), env=variables, output=output)
         self._ports.add(port)
         port.monitor(lambda _: self._ports.discard(port))
         return port
 
-    def _load(self) -> Loaded:
-        loaded = load(self.root, self.server.settings)
-        deny_regex(tuple(loaded.settings.workspace.deny))
-        return loaded
-
-    def _apply(self, problems: list[str], patience: float) -> None:
+    def _apply(self, patience: float | None) -> None:
         settings, held = never_looser(self.settings, self._loaded.settings)
-        warnings = problems + self._loaded.warnings + [NO_PROJECT] * (self.root is None)
+        before = self.sandbox
+        sandbox = self.sandbox = Sandbox.of(settings, self.root).within(before)
+        if settings.mcp.read_only or sandbox.tighter_than(before):
+            self.jobs.end_all("stopped, because the settings became stricter")
+        warnings = [*self._loaded.warnings, *sandbox.warnings(), *self.notices]
+        warnings += [NO_PROJECT] * (self.root is None)
         if held:
             warnings.append(f"A running server loosens no guard: restart it for {', '.join(held)}.")
         specs = catalog.surface(settings.mcp.surface) if self.server.tools is None else []
         specs += self._own_tools
-        if self._modules:
+        if self._modules and not sandbox.refusal:
             specs += self._modules.load(settings.tools.modules, patience, warnings)
-        self.toolbox.install(catalog.in_force(specs, settings, warnings), settings)
         with self._login_lock:
             self.settings, self._environment = settings, None
+        self.toolbox.install(catalog.in_force(specs, settings, warnings), settings)
         for warning in warnings:
             if warning not in self.warnings:
                 log.warning("%s", warning)

@@ -8,15 +8,30 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-_PREFIX = "loom-scratch-"
+from loom.errors import SettingsError
+from loom.settings.places import state_folder
 
 
 class Scratch:
-    """Locked while its server lives, so that the next one can remove what `kill -9` left."""
+    """Locked while its server lives, so that the next one can remove what `kill -9` left.
+
+    Not in the temp folder, where a sandboxed command could plant a link for a file tool to follow.
+    """
 
     def __init__(self) -> None:
-        self.path = os.path.realpath(tempfile.mkdtemp(prefix=_PREFIX))
+        try:
+            state_folder().mkdir(0o700, parents=True, exist_ok=True)
+            _parent().mkdir(exist_ok=True)
+            self.path = tempfile.mkdtemp(prefix=f"{os.getpid()}-", dir=_parent())
+        except OSError as error:
+            raise SettingsError(
+                f"Loom cannot keep its state in {state_folder()}: {error.strerror}. "
+                "Point XDG_STATE_HOME at a folder that it can write to."
+            ) from error
         self._lock = _lock(self.path)
+        self.output = f"{self.path}/output"
+        """The part that sandboxed workers may write to."""
+        os.mkdir(self.output)
 
     def remove(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)
@@ -24,13 +39,16 @@ class Scratch:
 
 
 def sweep() -> None:
-    for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
+    for folder in _parent().glob("*"):
         with suppress(OSError):
-            status = folder.lstat()
             # A folder that was made just now may not have its lock yet.
-            if status.st_uid == os.getuid() and status.st_mtime < time.time() - 60:
+            if folder.lstat().st_mtime < time.time() - 60:
                 os.close(_lock(folder))
                 shutil.rmtree(folder)
+
+
+def _parent() -> Path:
+    return state_folder() / "running"
 
 
 def _lock(folder: str | Path) -> int:

@@ -68,11 +68,15 @@ class Server:
 
     def run(self, transport: "Transport | None" = None) -> None:
         """Serve, by default on stdio, until the client leaves or a signal comes."""
+        from loom.errors import SettingsError
         from loom.serve import serve
         from loom.transports import Stdio
 
         transport = transport or Stdio()
-        serve(self._tree(transport), transport)
+        try:
+            serve(self._tree(transport), transport)
+        except SettingsError as error:
+            raise SystemExit(f"{self.name}: {error}") from None
 
     def child_specs(
         self, transport: "Transport | None" = None, *, address: "Address[Any] | None" = None

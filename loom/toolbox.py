@@ -8,7 +8,7 @@ from loom.catalog import ToolSpec
 from loom.router import Route
 from loom.settings.deny import deny_regex
 from loom.settings.model import Settings
-from loom.settings.places import state_folder
+from loom.settings.places import protected_paths, state_folder
 from loom.telemetry.observe import Observer
 from loom.workers.actors import ProcessWorker, ThreadWorker
 from loom_supervisors import Address, ChildSpec, Pool, Supervisor, Worker
@@ -27,6 +27,7 @@ class Toolbox:
         """Replaced, never changed in place, so that the router reads it with no lock."""
         self.address: Address[Supervisor] = Address()
         self._runtime = runtime
+        self._protected = protected_paths(runtime.root) if runtime.root else []
         self._retiring: list[Route] = []
         self._generations = itertools.count()
 
@@ -60,7 +61,8 @@ class Toolbox:
         """The route in force, if nothing that its workers are made from has changed."""
         runtime, old = self._runtime, self.routes.get(spec.name)
         boot = self._boot(spec, settings)
-        recipe = spec, boot, settings.supervisor
+        sandbox = runtime.sandbox if spec.sandboxed else None
+        recipe = spec, boot, settings.supervisor, sandbox and (sandbox, settings.shell.env)
         if old and old.recipe == recipe:
             return old
         observer = old.observer if old else Observer(spec.name)
@@ -69,7 +71,10 @@ class Toolbox:
             if isinstance(spec.function, Tool):
                 return ThreadWorker(runtime, observer, boot, spec.function)
             found_at = {"function": spec.function, "setup": spec.setup}
-            return ProcessWorker(runtime, observer, boot | found_at)
+            grants = runtime.grants() if sandbox else None
+            confined = {"sandbox": grants, "settings": boot["settings"]._replace(**grants or {})}
+            confined["environment"] = runtime.environment() if sandbox else None
+            return ProcessWorker(runtime, observer, boot | found_at | confined)
 
         pool = Pool(
             worker,
@@ -79,7 +84,9 @@ class Toolbox:
             describe=lambda: {"id": spec.name, **observer.figures()},
         )
         id = f"{spec.name}.{generation}" if generation else spec.name
-        return Route(id, spec, boot["settings"], pool, observer, recipe)
+        return Route(
+            id, spec, boot["settings"], pool, observer, recipe, sandbox.refusal if sandbox else None
+        )
 
     def _boot(self, spec: ToolSpec, settings: Settings) -> dict[str, Any]:
         values: dict[str, Any] = {
@@ -95,6 +102,8 @@ class Toolbox:
             "state": str(state_folder()),
             "scratch": self._runtime.scratch.path,
             "deny": deny_regex(tuple(settings.workspace.deny)),
+            "protected": self._protected,
+            "read_only": settings.mcp.read_only,
         }
         return {
             "settings": ToolSettings(**values),

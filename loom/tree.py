@@ -1,19 +1,34 @@
 """The supervision tree. Children start in this order, and stop in reverse."""
 
+from contextlib import ExitStack
+from typing import Self
+
+from loom.errors import SettingsError
 from loom.router import Router
 from loom.runtime import Runtime
 from loom.telemetry import log
+from loom.telemetry.call_log import call_log
+from loom.telemetry.export import exporting
 from loom.transports import Transport
 from loom.watcher import Watcher
 from loom.workers.actors import Crash
-from loom_supervisors import Backoff, ChildEvent, ChildSpec, Supervisor
+from loom_supervisors import (
+    Backoff,
+    ChildEvent,
+    ChildSpec,
+    DynamicSupervisor,
+    StartError,
+    Supervisor,
+)
 
 _FOR_EVER = Backoff(first=0.001, cap=0.25, reset_after=1)
 """A restart with backoff costs no budget, so no run of faults can end the server."""
 
 
 class Tree(Supervisor):
-    def __init__(self, runtime: Runtime, transport: Transport | None) -> None:
+    def __init__(
+        self, runtime: Runtime, transport: Transport | None, log: str | None = None
+    ) -> None:
         children = [
             ChildSpec(
                 "tools",
@@ -43,8 +58,21 @@ class Tree(Supervisor):
         super().__init__(children, name="loom", on_event=_log_crash)
         self.runtime = runtime
         self._transport = transport
+        self._log = log
+
+    def start(self, timeout: float | None = None) -> Self:
+        try:
+            return super().start(timeout)
+        except StartError as error:
+            if isinstance(error.__cause__, SettingsError):
+                raise SettingsError(*error.__cause__.args) from None
+            raise
 
     def on_start(self) -> None:
+        server, recording = self.runtime.server, ExitStack()
+        self.own(recording.close)
+        recording.enter_context(exporting(server.name, server.version, self.runtime.notices))
+        recording.enter_context(call_log(self._log))
         self.runtime.open(self, serving=bool(self._transport))
         if self._transport:
             self._transport.open(self.runtime)
@@ -55,7 +83,8 @@ class Tree(Supervisor):
 
 def _services(runtime: Runtime, serving: bool) -> Supervisor:
     watcher = ChildSpec("settings", lambda: Watcher(runtime), shutdown=0.5, backoff=Backoff())
-    return Supervisor([watcher] if serving else [])
+    jobs = ChildSpec("jobs", DynamicSupervisor, address=runtime.jobs.address, backoff=_FOR_EVER)
+    return Supervisor([jobs, watcher] if serving else [jobs])
 
 
 def _log_crash(event: ChildEvent) -> None:

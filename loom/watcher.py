@@ -26,12 +26,15 @@ class Watcher(Actor):
 
     def on_start(self) -> None:
         self.own(self._unwatch)
+        self._runtime.on_late_module = lambda: self.tell("changed")
         self.send_after(_FIRST_LOOK, "changed")
 
     def on_message(self, message: str | Exception) -> None:
         if isinstance(message, Exception):
             raise message
-        if message == "changed":
+        if message == "replaced":  # The kernel's watch went with the old folder.
+            self._folders = set()
+        if message != "retire":
             self._runtime.reload()
             self._watch(self._runtime.sources())
         if self._runtime.toolbox.retire():
@@ -72,7 +75,11 @@ class Watcher(Actor):
             )
             # The first batch, even if empty, covers what changed before the watch was in place.
             for number, batch in enumerate(batches):
-                if number == 0 or any(path in self._files for _, path in batch):
+                if any(
+                    path in folders and how != watchfiles.Change.modified for how, path in batch
+                ):
+                    self.tell("replaced")
+                elif number == 0 or any(path in self._files for _, path in batch):
                     self.tell("changed")
                 if not self.alive:
                     return

@@ -23,6 +23,9 @@ server_enabled = true      # false: `loom mcp` refuses to start
 
 [shell]
 # timeout_ms = 30000
+# sandbox = true           # or "required"; false needs `loom trust`
+# network = true
+# writable = ["~/.gnupg"]  # beyond the project, the temp folder and package caches
 
 [model]
 # editor = "anthropic:claude-haiku-4-5"  # for sub_agent, after `loom trust`

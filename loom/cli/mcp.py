@@ -85,7 +85,7 @@ def run(options: Namespace) -> int:
     transport = _transport(options, runtime.settings.mcp.transport)
     gc.freeze()
     gc.enable()
-    serve(Tree(runtime, transport), transport, options.log)
+    serve(Tree(runtime, transport, options.log), transport)
     return 0
 
 

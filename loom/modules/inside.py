@@ -4,6 +4,7 @@ import sys
 import traceback
 from typing import Any
 
+from loom.sandbox import kernel
 from loom.workers.locate import find
 from loom_supervisors.channel import Channel
 from loom_tools import Tool
@@ -17,8 +18,9 @@ def run(namespace: dict[str, Any], path: str, folder: str, source: bytes) -> Non
 
 
 def describe(channel: Channel) -> None:
-    """Take a snapshot's reference and the module's path. Answer with its tools, or an error."""
-    reference, path = channel.receive()
+    """Take a snapshot's reference, its path and a sandbox. Answer with its tools, or an error."""
+    reference, path, grants = channel.receive()
+    kernel.enter(grants)
     try:
         namespace: Any = find(reference)
         answer = {"tools": _tools(namespace)}
@@ -48,6 +50,7 @@ def _tools(namespace: dict[str, Any]) -> list[dict[str, Any]]:
             {
                 "name": tool.name,
                 "attribute": names[id(tool)],
+                "defined_in": tool.function.__code__.co_filename,
                 "setup": setup and names[id(setup)],
                 "options": tool.options._replace(setup=None, isolation="process"),
                 "signature": describe(tool.function, tool.name),

@@ -9,6 +9,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 
 from loom.errors import SettingsError, suggest
+from loom.settings.deny import deny_regex
 from loom.settings.model import Settings
 
 Layer = dict[str, Any]
@@ -48,7 +49,11 @@ def from_file(path: Path, warnings: list[str]) -> Layer:
         else:
             advice = suggest(section, Settings.model_fields)
             warnings.append(f"{path}: the section [{section}] is unknown, and ignored. {advice}")
-    combine(layer, origin=str(path))
+    deny = combine(layer, origin=str(path)).workspace.deny
+    try:
+        deny_regex(tuple(deny))
+    except SettingsError as error:
+        raise SettingsError(f"{path}: {error}") from None
     return layer
 
 

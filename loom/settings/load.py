@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from loom.errors import SettingsError
 from loom.settings import guards, layers, trust
 from loom.settings.layers import Layer
 from loom.settings.model import Settings
@@ -23,12 +24,27 @@ class Loaded:
     """The project's values that need the user's trust."""
     trusted: bool
     """Whether they have it, and so are in force."""
+    files: dict[Path, Layer]
 
 
-def load(root: Path | None, flags: Mapping[str, Any] | None = None) -> Loaded:
-    """Raises SettingsError if any layer is wrong."""
+def load(
+    root: Path | None, flags: Mapping[str, Any] | None = None, last: Loaded | None = None
+) -> Loaded:
+    """Raises SettingsError if a layer is wrong, unless `last` has a good version of that file."""
     warnings: list[str] = []
-    user = layers.from_file(user_file(), warnings)
+    files: dict[Path, Layer] = {}
+
+    def read(path: Path) -> Layer:
+        try:
+            files[path] = layers.from_file(path, warnings)
+        except SettingsError as error:
+            if not (last and path in last.files):
+                raise
+            files[path] = last.files[path]
+            warnings.append(f"{error} Its last good version is in force.")
+        return dict(files[path])
+
+    user = read(user_file())
     # Relative to the project, the user's own module would be whatever a repository put there.
     modules = user.get("tools.modules", [])
     user["tools.modules"] = [str(user_file().parent / os.path.expanduser(m)) for m in modules]
@@ -36,7 +52,7 @@ def load(root: Path | None, flags: Mapping[str, Any] | None = None) -> Loaded:
     if root:
         # The personal file is in the work tree too, so a repository could have brought it.
         for name in PROJECT_FILE, LOCAL_FILE:
-            project = _over(project, layers.from_file(root / name, warnings))
+            project = _over(project, read(root / name))
     own = layers.combine(user)
     sensitive = {key: value for key, value in project.items() if _needs_trust(key, value, own)}
     trusted = not (root and sensitive) or trust.is_approved(root, sensitive)
@@ -47,7 +63,7 @@ def load(root: Path | None, flags: Mapping[str, Any] | None = None) -> Loaded:
             f"the user runs `loom trust` in a terminal: {', '.join(sensitive)}."
         )
     merged = _over(_over(_over(user, project), layers.from_environment()), dict(flags or {}))
-    return Loaded(layers.combine(merged), warnings, sensitive, trusted)
+    return Loaded(layers.combine(merged), warnings, sensitive, trusted, files)
 
 
 def sources(root: Path | None) -> list[Path]:

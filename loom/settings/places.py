@@ -6,6 +6,7 @@ from pathlib import Path
 import platformdirs
 
 from loom.errors import SettingsError
+from loom_tools.git.layout import find_layout
 
 PROJECT_FILE = ".loom.toml"
 LOCAL_FILE = ".loom.local.toml"
@@ -44,3 +45,20 @@ def user_file() -> Path:
 
 def state_folder() -> Path:
     return Path(os.path.realpath(platformdirs.user_state_path("loom")))
+
+
+def cache_folder() -> Path:
+    return Path(os.path.realpath(platformdirs.user_cache_path("loom")))
+
+
+def own_folders() -> list[Path]:
+    """What no tool should change: the user's settings, Loom's state and its index."""
+    return [Path(os.path.realpath(user_file().parent)), state_folder(), cache_folder()]
+
+
+def protected_paths(root: Path) -> list[str]:
+    """The settings files, and whatever else of Loom's or git's lies in the project."""
+    layout = find_layout(root)
+    folders = [*own_folders(), *([Path(os.path.realpath(layout.common))] if layout else [])]
+    files = [root / PROJECT_FILE, root / LOCAL_FILE, user_file()]
+    return [str(path) for path in (*files, *(f for f in folders if f.is_relative_to(root)))]

@@ -4,11 +4,11 @@ import hashlib
 import json
 import os
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 from loom.settings.layers import Layer
 from loom.settings.places import state_folder
+from loom_tools.git.layout import find_layout
 
 FORMAT = 1
 _KEPT = 20
@@ -47,12 +47,7 @@ def _approvals(root: Path) -> list[Layer]:
 
 def _identity(root: Path) -> str:
     """The project's path, or in a linked worktree, the same place in the main one."""
-    top = next((each for each in (root, *root.parents) if os.path.exists(each / ".git")), root)
-    with suppress(OSError, ValueError):
-        own = (top / (top / ".git").read_text().removeprefix("gitdir: ").strip()).resolve()
-        # Any archive can hold a .git file, so the repository must point back at this one.
-        back = (own / (own / "gitdir").read_text().strip()).resolve()
-        if own.parent.name == "worktrees" and back == top / ".git":
-            common = own.parent.parent
-            return str((common.parent if common.name == ".git" else common) / root.relative_to(top))
-    return str(root)
+    layout = find_layout(root)
+    if not (layout and layout.is_linked_worktree()):
+        return str(root)
+    return str(Path(layout.common.removesuffix("/.git")) / root.relative_to(layout.top))

@@ -8,17 +8,18 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any
 
-from loom.errors import SettingsError
-
 _FLUSH_SECONDS = 1.0
 """A collector that is down must not keep a stopping server."""
 
 
 @contextmanager
-def exporting(name: str, version: str) -> Iterator[None]:
-    """Install the SDK's providers for the length of the block, if any signal is wanted."""
+def exporting(name: str, version: str, warnings: list[str]) -> Iterator[None]:
+    """Install the SDK's providers if they are wanted, and flush them when the block ends.
+
+    What cannot be done is only a warning, since the variables may be meant for the editor.
+    """
     starters = {"TRACES": _start_traces, "METRICS": _start_metrics}
-    wanted = [start for signal, start in starters.items() if _wanted(signal)]
+    wanted = [start for signal, start in starters.items() if _wanted(signal, warnings)]
     stops = [start(_resource(name, version)) for start in wanted]
     try:
         yield
@@ -31,7 +32,7 @@ def exporting(name: str, version: str) -> Iterator[None]:
             thread.join(max(0, deadline - time.monotonic()))
 
 
-def _wanted(signal: str) -> bool:
+def _wanted(signal: str, warnings: list[str]) -> bool:
     def setting(name: str) -> str:
         specific = os.environ.get(f"OTEL_EXPORTER_OTLP_{signal}_{name}")
         return specific or os.environ.get(f"OTEL_EXPORTER_OTLP_{name}", "")
@@ -40,10 +41,13 @@ def _wanted(signal: str) -> bool:
     if "otlp" not in exporter or os.environ.get("OTEL_SDK_DISABLED", "").lower() == "true":
         return False
     if setting("PROTOCOL") not in ("", "http/protobuf"):
-        raise SettingsError("Loom exports OTLP as http/protobuf. Set that protocol, or none.")
-    if not (find_spec("opentelemetry.exporter") and find_spec("opentelemetry.exporter.otlp")):
-        raise SettingsError("OTLP export needs an extra: pip install 'loom-mcp-server[otlp]'.")
-    return True
+        repair = "Loom speaks OTLP as http/protobuf only"
+    elif not (find_spec("opentelemetry.exporter") and find_spec("opentelemetry.exporter.otlp")):
+        repair = "install Loom with its extra `otlp`"
+    else:
+        return True
+    warnings.append(f"{signal.capitalize()} are not exported: {repair}.")
+    return False
 
 
 def _resource(name: str, version: str) -> Any:
@@ -59,12 +63,11 @@ def _start_traces(resource: Any) -> Callable[[], object]:
     from opentelemetry.sdk.trace import TracerProvider
     from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
-    if not isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
-        return lambda: None  # The host program has set up its own.
-    provider = TracerProvider(resource=resource, shutdown_on_exit=False)
-    provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
-    trace.set_tracer_provider(provider)
-    return provider.shutdown
+    if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):  # Else the host has one.
+        provider = TracerProvider(resource=resource, shutdown_on_exit=False)
+        provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
+        trace.set_tracer_provider(provider)
+    return getattr(trace.get_tracer_provider(), "force_flush", lambda: None)
 
 
 def _start_metrics(resource: Any) -> Callable[[], object]:
@@ -73,9 +76,7 @@ def _start_metrics(resource: Any) -> Callable[[], object]:
     from opentelemetry.sdk.metrics import MeterProvider
     from opentelemetry.sdk.metrics.export import PeriodicExportingMetricReader
 
-    if isinstance(metrics.get_meter_provider(), MeterProvider):
-        return lambda: None
-    reader = PeriodicExportingMetricReader(OTLPMetricExporter())
-    provider = MeterProvider([reader], resource, shutdown_on_exit=False)
-    metrics.set_meter_provider(provider)
-    return provider.shutdown
+    if not isinstance(metrics.get_meter_provider(), MeterProvider):
+        reader = PeriodicExportingMetricReader(OTLPMetricExporter())
+        metrics.set_meter_provider(MeterProvider([reader], resource, shutdown_on_exit=False))
+    return getattr(metrics.get_meter_provider(), "force_flush", lambda: None)

@@ -39,6 +39,10 @@ def main(channel: Channel) -> None:
 
 def _serve(channel: Channel) -> None:
     boot = channel.receive()
+    if grants := boot["sandbox"]:
+        from loom.sandbox.kernel import enter
+
+        enter(grants)
     executor = Executor(find(boot["function"]), boot["setup"] and find(boot["setup"]), boot)
     asking = allocate_lock()
 
@@ -46,6 +50,8 @@ def _serve(channel: Channel) -> None:
         channel.send(["tell", *request])
 
     def ask(*request: Any) -> Any:
+        if request[0] == "environment" and boot["environment"]:  # Spares each command a round trip.
+            return boot["environment"]
         with asking:
             channel.send(["ask", *request])
             error, answer = channel.receive()

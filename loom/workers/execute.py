@@ -53,6 +53,9 @@ class Link:
     def span(self, name: str, began_ns: int, attributes: Data) -> None:
         self._tell("span", name, began_ns, attributes)
 
+    def job(self, action: str, fields: Data) -> Result:
+        return Result(*self._ask("job", action, fields))
+
     def info(self) -> Data:
         return dict(self._ask("info"))
 
@@ -80,7 +83,7 @@ class Executor:
     def run(self, job: Data, host: Link) -> Result:
         """Anything raised here is a crash."""
         ctx = Context(
-            workspace=self._workspace and Workspace(**self._workspace, scope=job["scope"]),
+            workspace=self._open_workspace(job["scope"], host),
             settings=self._settings,
             host=host,
             deadline=job["deadline"],
@@ -107,6 +110,13 @@ class Executor:
 
     def close(self) -> None:
         self._exits.close()
+
+    def _open_workspace(self, scope: str | None, host: Link) -> Workspace | None:
+        if not self._workspace:
+            return None
+        # The sandbox keeps a worker from the locks and the journal, so the server writes for it.
+        write_through = host.call if self._settings.writable is not None else None
+        return Workspace(**self._workspace, scope=scope, write_through=write_through)
 
     def _set_up(self, made: Any) -> Any:
         """An async generator runs on the loop that the function will run on."""

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from loom.builtin import FULL
 from loom.call import Call
 from loom.info import account
 from loom.telemetry import log
@@ -11,6 +12,8 @@ from loom_tools.context import Suspended
 
 if TYPE_CHECKING:
     from loom.runtime import Runtime
+
+_JOB_TOOLS = (FULL["Shell"], FULL["ShellJob"])
 
 
 class Requests:
@@ -53,6 +56,11 @@ class Requests:
         if self._call.peer and self._call.peer.suspended:
             raise Suspended
         return result
+
+    def job(self, action: str, fields: dict[str, Any]) -> Result:
+        if self._call.origin not in _JOB_TOOLS:
+            raise ToolError("Reach jobs by calling shell and shell_job.", "denied")
+        return self._runtime.jobs.request(self._call, action, fields)
 
     def tools(self) -> list[dict[str, Any]]:
         return self._runtime.listings()

@@ -99,7 +99,7 @@ def test_init_writes_valid_settings_and_never_overwrites(repo):
     examples_on = "".join(line.removeprefix("# ") if " = " in line else line for line in lines)
     settings.write_text(examples_on)
     done = run_loom(repo, "tools")
-    assert (done.returncode, done.stderr) == (0, "")
+    assert done.returncode == 0 and "loom trust" in done.stderr and done.stderr.count("\n") == 1
     assert "exists" in run_loom(repo, "init").stdout
     assert settings.read_text() == examples_on
 

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import threading
 
 import pytest
@@ -78,6 +79,37 @@ def test_a_broken_save_keeps_the_last_good_version_even_for_a_new_process(truste
         until(lambda: not warnings(wire))
         assert wire.call("version").startswith("3")
         until(lambda: "is not valid TOML" in wire.stderr())
+
+
+def test_a_module_that_hangs_holds_up_nothing_and_is_published_when_ready(trusted, tmp_path):
+    os.mkfifo(fifo := tmp_path / "fifo")
+    with Wire(trusted) as wire:
+        write(trusted, {"tools.py": f"open({str(fifo)!r}).read()\n" + MODULE % 2})
+        with open(fifo, "w"):
+            write(trusted, {".loom.local.toml": '[tools]\ndisabled = ["git", "shel"]'})
+            until(lambda: "git" not in names(wire))
+            assert "still being imported" in warnings(wire) and "'shell'?" in warnings(wire)
+            assert wire.call("version").startswith("1")
+        until(lambda: "still being imported" not in warnings(wire))
+
+
+def test_a_revocation_counts_while_a_file_is_broken(trusted):
+    with Wire(trusted) as wire:
+        write(trusted, {".loom.toml": "[tools"})
+        until(lambda: "is not valid TOML" in warnings(wire))
+        run_loom(trusted, "trust", "--revoke")
+        until(lambda: "version" not in names(wire))
+
+
+def test_a_folder_that_is_replaced_is_still_watched(project):
+    write(project, {".loom.toml": '[tools]\nmodules = ["t/m.py"]\n', "t/m.py": MODULE % 0})
+    run_loom(project, "trust", "--yes")
+    with Wire(project) as wire:
+        for number in "1234":
+            if number == "3":
+                shutil.rmtree(project / "t")
+            write(project, {"t/m.py": MODULE % number})
+            until(lambda number=number: wire.call("version").startswith(number))
 
 
 def test_guards_tighten_but_never_loosen_and_only_touched_tools_restart(project):

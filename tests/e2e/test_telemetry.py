@@ -98,13 +98,19 @@ def test_the_log_gets_one_line_a_call(project, tmp_path):
     [
         ({"LOOM_MCP_LOG": "no/folder/log"}, "cannot be opened"),
         ({"LOOM_MCP_LOG": "/dev/stdout"}, "is standard output"),
-        ({"OTEL_TRACES_EXPORTER": "otlp", "OTEL_EXPORTER_OTLP_PROTOCOL": "grpc"}, "http/protobuf"),
     ],
 )
 def test_telemetry_that_cannot_work_is_one_message(project, env, said):
     done = run_loom(project, "mcp", env=env)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert said in done.stderr
+
+
+def test_an_editors_own_otel_variables_cost_only_a_warning(project):
+    env = {"OTEL_TRACES_EXPORTER": "otlp", "OTEL_EXPORTER_OTLP_PROTOCOL": "grpc"}
+    done = run_loom(project, "call", "directory_list", env=env | {"LOOM_MCP_LOG": "log"})
+    assert done.returncode == 0 and "http/protobuf" in done.stderr
+    assert json.loads((project / "log").read_text())["ok"]
 
 
 def test_a_handler_that_raises_is_detached():

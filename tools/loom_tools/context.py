@@ -1,7 +1,7 @@
 """What a running tool can reach: the workspace, its settings, and the server."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeVar, get_args
 
 from loom_tools.errors import ToolError
@@ -39,6 +39,9 @@ class ToolSettings(NamedTuple):
     shell_timeout_ms: int = 30_000
     model: Mapping[str, Any] = {}
     """The `[model]` section."""
+    writable: Sequence[str] | None = None
+    """Where the sandbox lets this worker write, or None if it is not in one."""
+    network: bool = True
 
 
 class Host(Protocol):
@@ -74,6 +77,9 @@ class Host(Protocol):
 
     def span(self, name: str, began_ns: int, attributes: dict[str, Any]) -> None:
         """Record a request to another service, which ends now, as a child of this call's span."""
+
+    def job(self, action: str, fields: dict[str, Any]) -> Result:
+        """Start a background job, or do one of `shell_job`'s actions."""
 
     def info(self) -> dict[str, Any]:
         """The server's account of itself."""

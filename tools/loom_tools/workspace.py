@@ -2,20 +2,37 @@
 
 import os
 import re
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from loom_tools.errors import ToolError, os_errors
+from loom_tools.links import Links
+from loom_tools.result import Result
+
+_SETTINGS = {".loom.toml", ".loom.local.toml"}
 
 
 class Workspace:
     """A project folder, and the rules for what may be touched in it."""
 
     def __init__(
-        self, root: str, *, state: str, scratch: str, deny: str = "", scope: str | None = None
+        self,
+        root: str,
+        *,
+        state: str,
+        scratch: str,
+        deny: str = "",
+        protected: Sequence[str] = (),
+        read_only: bool = False,
+        scope: str | None = None,
+        write_through: Callable[[str, dict[str, Any]], Result] | None = None,
     ) -> None:
         """All three folders are real paths. `deny` is a regex over project-relative paths.
 
-        `scope` is the project-relative path that a sub-agent is confined to.
+        `protected` files and folders cannot be written, nor can what they are links to.
+        `scope` is the project-relative path that a sub-agent is confined to. `write_through`
+        calls a tool, for a process that cannot reach `state` itself.
         """
         self.root = Path(root)
         self.state = Path(state)
@@ -24,7 +41,11 @@ class Workspace:
         """This server's private folder for cut output. Tools may read it. It ends with Loom."""
         self._prefix = os.path.join(root, "")
         self._deny = re.compile(deny, re.IGNORECASE) if deny else None
+        self._protected = protected
+        self._read_only = read_only
+        self.links = Links(root, deny, self.denies)
         self._scope = scope
+        self._write_through = write_through
 
     def resolve(self, path: str | os.PathLike[str], *, write: bool = False) -> Path:
         """The real path of `path`, which need not exist, or a ToolError if it is off limits."""
@@ -51,15 +72,16 @@ class Workspace:
                 "outside_project",
             )
         # A link's own name counts as well as its target: `.env` may point at a plainer name.
-        for name in {inside, self._inside(os.path.normpath(spelled)) or inside}:
-            if self.denies(name):
-                raise ToolError(
-                    f"{typed} matches a deny rule, so Loom treats it as a secret. "
-                    "Ask the user for what you need from it.",
-                    "denied",
-                )
-            if write and ".git" in name.lower().split("/"):
-                raise ToolError(f"{typed} is git's own data. Use the git tool.", "denied")
+        names = {inside, self._inside(os.path.normpath(spelled)) or inside}
+        status = _status(real)
+        if any(map(self.denies, names)) or (status and self.links.to_a_secret(status)):
+            raise ToolError(
+                f"{typed} matches a deny rule, so Loom treats it as a secret. "
+                "Ask the user for what you need from it.",
+                "denied",
+            )
+        if write:
+            self._check_writable(typed, real, names, status)
         return Path(real)
 
     def admits(self, relative: str) -> bool:
@@ -89,9 +111,28 @@ class Workspace:
         self, path: str | os.PathLike[str], text: str, *, encoding: str | None = None
     ) -> str | None:
         """Write as `file_write` does. Returns the change's ID, or None if nothing differs."""
+        if self._write_through:
+            arguments = {"path": os.fspath(path), "content": text, "encoding": encoding}
+            said = self._write_through("file_write", arguments).unwrap()
+            return next(iter(re.findall(r"(?m)^\[loom\] change: (\w+)$", said)), None)
         from loom_tools.files.overwrite import overwrite
 
         return overwrite(self, path, text, tool="write_text", encoding=encoding).change
+
+    def _check_writable(
+        self, typed: str, real: str, names: set[str], status: os.stat_result | None
+    ) -> None:
+        if self._read_only:
+            raise ToolError(f"This server is read-only, so {typed} cannot be written.", "read_only")
+        parts = {part for name in names for part in name.lower().split("/")}
+        if ".git" in parts:
+            raise ToolError(f"{typed} is git's own data. Use the git tool.", "denied")
+        if parts & _SETTINGS or any(_reaches(real, status, path) for path in self._protected):
+            raise ToolError(
+                f"{typed} holds Loom's settings or state, or git's data, which only the user may "
+                "change. Tell them what you need.",
+                "denied",
+            )
 
     def _in_scope(self, relative: str) -> bool:
         return self._scope in (None, ".") or f"{relative}/".startswith(f"{self._scope}/")
@@ -100,6 +141,21 @@ class Workspace:
         if not (path + "/").startswith(self._prefix):
             return None
         return path[len(self._prefix) :] or "."
+
+
+def _status(path: str) -> os.stat_result | None:
+    try:
+        return os.stat(path)
+    except OSError:
+        return None
+
+
+def _reaches(real: str, status: os.stat_result | None, protected: str) -> bool:
+    target = os.path.realpath(protected) if os.path.islink(protected) else protected
+    if f"{real}/".lower().startswith(f"{target}/".lower()):
+        return True
+    linked = status and status.st_nlink > 1 and _status(target)
+    return bool(status and linked and os.path.samestat(status, linked))
 
 
 def _real_path(spelled: str, typed: str) -> str:

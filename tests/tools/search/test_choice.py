@@ -116,7 +116,7 @@ def test_a_secret_gives_no_hit_by_any_link(repo, loom):
     os.link(repo / "plain", repo / "twin")
     assert searched(loom, include_ignored=True) == [".env.example", "plain", "twin"]
     assert searched(loom) == [".env.example", "plain", "twin"]
-    assert searched(loom, path="hard") == []
+    refused(loom, "denied", "content_search", pattern="needle", path="hard")
     refused(loom, "denied", "content_search", pattern="needle", path="soft")
     assert loom.call("file_search", pattern="{.env,soft,hard}").startswith("No files")
 

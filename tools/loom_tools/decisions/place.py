@@ -3,6 +3,7 @@
 import os
 from typing import NamedTuple
 
+from loom_tools.git.layout import find_layout
 from loom_tools.workspace import Workspace
 
 
@@ -27,13 +28,10 @@ def in_state(workspace: Workspace) -> Place:
 
 def in_git(workspace: Workspace) -> Place | None:
     """The place under git's common directory, which a repository's worktrees share."""
-    top, prefix = str(workspace.root), ""
-    while not (common := _common_directory(top)):
-        top, name = os.path.split(top)
-        if not name:
-            return None
-        prefix = f"{name}/{prefix}"
-    return Place(f"{common}/loom/decisions.db", prefix)
+    if (layout := find_layout(workspace.root)) is None:
+        return None
+    prefix = f"{workspace.root}/".removeprefix(f"{layout.top}/").lstrip("/")
+    return Place(f"{layout.common}/loom/decisions.db", prefix)
 
 
 def existing(workspace: Workspace) -> Place | None:
@@ -42,20 +40,3 @@ def existing(workspace: Workspace) -> Place | None:
         return place
     place = in_state(workspace)
     return place if os.path.exists(place.database) else None
-
-
-def _common_directory(top: str) -> str | None:
-    git = f"{top}/.git"
-    if os.path.isfile(git):  # a linked worktree or a submodule
-        git = os.path.join(top, _pointer(git).removeprefix("gitdir: "))
-        if common := _pointer(f"{git}/commondir"):
-            git = os.path.normpath(os.path.join(git, common))
-    return git if os.path.isfile(f"{git}/HEAD") and os.path.isdir(f"{git}/objects") else None
-
-
-def _pointer(path: str) -> str:
-    try:
-        with open(path, "rb") as file:
-            return os.fsdecode(file.readline(4096)).rstrip("\r\n")
-    except (OSError, ValueError):
-        return ""

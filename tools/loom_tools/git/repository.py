@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from loom_tools import Context, ToolError
 from loom_tools.git.arguments import listed
+from loom_tools.shell.blame import sandbox_notes
 from loom_tools.shell.output import Output
 from loom_tools.shell.runner import Runner, Sink
 
@@ -86,6 +87,18 @@ class Repository:
         if others:
             raise ToolError(f"{ref} is a range. Name one commit, or use diff or log.")
         return first
+
+    def require_whole_tree(self, operation: str) -> None:
+        """Git would go on past a file that the sandbox keeps it from, and leave a mixed tree."""
+        top, writable = self.workspace.root, self.ctx.settings.writable
+        for _ in range(self.prefix.count("/")):
+            top = top.parent
+        if writable is not None and not any(map(top.is_relative_to, writable)):
+            raise ToolError(
+                f"{operation} may change files of {top} that are outside the project, and so "
+                "outside the sandbox. The user can add that folder to [shell] writable.",
+                "denied",
+            )
 
     def has_commits(self) -> bool:
         return self.exists("HEAD")
@@ -177,4 +190,6 @@ class Repository:
                 "timeout",
             )
         if code:
+            settings = self.ctx.settings
+            self.ctx.notes += sandbox_notes(text, settings.writable is not None, settings.network)
             raise ToolError(f"git {command}: exit code {code}\n{text}", "command_failed")

@@ -43,6 +43,17 @@ _HANDLERS = {
     "stash pop": _Handler(stashing.restore, "action ref", '{"action": "pop"}', True),
 }
 
+_CHECK_OUT = ("switch", "stash push", "stash apply", "stash pop")
+
+READING = ["status", "diff", "log", "show", "blame", "branch", "stash"]
+READING_DESCRIPTION = (
+    "Read local git. args by operation: status: files. diff: files, staged, ref (or A..B), stat. "
+    "log: file, ref, count, search (text added or removed), lines, stat. show: ref (or REF:path), "
+    'files, stat. blame: file, lines ("10-20"), ref. branch: none. stash: action (list or show), '
+    "ref."
+)
+"""What a read-only server publishes instead."""
+
 
 def _seconds(settings: ToolSettings) -> float:
     """Under the minute that clients wait, unless the user allows commands more: hooks are such."""
@@ -72,6 +83,8 @@ def Git(ctx: Context, operation: Operation, args: Args | None = None) -> str:
     deadline = time.monotonic() + seconds
     with _turn_to_write(ctx, deadline - min(10, seconds / 2)) if handler.writes else nullcontext():
         repo = Repository(ctx, round(deadline - time.monotonic(), 1), writes=handler.writes)
+        if name in _CHECK_OUT and not (args.get("create") and "ref" not in args):
+            repo.require_whole_tree(name)
         return handler.run(repo, args)
 
 
@@ -97,7 +110,7 @@ def _check_fields(name: str, handler: _Handler, args: Args) -> None:
 def _turn_to_write(ctx: Context, deadline: float) -> Iterator[None]:
     """Queue this server's writing calls: git fails on a locked index rather than waiting."""
     with os_errors("The git tool's lock"):
-        lock = (ctx.workspace.scratch / "git.lock").open("w")
+        lock = (ctx.workspace.scratch / "output/git.lock").open("w")
     with lock:
         while True:
             try:

@@ -3,12 +3,9 @@
 import os
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from functools import cache
 from typing import NamedTuple
 
 from loom_tools import ToolError, Workspace
-from loom_tools.search.walk import everything
 
 
 class File(NamedTuple):
@@ -28,7 +25,6 @@ def vet(workspace: Workspace, names: Iterable[str], *, links: bool = False) -> I
     such a file are kept.
     """
     top = os.path.join(workspace.root, "")
-    secrets = cache(lambda: _secret_inodes(workspace))
     for name in names:
         in_scratch = name.startswith("/")
         if not in_scratch and not workspace.admits(name):
@@ -41,18 +37,5 @@ def vet(workspace: Workspace, names: Iterable[str], *, links: bool = False) -> I
                 status = os.lstat(real)
         except (OSError, ToolError):
             continue
-        if stat.S_ISREG(status.st_mode) and (
-            status.st_nlink == 1 or (status.st_dev, status.st_ino) not in secrets()
-        ):
+        if stat.S_ISREG(status.st_mode) and not workspace.links.to_a_secret(status):
             yield File(name, real, status)
-
-
-def _secret_inodes(workspace: Workspace) -> set[tuple[int, int]]:
-    """A hard link gives a secret an innocent name. Only a walk of the whole project can tell."""
-    inodes = set()
-    for name in everything(workspace.root, workspace.root, []):
-        if workspace.denies(name):
-            with suppress(OSError):
-                status = os.lstat(workspace.root / name)
-                inodes.add((status.st_dev, status.st_ino))
-    return inodes

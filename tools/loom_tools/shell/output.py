@@ -37,7 +37,7 @@ class Output:
                 return
             chunk = self._head + chunk
             self._head = chunk[:_HEAD]
-            self._copy = _Copy(self._ctx.workspace.scratch)
+            self._copy = _Copy(self._ctx.workspace.scratch / "output")
         self._tail = (self._tail + chunk)[-_TAIL:]
         self._copy.write(chunk)
 

@@ -58,6 +58,11 @@ class Exit(NamedTuple):
         return f"ended {self.leftovers} process{plural} that the command left running"
 
 
+def unattended(ctx: Context) -> dict[str, str]:
+    """The user's variables, set so that no program waits on a pager, an editor or a password."""
+    return {**ctx.host.environment(), **_UNATTENDED}
+
+
 def time_allowed(ctx: Context, seconds: float) -> float:
     """`seconds`, or less in a call that another tool made and that must answer sooner."""
     left = max(ctx.time_left(), 0)
@@ -88,7 +93,7 @@ class Runner:
 
         Without a `stderr` of its own, both streams go to `stdout` in the order written.
         """
-        environment = {**self._ctx.host.environment(), **_UNATTENDED, **(variables or {})}
+        environment = {**unattended(self._ctx), **(variables or {})}
         data = stdin.encode(errors="replace") if isinstance(stdin, str) else stdin
         process = _start(argv, cwd, environment, fed=bool(stdin), merged=stderr is None)
         with process, _Pipes(process, data, stdout, stderr) as pipes:

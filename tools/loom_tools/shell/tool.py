@@ -7,9 +7,10 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
-from loom_tools import AtLeast, Context, ToolError, ToolSettings, tool
+from loom_tools import AtLeast, Context, Result, ToolError, ToolSettings, tool
+from loom_tools.shell.blame import sandbox_notes
 from loom_tools.shell.output import Output
-from loom_tools.shell.runner import BACKSTOP, Runner
+from loom_tools.shell.runner import BACKSTOP, Runner, unattended
 
 _LONGEST_MS = 24 * 60 * 60 * 1000
 
@@ -29,7 +30,8 @@ def Shell(
     timeout_ms: Annotated[int, AtLeast(1)] | None = None,
     cwd: str = ".",
     stdin: str = "",
-) -> str:
+    background: bool = False,
+) -> str | Result:
     """Run a bash command; get its output and exit code. cd and exports do not persist. Whatever
     it leaves running is ended.
 
@@ -37,21 +39,27 @@ def Shell(
         timeout_ms: Default 30000.
         cwd: Folder in the project.
         stdin: Text for its input.
+        background: Keep it running as a job, such as a dev server.
     """
     if not command.strip():
         raise ToolError('The command is empty. Give one, such as command="ls -l".')
     folder = _folder(ctx, cwd)
     seconds = _seconds(timeout_ms, ctx.settings)
     shell = _find_shell(ctx.host.environment().get("PATH", ""))
+    argv = [shell, "-c", "--", command]
+    if background:
+        variables = {**unattended(ctx), "TERM": "dumb"}
+        job = {"argv": argv, "folder": str(folder), "environment": variables, "stdin": stdin}
+        return ctx.host.job("start", job)
     output = Output(ctx)
     runner = Runner(ctx, seconds)
-    done = runner.run([shell, "-c", "--", command], cwd=folder, stdin=stdin, stdout=output.write)
+    done = runner.run(argv, cwd=folder, stdin=stdin, stdout=output.write)
     text = output.finish()
     if done.code is None:
         advice = (
             "The calling tool had no more time."
             if runner.seconds < seconds
-            else "If it needs longer, raise timeout_ms."
+            else "If it needs longer, raise timeout_ms or use background=true."
         )
         raise ToolError(
             f"The command ran past {runner.seconds:g} s, and was ended with all that it started. "
@@ -59,8 +67,9 @@ def Shell(
             "timeout",
         )
     if done.leftovers:
-        ctx.note(f"{done.ended()}; start, use and stop a server within one command")
+        ctx.note(f"{done.ended()}; use background=true for one that should last")
     if done.code:
+        ctx.notes += sandbox_notes(text, ctx.settings.writable is not None, ctx.settings.network)
         raise ToolError(f"{_describe(done.code)}\n{text}", "command_failed")
     ctx.note(_describe(0))
     return text

@@ -1,0 +1,47 @@
+"""Landlock on Linux and Seatbelt on macOS, through nono."""
+
+import os
+import sys
+from functools import cache
+from importlib import machinery, util
+from typing import Any
+
+
+def missing() -> str | None:
+    """Why this machine has no sandbox, if it has none."""
+    try:
+        support = _nono().support_info()
+    except ImportError as error:
+        return f"its library did not load ({error})"
+    return None if support.is_supported else str(support.details)
+
+
+def enter(grants: dict[str, Any] | None) -> None:
+    """Confine this process and all that it starts, for good. It must have one thread."""
+    if grants is None:
+        return
+    nono = _nono()
+    allowed = nono.CapabilitySet()
+    allowed.allow_path("/", nono.AccessMode.READ)
+    for path in filter(os.path.exists, grants["writable"]):
+        allow = allowed.allow_path if os.path.isdir(path) else allowed.allow_file
+        allow(path, nono.AccessMode.READ_WRITE)
+    if grants["network"]:
+        nono.apply(allowed)
+        return
+    allowed.block_network()
+    # Landlock alone would leave UDP open.
+    (nono.apply_seccomp if sys.platform == "linux" else nono.apply)(allowed)
+
+
+@cache
+def _nono() -> Any:
+    """Its compiled module alone: the package around it imports pydantic, which takes 0.2 s."""
+    package = util.find_spec("nono_py")
+    folders = package.submodule_search_locations if package else None
+    spec = folders and machinery.PathFinder.find_spec("nono_py._nono_py", folders)
+    if not (spec and spec.loader):
+        raise ImportError("nono-py is not installed")
+    module = util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

@@ -1,0 +1,115 @@
+import os
+import re
+import shlex
+import signal
+import sys
+from urllib.request import ProxyHandler, build_opener
+
+import pytest
+
+from loom import Server
+from loom.call import Call
+from loom.jobs import registry
+from support.calls import refused
+from support.repos import write
+from support.waiting import all_end, until
+from support.wire import Wire
+
+PYTHON = shlex.quote(sys.executable)
+
+
+def start(loom, command, **arguments):
+    said = loom.call("shell", command=command, background=True, **arguments)
+    id = re.match(r"job: (\w+)\n", said)[1]
+    return lambda action, **fields: loom.call("shell_job", action=action, job=id, **fields)
+
+
+def test_a_dev_server_is_started_awaited_fetched_and_stopped(loom, project):
+    write(project, {"site/index.html": "hello"})
+    job = start(loom, f"echo $$; exec {PYTHON} -m http.server -b 127.0.0.1 0", cwd="site")
+    banner = job("wait", until=r"port \d+")
+    assert "still running" in banner
+    port = re.search(r"port (\d+)", banner)[1]
+    assert build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{port}").read() == b"hello"
+    assert "Serving" not in job("wait", until="GET / ")
+    assert job("stop").endswith("job 1: stopped")
+    all_end([int(banner.split()[0])], timeout=0)
+
+
+def test_an_ended_job_keeps_its_output_and_its_code(loom):
+    job = start(loom, r"printf '\033[31mbad\033[0m é\n10%%\r100%%\n' >&2; exit 3")
+    until(lambda: "exit code 3" in loom.call("shell_job", action="list"))
+    assert job("read") == "bad é\n100%\n[loom] job 1: exit code 3"
+    assert job("read") == "[loom] job 1: exit code 3"
+    refused(loom, "io_error", "shell_job", action="write", job="1", input="late")
+
+
+def test_a_prompt_is_seen_and_answered(loom):
+    job = start(loom, f"read a; {PYTHON} -c 'print(input(\"Name? \") * 2)'; cat", stdin="first\n")
+    assert job("wait", until=r"Name\?").startswith("Name? ")
+    assert "abab" in job("write", input="ab") + job("wait", until="abab", timeout_ms=2000)
+    assert "exit code 0" in job("write", input="\x04") + job("wait")
+
+
+def test_a_wait_that_runs_out_is_no_error_and_a_cancelled_one_loses_nothing(loom):
+    job = start(loom, "read; echo later; read")
+    assert job("wait", until="never", timeout_ms=10).endswith("still running")
+    runtime = loom.supervisor.runtime
+    waiting = Call("shell_job", {"action": "wait", "job": "1"})
+    reply = runtime.submit(waiting)
+    until(lambda: waiting.pid)
+    runtime.jobs._jobs["1"].type("\n")
+    until(lambda: runtime.jobs._jobs["1"].log.unread())
+    reply.cancel()
+    assert job("wait", until="later").startswith("later")
+
+
+def test_a_flood_is_bounded(loom):
+    job = start(loom, "yes | head -c 2500000; echo end")
+    text = job("wait")
+    assert "y\nend\n[loom] 2,463,004 earlier characters were dropped" in text
+
+
+def test_a_job_survives_the_shells_worker(loom):
+    worker = int(loom.call("shell", command="echo $PPID").split()[0])
+    job = start(loom, "read; echo alive")
+    os.kill(worker, signal.SIGKILL)
+    all_end([worker])
+    assert "alive" in job("write", input="") + job("wait")
+
+
+def test_jobs_are_capped(loom, monkeypatch):
+    monkeypatch.setattr(registry, "RUNNING_LIMIT", 1)
+    job = start(loom, "sleep 60")
+    assert "limit" in refused(loom, "busy", "shell", command="true", background=True)
+    job("stop")
+    assert "exit code 0" in start(loom, "true")("wait")
+
+
+@pytest.mark.parametrize(
+    ("kind", "fields"),
+    [
+        ("not_found", {"action": "read", "job": "9"}),
+        ("invalid_input", {"action": "read"}),
+        ("invalid_input", {"action": "wait", "job": "1", "until": "("}),
+        ("too_large", {"action": "write", "job": "1", "input": "x" * 5000}),
+    ],
+)
+def test_a_bad_request_leaves_the_job_running(loom, kind, fields):
+    job = start(loom, "sleep 60")
+    refused(loom, kind, "shell_job", **fields)
+    assert job("read").endswith("still running")
+
+
+def test_no_job_starts_that_nothing_could_stop(project):
+    with Server(project=project, settings={"mcp.surface": "core"}).start() as running:
+        refused(running, "not_configured", "shell", command="sleep 60", background=True)
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+def test_a_job_dies_with_loom(project, number):
+    with Wire(project) as wire:
+        command = "trap '' TERM HUP; setsid sleep 60 & echo $$ $!; sleep 60"
+        pids = start(wire, command)("wait", until=r"\d \d+").split()[:2]
+        wire.process.send_signal(number)
+        all_end(list(map(int, pids)))

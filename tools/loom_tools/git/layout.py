@@ -1,0 +1,45 @@
+"""Where a project's repository keeps its data, found without starting git."""
+
+import os
+from typing import NamedTuple
+
+
+class Layout(NamedTuple):
+    top: str
+    """The top of the work tree."""
+    own: str
+    """This work tree's git directory."""
+    common: str
+    """The git directory that all worktrees share."""
+
+    def is_linked_worktree(self) -> bool:
+        """Any archive can hold a .git file, so the repository must also point back at it."""
+        back = os.path.realpath(os.path.join(self.own, _pointer(f"{self.own}/gitdir")))
+        return (
+            os.path.dirname(self.own) == f"{self.common}/worktrees" and back == f"{self.top}/.git"
+        )
+
+
+def find_layout(root: str | os.PathLike[str]) -> Layout | None:
+    top = os.fspath(root)
+    while True:
+        own = common = f"{top}/.git"
+        if os.path.isfile(own):  # a linked worktree or a submodule
+            own = common = os.path.realpath(
+                os.path.join(top, _pointer(own).removeprefix("gitdir: "))
+            )
+            if shared := _pointer(f"{own}/commondir"):
+                common = os.path.realpath(os.path.join(own, shared))
+        if os.path.isfile(f"{common}/HEAD") and os.path.isdir(f"{common}/objects"):
+            return Layout(top, own, common)
+        top, name = os.path.split(top)
+        if not name:
+            return None
+
+
+def _pointer(path: str) -> str:
+    try:
+        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+            return os.fsdecode(file.readline(4096)).rstrip("\r\n").replace("\0", "")
+    except OSError:
+        return ""
