@@ -2,6 +2,7 @@
 
 import stat
 from pathlib import Path
+from typing import Any
 
 from loom_tools import Context, ToolError, os_errors
 from loom_tools.search.globs import compile_glob
@@ -9,9 +10,17 @@ from loom_tools.search.walk import Listing, walk
 
 
 def choose(
-    ctx: Context, start: Path, glob: str | None = None, *, include_ignored: bool = False
+    ctx: Context,
+    start: Path,
+    glob: str | None = None,
+    *,
+    include_ignored: bool = False,
+    query: str | list[Any] | None = None,
 ) -> Listing:
-    """The names at or under `start`, a path from `Workspace.resolve`, that match `glob`."""
+    """The names at or under `start`, a path from `Workspace.resolve`, that match `glob`.
+
+    With a `query` from `trigrams.query`, files that cannot satisfy it may be left out.
+    """
     name = ctx.workspace.relative(start)
     with os_errors(name):
         mode = start.stat().st_mode
