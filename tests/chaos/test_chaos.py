@@ -1,0 +1,6 @@
+from chaos.run import storm
+
+
+def test_a_short_storm_breaks_no_promise(project):
+    tally, _ = storm(project, calls=2000, kills=40, seed=1)
+    assert tally["calls"] == 2000 and tally["kills of a process"] and tally["kills of an actor"]
