@@ -48,7 +48,7 @@ class Block(NamedTuple):
 def read_blocks(file: File, deadline: float, *, keep_cr: bool = False) -> Iterator[Block]:
     """Stream a file until a monotonic `deadline`. Raises Binary, OutOfTime or OSError."""
     line, start, held, passed = 1, 0, b"", b""
-    for chunk in _as_utf8(_chunks(file, deadline)):
+    for chunk in as_utf8(_chunks(file, deadline)):
         data = held + chunk
         cut = data.rfind(b"\n") + 1
         if not cut and len(data) <= LONGEST_LINE:
@@ -82,7 +82,8 @@ def _chunks(file: File, deadline: float) -> Iterator[bytes]:
         os.close(descriptor)
 
 
-def _as_utf8(chunks: Iterator[bytes]) -> Iterable[bytes]:
+def as_utf8(chunks: Iterator[bytes]) -> Iterable[bytes]:
+    """The text in the chunks of a file, as the matcher sees it. Raises Binary."""
     first = next(chunks, b"")
     if first.startswith(_ANY_BOM):
         encoding = next(name for bom, name in _BOMS.items() if first.startswith(bom))

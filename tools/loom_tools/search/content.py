@@ -12,6 +12,7 @@ from loom_tools.search.choice import choose
 from loom_tools.search.page import Page, note_gaps, nothing, one_line, stop_time
 from loom_tools.search.pattern import Pattern, compile_pattern
 from loom_tools.search.scan import Line, lines_at, scan
+from loom_tools.search.trigrams import query
 from loom_tools.search.vetting import File, vet
 
 MOST_CONTEXT = 40
@@ -49,7 +50,8 @@ def ContentSearch(
     deadline = stop_time(ctx)
     compiled = compile_pattern(pattern, literal=literal, ignore_case=ignore_case)
     start = ctx.workspace.resolve(path)
-    names, gaps = choose(ctx, start, glob, include_ignored=include_ignored)
+    wanted = query(pattern, literal=literal, ignore_case=ignore_case)
+    names, gaps = choose(ctx, start, glob, include_ignored=include_ignored, query=wanted)
     files = vet(ctx.workspace, names)
     stream = _search(files, compiled, deadline, gaps, named=str(start), first_only=files_only)
     limit = min(limit, _MOST_LINES)
@@ -78,7 +80,10 @@ def ContentSearch(
     note_gaps(ctx, gaps)
     ignored_too = include_ignored or not start.is_dir()
     if glob and not hits and not any(vet(ctx.workspace, names)):
-        return nothing("files match the glob, so nothing was searched", 0, ignored_too)
+        if wanted:  # It may be the index, not the glob, that left nothing.
+            names = choose(ctx, start, glob, include_ignored=include_ignored).names
+        if not any(vet(ctx.workspace, names)):
+            return nothing("files match the glob, so nothing was searched", 0, ignored_too)
     return page.text() or nothing("matches", offset, ignored_too)
 
 

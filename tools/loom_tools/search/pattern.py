@@ -13,7 +13,8 @@ _IN_CLASS = {r"\w": _WORD, r"\W": _NOT_WORD}
 _ALONE = {r"\w": f"[{_WORD}]", r"\W": f"[^{_WORD}]", r"\A": "^", r"\z": "$"}
 
 _ESCAPE = r"\\[pPx]\{[^}]*\}|\\[pP].|\\x..|\\[0-7]{1,3}|\\."
-_TOKEN = rf"(?s)\\Q.*?(?:\\E|\Z)|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^]])*\]|{_ESCAPE}|\{{[\d,]+\}}|."
+TOKEN = rf"(?s)\\Q.*?(?:\\E|\Z)|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^]])*\]|{_ESCAPE}|\{{[\d,]+\}}|."
+"""One piece of RE2 syntax: a quotation, a class, an escape, a count or a character."""
 
 _LOOK_AROUND = (
     "Look-around is not supported, because matching runs in linear time. Match the neighbouring "
@@ -46,7 +47,7 @@ def compile_pattern(source: str, *, literal: bool = False, ignore_case: bool = F
         tokens = [c if c.isalnum() or c == "\n" else rf"\x{{{ord(c):x}}}" for c in source]
     else:
         _compile(source, ignore_case)  # First as typed, so that an error quotes the caller's text.
-        tokens = re.findall(_TOKEN, source)
+        tokens = re.findall(TOKEN, source)
     if "\n" in tokens or r"\n" in tokens:
         raise ToolError(
             "The pattern holds a line break, but each line is matched alone. "
