@@ -6,8 +6,8 @@ import termios
 import threading
 import time
 import tty
-import weakref
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from loom.jobs.log import Log
@@ -29,13 +29,17 @@ class Job(Actor):
         self._launch = launch
         self._open_port = open_port
         self._why: str | None = None
+        self._typing = threading.Lock()
+        """Held to use the terminal's number on another thread than the one that closes it."""
 
     def on_start(self) -> None:
         self._terminal, theirs = os.openpty()
-        weakref.finalize(self, os.close, self._terminal).atexit = False
         try:
             _plain(theirs)
             self._port = self._open_port("loom.jobs.launch:main", output=theirs)
+        except BaseException:
+            os.close(self._terminal)
+            raise
         finally:
             os.close(theirs)
         os.set_blocking(self._terminal, False)
@@ -55,21 +59,22 @@ class Job(Actor):
         data = memoryview(text.encode(errors="replace"))
         deadline = time.monotonic() + _WRITE_SECONDS
         while data:
-            if self.log.ending or time.monotonic() > deadline:
-                said = "has ended" if self.log.ending else "is not reading its input"
-                raise ToolError(
-                    f"The job {said}, so {len(data):,} bytes were not sent.", "io_error"
-                )
-            if self._ready_for(select.POLLOUT, 100):
-                try:
-                    data = data[os.write(self._terminal, data) :]
-                except OSError:
-                    time.sleep(0.01)
+            with self._typing, suppress(OSError):
+                if self.log.ending or time.monotonic() > deadline:
+                    said = "has ended" if self.log.ending else "is not reading its input"
+                    raise ToolError(
+                        f"The job {said}, so {len(data):,} bytes were not sent.", "io_error"
+                    )
+                data = data[os.write(self._terminal, data) :]
+            if data:
+                time.sleep(0.005)
 
     def _collect(self) -> None:
         """The keeper holds the terminal too, so its end comes when every process has gone."""
+        poller = select.poll()
+        poller.register(self._terminal, select.POLLIN)
         while True:
-            self._ready_for(select.POLLIN, None)
+            poller.poll()
             try:
                 chunk = os.read(self._terminal, 1 << 16)
             except BlockingIOError:
@@ -82,13 +87,10 @@ class Job(Actor):
             time.sleep(len(chunk) / _BYTES_A_SECOND)
         code = self._port.wait()
         assert code is not None
-        self.log.end(self._why or f"exit code {code if code >= 0 else 128 - code}")
+        with self._typing:
+            os.close(self._terminal)
+            self.log.end(self._why or f"exit code {code if code >= 0 else 128 - code}")
         self.finish()
-
-    def _ready_for(self, event: int, milliseconds: int | None) -> bool:
-        poller = select.poll()
-        poller.register(self._terminal, event)
-        return bool(poller.poll(milliseconds))
 
 
 def _plain(terminal: int) -> None:

@@ -8,6 +8,7 @@ LIMIT = 1 << 20
 """Characters kept."""
 
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
+_CUT_ESCAPE = re.compile(r"\x1b(?:\[[0-?]{0,64})?\Z")
 
 
 class Log:
@@ -19,11 +20,16 @@ class Log:
         """How the job ended, once it has."""
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._unread = ""
+        self._held = ""
+        """The start of a colour code whose end has not come."""
         self._dropped = 0
 
     def add(self, chunk: bytes) -> None:
         with self.changed:
-            self._unread += self._decoder.decode(chunk)
+            text = self._held + self._decoder.decode(chunk)
+            end = cut.start() if (cut := _CUT_ESCAPE.search(text)) else len(text)
+            self._unread += text[:end]
+            self._held = text[end:]
             if len(self._unread) > LIMIT:
                 self._dropped += len(self._unread) - LIMIT // 2
                 self._unread = self._unread[-LIMIT // 2 :]

@@ -1,6 +1,7 @@
 """A server's jobs, and the requests that `shell` and `shell_job` make of them."""
 
 import itertools
+import re
 import threading
 import time
 from typing import TYPE_CHECKING, Any
@@ -60,8 +61,9 @@ class Jobs:
         ]
 
     def end_all(self, why: str) -> None:
-        for job in self._jobs.copy().values():
-            job.end(why)
+        with self._starting:  # One that is starting may already have the old grants.
+            for job in self._jobs.values():
+                job.end(why)
 
     def _find(self, id: str) -> "Job":
         if job := self._jobs.get(id):
@@ -81,7 +83,7 @@ class Jobs:
                 "it within one command, or ask the user for the full surface.",
                 "not_configured",
             )
-        _check_lines(stdin)
+        _check_input(stdin)
         with self._starting:
             ended = [id for id, job in self._jobs.items() if job.log.ending]
             if len(self._jobs) - len(ended) >= RUNNING_LIMIT:
@@ -96,17 +98,27 @@ class Jobs:
             except (StartError, TimeoutError) as error:
                 raise ToolError(f"The job did not start: {error}", "unavailable") from error
             self._jobs[id] = job
+        notes = ["follow it with shell_job; it ends when Loom does"]
         if stdin:
-            job.type(stdin)
-        return Result(f"job: {id}", notes=["follow it with shell_job; it ends when Loom does"])
+            try:
+                _write(job, stdin)
+            except ToolError as error:  # The job has started, so the caller needs its id.
+                notes.append(f"stdin: {error}")
+        return Result(f"job: {id}", notes=notes)
 
 
 def _write(job: "Job", text: str) -> None:
-    _check_lines(text)
-    job.type(text if text.endswith(("\n", "\x04")) else f"{text}\n")
+    _check_input(text)
+    if not text.endswith(("\n", "\x04")):
+        text += "\n"
+    elif re.search(r"[^\n\x04]\x04\Z", text):
+        text += "\x04"  # In mid-line, the first only hands over the line.
+    job.type(text)
 
 
-def _check_lines(text: str) -> None:
+def _check_input(text: str) -> None:
+    if "\x03" in text:
+        raise ToolError('Ctrl-C does not reach a job. Use shell_job with action="stop".')
     if any(len(line) > _LINE_LIMIT for line in text.encode(errors="replace").split(b"\n")):
         said = f"A job takes lines of up to {_LINE_LIMIT:,} bytes. Put longer input in a file."
         raise ToolError(said, "too_large")

@@ -67,7 +67,9 @@ class Sandbox:
         """What `kernel.enter` takes. `output` is where cut output is kept."""
         if not self.on:
             return None
-        writable = [*self.project, *self.extra, *_temporary(), output, *caches(environment)]
+        writable = [*self.project, *self.extra, *_temporary(), output]
+        if self.project:  # A read-only server installs nothing, and a cache may be in the project.
+            writable += caches(environment)
         return {"writable": writable, "network": self.network}
 
     def warnings(self) -> list[str]:

@@ -104,6 +104,27 @@ def test_no_tool_reaches_a_secret_by_any_spelling_or_link(project):
     assert snapshot(project) == before
 
 
+def test_git_leaves_out_a_hard_link_to_a_secret(repo, loom):
+    commit(repo, {"hard": "hunter2\n", "plain": "shown\n"})
+    os.link(repo / "hard", repo / ".env")
+    (repo / ".env").write_text("hunter3\n")
+    assert "hunter" not in loom.call("git", operation="diff")
+    shown = loom.call("git", operation="show")
+    assert "+shown" in shown and "hunter" not in shown
+    assert "No commits match" in loom.call("git", operation="log", args={"search": "hunter2"})
+
+
+def test_read_only_makes_no_package_cache_in_the_project(repo):
+    write(repo, {"bin/uv": ""})
+    (repo / "bin/uv").chmod(0o755)
+    env = {"UV_CACHE_DIR": str(repo / "cache"), "PATH": f"{repo}/bin:{os.environ['PATH']}"}
+    with Server(
+        project=repo, settings={"mcp.read_only": True, "shell.env": env}
+    ).start() as running:
+        running.call("git", operation="status")
+    assert not (repo / "cache").exists()
+
+
 def test_a_link_made_later_is_noticed(loom, project):
     write(project, {"plain": "text"})
     os.link(project / "plain", project / "twin")

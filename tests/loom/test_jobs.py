@@ -3,6 +3,7 @@ import re
 import shlex
 import signal
 import sys
+import threading
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
@@ -10,6 +11,7 @@ import pytest
 from loom import Server
 from loom.call import Call
 from loom.jobs import registry
+from loom.jobs.log import LIMIT, Log
 from support.calls import refused
 from support.repos import write
 from support.waiting import all_end, until
@@ -70,12 +72,57 @@ def test_a_flood_is_bounded(loom):
     assert "y\nend\n[loom] 2,463,004 earlier characters were dropped" in text
 
 
+def test_the_log_keeps_no_more_than_its_limit():
+    log = Log()
+    log.add(b"y" * 3 * LIMIT)
+    text, dropped = log.take()
+    assert len(text) <= LIMIT and len(text) + dropped == 3 * LIMIT
+
+
+def test_a_colour_code_split_between_reads_is_removed():
+    log = Log()
+    log.add(b"a\x1b[3")
+    assert log.take() == ("a", 0)
+    log.add(b"1mb")
+    assert log.take() == ("b", 0)
+
+
+def test_input_with_no_final_newline_arrives_and_can_be_ended(loom):
+    job = start(loom, "cat", stdin="first")
+    assert job("wait", until="first", timeout_ms=10_000).startswith("first\n")
+    said = job("write", input="last\x04") + job("wait", timeout_ms=10_000)
+    assert "last" in said and said.endswith("exit code 0")
+
+
+def test_a_job_that_does_not_take_its_stdin_still_gives_its_id(loom):
+    said = loom.call("shell", command="sleep 60", background=True, stdin="line\n" * 50_000)
+    assert said.startswith("job: 1\n") and "not reading its input" in said
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_an_ended_job_gives_back_its_terminal(project):
+    with Wire(project) as wire:
+        start(wire, "true")("wait")
+        folder = f"/proc/{wire.process.pid}/fd"
+        held = [os.path.realpath(f"{folder}/{number}") for number in os.listdir(folder)]
+    assert not [path for path in held if path.endswith("ptmx")]
+
+
 def test_a_job_survives_the_shells_worker(loom):
     worker = int(loom.call("shell", command="echo $PPID").split()[0])
     job = start(loom, "read; echo alive")
     os.kill(worker, signal.SIGKILL)
     all_end([worker])
     assert "alive" in job("write", input="") + job("wait")
+
+
+def test_a_job_that_is_starting_does_not_miss_the_order_to_end_all(loom, monkeypatch):
+    runtime = loom.supervisor.runtime
+    grants, ending = runtime.grants, threading.Thread(target=runtime.jobs.end_all, args=["ended"])
+    loom.call("shell", command="true")
+    monkeypatch.setattr(runtime, "grants", lambda: ending.start() or grants())
+    assert start(loom, "sleep 60")("wait", timeout_ms=10_000).endswith("job 1: ended")
+    ending.join()
 
 
 def test_jobs_are_capped(loom, monkeypatch):
@@ -92,6 +139,7 @@ def test_jobs_are_capped(loom, monkeypatch):
         ("not_found", {"action": "read", "job": "9"}),
         ("invalid_input", {"action": "read"}),
         ("invalid_input", {"action": "wait", "job": "1", "until": "("}),
+        ("invalid_input", {"action": "write", "job": "1", "input": "\x03"}),
         ("too_large", {"action": "write", "job": "1", "input": "x" * 5000}),
     ],
 )

@@ -29,7 +29,7 @@ def patch(repo: Repository, command: Sequence[str], files: Sequence[str], *, sta
         {
             name
             for names in changes(repo, [*command, *repo.pathspecs(files)])
-            if not all(map(repo.workspace.admits, names))
+            if not all(map(repo.shows, names))
             for name in names
         }
     )

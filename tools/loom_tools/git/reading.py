@@ -124,7 +124,7 @@ def _without_secrets(repo: Repository, search: Sequence[str], names: Sequence[st
     selection = _following(repo, names)
     while True:
         hits = {name for hit in changes(repo, [*search, "--format=", *selection]) for name in hit}
-        secrets = {name for name in hits if not repo.workspace.admits(name)}
+        secrets = {name for name in hits if not repo.shows(name)}
         if secrets <= hidden:
             return selection
         hidden |= secrets

@@ -100,6 +100,14 @@ class Repository:
                 "denied",
             )
 
+    def shows(self, name: str) -> bool:
+        """Whether this file's content may be shown. A hard link to a secret is one too."""
+        try:
+            linked = self.workspace.links.to_a_secret(os.lstat(self.workspace.root / name))
+        except OSError:
+            linked = False
+        return self.workspace.admits(name) and not linked
+
     def has_commits(self) -> bool:
         return self.exists("HEAD")
 
