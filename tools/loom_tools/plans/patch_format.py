@@ -7,8 +7,9 @@ from loom_tools.errors import ToolError
 
 _RANGES = re.compile(r"@@ -(\d{1,10})(?:,(\d{1,10}))? \+\d+(?:,(\d{1,10}))? @@")
 _EXTENDED = re.compile(
-    r"((?:rename|copy) (?:from|to)|(?:new file|deleted file|old|new) mode|index) (.*)"
+    r"((?:rename|copy) (?:from|to)|(?:new file|deleted file|old|new) mode|(?:\w+ )?index) (.*)"
 )
+_EPOCH = re.compile(r"\t(?:1970-01-01|1969-12-31) ")
 _QUOTED = r'"(?:\\.|[^"\\])*"'
 
 
@@ -55,7 +56,7 @@ class _Reader:
             if line.startswith("diff --git "):
                 patches.append(self._git_patch())
             elif self._at_names():
-                patches.append(Patch(*self._names(), self._hunks()))
+                patches.append(self._plain_patch())
             elif line.startswith("@@"):
                 raise self._broken("this hunk has no `--- a/FILE` and `+++ b/FILE` before it")
             elif line.startswith(("Binary files ", "GIT binary patch")):
@@ -63,6 +64,16 @@ class _Reader:
             else:
                 self._at += 1
         return patches
+
+    def _plain_patch(self) -> Patch:
+        """`diff -N` shows a file that is absent as an empty one, dated at the epoch."""
+        before, after = map(_EPOCH.search, self._lines[self._at : self._at + 2])
+        (source, target), hunks = self._names(), self._hunks()
+        if before and " -0,0 " in hunks[0].header:
+            source = None
+        elif after and " +0,0 " in hunks[0].header:
+            target = None
+        return Patch(source, target, hunks)
 
     def _git_patch(self) -> Patch:
         both = self._take().removeprefix("diff --git ")

@@ -52,7 +52,7 @@ class Reach:
     def _names(self) -> list[str]:
         allowed = self._ctx.time_left()
         names, gaps = walk(self._ctx, self._ctx.workspace.root)
-        if self._ctx.time_left() <= allowed / 2:  # where a walk stops
+        if self._ctx.time_left() < allowed / 2:  # where a walk stops
             raise ToolError("The project is too large to list in time. Name each path.", "timeout")
         note_gaps(self._ctx, gaps)
         return names

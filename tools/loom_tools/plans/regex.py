@@ -11,7 +11,7 @@ from loom_tools.diff import Splice
 from loom_tools.errors import ToolError
 from loom_tools.files.matching import MATCH_LIMIT
 from loom_tools.line_ends import conform, end_near
-from loom_tools.search.pattern import _TOKEN, _WORD, _advice, _widen
+from loom_tools.search.pattern import _WORD, TOKEN, _advice, _widen
 
 _FLAGS = re.compile(r"(?:\(\?[imsU-]+\))*")
 _REFERENCE = re.compile(r"\\(?:([0-9]{1,2})|g<(\w{1,80})>|([nrt\\]))")
@@ -30,7 +30,7 @@ class Substitution:
         typed = _compile(pattern)  # First as typed, so that an error quotes the caller's text.
         self._template = list(_parts(template, typed))
         body = pattern[flags.end() :] if (flags := _FLAGS.match(pattern)) else pattern
-        tokens = re.findall(_TOKEN, body)
+        tokens = re.findall(TOKEN, body)
         self._wants_cr = r"\r" in tokens or "\r" in body
         depths = accumulate((token == "(") - (token == ")") for token in tokens)
         whole = len(tokens) > 1 and ("|", 0) not in zip(tokens, depths, strict=True)

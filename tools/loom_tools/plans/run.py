@@ -28,10 +28,9 @@ def run(ctx: Context, operations: Sequence[Fields], policy: Policy, *, dry_run: 
 
     with changeset(ctx.workspace, reach.paths, tool="execute_plan") as change:
         stage = Stage(ctx, change, reach)
-        for stage.step, op in enumerate(steps):
-            with _blaming(stage.step, op):
-                stage.require_time()
-                OPERATIONS[op["op"]].run(stage, op)
+        while stage.step < len(steps):
+            with _blaming(stage.step, steps[stage.step]):
+                stage.step += _advance(stage, steps)
         tidying.enforce(stage, policy)
         try:
             entries = change.entries()
@@ -49,6 +48,20 @@ def run(ctx: Context, operations: Sequence[Fields], policy: Policy, *, dry_run: 
     remind(ctx, [ctx.workspace.relative(entry.path) for entry in entries])
     ctx.note(f"change: {change_id}" if change_id else "dry run: nothing was written")
     return shown
+
+
+def _advance(stage: Stage, steps: Sequence[Fields]) -> int:
+    """Stage the next operation, or several at once, and return how many."""
+    stage.require_time()
+    op = steps[stage.step]
+    pair = [(each["op"], each.get("path")) for each in steps[stage.step : stage.step + 2]]
+    if pair.count(("doc.set", op.get("path"))) == 2:
+        from loom_tools.plans.batching import set_together
+
+        if done := set_together(stage, steps[stage.step :]):
+            return done
+    OPERATIONS[op["op"]].run(stage, op)
+    return 1
 
 
 def _writer(stage: Stage, path: Path) -> int:

@@ -8,7 +8,7 @@ from loom_tools import Context, ToolError
 from loom_tools.changeset.staging import Changeset
 from loom_tools.plans.fields import Fields
 from loom_tools.plans.reach import Reach
-from loom_tools.text import Encoding, decode_file
+from loom_tools.text import Encoding, decode_file, has_undecoded
 
 STAGED_LIMIT = 256 << 20
 _COMMIT_TIME = 5.0
@@ -80,6 +80,8 @@ class Stage:
     def write_text(self, path: Path, text: str) -> None:
         """Stage text, in the encoding that the file has and behind its BOM."""
         encoding = Encoding.of(self.change.read(path) if self.change.exists(path) else b"")
+        if has_undecoded(text) and _beyond_ascii(text) > _beyond_ascii(self.text(path)):
+            self.note(f"new text is {encoding.codec}, but other bytes of {self.name(path)} are not")
         try:
             self.write(path, encoding.encode(text))
         except UnicodeEncodeError as error:
@@ -121,3 +123,8 @@ class Stage:
                 f"The files that one plan changes may total {STAGED_LIMIT >> 20} MiB. Split it.",
                 "too_large",
             )
+
+
+def _beyond_ascii(text: str) -> int:
+    """How many characters are not ASCII, leaving out bytes that did not decode."""
+    return len(text.encode(errors="ignore").decode()) - len(text.encode("ascii", "ignore"))

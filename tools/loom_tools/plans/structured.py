@@ -11,7 +11,8 @@ def document(stage: Stage, op: Fields) -> None:
 
     path, verb, fields = stage.path(op["path"]), *_split(op)
     selector = fields.pop("selector", "")
-    stage.write_text(path, apply(stage.text(path), stage.name(path), verb, selector, **fields))
+    text = apply(stage.text(path), stage.name(path), verb, selector, note=stage.note, **fields)
+    stage.write_text(path, text)
 
 
 def markdown(stage: Stage, op: Fields) -> None:

@@ -1,0 +1,59 @@
+"""Making a run of `doc.set` operations on one file with one parse, rather than one each."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from loom_tools.documents.format import Path, Put
+from loom_tools.documents.loading import load
+from loom_tools.documents.operations import _check, _intended
+from loom_tools.documents.places import find
+from loom_tools.documents.selectors import parse
+from loom_tools.documents.values import MISSING, given, same
+from loom_tools.errors import ToolError
+from loom_tools.plans.fields import Fields
+from loom_tools.plans.stage import Stage
+
+
+def set_together(stage: Stage, operations: Sequence[Fields]) -> int:
+    """Stage as many leading operations as cannot affect each other, and return how many.
+
+    It reports no failure: the operations then run one by one, and the one at fault says why.
+    """
+    path = stage.path(operations[0]["path"])
+    name = stage.name(path)
+    with suppress(ToolError):
+        document = load(stage.text(path), name)
+        puts: dict[Path, Put | None] = {}
+        for op in operations:
+            if op["op"] != "doc.set" or op["path"] != operations[0]["path"]:
+                break
+            found = _leaf(document.data, op, name)
+            if found is None or found[0] in puts:
+                break
+            puts[found[0]] = found[1]
+        if edits := [put for put in puts.values() if put]:
+            intended = _intended(document.data, edits, 0)
+            edited = document.edited(edits)
+            _check(edited, name, intended)
+            stage.write_text(path, edited)
+        return len(puts)
+    return 0
+
+
+def _leaf(data: object, op: Fields, name: str) -> tuple[Path, Put | None] | None:
+    """The scalar or new key that an operation names outright, and the edit if it needs one.
+
+    A new list or mapping is left out, since its layout depends on the edits before it.
+    """
+    with suppress(ToolError):
+        steps = parse(op["selector"])
+        if steps and all(isinstance(step, str | int) for step in steps):
+            [(path, old, below)] = find(data, steps, name, create=True)
+            value = given(op.get("value", MISSING), op.get("value_json"))
+            if (
+                not below
+                and not isinstance(old, dict | list)
+                and not isinstance(value, dict | list)
+            ):
+                return path, None if old is not MISSING and same(old, value) else Put(path, value)
+    return None
