@@ -3,14 +3,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from loom import Server
+from loom import FileWrite, Server
 from loom_tools.documents.tools import DocGet, DocSet
 from support.calls import refused
 
 
 @pytest.fixture
 def docs(project):
-    with Server(tools=[DocGet, DocSet], project=project).start() as running:
+    with Server(tools=[DocGet, DocSet, FileWrite], project=project).start() as running:
         yield running
 
 
@@ -42,6 +42,22 @@ def test_encoding_bom_line_ends_and_undecodable_bytes_are_kept(docs, project):
         docs.call("doc_set", path="f.toml", selector="b", value=2)
         assert file.read_bytes() == f"{text}b = 2\r\n".encode(codec)
         assert docs.call("doc_get", path="f.toml", selector="a") == "1"
+
+
+def test_a_set_at_an_anchor_names_the_places_that_follow(docs, project):
+    (project / "f.yaml").write_text("a: &a 1\nl:\n" + "- *a\n" * 12)
+    said = docs.call("doc_set", path="f.yaml", selector="a", value=2)
+    assert "through an anchor: l[0], l[1], " in said and "l[9], and 2 more" in said
+    assert docs.call("doc_get", path="f.yaml", selector="l[-1]") == "2"
+
+
+def test_a_get_counts_as_a_read_for_drift(docs, project):
+    (project / "f.json").write_text('{"a": 1}')
+    docs.call("doc_get", path="f.json", selector="a")
+    (project / "f.json").write_text('{"a": 2}')
+    refused(docs, "stale", "file_write", path="f.json", content="{}")
+    docs.call("doc_get", path="f.json", selector="a")
+    docs.call("file_write", path="f.json", content="{}")
 
 
 def test_what_json_lacks_is_read_as_strings(docs, project):

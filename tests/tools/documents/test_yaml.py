@@ -154,13 +154,48 @@ def test_an_edit_through_an_alias_copies_tags_and_spellings():
     assert result == base + "b: # c\n  r: !Ref x\n  m: 0644\n  k: 1\n"
 
 
+SHARED = "a: &a\n  x: &x 1 # c\n  l: [7]\nb: &b\n  <<: *a\nc: *b\nd: {<<: [*b], x: 0}\ne: [*x]\n"
+
+
 @pytest.mark.parametrize(
-    "change", [Put(("base", "x"), 2), Put(("base", "y"), 2), Remove(("base",)), Put(("base",), 1)]
+    ("op", "selector", "value", "old", "new", "following"),
+    [
+        ("set", "a.x", 2, "1", "2", "b.x, c.x, e[0]"),
+        ("set", "a.k", 2, "[7]\n", "[7]\n  k: 2\n", "b.k, c.k, d.k"),
+        ("set", "a", {"x": 2, "l": [7]}, "1", "2", "b.x, c.x, e[0]"),
+        ("set", "b.x", 2, "*a\n", "*a\n  x: 2\n", "c.x"),
+        ("merge", "a", {"x": 2}, "1", "2", "b.x, c.x, e[0]"),
+        ("append", "a.l", 8, "[7]", "[7, 8]", "b.l, c.l, d.l"),
+        ("delete", "a.l", None, "  l: [7]\n", "", "b.l, c.l, d.l"),
+    ],
 )
-def test_an_edit_that_would_spread_through_an_anchor_is_refused(change):
+def test_an_edit_at_an_anchor_reaches_its_uses_and_names_them(
+    op, selector, value, old, new, following
+):
+    notes = []
+    assert edit(SHARED, op, selector, value=value, note=notes.append) == SHARED.replace(old, new)
+    assert notes == [f"also changes, through an anchor: {following}"]
+
+
+@pytest.mark.parametrize("change", [Remove(("base",)), Put(("base",), 1)])
+def test_an_edit_that_would_break_an_alias_is_refused(change):
     message = refusal(YamlDocument(MERGED, "a.yaml").edited, [change]).message
     assert "anchor &b on line 1, which *b uses on line 3" in message
     assert "file_edit" in message
+
+
+def test_an_alias_never_falls_back_to_an_earlier_anchor_of_its_name():
+    assert "&x on line 2" in refusal(edit, "a: &x 1\nb: &x 2\nc: *x\n", "delete", "b").message
+
+
+@pytest.mark.parametrize("op", ["set", "merge"])
+def test_a_value_that_was_given_is_not_overruled_by_an_anchor(op):
+    value = {"base": {"x": 2}, "svc": {"x": 1}, "v": 1}
+    assert "anchor" in refusal(edit, MERGED, op, "", value=value).message
+
+
+def test_a_byte_in_another_encoding_is_called_that():
+    assert "line 1, column 3: this byte is not UTF-8" in refusal(data, "# \udcfc\na: 1\n").message
 
 
 def test_an_anchored_value_can_change_where_nothing_else_does():

@@ -175,7 +175,8 @@ def test_random_edits_give_the_intended_data(seed):
                 assert ("anchor" if seed % 2 else "several documents") in error.message
                 continue
             found = YamlDocument(result, "a.yaml").data if turn else loaded(result)
-            assert found == expected(document.data, edits), (text, edits)
+            wanted = expected(expected(document.data, edits), document.following(edits))
+            assert found == wanted, (text, edits)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -7,6 +7,16 @@ from loom_tools.markdown.operations import apply
 
 NESTED = "## A\n\nold\n\n### A1\n\n```\n# x\n```\n\n## B\n\nb\n"
 CASES = [
+    ("A\n=\n***\nB\n=\n", "replace_section", {"content": "n"}, "A\n=\nn\n\nB\n=\n"),
+    ("# A\n\nold\n", "replace_section", {"content": "## A\nn"}, "# A\n\n## A\nn\n"),
+    ("# [A]\n\n- a\n", "upsert_bullet", {"bullet": "n"}, "# [A]\n\n- a\n- n\n"),
+    ("# A\n", "upsert_bullet", {"bullet": "n\n- s\n  - t"}, "# A\n\n- n\n  - s\n    - t\n"),
+    (
+        "[u]\n# A\n\n[v] [w]\n\n[U]: /u\n[v]: /v\n[w]: /w\n",
+        "replace_section",
+        {"content": "[w]\n\n[w]: /new"},
+        "[u]\n# A\n\n[w]\n\n[w]: /new\n\n[U]: /u\n",
+    ),
     (NESTED, "replace_section", {"content": "new"}, "## A\n\nnew\n\n## B\n\nb\n"),
     (NESTED, "replace_section", {"content": "## A\n\nnew\n"}, "## A\n\nnew\n\n## B\n\nb\n"),
     (NESTED, "replace_section", {"content": ""}, "## A\n\n## B\n\nb\n"),

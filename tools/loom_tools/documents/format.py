@@ -42,6 +42,9 @@ class Document(Protocol):
 
     def __init__(self, text: str, name: str) -> None: ...
 
+    def following(self, edits: Sequence[Edit]) -> list[Edit]:
+        """What else changes in the data, by its paths after `edits`, where values are shared."""
+
     def edited(self, edits: Sequence[Edit]) -> str:
         """The text with these edits spliced in, and every other byte as it was.
 

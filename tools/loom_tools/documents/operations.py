@@ -4,7 +4,9 @@ Each becomes a list of edits. The format splices them into the text, and they ar
 data. The new text is accepted only if it parses to that data.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 from loom_tools.documents.format import Edit, Insert, Path, Put, Remove
@@ -17,6 +19,7 @@ from loom_tools.errors import ToolError
 __all__ = ["MISSING", "OPERATIONS", "apply", "get"]
 
 OPERATIONS = ("set", "ensure", "append", "prepend", "merge", "delete", "move")
+_FOLLOWERS_SHOWN = 10
 
 
 def get(text: str, name: str, selector: str) -> Any:
@@ -35,8 +38,12 @@ def apply(
     value: Any = MISSING,
     value_json: str | None = None,
     to: str | None = None,
+    note: Callable[[str], None] = lambda _: None,
 ) -> str:
-    """The text after one operation. `name` picks the format, and `text` has no BOM."""
+    """The text after one operation. `name` picks the format, and `text` has no BOM.
+
+    `note` is told of places that change although the operation does not name them.
+    """
     if op not in OPERATIONS:
         raise ToolError(f"{op!r} is not a document operation. Use one of: {', '.join(OPERATIONS)}.")
     steps = parse(selector)
@@ -53,9 +60,17 @@ def apply(
     if not edits:
         return text
     intended = _intended(document.data, edits, 0)
+    if following := document.following(edits):
+        intended = _intended(intended, following, 0)
+        if op == "merge":
+            _require_merged(intended, places, value, name)
     require_depth(intended, f"The new content of {name}")
     edited = document.edited(edits)
     _check(edited, name, intended)
+    if following:
+        shown = ", ".join(label(edit.path) for edit in following[:_FOLLOWERS_SHOWN])
+        more = len(following) - _FOLLOWERS_SHOWN
+        note(f"also changes, through an anchor: {shown}{f', and {more:,} more' * (more > 0)}")
     return edited
 
 
@@ -98,6 +113,17 @@ def _merged(place: Place, value: Any, name: str) -> Iterator[Edit]:
             yield from _merged(Place(place.path + child.path, child.value), each, name)
     elif not same(place.value, value):
         yield Put(place.path, value)
+
+
+def _require_merged(data: Any, places: Sequence[Place], value: Any, name: str) -> None:
+    """A merge makes no edit where a value is already right, so an anchor could carry it off."""
+    for path, _, below in places:
+        now = reduce(getitem, (*path, *below), data)
+        for edit in _merged(Place((*path, *below), now), value, name):
+            raise ToolError(
+                f"In {name}, {label(edit.path)} follows an anchor that this merge changes, so it "
+                "would not hold the value given. Change the anchored value first, then merge."
+            )
 
 
 def _removal(place: Place, name: str) -> Remove:

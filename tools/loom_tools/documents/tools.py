@@ -74,15 +74,20 @@ def DocSet(
     """
     real = ctx.workspace.resolve(path, write=True)
     name = ctx.workspace.relative(real)
+    notes: list[str] = []
     with changeset(ctx.workspace, [real], tool="doc_set") as change:
         old = change.read(real)
         require_size(len(old), name)
         text, encoding = decode_file(old, name)
-        edited = operations.apply(text, name, "set", selector, value=value, value_json=value_json)
+        edited = operations.apply(
+            text, name, "set", selector, value=value, value_json=value_json, note=notes.append
+        )
         new = encoding.encode(edited)
         change.write(real, new)
         change_id = None if dry_run else change.commit()
 
+    for note in notes:
+        ctx.note(note)
     remind(ctx, [path])
     if change_id or dry_run:
         ctx.note(f"change: {change_id}" if change_id else "dry run: nothing was written")

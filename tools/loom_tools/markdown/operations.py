@@ -1,6 +1,8 @@
 """The `md.*` operations, from text to text."""
 
 import re
+from collections import Counter
+from textwrap import dedent
 
 from loom_tools import ToolError
 from loom_tools.documents.format import SIZE_LIMIT
@@ -9,6 +11,7 @@ from loom_tools.markdown.outline import Outline, Section, outline, split
 
 _MARKER = re.compile(r"( {0,3})(?:([-+*])|(\d{1,9})([.)]))(?:[ \t]+|$)")
 _CHECKBOX = re.compile(r"\[[ xX]\]\s+")
+_ATX = re.compile(r" {0,3}#{1,6}\s")
 _CELL_WALL = re.compile(r"(?<!\\)\|")
 
 
@@ -61,12 +64,12 @@ class _Page:
         self._end = end_near(text, 0) or "\n"
         self._unended = not text.endswith(("\n", "\r"))
         self._lines = split(text + self._end * self._unended)
-        self._headings = len(self.outline.sections)
+        self._headings = _titles(self.outline.sections)
 
     def block(self, content: str) -> list[str]:
         """New content as lines, with no blank ones around it."""
         lines = _trimmed([line.rstrip("\r\n") + self._end for line in split(content)])
-        self._headings += len(Outline("\n" + "".join(lines)).sections)
+        self._headings += _titles(Outline("\n" + "".join(lines)).sections)
         return lines
 
     def insert(self, at: int, block: list[str]) -> None:
@@ -83,15 +86,23 @@ class _Page:
 
     def replace_body(self, section: Section, content: str) -> None:
         own = Outline(content.strip()).sections[:1]
-        if own and (own[0].start, own[0].title) == (0, section.title):  # It repeats the heading.
+        repeats = own and (own[0].start, own[0].title) == (0, section.title)
+        if repeats and own[0].rank <= section.rank:
             content = "".join(split(content.strip())[own[0].body :])
-        self._headings -= sum(section.start < s.start < section.end for s in self.outline.sections)
+        self._headings -= _titles(
+            [each for each in self.outline.sections if section.start < each.start < section.end]
+        )
         block = self.block(content)
+        if needed := self._needed_definitions(section, content):
+            block += [self._end] * bool(block) + needed
         start, stop = self._blank_after(section.body), self._blank_before(section.end)
         if start >= stop:
             if block:
                 self.insert(section.body, block)
         else:
+            # Text straight above an underlined heading would become a part of it.
+            joins = stop == section.end < len(self._lines) and not _ATX.match(self._lines[stop])
+            block += [self._end] * (joins and bool(block))
             self._lines[start if block else section.body : stop] = block
 
     def move(self, section: Section, before: str | None, after: str | None) -> None:
@@ -160,16 +171,29 @@ class _Page:
         text = "".join(self._lines)
         if self._unended:
             text = text.removesuffix("\n").removesuffix("\r")
-        if len(outline(text).sections) != self._headings:
+        if _titles(outline(text).sections) != self._headings:
             raise ToolError(
                 f"The edit would change which other lines of {self._name} are headings. "
                 "Close any code fence or HTML block in the content, or around where it goes."
             )
         return text
 
+    def _needed_definitions(self, section: Section, content: str) -> list[str]:
+        """The section's link definitions that the page still uses. They often end a file."""
+        rest = "".join([*self._lines[: section.body], content, *self._lines[section.end :]])
+        used = {" ".join(label.split()).upper() for label in re.findall(r"\[([^\[\]]+)\]", rest)}
+        used -= Outline(content).definitions.keys()
+        return [
+            line
+            for label, (start, stop) in self.outline.definitions.items()
+            if label in used and section.body <= start < section.end
+            for line in self._lines[start:stop]
+        ]
+
     def _item(self, prefix: str, text: str) -> list[str]:
-        first, *more = text.splitlines() or [""]
-        rest = [(" " * len(prefix) + line.strip()).rstrip() for line in more]
+        first, *more = [line.rstrip("\r\n") for line in split(text)] or [""]
+        below = dedent("\n".join(more)).split("\n") if more else []
+        rest = [line and " " * len(prefix) + line for line in below]
         return [line + self._end for line in (prefix + first, *rest)]
 
     def _blank_before(self, line: int) -> int:
@@ -181,6 +205,10 @@ class _Page:
         while line < len(self._lines) and not self._lines[line].strip():
             line += 1
         return line
+
+
+def _titles(sections: list[Section]) -> Counter[tuple[int, str]]:
+    return Counter((each.rank, each.title) for each in sections)
 
 
 def _trimmed(lines: list[str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from loom_tools import ToolError
 
@@ -16,6 +16,7 @@ _FRONT_MATTER = re.compile(
     re.MULTILINE,
 )
 _TYPED = re.compile(r"(#{1,6})\s+(.*?)(?:\s+#+)?", re.DOTALL)
+_LINK = re.compile(r"\[([^\[\]]*)\](?:\([^()]*\))?")
 
 
 class Section(NamedTuple):
@@ -39,7 +40,12 @@ class Outline:
         self.lines = split(text)
         front = _FRONT_MATTER.match(text)
         hidden = re.sub(r"[^\r\n]", "", front[0]) + text[front.end() :] if front else text
-        self.tokens: list[Token] = _parser().parse(hidden)
+        found: dict[str, Any] = {}
+        self.tokens: list[Token] = _parser().parse(hidden, found)
+        self.definitions: dict[str, list[int]] = {
+            label: link["map"] for label, link in found.get("references", {}).items()
+        }
+        """The lines of each `[label]: address`, by its label in upper case."""
         self.sections: list[Section] = []
         above: list[int] = []
         for opening, inline in zip(self.tokens, self.tokens[1:], strict=False):
@@ -50,6 +56,9 @@ class Outline:
         """`heading` is a title, with or without its `#` marks, or `Parent > Title`."""
         typed = " ".join(heading.split())
         found = [each for each in self.sections if _is(each, typed)]
+        if not found:  # as in `## [Unreleased]`
+            unlinked = ((s, s._replace(title=_LINK.sub(r"\1", s.title))) for s in self.sections)
+            found = [each for each, plain in unlinked if _is(plain, typed)]
         if not found and " > " in typed:
             *parents, last = typed.split(" > ")
             titles = {

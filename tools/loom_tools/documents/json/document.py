@@ -16,6 +16,9 @@ class JsonDocument:
         self._text = text
         self.data, self._strict = reading.read(text, name)
 
+    def following(self, edits: Sequence[Edit]) -> list[Edit]:
+        return []
+
     def edited(self, edits: Sequence[Edit]) -> str:
         text, strict = self._text, self._strict
         if not strict.strip():

@@ -24,6 +24,9 @@ class TomlDocument:
         self._text = text
         self.data = _read(text, name)
 
+    def following(self, edits: Sequence[Edit]) -> list[Edit]:
+        return []
+
     def edited(self, edits: Sequence[Edit]) -> str:
         text = self._text
         if text.endswith("\n") or not text:

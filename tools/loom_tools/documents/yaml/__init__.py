@@ -24,7 +24,7 @@ Writing:
 - A moved or copied value keeps its tags and the spelling of plain scalars, but not its comments.
 - An edit through an alias or `<<` changes only the place that it names, which gets its own copy.
   Removing an inherited key replaces the `<<` with copies of the other keys.
-- An edit of an anchored value is refused if it would change a place that uses the anchor.
+- An edit of an anchored value reaches the places that use it. An anchor in use cannot be removed.
 - A file of several documents cannot be cut to one, since its data would stop being a list.
 - Two things outside an edit can change, both to keep a block scalar's value. One that ends a file
   with no final newline gets `-` in its header when something is added after it. Blank lines or an

@@ -5,7 +5,8 @@ from typing import Any
 
 from loom_tools.documents.format import Edit
 from loom_tools.documents.values import same
-from loom_tools.documents.yaml.changes import Change, carried, gathered, intended
+from loom_tools.documents.yaml.anchors import Spread, differences
+from loom_tools.documents.yaml.changes import KEEP, Change, carried, gathered, intended
 from loom_tools.documents.yaml.editor import Editor
 from loom_tools.documents.yaml.nodes import Node
 from loom_tools.documents.yaml.reader import BLOCK_HEADER, read
@@ -18,6 +19,20 @@ class YamlDocument:
         self._reader = read(text, name)
         values = [root.entry.value.value for root in self._reader.roots] or [None]
         self.data: Any = values if len(values) > 1 else values[0]
+
+    def following(self, edits: Sequence[Edit]) -> list[Edit]:
+        if not self._reader.aliases:
+            return []
+        change = gathered(edits)
+        return list(differences(intended(self.data, change), self._after(change)))
+
+    def _after(self, change: Change) -> Any:
+        """The data after a change, which reaches every place that uses an anchor in it."""
+        if not self._reader.aliases or change.value is not KEEP:
+            return intended(self.data, change)
+        spread = Spread(self._reader.text)
+        roots = [root.entry.value for root in self._reader.roots]
+        return spread.items(roots, change) if len(roots) > 1 else spread.value(roots[0], change)
 
     def edited(self, edits: Sequence[Edit]) -> str:
         change = gathered(edits)
@@ -65,16 +80,14 @@ class YamlDocument:
             if error.kind != "parse_error":
                 raise
             return False
-        return same(data, intended(self.data, change))
+        return same(data, self._after(change))
 
     def _shared_error(self, node: Node) -> ToolError:
         text, aliases = self._reader.text, self._reader.aliases[node]
         lines = ", ".join(str(line_and_column(text, alias.start)[0]) for alias in aliases[:5])
         return ToolError(
-            f"This edit would change other places in {self._reader.name} too: it touches the "
+            f"This edit would break other places in {self._reader.name}: it touches the "
             f"anchor &{node.anchor} on line {line_and_column(text, node.start)[0]}, which "
             f"*{node.anchor} uses on line{'s' * (len(aliases) > 1)} {lines}"
-            f"{' and more' * (len(aliases) > 5)}. To change them all, edit the anchored value "
-            "with file_edit. To change one, select the place that uses the alias, and it gets "
-            "its own value."
+            f"{' and more' * (len(aliases) > 5)}. Change or delete those first, or use file_edit."
         )

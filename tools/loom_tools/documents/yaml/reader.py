@@ -13,6 +13,7 @@ from loom_tools.documents.yaml.nodes import Entry, Kind, Node, Root, Tag, key_of
 from loom_tools.documents.yaml.scalars import STANDARD, resolve
 from loom_tools.documents.yaml.source import end_of, line_and_column, next_token
 from loom_tools.errors import ErrorKind, ToolError
+from loom_tools.text import has_undecoded
 
 BLOCK_HEADER = re.compile(r"[|>][-+0-9]*")
 _PROPERTY = re.compile(r"&[\w-]+|!\S*")
@@ -39,6 +40,8 @@ def _read(text: str, name: str) -> "Reader":
     reader = Reader(text, name)
     if forbidden := _FORBIDDEN.search(text):
         problem = f"YAML does not allow the character U+{ord(forbidden[0]):04X}"
+        if has_undecoded(forbidden[0]):
+            problem = "this byte is not UTF-8, so the file may be in another encoding"
         raise reader.error(forbidden.start(), problem)
     try:
         return reader.run(text, {})
