@@ -62,7 +62,7 @@ class ToolSpec:
         setup = refer(options.setup, name) if options.setup else None
         return cls(name, options, signature, refer(tool.function, name), setup, origin)
 
-    @property
+    @cached_property
     def built_in(self) -> bool:
         return self.origin in builtin.FULL.values()
 

@@ -17,6 +17,8 @@ from loom_supervisors import ActorDied
 from loom_tools import Result
 from loom_tools.content import valid
 
+RESTARTED = "Loom restarted during this call. It may have done part of its work."
+
 _BACKLOG = 100
 """Progress and log lines beyond this are dropped, so that a slow client costs no memory."""
 
@@ -40,8 +42,7 @@ async def perform(runtime: Runtime, request: Request, call: Call) -> Result | di
     try:
         result = reply.result()
     except ActorDied:
-        said = "Loom restarted during this call. It may have done part of its work."
-        raise MCPError(types.INTERNAL_ERROR, said) from None
+        raise MCPError(types.INTERNAL_ERROR, RESTARTED) from None
     return peer.questions.conclude(result)
 
 

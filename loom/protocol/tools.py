@@ -8,7 +8,7 @@ from mcp.server.lowlevel import Server
 
 from loom.call import Call
 from loom.errors import InvalidArguments, UnknownTool
-from loom.protocol.exchange import perform
+from loom.protocol.exchange import RESTARTED, perform
 from loom.protocol.sessions import Request
 from loom.runtime import Runtime
 from loom_tools import Result, ToolError
@@ -22,26 +22,30 @@ def serve_tools(server: Server[Any], runtime: Runtime) -> None:
         return types.ListToolsResult.model_validate({"tools": runtime.listings()})
 
     async def call_tool(request: Request, params: types.CallToolRequestParams) -> Any:
+        outcome: Result | ToolError | dict[str, Any]
         try:
-            result = await perform(runtime, request, Call(params.name, params.arguments or {}))
-        except UnknownTool as error:
-            raise MCPError(types.INVALID_PARAMS, error.message) from None
-        except ToolError as error:
-            old = request.protocol_version <= _ARGUMENTS_ARE_PROTOCOL_UNTIL
-            if old and isinstance(error, InvalidArguments):
-                data = {"details": error.details}
-                raise MCPError(types.INVALID_PARAMS, error.message, data) from None
-            result = Result.failure(error)
-        if not isinstance(result, Result):
-            return result
-        text = result.render()
-        content = [{"type": "text", "text": text}] if text or not result.blocks else []
+            outcome = await perform(runtime, request, Call(params.name, params.arguments or {}))
+        except ToolError as refusal:
+            outcome = refusal
+        if isinstance(outcome, dict):
+            return outcome
         # Plain data spares each call a model. The SDK drops `resultType` for the old era.
-        return {
-            "resultType": "complete",
-            "content": [*content, *result.blocks],
-            "isError": bool(result.error),
-        }
+        return {"resultType": "complete", **answer(outcome, request.protocol_version)}
 
     server.add_request_handler("tools/list", types.PaginatedRequestParams, list_tools)
     server.add_request_handler("tools/call", types.CallToolRequestParams, call_tool)
+
+
+def answer(outcome: Result | BaseException, revision: str) -> dict[str, Any]:
+    """What the router gave, as the result of `tools/call`. A protocol error is raised."""
+    if isinstance(outcome, UnknownTool):
+        raise MCPError(types.INVALID_PARAMS, outcome.message)
+    if isinstance(outcome, InvalidArguments) and revision <= _ARGUMENTS_ARE_PROTOCOL_UNTIL:
+        raise MCPError(types.INVALID_PARAMS, outcome.message, {"details": outcome.details})
+    if isinstance(outcome, ToolError):
+        outcome = Result.failure(outcome)
+    if not isinstance(outcome, Result):
+        raise MCPError(types.INTERNAL_ERROR, RESTARTED)
+    text = outcome.render()
+    content = [{"type": "text", "text": text}] if text or not outcome.blocks else []
+    return {"content": [*content, *outcome.blocks], "isError": bool(outcome.error)}

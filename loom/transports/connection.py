@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 from mcp_types import INTERNAL_ERROR, JSONRPCMessage, JSONRPCNotification, JSONRPCRequest, RequestId
 
@@ -62,8 +63,7 @@ class Connection:
         """The messages for the current session, or for the next if there is none."""
         return self._inbox
 
-    def send(self, message: JSONRPCMessage) -> None:
-        data = message.model_dump(by_alias=True, exclude_unset=True)
+    def send(self, data: dict[str, Any]) -> None:
         if "method" not in data:
             if data.get("id") == _REPLAYED:
                 return

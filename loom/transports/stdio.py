@@ -9,6 +9,7 @@ from mcp.shared.message import SessionMessage
 from loom.protocol import build
 from loom.runtime import Runtime
 from loom.transports.connection import Connection
+from loom.transports.shortcut import Shortcut
 from loom_supervisors import Actor
 
 
@@ -29,7 +30,9 @@ class StdioTransport(Actor):
         raise failure
 
     def _attach(self) -> None:
-        streams = self._streams = _Streams(self._connection)
+        streams = self._streams = _Streams(
+            self._connection, Shortcut(self._runtime, self._connection)
+        )
         options = self._server.create_initialization_options(
             NotificationOptions(tools_changed=True)
         )
@@ -47,6 +50,7 @@ class StdioTransport(Actor):
         if self._streams:
             # First, or the SDK would answer its requests with "connection closed".
             self._streams.attached = False
+            self._streams.shortcut.close()
             self._connection.end_session()
         for task in self._tasks:
             task.cancel()
@@ -55,17 +59,22 @@ class StdioTransport(Actor):
 class _Streams:
     """The SDK's read stream and write stream."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, shortcut: Shortcut) -> None:
         self.attached = True
+        self.shortcut = shortcut
         self._connection = connection
         self._inbox = connection.inbox
 
     async def receive(self) -> SessionMessage:
-        return SessionMessage(await self._inbox.get())
+        while self.shortcut.take(message := await self._inbox.get()):
+            continue
+        return SessionMessage(message)
 
     async def send(self, item: SessionMessage, /) -> None:
         if self.attached:
-            self._connection.send(item.message)
+            data = item.message.model_dump(by_alias=True, exclude_unset=True)
+            self.shortcut.learn(data)
+            self._connection.send(data)
 
     async def aclose(self) -> None:
         """The connection stays open."""

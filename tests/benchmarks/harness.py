@@ -75,8 +75,10 @@ def medians(*contenders, rounds, batch=1):
 def report(rows, unit="ms"):
     """Print rows of (work, measured, baseline, the highest ratio allowed). Returns an exit code."""
     print(f"| Work | Loom, {unit} | Baseline, {unit} | Ratio | Target |\n|---|---|---|---|---|")
+    missed = False
     for work, measured, baseline, target in rows:
         ratio = measured / baseline
-        verdict = "" if ratio <= target else ", missed"
-        print(f"| {work} | {measured:.2f} | {baseline:.2f} | {ratio:.2f} | {target}{verdict} |")
-    return int(any(measured / baseline > target for _, measured, baseline, target in rows))
+        verdict = f"{target}, missed" if target and ratio > target else target or "none"
+        missed |= bool(target and ratio > target)
+        print(f"| {work} | {measured:.2f} | {baseline:.2f} | {ratio:.2f} | {verdict} |")
+    return int(missed)

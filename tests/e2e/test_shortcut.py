@@ -1,0 +1,45 @@
+"""A call that skips the SDK's dispatcher must look the same to the client as one that does not."""
+
+import json
+
+import pytest
+
+from support.repos import write
+from support.waiting import all_end, until
+from support.wire import NEW, OLD, Wire, text_of
+
+CALLS = [
+    {"name": "file_read", "arguments": {"path": "a"}},
+    {"name": "file_read", "arguments": {"path": "a.gif"}},
+    {"name": "file_read", "arguments": {"path": "missing \ud800"}},
+    {"name": "file_read", "arguments": {"pth": "a"}},
+    {"name": "file_read"},
+]
+
+
+@pytest.mark.parametrize("revision", ["2024-11-05", "2025-06-18", OLD, NEW])
+def test_both_ways_give_the_same_answers(project, revision):
+    write(project, {"a": "é\n", "a.gif": b"GIF89a\0"})
+    with Wire(project, revision=revision) as wire:
+        first = json.loads(wire.call("server_info"))
+        for params in CALLS:
+            # A field that the shortcut does not know leaves the call to the SDK.
+            long, short = (wire.ask("tools/call", **params, **more) for more in ({"x": 1}, {}))
+            assert {**long, "id": 0} == {**short, "id": 0}
+        assert json.loads(wire.call("server_info"))["protocol_version"] == revision
+        assert first["protocol_version"] == revision
+        assert wire.ask("tools/call", name="file_read", arguments=[])["error"]["code"] == -32602
+
+
+@pytest.mark.parametrize("revision", [OLD, NEW])
+def test_progress_and_cancellation_work_the_short_way(project, revision):
+    with Wire(project, revision=revision) as wire:
+        wire.call("server_info")
+        command = {"command": "echo $$ > pid; sleep 60"}
+        id = wire.send("tools/call", name="shell", arguments=command, _meta={"progressToken": "t"})
+        progress = wire.expect(lambda message: message.get("method") == "notifications/progress")
+        assert progress["params"].keys() == {"progressToken", "progress", "message"}
+        wire.notify("notifications/cancelled", requestId=id)
+        all_end([int(until(lambda: (project / "pid").read_text()))])
+        assert text_of(wire.answer(wire.begin("directory_list"))).endswith("pid")
+        assert not [message for message in wire.unclaimed if message.get("id") == id]
