@@ -53,7 +53,7 @@ def test_every_example_works_and_every_operation_is_described(plan, project, nam
     ("name", "text"),
     [
         ("f.json", '{\n  "a": 1, // note\n  "b": {"x": null},\n  "l": [{"n": "p"}]\n}\n'),
-        ("f.yaml", "a: 1  # note\nb: &b\n  x: null\nc:\n  <<: {x: 2}\nl:\n- n: p\n"),
+        ("f.yaml", "a: 1  # note\nb: &b\n  x: null\nc:\n  <<: *b\nl:\n- n: p\n"),
         ("f.toml", 'a = 1  # note\nl = [{n = "p"}]\n\n[b]\nx = 2\n'),
     ],
 )

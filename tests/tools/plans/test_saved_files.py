@@ -23,3 +23,10 @@ def test_a_plan_says_when_it_mixes_encodings(plan, project):
 def test_a_plan_names_the_places_that_follow_an_anchor(plan, project):
     (project / "f.yaml").write_text("a: &a 1\nb: *a\n")
     assert "anchor: b" in plan({"op": "doc.set", "path": "f.yaml", "selector": "a", "value": 2})
+
+
+def test_a_set_sees_what_an_earlier_one_changed_through_an_anchor(plan, project):
+    (project / "f.yaml").write_text("a: &a 1\nb: *a\n")
+    sets = [{"op": "doc.set", "path": "f.yaml", "selector": key, "value": 2} for key in "ab"]
+    plan(*sets)
+    assert plan.files() == {"f.yaml": b"a: &a 2\nb: *a\n"}

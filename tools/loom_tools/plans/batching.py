@@ -30,6 +30,8 @@ def set_together(stage: Stage, operations: Sequence[Fields]) -> int:
             found = _leaf(document.data, op, name)
             if found is None or found[0] in puts:
                 break
+            if found[1] and document.following([found[1]]):  # it changes other places too
+                break
             puts[found[0]] = found[1]
         if edits := [put for put in puts.values() if put]:
             intended = _intended(document.data, edits, 0)
