@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import Any
 
 from loom.cli.common import add_server_options, server_from
+from loom.cli.lean import defer
 from loom.errors import SettingsError
 from loom.transports import Http, Stdio, Transport
 
@@ -71,6 +72,8 @@ def configure(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     # Start-up makes many objects that all stay, so collecting among them is wasted time.
     gc.disable()
+    defer("mcp")
+    defer("mcp.server")
     from loom.cli.logs import start_logging
     from loom.runtime import Runtime
     from loom.serve import serve

@@ -6,10 +6,10 @@ from contextlib import ExitStack, suppress
 from typing import Any
 
 import mcp_types as types
-from mcp import MCPError
 from mcp.server.connection import Connection
 from mcp.server.lowlevel import Server
 from mcp.server.subscriptions import ListenHandler, ResourceUpdated, ServerEvent, ToolsListChanged
+from mcp.shared.exceptions import MCPError
 
 from loom.instructions import GUIDE
 from loom.protocol.sessions import Request, connection_of, is_stateless

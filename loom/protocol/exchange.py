@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 import mcp_types as types
-from mcp import MCPError
+from mcp.shared.exceptions import MCPError
 
 from loom.call import Call
 from loom.protocol.asking import LiveQuestions, RoundTripQuestions, can_ask

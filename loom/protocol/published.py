@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from typing import Any
 
 import mcp_types as types
-from mcp import MCPError
 from mcp.server.lowlevel import Server
+from mcp.shared.exceptions import MCPError
 
 from loom.call import Call
 from loom.instructions import GUIDE, guide_at

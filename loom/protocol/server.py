@@ -5,10 +5,10 @@ from functools import cache
 from typing import Any
 
 import mcp_types as types
-from mcp import MCPError
 from mcp.server.context import CallNext, HandlerResult
 from mcp.server.lowlevel import Server
 from mcp.server.request_state import RequestStateBoundary, RequestStateSecurity
+from mcp.shared.exceptions import MCPError
 from pydantic import ValidationError
 
 from loom.instructions import instructions

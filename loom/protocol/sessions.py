@@ -3,8 +3,8 @@
 from typing import Any, get_args
 
 import mcp_types as types
-from mcp.server import ServerRequestContext
 from mcp.server.connection import Connection, allowed_log_levels
+from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 

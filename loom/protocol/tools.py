@@ -3,8 +3,8 @@
 from typing import Any
 
 import mcp_types as types
-from mcp import MCPError
 from mcp.server.lowlevel import Server
+from mcp.shared.exceptions import MCPError
 
 from loom.call import Call
 from loom.errors import InvalidArguments, UnknownTool

@@ -34,7 +34,9 @@ class Sandbox:
         extra: tuple[str, ...] = ()
         if root and not settings.mcp.read_only:
             layout = find_layout(root)
-            outside = layout and not Path(layout.common).is_relative_to(root)
+            outside = (
+                layout and layout.is_its_own() and not Path(layout.common).is_relative_to(root)
+            )
             project = (str(root), layout.common) if layout and outside else (str(root),)
             extra = tuple(os.path.realpath(root / os.path.expanduser(p)) for p in shell.writable)
         missing = kernel.missing() if shell.sandbox else None

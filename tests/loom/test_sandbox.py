@@ -147,6 +147,17 @@ def test_a_commit_works_in_a_worktree_whose_main_files_stay_out_of_reach(repo, o
     assert "Second" in git(repo, "log", "linked")
 
 
+def test_a_git_file_grants_a_submodules_data_but_not_a_strangers(repo, outside):
+    git(outside, "init", "-q", "other")
+    commit(outside / "other", {"a": "1"})
+    git(repo, "-c", "protocol.file.allow=always", "submodule", "add", outside / "other", "sub")
+    with started(repo / "sub") as running:
+        running.call("shell", command="git commit -qm Empty --allow-empty")
+    write(outside, {"unpacked/.git": f"gitdir: {repo}/.git\n"})
+    with started(outside / "unpacked") as running:
+        refused(running, "command_failed", "shell", command=f"touch {repo}/.git/hooks/pre-commit")
+
+
 def test_git_does_not_half_switch_a_tree_that_is_larger_than_the_project(repo):
     commit(repo, {"app/a": "1", "b": "1"})
     with started(repo / "app") as running:

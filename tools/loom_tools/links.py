@@ -8,6 +8,8 @@ from contextlib import suppress
 
 _SETTLED_NS = 2_000_000_000
 """File times are coarse, so a change this recent may not be the last with that time."""
+_KEPT_NS = 30_000_000_000
+"""Renaming a folder moves the ctime of no file in it, so no walk is believed for longer."""
 
 _Inodes = set[tuple[int, int]]
 _walks: dict[tuple[str, str], tuple[int, _Inodes]] = {}
@@ -25,7 +27,8 @@ class Links:
         if status.st_nlink < 2 or not stat.S_ISREG(status.st_mode):
             return False
         began, secrets = _walks.get(self._key, (0, set()))
-        if not self._walked and status.st_ctime_ns > began - _SETTLED_NS:
+        outdated = status.st_ctime_ns > began - _SETTLED_NS or time.time_ns() > began + _KEPT_NS
+        if outdated and not self._walked:
             began, secrets = time.time_ns(), _secret_inodes(self._key[0], self._denies)
             _walks[self._key], self._walked = (began, secrets), True
         return (status.st_dev, status.st_ino) in secrets

@@ -12,6 +12,13 @@ class Layout(NamedTuple):
     common: str
     """The git directory that all worktrees share."""
 
+    def is_its_own(self) -> bool:
+        """Whether the git directory is this work tree's, rather than one that it merely names."""
+        holder, found, _ = os.path.realpath(self.common).partition("/.git/")
+        submodule = "/modules/" in self.common and found and self.top.startswith(f"{holder}/")
+        plain = os.path.realpath(self.common) == f"{self.top}/.git"
+        return plain or bool(submodule) or self.is_linked_worktree()
+
     def is_linked_worktree(self) -> bool:
         """Any archive can hold a .git file, so the repository must also point back at it."""
         back = os.path.realpath(os.path.join(self.own, _pointer(f"{self.own}/gitdir")))

@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 
 from loom_tools import Context, ToolError
 from loom_tools.git.arguments import listed
+from loom_tools.git.layout import Layout, find_layout
 from loom_tools.shell.blame import sandbox_notes
 from loom_tools.shell.output import Output
 from loom_tools.shell.runner import Runner, Sink
@@ -31,6 +33,8 @@ _ALWAYS = {"GIT_LITERAL_PATHSPECS": "0", "GIT_NO_LAZY_FETCH": "1"}
 # Older gits ignore GIT_NO_LAZY_FETCH. Hooks may need the network, but reading runs none.
 _READING = {**_ALWAYS, "GIT_OPTIONAL_LOCKS": "0", "GIT_ALLOW_PROTOCOL": "none"}
 
+_prefixes: dict[tuple[Path, Layout | None], str] = {}
+
 
 class Repository:
     """Runs git in the project root, which may be a subfolder of the work tree."""
@@ -40,7 +44,11 @@ class Repository:
         self.workspace = ctx.workspace
         self._runner = Runner(ctx, seconds)
         self._variables = _ALWAYS if writes else _READING
-        self.prefix = self._find_prefix()
+        # Asking git costs a process, so its answer is kept while the repository stays put.
+        place = self.workspace.root, find_layout(self.workspace.root)
+        if place not in _prefixes or place[1] is None:
+            _prefixes[place] = self._find_prefix()
+        self.prefix = _prefixes[place]
         """The project's path in the repository, with a final slash. Empty at the top."""
 
     def run(self, *arguments: str, stdin: str | bytes = "") -> str:
