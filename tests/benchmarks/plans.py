@@ -46,7 +46,7 @@ def main(project, home):
     with Peer(LOOM, project, home) as loom:
         for number, (work, *case) in enumerate(CASES):
             sizes = [contender(loom, project / f"{number}-{n}", n, *case) for n in (1000, 100)]
-            rows.append((work, *medians(*sizes, rounds=5), 12))
+            rows.append((work, *medians(*sizes, rounds=15), 12))
     return report(rows)
 
 
