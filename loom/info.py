@@ -24,8 +24,9 @@ def account(runtime: "Runtime", protocol: str | None) -> dict[str, Any]:
         "tool_count": len(runtime.listings()),
         "read_only": settings.mcp.read_only,
         "sandbox": runtime.sandbox.describe(),
+        "index": runtime.index.describe(),
         "jobs": runtime.jobs.listing(),
         "protocol_version": protocol,
-        "warnings": runtime.warnings,
+        "warnings": runtime.warnings + runtime.gateway.troubles(),
         "tree": runtime.tree(),
     }

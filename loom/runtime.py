@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Any
 from loom import catalog
 from loom.call import Call
 from loom.environment import command_environment, login_path
+from loom.indexer import Index
+from loom.gateway.hub import Gateway
 from loom.jobs.registry import Jobs
 from loom.modules.loader import Modules
-from loom.router import Route, Router
+from loom.router import Route, Router, outcome
 from loom.sandbox.policy import Sandbox
 from loom.scratch import Scratch, sweep
 from loom.settings.guards import never_looser
@@ -49,10 +51,14 @@ class Runtime:
         self.supervisor: Supervisor | None = None
         self.toolbox = Toolbox(self)
         self.jobs = Jobs(self)
+        self.gateway = Gateway(self)
+        self.serving = False
+        self._reloading = threading.Lock()
+        self.index = Index(self)
         self.sandbox = Sandbox.of(self.settings, self.root)
         self.notices: list[str] = []
         """Warnings that no reload can lift."""
-        self.on_late_module: Callable[[], object] = lambda: None
+        self.request_reload: Callable[[], object] = lambda: None
         self._own_tools = catalog.describe_all(server.tools or [], server.internal)
         self._modules: Modules | None = None
         self._listeners: set[Callable[[], object]] = set()
@@ -66,8 +72,10 @@ class Runtime:
         return self.toolbox.routes
 
     def open(self, supervisor: Supervisor, *, serving: bool) -> None:
-        self.supervisor = supervisor
+        self.supervisor, self.serving = supervisor, serving
         self.scratch = Scratch()
+        if serving:
+            self.index.walks_to_wait = 1
         supervisor.own(self._close)
         if self.root and self.server.tools is None:
             self._modules = Modules(self, self.root)
@@ -78,13 +86,19 @@ class Runtime:
     def reload(self) -> None:
         """Read the settings and modules again. What is broken stays as it last was."""
         before = self.listings()
-        self._loaded = load(self.root, self.server.settings, self._loaded)
-        self._apply(_RELOAD_PATIENCE)
+        with self._reloading:
+            self._loaded = load(self.root, self.server.settings, self._loaded)
+            self._apply(_RELOAD_PATIENCE)
         # Once the router has answered, it hands no call to a pool that has been replaced.
         self.perform(Call("", {}))
         if self.listings() != before:
             for listener in self._listeners.copy():
                 listener()
+
+    def discover(self) -> None:
+        """With no client to tell of them later, wait for upstreams whose tools are not known."""
+        if not self.serving and self.gateway.discover():
+            self.reload()
 
     def sources(self) -> list[Path]:
         """The files whose change calls for `reload`."""
@@ -116,6 +130,8 @@ class Runtime:
 
     def perform(self, call: Call) -> Result:
         """Submit and wait. The router's deadline bounds the wait, and every failure is a Result."""
+        if call.tool and call.tool not in self.routes:
+            self.discover()
         try:
             reply = self.submit(call)
         except ToolError as refusal:
@@ -166,8 +182,13 @@ class Runtime:
         specs += self._own_tools
         if self._modules and not sandbox.refusal:
             specs += self._modules.load(settings.tools.modules, patience, warnings)
+        if self.server.tools is None:
+            specs += self.gateway.configure(settings, [spec.name for spec in specs], warnings)
+        if settings.mcp.read_only and self.root:
+            warnings += _unfinished(self.root)
         with self._login_lock:
             self.settings, self._environment = settings, None
+        self.index.adjust()
         self.toolbox.install(catalog.in_force(specs, settings, warnings), settings)
         for warning in warnings:
             if warning not in self.warnings:
@@ -184,11 +205,10 @@ class Runtime:
         self.scratch.remove()
 
 
-def outcome(reply: Future[Result]) -> Result:
-    """Wait for a reply, and turn any failure into a Result."""
-    try:
-        return reply.result()
-    except ToolError as refusal:
-        return Result.failure(refusal)
-    except (ActorDied, CancelledError):
-        return Result("The server stopped or restarted during this call.", error="crashed")
+def _unfinished(root: Path) -> list[str]:
+    return [
+        f"A change ({record.id}) to {len(record.entries)} files, from {record.entries[0].path}, "
+        "was left unfinished, so they may be mixed. The next Loom that can write will repair it."
+        for record in Store(state_folder()).unfinished()
+        if Path(record.entries[0].path).is_relative_to(root)
+    ]

@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from typing import Self
 
 from loom.errors import SettingsError
+from loom.indexer import Indexer
 from loom.router import Router
 from loom.runtime import Runtime
 from loom.telemetry import log
@@ -39,7 +40,7 @@ class Tree(Supervisor):
             ChildSpec("services", lambda: _services(runtime, bool(transport)), backoff=_FOR_EVER),
             ChildSpec(
                 "router",
-                lambda: Router(lambda: runtime.routes),
+                lambda: Router(lambda: runtime.routes, runtime.gateway),
                 backoff=_FOR_EVER,
                 address=runtime.router,
             ),
@@ -84,7 +85,14 @@ class Tree(Supervisor):
 def _services(runtime: Runtime, serving: bool) -> Supervisor:
     watcher = ChildSpec("settings", lambda: Watcher(runtime), shutdown=0.5, backoff=Backoff())
     jobs = ChildSpec("jobs", DynamicSupervisor, address=runtime.jobs.address, backoff=_FOR_EVER)
-    return Supervisor([jobs, watcher] if serving else [jobs])
+    indexer = ChildSpec(
+        "indexer",
+        lambda: Indexer(runtime),
+        shutdown=0.5,
+        backoff=Backoff(first=0.1),
+        address=runtime.index.address,
+    )
+    return Supervisor([jobs, indexer, watcher] if serving else [jobs, indexer])
 
 
 def _log_crash(event: ChildEvent) -> None:

@@ -1,8 +1,8 @@
 """Every setting, with its default."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 
 class Section(BaseModel):
@@ -10,13 +10,24 @@ class Section(BaseModel):
 
 
 class Upstream(Section):
-    name: str
+    name: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
     command: str | None = None
     args: list[str] = []
     env: dict[str, str] = {}
     url: str | None = None
     headers: dict[str, str] = {}
+    transport: Literal["http", "sse"] | None = None
     enabled: bool = True
+    include: list[str] = []
+    exclude: list[str] = []
+    expose: Literal["list", "search"] = "list"
+    timeout_ms: Annotated[int, Field(ge=1)] = 55_000
+
+    @model_validator(mode="after")
+    def _one_way_to_reach_it(self) -> Self:
+        if self.command and self.url:
+            raise ValueError(f"{self.name} has both a command and a url. Remove one")
+        return self
 
 
 class Mcp(Section):
@@ -25,6 +36,13 @@ class Mcp(Section):
     surface: Literal["core", "full"] = "full"
     read_only: bool = False
     servers: list[Upstream] = []
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        names = [server.name for server in self.servers]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"two servers are named {repeated[0]}. Rename one")
+        return self
 
 
 class Tools(Section):
@@ -42,6 +60,12 @@ class Shell(Section):
     sandbox: Literal[True, False, "required"] = True
     network: bool = True
     writable: list[str] = []
+
+
+class Search(Section):
+    index: bool = True
+    watch: bool = True
+    min_files: Annotated[int, Field(ge=0)] = 2000
 
 
 class Supervisor(Section):
@@ -62,5 +86,6 @@ class Settings(Section):
     tools: Tools = Tools()
     workspace: Workspace = Workspace()
     shell: Shell = Shell()
+    search: Search = Search()
     supervisor: Supervisor = Supervisor()
     model: Model = Model()

@@ -56,6 +56,12 @@ class Link:
     def job(self, action: str, fields: Data) -> Result:
         return Result(*self._ask("job", action, fields))
 
+    def index(self, request: Data, seconds: float) -> Data:
+        return dict(self._ask("index", request, seconds))
+
+    def walked(self, count: int) -> None:
+        self._tell("walked", count)
+
     def info(self) -> Data:
         return dict(self._ask("info"))
 

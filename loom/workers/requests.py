@@ -62,6 +62,12 @@ class Requests:
             raise ToolError("Reach jobs by calling shell and shell_job.", "denied")
         return self._runtime.jobs.request(self._call, action, fields)
 
+    def index(self, request: dict[str, Any], seconds: float) -> dict[str, Any]:
+        return self._runtime.index.consult(request, seconds)
+
+    def walked(self, count: int) -> None:
+        self._runtime.index.walked(count)
+
     def tools(self) -> list[dict[str, Any]]:
         return self._runtime.listings()
 

@@ -81,6 +81,12 @@ class Host(Protocol):
     def job(self, action: str, fields: dict[str, Any]) -> Result:
         """Start a background job, or do one of `shell_job`'s actions."""
 
+    def index(self, request: dict[str, Any], seconds: float) -> dict[str, Any]:
+        """The index's answer within that time, or an empty one. Use `search.choice.choose`."""
+
+    def walked(self, count: int) -> None:
+        """Report how many names a walk found. A large project gets an index."""
+
     def info(self) -> dict[str, Any]:
         """The server's account of itself."""
 

@@ -19,6 +19,12 @@ def direct(tmp_path):
                 meanwhile()
                 return dict(os.environ)
 
+            def index(self, request, seconds):
+                return {}
+
+            def walked(self, count):
+                pass
+
         folder = tmp_path.resolve()
         ctx = Context(
             workspace=Workspace(

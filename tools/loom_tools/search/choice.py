@@ -1,11 +1,11 @@
-"""Which names a call's `path`, glob and `include_ignored` stand for."""
+"""Which names a call's `path`, glob and `include_ignored` stand for, from the index or a walk."""
 
 import stat
 from pathlib import Path
 from typing import Any
 
 from loom_tools import Context, ToolError, os_errors
-from loom_tools.search.globs import compile_glob
+from loom_tools.search.globs import select
 from loom_tools.search.walk import Listing, walk
 
 
@@ -21,17 +21,50 @@ def choose(
 
     With a `query` from `trigrams.query`, files that cannot satisfy it may be left out.
     """
-    name = ctx.workspace.relative(start)
+    return _choose(ctx, start, glob, include_ignored, query=query)[0]
+
+
+def choose_newest(
+    ctx: Context, start: Path, glob: str, count: int, *, include_ignored: bool = False
+) -> tuple[Listing, int]:
+    """`choose`, which may leave out files that are not among the `count` newest.
+
+    Also returns how many it left out. All of those would have passed `vet`.
+    """
+    return _choose(ctx, start, glob, include_ignored, newest=count)
+
+
+def _choose(
+    ctx: Context, start: Path, glob: str | None, include_ignored: bool, **narrowing: Any
+) -> tuple[Listing, int]:
+    workspace = ctx.workspace
+    name = workspace.relative(start)
+    if not _is_folder(start, name):
+        return Listing(select(workspace, glob, start.parent, [name]), []), 0
+
+    answer: dict[str, Any] = {}
+    in_project = start.is_relative_to(workspace.root)
+    if in_project:
+        request = {"start": "" if name == "." else name, "glob": glob, **narrowing}
+        answer = ctx.host.index(request | {"include_ignored": include_ignored}, ctx.time_left() / 4)
+        if "names" in answer:
+            return Listing(answer["names"], []), answer["older"]
+
+    select(workspace, glob, start, [])  # A bad glob is refused before the walk.
+    names, gaps = walk(ctx, start, include_ignored=include_ignored)
+    if in_project and not include_ignored:
+        ctx.host.walked(len(names))
+    if without := set(answer.get("without", ())):
+        names = [name for name in names if name not in without]
+    return Listing(select(workspace, glob, start, names), gaps), 0
+
+
+def _is_folder(path: Path, name: str) -> bool:
     with os_errors(name):
-        mode = start.stat().st_mode
-    is_folder = stat.S_ISDIR(mode)
-    if not is_folder and not stat.S_ISREG(mode):
+        mode = path.stat().st_mode
+    if not stat.S_ISDIR(mode) and not stat.S_ISREG(mode):
         kind = (
             "a FIFO" if stat.S_ISFIFO(mode) else "a socket" if stat.S_ISSOCK(mode) else "a device"
         )
         raise ToolError(f"{name} is {kind}. Name a regular file or a folder.")
-
-    folder = start if is_folder else start.parent
-    matches = compile_glob(ctx.workspace, glob, folder) if glob else None
-    found = walk(ctx, start, include_ignored=include_ignored) if is_folder else Listing([name], [])
-    return Listing(list(filter(matches, found.names)), found.gaps)
+    return stat.S_ISDIR(mode)

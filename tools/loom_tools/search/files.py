@@ -4,7 +4,7 @@ import time
 from typing import Annotated
 
 from loom_tools import AtLeast, Context, ToolError, tool
-from loom_tools.search.choice import choose
+from loom_tools.search.choice import choose_newest
 from loom_tools.search.page import Page, note_gaps, nothing, one_line, stop_time
 from loom_tools.search.vetting import vet
 
@@ -26,7 +26,9 @@ def FileSearch(
     if not pattern:
         raise ToolError("The pattern is empty. Give a glob, such as *.py, or * for every file.")
     deadline = stop_time(ctx)
-    names, gaps = choose(ctx, ctx.workspace.resolve(path), pattern, include_ignored=include_ignored)
+    (names, gaps), older = choose_newest(
+        ctx, ctx.workspace.resolve(path), pattern, offset + limit, include_ignored=include_ignored
+    )
     found = []
     for file in vet(ctx.workspace, names, links=True):
         found.append((-file.status.st_mtime_ns, file.name))
@@ -40,9 +42,9 @@ def FileSearch(
         if not page.add(one_line(name)):
             break
     end = offset + len(page.entries)
-    if end < len(found):
+    if end < len(found) + older:
         ctx.note(
-            f"files {offset + 1}-{end} of {len(found)}; "
+            f"files {offset + 1}-{end} of {len(found) + older}; "
             f"go on with offset={end}, or narrow pattern or path"
         )
     note_gaps(ctx, gaps)

@@ -9,6 +9,30 @@ from pathlib import Path
 from loom_tools import ToolError, Workspace
 
 _MOST_CHOICES = 1000
+_ENDINGS = re.compile(r"(?:\*\*/)?\*(\.[\w.-]*)(\{\w+(?:,\w+)+\})?")
+"""Such as `*.py` and `**/*.{ts,tsx}`."""
+
+
+def select(workspace: Workspace, glob: str | None, folder: Path, names: list[str]) -> list[str]:
+    """The `names` that pass `compile_glob`'s test, found with as few runs of it as may be."""
+    if not glob or glob in ("*", "**", "**/*"):
+        return names
+    if simple := _ENDINGS.fullmatch(glob):
+        stem, braces = simple.groups("")
+        endings = tuple(stem + choice for choice in {braces, *braces[1:-1].split(",")})
+        return [name for name in names if name.endswith(endings)]
+    test = compile_glob(workspace, glob, folder)
+    for text in _required(glob):
+        names = [name for name in names if text in name]
+    return list(filter(test, names))
+
+
+def _required(glob: str) -> list[str]:
+    """Pieces of text that every match holds, the longest first."""
+    if re.search(r"^[!/]|\\|\.\.", glob) or _split(glob) != [glob]:
+        return []
+    pieces = re.split(r"(?s)[\[{].*[\]}]|[*?/]", glob)
+    return sorted({piece for piece in pieces if len(piece) > 1}, key=len, reverse=True)[:2]
 
 
 def compile_glob(workspace: Workspace, glob: str, folder: Path) -> Callable[[str], bool]:
@@ -30,6 +54,8 @@ def compile_glob(workspace: Workspace, glob: str, folder: Path) -> Callable[[str
         below = [step for step in steps if not prefix.startswith(f"{step}/")]
         return any(match(step) for match in unwanted for step in below)
 
+    if len(wanted) == 1 and not unwanted:
+        return wanted[0]
     return lambda name: (
         (not wanted or any(match(name) for match in wanted)) and not (unwanted and excluded(name))
     )
@@ -47,7 +73,7 @@ def _split(glob: str) -> list[str]:
     return [part for part in parts if part]
 
 
-def _compile_one(workspace: Workspace, glob: str, folder: Path) -> Callable[[str], object]:
+def _compile_one(workspace: Workspace, glob: str, folder: Path) -> Callable[[str], bool]:
     """A glob with no `/` is matched against the last part of a name.
 
     One with a `/` may start from `folder` or from the project root, since callers write both.
@@ -56,13 +82,15 @@ def _compile_one(workspace: Workspace, glob: str, folder: Path) -> Callable[[str
         glob += "**"
     if "/" not in glob and glob != "..":
         match = _regex(glob).match
-        return lambda name: match(name.rpartition("/")[2])
+        return lambda name: bool(match(name.rpartition("/")[2]))
 
     prefix = os.path.join(workspace.relative(folder), "")
     if os.path.isabs(glob) or ".." in glob.split("/"):
         glob, prefix = _from_root(workspace, glob, folder), ""
     match = _regex(os.path.normpath(glob)).match
-    return lambda name: match(name) or (name.startswith(prefix) and match(name[len(prefix) :]))
+    return lambda name: bool(
+        match(name) or (name.startswith(prefix) and match(name[len(prefix) :]))
+    )
 
 
 def _from_root(workspace: Workspace, glob: str, folder: Path) -> str:

@@ -1,0 +1,144 @@
+"""What decides which names are searched, asked a folder at a time. It must agree with `walk`."""
+
+import os
+import re
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from loom_tools.git.layout import find_layout
+
+_RULE_FILES = (".gitignore", ".ignore", ".git", ".jj")
+_EXCLUDES_FILE = re.compile(r'(?im)^\s*excludesfile\s*=\s*"?\s*(.+?)\s*"?\s*$')
+
+
+class Admitted(NamedTuple):
+    names: set[str]
+    bad_rules: bool
+    """An ignore file above the project is faulty, which a walk would report."""
+    failed: bool
+    """A folder could not be read, so names may be missing."""
+
+
+def in_git(root: Path) -> bool:
+    return any(os.path.lexists(above / ".git") for above in (root, *root.parents))
+
+
+def admitted_in(root: Path, folders: Collection[str]) -> Admitted:
+    """What the ignore rules admit directly inside these folders. The root is ""."""
+    import rignore
+
+    top, names, way = len(os.path.join(root, "")), set(), lineage(folders)
+
+    def off_the_way(path: Path) -> bool:
+        """The walker asks only about what the rules admit."""
+        name = str(path)[top:]
+        names.add(name)
+        return name not in way
+
+    repository = in_git(root)
+    walker = rignore.walk(
+        root,
+        ignore_hidden=False,
+        require_git=repository,
+        read_parents_ignores=repository,
+        overrides=["!.git"],
+        should_exclude_entry=off_the_way,
+    )
+    begun = bad_rules = failed = False
+    while True:
+        try:
+            for _ in walker:
+                begun = True
+            return Admitted(names, bad_rules, failed)
+        except OSError:
+            bad_rules, failed = bad_rules or not begun, begun
+        except ValueError:  # A name that is not UTF-8, which the catalogue sees for itself.
+            continue
+
+
+def lineage(folders: Collection[str]) -> set[str]:
+    """These folders and all above them, but for the root."""
+    found: set[str] = set()
+    for folder in folders:
+        while folder and folder not in found:
+            found.add(folder)
+            folder = folder.rpartition("/")[0]
+    return found
+
+
+def ignore_inputs(root: Path, folder: str, entries: Collection[str]) -> Iterator[str]:
+    """The files whose change may alter what is admitted under a folder. Not all exist.
+
+    One that names another is yielded before it is read, so that it can be stamped first.
+    """
+    if folder:
+        present = [name for name in _RULE_FILES if name in entries or f"{name}/" in entries]
+        yield from (f"{root}/{folder}/{name}" for name in present)
+    else:
+        yield from (str(above / name) for above in (root, *root.parents) for name in _RULE_FILES)
+        yield f"{_git_settings(os.environ)}/ignore"
+        for config in _configs(os.environ):
+            yield config
+            with suppress(OSError):
+                for path in _EXCLUDES_FILE.findall(os.fsdecode(Path(config).read_bytes())):
+                    yield os.path.join(root, path.replace("~", os.path.expanduser("~")))
+    for place in _repositories(root, folder, entries):
+        yield from (f"{data}/info/exclude" for data in _git_folders(place))
+
+
+def git_inputs(
+    root: Path, folder: str, entries: Collection[str], environment: Mapping[str, str]
+) -> Iterator[str]:
+    """The files whose change may alter what git tracks under a folder."""
+    if not folder:
+        yield from _configs(environment)
+    for place in _repositories(root, folder, entries):
+        yield from (f"{place}/.git", f"{place}/.gitmodules")
+        for data in _git_folders(place):
+            yield from (f"{data}/{name}" for name in ("HEAD", "index", "config", "config.worktree"))
+
+
+def _repositories(root: Path, folder: str, entries: Collection[str]) -> list[Path]:
+    if folder:
+        return [root / folder] if ".git" in entries or ".git/" in entries else []
+    return [above for above in (root, *root.parents) if os.path.lexists(above / ".git")]
+
+
+def _git_folders(place: Path) -> set[str]:
+    layout = find_layout(place)
+    return {f"{place}/.git", *((layout.own, layout.common) if layout else ())}
+
+
+def _git_settings(environment: Mapping[str, str]) -> str:
+    return f"{environment.get('XDG_CONFIG_HOME') or os.path.expanduser('~/.config')}/git"
+
+
+def _configs(environment: Mapping[str, str]) -> list[str]:
+    usual = [os.path.expanduser("~/.gitconfig"), f"{_git_settings(environment)}/config"]
+    named = [environment.get(name) for name in ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM")]
+    return [*usual, "/etc/gitconfig", *filter(None, named)]
+
+
+def tracked(root: Path, environment: Mapping[str, str]) -> list[str] | None:
+    """What git tracks. None if git fails, or is told to keep its data where nothing looks."""
+    import subprocess
+
+    if not in_git(root):
+        return []
+    if environment.keys() & {"GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"}:
+        return None
+    try:
+        output = subprocess.run(
+            ["git", "-c", "core.fsmonitor=", "ls-files", "-z", "--recurse-submodules"],
+            cwd=root,
+            env={**environment, "GIT_ALLOW_PROTOCOL": "none"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=30,
+            check=True,
+        ).stdout
+    except (OSError, subprocess.SubprocessError):
+        return None
+    return os.fsdecode(output).split("\0")[:-1]

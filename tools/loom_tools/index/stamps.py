@@ -1,0 +1,41 @@
+"""Telling from its status whether a file has changed."""
+
+import os
+import stat
+import time
+from collections.abc import Iterable
+
+_FINE_SECONDS, _COARSE_SECONDS = 0.2, 2.2
+"""How long a file system may go on giving changes the same time. FAT counts in twos."""
+
+Stamps = dict[str, object]
+
+
+def stamp(status: os.stat_result) -> int:
+    """No program can set the ctime, so restoring a file's size and mtime hides nothing."""
+    return hash((status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino))
+
+
+def unsettled_for(status: os.stat_result) -> float:
+    """Seconds during which one more change could leave the stamp as it is."""
+    margin = _FINE_SECONDS if status.st_ctime_ns % 1_000_000_000 else _COARSE_SECONDS
+    age = time.time() - status.st_ctime
+    return margin - age if abs(age) < margin else 0
+
+
+def cautious_stamp(status: os.stat_result) -> object:
+    """The stamp, or while it proves nothing, a value that equals no other."""
+    return object() if unsettled_for(status) else stamp(status)
+
+
+def stamp_all(paths: Iterable[str]) -> Stamps:
+    """Follows links. Of a folder, only its being one counts."""
+    stamps: Stamps = {}
+    for path in paths:
+        try:
+            status = os.stat(path)
+        except (OSError, ValueError):
+            stamps[path] = None
+        else:
+            stamps[path] = stat.S_ISDIR(status.st_mode) or cautious_stamp(status)
+    return stamps
