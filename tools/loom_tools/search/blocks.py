@@ -15,6 +15,9 @@ LONGEST_LINE = 4 << 20
 MARGIN = 64 << 10
 """How much of its neighbours a piece carries on each side."""
 
+_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+"""These keep a file that became a link or a FIFO since it was vetted from doing harm."""
+_CR = ord("\r")
 _SNIFF = 8000
 _BOMS = {
     codecs.BOM_UTF8: "utf-8-sig",
@@ -69,9 +72,27 @@ def read_blocks(file: File, deadline: float, *, keep_cr: bool = False) -> Iterat
         yield Block(held + b"\n", line + passed.count(b"\n"), start, len(held) + 1)
 
 
+def read_plain(file: File, deadline: float, keep_cr: bool) -> bytes | None:
+    """A small file's text in one read, or None if it takes `read_blocks`. Raises as that does."""
+    size = file.status.st_size
+    if size >= CHUNK:
+        return None
+    if time.monotonic() > deadline:
+        raise OutOfTime
+    descriptor = os.open(file.real, _FLAGS)
+    try:
+        data = os.read(descriptor, size + 1)
+    finally:
+        os.close(descriptor)
+    if len(data) != size or data.startswith(_ANY_BOM):
+        return None
+    if data.find(0, 0, _SNIFF) >= 0:
+        raise Binary
+    return data.replace(b"\r\n", b"\n") if _CR in data and not keep_cr else data
+
+
 def _chunks(file: File, deadline: float) -> Iterator[bytes]:
-    # The flags keep a file that became a link or a FIFO since it was vetted from doing harm.
-    descriptor = os.open(file.real, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    descriptor = os.open(file.real, _FLAGS)
     try:
         size = min(file.status.st_size + _SNIFF, CHUNK)
         while chunk := os.read(descriptor, size):

@@ -1,17 +1,20 @@
 """The `content_search` tool."""
 
 import sys
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from itertools import groupby, islice
 from typing import Annotated, NamedTuple
 
 from loom_tools import TEXT_BUDGET, AtLeast, Context, ToolError, os_errors, tool
 from loom_tools.search.blocks import Binary, OutOfTime
 from loom_tools.search.choice import choose
+from loom_tools.search.helpers import sift
 from loom_tools.search.page import Page, note_gaps, nothing, one_line, stop_time
-from loom_tools.search.pattern import Pattern, compile_pattern
+from loom_tools.search.pattern import Pattern, forget_patterns
 from loom_tools.search.scan import Line, lines_at, scan
+from loom_tools.search.sieve import Sieve
 from loom_tools.search.trigrams import query
 from loom_tools.search.vetting import File, vet
 
@@ -19,6 +22,8 @@ MOST_CONTEXT = 40
 """With more, one hit among long lines would not fit in a result."""
 _MOST_LINES = TEXT_BUDGET // len("a\n")
 """No page holds more, so no more are kept in memory."""
+_LONG_SECONDS = 0.1
+"""After a search this long, compiling its pattern again would cost little by comparison."""
 
 
 class Hit(NamedTuple):
@@ -47,15 +52,19 @@ def ContentSearch(
         glob: Such as *.py or !tests/**.
         context: Lines around each hit.
     """
-    deadline = stop_time(ctx)
-    compiled = compile_pattern(pattern, literal=literal, ignore_case=ignore_case)
+    began, deadline = time.monotonic(), stop_time(ctx)
+    sieve = Sieve(ctx.workspace, pattern, deadline, literal=literal, ignore_case=ignore_case)
+    compiled = sieve.pattern
     start = ctx.workspace.resolve(path)
     wanted = query(pattern, literal=literal, ignore_case=ignore_case)
     names, gaps = choose(ctx, start, glob, include_ignored=include_ignored, query=wanted)
-    files = vet(ctx.workspace, names)
-    stream = _search(files, compiled, deadline, gaps, named=str(start), first_only=files_only)
     limit = min(limit, _MOST_LINES)
-    hits = list(islice(islice(stream, min(offset, sys.maxsize), None), limit + 1))
+    with closing(sift(names, sieve.keep)) as sifted:
+        files = vet(ctx.workspace, sifted)
+        stream = _search(files, compiled, deadline, gaps, named=str(start), first_only=files_only)
+        hits = list(islice(islice(stream, min(offset, sys.maxsize), None), limit + 1))
+    if time.monotonic() - began > _LONG_SECONDS:
+        forget_patterns()
 
     entries: Iterable[str]
     if files_only:

@@ -12,12 +12,14 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
-from loom_tools.search.pattern import TOKEN, compile_pattern
+from loom_tools.search.pattern import TOKEN, Pattern, compile_pattern
 
 _MOST_SPELLINGS = 16
 _MOST_STEPS = 200
 _LONGEST_PATTERN = 2000
 _DEEPEST = 8
+_SHORTEST_CLUE = 3
+_MOST_CLUES = 3
 
 _TOKEN = r"(?s)\(\?P?<[^>]*>|\(\?[imsU-]*[:)]|(?:[*+?]|\{[\d,]+\})\??|" + TOKEN.removeprefix("(?s)")
 _COUNT = r"\{(0|[1-9][0-9]{0,3})(,(0|[1-9][0-9]{0,3})?)?\}\??"
@@ -35,7 +37,7 @@ class Group(NamedTuple):
 
 
 Need: TypeAlias = str | Group
-"""A string is one that the text must contain after `fold_case`."""
+"""A string is one that the text must contain: as it is, or after `fold_case` if case is ignored."""
 _Step: TypeAlias = frozenset[str] | Group
 
 NOTHING = Group(False, ())
@@ -61,11 +63,33 @@ def needs(pattern: str, *, literal: bool, ignore_case: bool) -> Need:
     # In [+-[:word:]] the range ends at the bracket, so the class ends before its token does.
     if len(pattern) > _LONGEST_PATTERN or "-[:" in pattern:
         return NOTHING
-    any_case = ignore_case or bool(re.search(r"\(\?[msU-]*i", pattern))
+    any_case = _any_case(pattern, ignore_case)
     try:
         return _need(_group(iter(re.findall(_TOKEN, pattern)), any_case, 0))
     except _Unsure:
         return NOTHING
+
+
+def find_clues(pattern: str, *, ignore_case: bool) -> list[Pattern]:
+    """A few literals, of which any line that matches `pattern` matches one. Empty if none serve."""
+    texts = _best_clues(needs(pattern, literal=False, ignore_case=ignore_case))
+    any_case = _any_case(pattern, ignore_case)
+    return [compile_pattern(text, literal=True, ignore_case=any_case) for text in texts]
+
+
+def _best_clues(need: Need) -> list[str]:
+    if isinstance(need, str):
+        return [need] if len(need) >= _SHORTEST_CLUE else []
+    choices = list(map(_best_clues, need.parts))
+    if need.either:
+        texts = [text for choice in choices for text in choice]
+        return texts if all(choices) and len(texts) <= _MOST_CLUES else []
+    return max(filter(None, choices), key=lambda c: min(map(len, c)) / len(c), default=[])
+
+
+def _any_case(pattern: str, ignore_case: bool) -> bool:
+    """Whether any part of the pattern may ignore case."""
+    return ignore_case or bool(re.search(r"\(\?[msU-]*i", pattern))
 
 
 def _group(tokens: Iterator[str], any_case: bool, depth: int) -> list[_Step]:
@@ -182,9 +206,9 @@ def _class(members: str, any_case: bool) -> _Step:
 def _character(character: str, any_case: bool) -> _Step:
     if re.match(_UNINDEXED, character):
         return NOTHING
-    if character.isascii():
-        return frozenset({character.lower()})
-    forms = _cases(character) if any_case else character
+    if not any_case:
+        return frozenset(character)
+    forms = character if character.isascii() else _cases(character)
     return frozenset(fold_case(form.encode()).decode() for form in forms)
 
 

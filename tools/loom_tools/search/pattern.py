@@ -62,6 +62,13 @@ def compile_pattern(source: str, *, literal: bool = False, ignore_case: bool = F
     return Pattern(regex.search, wants_cr, caveat)
 
 
+def forget_patterns() -> None:
+    """Let go of the automata that RE2 keeps. A long search can grow one to tens of megabytes."""
+    import re2
+
+    re2.purge()
+
+
 def _widen(token: str) -> str:
     if token.startswith("["):
         return re.sub(r"\\.", lambda escape: _IN_CLASS.get(escape[0], escape[0]), token)

@@ -41,7 +41,8 @@ def _query(need: Need, room: int) -> Query | None:
     if room < 1:
         return None
     if isinstance(need, str):
-        trigrams = list(dict.fromkeys(need[at : at + 3] for at in range(len(need) - 2)))
+        text = fold_case(need.encode()).decode()
+        trigrams = list(dict.fromkeys(text[at : at + 3] for at in range(len(text) - 2)))
         step = len(trigrams) // (room + 1) + 1
         return _join("and", trigrams[::step][:room])
     if need.either:

@@ -25,9 +25,10 @@ def vet(workspace: Workspace, names: Iterable[str], *, links: bool = False) -> I
     such a file are kept.
     """
     top = os.path.join(workspace.root, "")
+    admits, to_a_secret = workspace.admits, workspace.links.to_a_secret
     for name in names:
         in_scratch = name.startswith("/")
-        if not in_scratch and not workspace.admits(name):
+        if not in_scratch and not admits(name):
             continue
         real = name if in_scratch else top + name
         try:
@@ -37,5 +38,5 @@ def vet(workspace: Workspace, names: Iterable[str], *, links: bool = False) -> I
                 status = os.lstat(real)
         except (OSError, ToolError):
             continue
-        if stat.S_ISREG(status.st_mode) and not workspace.links.to_a_secret(status):
+        if stat.S_ISREG(status.st_mode) and not to_a_secret(status):
             yield File(name, real, status)

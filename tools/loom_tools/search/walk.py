@@ -3,13 +3,17 @@
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import takewhile
+from itertools import filterfalse, islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 from loom_tools import Context
+from loom_tools.search.survey import survey
+
+SMALL = 300
+"""A tree with fewer names is not worth a `survey`."""
 
 _PLACEHOLDERS = ("/.gitignore", "/.gitkeep", "/.keep")
 _NOT_UTF8 = "skipped a name that is not UTF-8; include_ignored=true reaches it"
@@ -35,24 +39,38 @@ def walk(ctx: Context, folder: Path, *, include_ignored: bool = False) -> Listin
         return set(takewhile(lambda _: time.monotonic() < deadline, names))
 
     names: set[str] = set()
+    surveyed: list[str] = []  # Kept out of the set, because their order makes the sort quick.
     unfiltered = include_ignored or not folder.is_relative_to(root)
     if not unfiltered:
         in_git = any(os.path.lexists(above / ".git") for above in (root, *root.parents))
-        names = collect(_unignored(root, folder, in_git, gaps))
+        walker = _unignored(root, folder, in_git, gaps)
+        names = collect(islice(walker, SMALL))
+        big = in_git and len(names) == SMALL and not _hollow(names)
+        if not big:
+            names |= collect(walker)
         # Whoever names a folder that the rules hide or empty means to look inside it.
-        unfiltered = folder != root and all(name.endswith(_PLACEHOLDERS) for name in names)
+        unfiltered = folder != root and _hollow(names)
         if in_git and not unfiltered:
-            names |= _link_free(root, _tracked(ctx, folder, deadline, gaps) - names)
+            tracked = _tracked(ctx, folder, deadline, gaps)
+            top = os.path.join(root, "")
+            start = os.path.join(folder, "").removeprefix(top)
+            if big and (found := survey(top, start, tracked, deadline)):
+                if found.settled is not None:
+                    names |= collect(_unignored(root, folder, in_git, gaps, found.settled))
+                surveyed = found.names
+            else:
+                names |= collect(walker)
+                names |= _link_free(root, tracked - names)
     if unfiltered:
         names = collect(everything(root, folder, gaps))
     if _NOT_UTF8 in gaps:
         # The walker does not say which name it was, and git may have supplied it.
-        unlisted = collect(everything(root, folder, [])) - names
+        unlisted = collect(everything(root, folder, [])).difference(names, surveyed)
         if not any(map(_UNDECODED.search, unlisted)):
             gaps[:] = [gap for gap in gaps if gap != _NOT_UTF8]
     if time.monotonic() >= deadline:
         gaps.insert(0, "time ran out before every folder was listed; narrow path")
-    return Listing(sorted(names), gaps)
+    return Listing(sorted([*surveyed, *names.difference(surveyed)]), gaps)
 
 
 def everything(root: Path, folder: Path, gaps: list[str]) -> Iterator[str]:
@@ -65,10 +83,18 @@ def everything(root: Path, folder: Path, gaps: list[str]) -> Iterator[str]:
         yield from (prefix + name for name in files if name != ".git")
 
 
-def _unignored(root: Path, folder: Path, in_git: bool, gaps: list[str]) -> Iterator[str]:
+def _hollow(names: set[str]) -> bool:
+    return all(name.endswith(_PLACEHOLDERS) for name in names)
+
+
+def _unignored(
+    root: Path, folder: Path, in_git: bool, gaps: list[str], skip: Iterable[str] = ()
+) -> Iterator[str]:
     import rignore
 
     top, wanted = os.path.join(root, ""), os.path.join(folder, "")
+    # A rule for a name that is not UTF-8 could match its neighbours too.
+    skip = [*filterfalse(_UNDECODED.search, skip), *_off_the_way(root, folder)]
 
     # Starting at the root gives a folder the same rules whether or not it was named. Rules from
     # above the root count only as far up as the repository goes.
@@ -77,7 +103,7 @@ def _unignored(root: Path, folder: Path, in_git: bool, gaps: list[str]) -> Itera
         ignore_hidden=False,
         require_git=in_git,
         read_parents_ignores=in_git,
-        overrides=["!.git", *(f"!/{_as_rule(name)}" for name in _off_the_way(root, folder))],
+        overrides=["!.git", *(f"!/{_as_rule(name)}" for name in skip)],
     )
     while True:
         try:
