@@ -27,7 +27,7 @@ def mounts(root: str) -> list[tuple[str, str]]:
     except OSError:
         return []
     holder, deepest, inside, top = [], "", [], os.path.join(root, "")
-    for id, point, kind in re.findall(r"(?m)^(\d+) \S+ \S+ (\S+) .*? - (\S+)", table):
+    for id, point, kind in re.findall(r"(?m)^(\d+) \S+ \S+ \S+ (\S+) .*? - (\S+)", table):
         point = os.path.join(re.sub(r"\\(\d{3})", lambda code: chr(int(code[1], 8)), point), "")
         if top.startswith(point) and len(point) >= len(deepest):
             holder, deepest = [(id, kind)], point
