@@ -7,7 +7,7 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 from loom import builtin
 from loom.errors import suggest
@@ -20,9 +20,20 @@ from loom_tools.definition import Options
 
 AnyTool = Tool[..., Any]
 
-_NAME = re.compile(r"[A-Za-z0-9_]{1,48}")
+NAME_LIMIT = 48
 """What every client takes, with room for its own prefix within 60 characters."""
-_DESCRIPTION_LIMIT = 2000
+DESCRIPTION_LIMIT = 2000
+RELAYED = "loom/relayed"
+"""The key in a listing's `_meta` that marks a tool of the gateway."""
+
+_NAME = re.compile(f"[A-Za-z0-9_]{{1,{NAME_LIMIT}}}")
+
+
+class Remote(NamedTuple):
+    """An upstream's tool, by its own name. With no server, one of the gateway's own."""
+
+    server: str
+    tool: str
 
 
 @dataclass(frozen=True)
@@ -32,7 +43,7 @@ class ToolSpec:
     name: str
     options: Options
     signature: Signature
-    function: Reference | AnyTool
+    function: Reference | AnyTool | Remote
     """Where a worker process finds it, or for thread isolation, the tool itself."""
     setup: Reference | None = None
     origin: str = ""
@@ -47,9 +58,9 @@ class ToolSpec:
                 f"{self.name!r} cannot name a tool. Use up to 48 letters, digits and underscores: "
                 '@tool(name="my_tool").'
             )
-        if len(self.signature.description.encode()) > _DESCRIPTION_LIMIT:
+        if len(self.signature.description.encode()) > DESCRIPTION_LIMIT:
             raise ValueError(
-                f"Tool {self.name}: clients cut a description at {_DESCRIPTION_LIMIT:,} bytes. "
+                f"Tool {self.name}: clients cut a description at {DESCRIPTION_LIMIT:,} bytes. "
                 "Shorten its docstring."
             )
 
@@ -65,6 +76,10 @@ class ToolSpec:
     @cached_property
     def built_in(self) -> bool:
         return self.origin in builtin.FULL.values()
+
+    @property
+    def relayed(self) -> bool:
+        return isinstance(self.function, Remote)
 
     @property
     def sandboxed(self) -> bool:
@@ -83,6 +98,7 @@ class ToolSpec:
             "description": signature.description or self.name,
             "inputSchema": portable(signature.schema),
             "annotations": hints,
+            **({"_meta": {RELAYED: True}} if self.relayed else {}),
         }
 
 

@@ -3,8 +3,9 @@
 import math
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from loom.call import Call
 from loom.catalog import ToolSpec
@@ -13,6 +14,9 @@ from loom.schema.check import check
 from loom.telemetry.observe import Observer
 from loom_supervisors import Actor, ActorDied, Pool, Unavailable, settle
 from loom_tools import Result, ToolError, ToolSettings
+
+if TYPE_CHECKING:
+    from loom.gateway.hub import Gateway
 
 WAITING_LIMIT = 1000
 NESTING_LIMIT = 8
@@ -26,7 +30,8 @@ class Route:
     """Its pool's, under the supervisor, where an older pool of the same tool may be finishing."""
     spec: ToolSpec
     settings: ToolSettings
-    pool: Pool
+    pool: Pool | None
+    """None for a tool that the gateway relays."""
     observer: Observer
     recipe: object
     """All that its workers are made from."""
@@ -48,9 +53,10 @@ class Router(Actor):
     An answer goes from the worker straight to the reply, without passing this thread again.
     """
 
-    def __init__(self, routes: Callable[[], Mapping[str, Route]]) -> None:
+    def __init__(self, routes: Callable[[], Mapping[str, Route]], gateway: "Gateway") -> None:
         super().__init__()
         self._routes = routes
+        self._gateway = gateway
         self._pending: set[Call] = set()
         self._alarm = math.inf
 
@@ -80,7 +86,11 @@ class Router(Actor):
             call.parent.reply.add_done_callback(lambda _: reply.cancel())
         self._pending.add(call)
         own_pool = any(ancestor.tool == call.tool for ancestor in call.ancestors())
-        job = route.pool.submit(call, urgent=own_pool)
+        job = (
+            route.pool.submit(call, urgent=own_pool)
+            if route.pool
+            else self._gateway.submit(route.spec, call)
+        )
         job.add_done_callback(lambda _: job.cancelled() or settle(reply, _outcome(call, job)))
         reply.add_done_callback(lambda _: self._pending.discard(call))
         reply.add_done_callback(lambda _: job.cancel())
@@ -119,13 +129,24 @@ class Router(Actor):
         if call.parent and len(list(call.ancestors())) >= NESTING_LIMIT:
             raise ToolError(f"Tools may call tools {NESTING_LIMIT} deep, no more.", "too_large")
         if len(self._pending) >= WAITING_LIMIT and (
-            sum(route.pool.waiting for route in routes.values()) >= WAITING_LIMIT
+            sum(each.pool.waiting for each in routes.values() if each.pool) + self._gateway.waiting
+            >= WAITING_LIMIT
         ):
             raise ToolError(
                 f"{WAITING_LIMIT:,} calls are waiting, which is the limit. "
                 "Try again when some have answered.",
                 "busy",
             )
+
+
+def outcome(reply: Future[Result]) -> Result:
+    """Wait for the router's reply, and turn any failure into a Result."""
+    try:
+        return reply.result()
+    except ToolError as refusal:
+        return Result.failure(refusal)
+    except (ActorDied, CancelledError):
+        return Result("The server stopped or restarted during this call.", error="crashed")
 
 
 def _outcome(call: Call, job: Future[Result]) -> Result:
@@ -153,6 +174,8 @@ def _first_line(cause: object) -> str:
 def _too_slow(call: Call) -> str:
     if call.booting:
         return f"The process of {call.tool} took too long to start. Check what its module imports."
+    if call.pid is None and call.origin.startswith("upstream "):
+        return f"The {call.origin} was still connecting after {call.seconds:.3g} s. Try again."
     if call.pid is None:
         return f"{call.tool} had no free worker for {call.seconds:.3g} s, so it did not run."
     return f"{call.tool} ran past {call.seconds:.3g} s and was stopped. Ask for less at a time."

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from loom.call import Call
 from loom.instructions import guide_at
-from loom.runtime import outcome
+from loom.router import outcome
 from loom.tree import Tree
 from loom_supervisors import ActorDied
 from loom_tools import ToolError
@@ -50,6 +50,7 @@ class Running:
 
     def tools(self) -> list[dict[str, Any]]:
         """The entries of `tools/list`."""
+        self._runtime.discover()
         return self._runtime.listings()
 
     def tree(self) -> dict[str, Any]:

@@ -3,16 +3,16 @@
 import os
 import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import CancelledError, Future
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from loom import catalog
 from loom.call import Call
 from loom.environment import command_environment, login_path
-from loom.indexer import Index
 from loom.gateway.hub import Gateway
+from loom.indexer import Index
 from loom.jobs.registry import Jobs
 from loom.modules.loader import Modules
 from loom.router import Route, Router, outcome
@@ -23,7 +23,7 @@ from loom.settings.load import load, sources
 from loom.settings.places import find_root, state_folder
 from loom.telemetry import log
 from loom.toolbox import Toolbox
-from loom_supervisors import ActorDied, Address, Port, Supervisor
+from loom_supervisors import Address, Port, Supervisor
 from loom_tools import Result, ToolError
 from loom_tools.changeset.store import Store
 from loom_tools.context import NO_PROJECT
@@ -130,7 +130,8 @@ class Runtime:
 
     def perform(self, call: Call) -> Result:
         """Submit and wait. The router's deadline bounds the wait, and every failure is a Result."""
-        if call.tool and call.tool not in self.routes:
+        route = self.routes.get(call.tool)
+        if route.spec.relayed if route else call.tool:
             self.discover()
         try:
             reply = self.submit(call)
@@ -160,8 +161,10 @@ class Runtime:
         """What a new sandboxed process is allowed."""
         return self.sandbox.grants(self.scratch.output, self.environment())
 
-    def open_port(self, target: str, output: int = 2) -> Port:
-        variables = {k: v for k, v in os.environ.items() if k != "LOOM_MCP_AUTH_TOKEN"}
+    def open_port(
+        self, target: str | Sequence[str], output: int = 2, variables: dict[str, str] | None = None
+    ) -> Port:
+        variables = variables or {k: v for k, v in os.environ.items() if k != "LOOM_MCP_AUTH_TOKEN"}
         folder = self.root if self.root and os.path.isdir(self.root) else "/"
         port = Port(target, cwd=str(folder), env=variables, output=output)
         self._ports.add(port)

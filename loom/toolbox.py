@@ -11,7 +11,7 @@ from loom.settings.model import Settings
 from loom.settings.places import protected_paths, state_folder
 from loom.telemetry.observe import Observer
 from loom.workers.actors import ProcessWorker, ThreadWorker
-from loom_supervisors import Address, ChildSpec, Pool, Supervisor, Worker
+from loom_supervisors import Address, Pool, Supervisor, Worker
 from loom_tools import Tool, ToolSettings
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ class Toolbox:
         self._generations = itertools.count()
 
     def supervisor(self) -> Supervisor:
-        return Supervisor(map(_child_spec, self.routes.values()))
+        return Supervisor(r.pool.child_spec(r.id) for r in self.routes.values() if r.pool)
 
     def install(self, specs: Sequence[ToolSpec], settings: Settings) -> None:
         """New pools start before the switch, and old ones go on until `retire` finds them idle."""
@@ -42,15 +42,15 @@ class Toolbox:
             supervisor = self.address.wait()
             running = {child.id for child in supervisor.which_children()}
             for route in routes.values():
-                if route.id not in running:
-                    supervisor.start_child(_child_spec(route))
+                if route.pool and route.id not in running:
+                    supervisor.start_child(route.pool.child_spec(route.id))
         self._retiring += [old for name, old in self.routes.items() if routes.get(name) is not old]
         self.routes = routes
 
     def retire(self) -> bool:
         """Stop the old pools that have no call left. Returns whether some are still busy."""
         supervisor = self.address.wait()
-        for route in [route for route in self._retiring if route.pool.idle]:
+        for route in [route for route in self._retiring if not route.pool or route.pool.idle]:
             self._retiring.remove(route)
             if any(child.id == route.id for child in supervisor.which_children()):
                 supervisor.terminate_child(route.id)
@@ -66,6 +66,8 @@ class Toolbox:
         if old and old.recipe == recipe:
             return old
         observer = old.observer if old else Observer(spec.name)
+        if spec.relayed:
+            return Route(spec.name, spec, boot["settings"], None, observer, recipe, None)
 
         def worker() -> Worker:
             if isinstance(spec.function, Tool):
@@ -111,7 +113,3 @@ class Toolbox:
             "context": spec.signature.context,
             "rich": spec.signature.rich,
         }
-
-
-def _child_spec(route: Route) -> ChildSpec:
-    return route.pool.child_spec(route.id)

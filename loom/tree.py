@@ -92,7 +92,11 @@ def _services(runtime: Runtime, serving: bool) -> Supervisor:
         backoff=Backoff(first=0.1),
         address=runtime.index.address,
     )
-    return Supervisor([jobs, indexer, watcher] if serving else [jobs, indexer])
+    gateway = runtime.gateway
+    upstreams = ChildSpec(
+        "upstreams", gateway.supervisor, address=gateway.address, backoff=_FOR_EVER
+    )
+    return Supervisor([jobs, indexer, upstreams] + [watcher] * serving)
 
 
 def _log_crash(event: ChildEvent) -> None:

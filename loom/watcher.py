@@ -26,7 +26,7 @@ class Watcher(Actor):
 
     def on_start(self) -> None:
         self.own(self._unwatch)
-        self._runtime.on_late_module = lambda: self.tell("changed")
+        self._runtime.request_reload = lambda: self.tell("changed")
         self.send_after(_FIRST_LOOK, "changed")
 
     def on_message(self, message: str | Exception) -> None:

@@ -56,7 +56,7 @@ class Modules:
             except OSError as error:
                 problems[path] = f"did not load: {error.strerror or error}"
         for late in wait(fresh, patience).not_done:
-            late.add_done_callback(lambda _: self._runtime.on_late_module())
+            late.add_done_callback(lambda _: self._runtime.request_reload())
         specs = []
         for path in paths:
             if problem := problems.get(path) or self._collect(path):

@@ -5,6 +5,7 @@ from typing import Any
 import mcp_types as types
 from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from loom.call import Call
 from loom.errors import InvalidArguments, UnknownTool
@@ -48,4 +49,9 @@ def answer(outcome: Result | BaseException, revision: str) -> dict[str, Any]:
         raise MCPError(types.INTERNAL_ERROR, RESTARTED)
     text = outcome.render()
     content = [{"type": "text", "text": text}] if text or not outcome.blocks else []
-    return {"content": [*content, *outcome.blocks], "isError": bool(outcome.error)}
+    result = {"content": [*content, *outcome.blocks], "isError": bool(outcome.error)}
+    # Only the new era allows structured content that is not an object.
+    allowed = isinstance(outcome.data, dict) or revision in MODERN_PROTOCOL_VERSIONS
+    return (
+        result | {"structuredContent": outcome.data} if outcome.structured and allowed else result
+    )

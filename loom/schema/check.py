@@ -48,6 +48,27 @@ def _unwrapped(schema: Schema, given: dict[str, Any], faults: _Faults) -> dict[s
     return given
 
 
+def convert(schema: Any, value: Any) -> Any:
+    """For another server's schema: undo what clients do to arguments, and judge nothing."""
+    if not isinstance(schema, dict):
+        return value
+    kind = schema.get("type")
+    if isinstance(value, str) and isinstance(kind, str) and kind in _WANTED:
+        value = value if (converted := _convert(kind, value)) is None else converted
+    if isinstance(value, list):
+        return [convert(schema.get("items"), item) for item in value]
+    if not (isinstance(value, dict) and isinstance(fields := schema.get("properties"), dict)):
+        return value
+
+    def left_out(field: Any, given: Any) -> bool:
+        typed = isinstance(field, dict) and isinstance(field.get("type"), str)
+        return typed and _unset(field, given) and not (given is None and field.get("nullable"))
+
+    return {
+        k: convert(fields.get(k), v) for k, v in value.items() if not left_out(fields.get(k), v)
+    }
+
+
 def _record(schema: Schema, given: dict[str, Any], path: str, faults: _Faults) -> dict[str, Any]:
     fields, required = schema.get("properties", {}), schema.get("required", ())
     others = schema.get("additionalProperties", {})

@@ -1,22 +1,26 @@
 """The subset of JSON Schema that every MCP client accepts."""
 
+import itertools
 from typing import Any
 
 Schema = dict[str, Any]
 
+_MOST_REFERENCES = 500
+"""Each one is a copy, so a few dozen lines could otherwise grow without end."""
 _KEPT = ("description", "default", "minimum", "maximum", "minItems", "maxItems", "pattern")
 _TYPE_OF = {str: "string", bool: "boolean", int: "integer", float: "number"}
 
 
 def inline(schema: Schema) -> Schema:
     """The schema with no `$ref`, and `X or null` as a `nullable` X. A cycle ends in an object."""
+    references = itertools.count()
 
     def resolve(node: Any, within: tuple[str, ...]) -> Any:
         if not isinstance(node, dict):
             return node
         rest = {key: value for key, value in node.items() if key not in ("$ref", "$defs")}
         if isinstance(reference := node.get("$ref"), str):
-            if reference in within or len(within) > 8:
+            if reference in within or len(within) > 8 or next(references) > _MOST_REFERENCES:
                 return {"type": "object"}
             target: Any = schema
             for step in reference.split("/")[1:]:
@@ -48,7 +52,7 @@ def portable(schema: Schema) -> Schema:
     kind = schema.get("type") or ("object" if "properties" in schema else None)
     if isinstance(kind, list):
         kind = next((each for each in kind if each != "null"), None)
-    if kind in (None, "null"):
+    if kind not in (*_TYPE_OF.values(), "array", "object"):
         kind = _TYPE_OF.get(type(values[0]), "string") if values else "string"
     result = {"type": kind} | {key: schema[key] for key in _KEPT if schema.get(key) is not None}
     if values and kind == "string":

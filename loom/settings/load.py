@@ -13,7 +13,7 @@ from loom.settings.model import Settings
 from loom.settings.places import LOCAL_FILE, PROJECT_FILE, find_root, user_file
 
 _ADDED_UP = ("workspace.deny", "tools.disabled", "tools.modules")
-_RUNS_CODE = ("tools.modules", "mcp.servers", "shell.env", "shell.writable")
+_RUNS_CODE = ("tools.modules", "shell.env", "shell.writable")
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,11 @@ def load(
     sensitive = {key: value for key, value in project.items() if _needs_trust(key, value, own)}
     trusted = not (root and sensitive) or trust.is_approved(root, sensitive)
     if not trusted:
+        off = [
+            server for server in project.get("mcp.servers", []) if server.get("enabled") is False
+        ]
         project = {key: value for key, value in project.items() if key not in sensitive}
+        project["mcp.servers"] = [{"name": server["name"], "enabled": False} for server in off]
         warnings.append(
             "These project settings could run code or loosen a guard, so they are ignored until "
             f"the user runs `loom trust` in a terminal: {', '.join(sensitive)}."
@@ -82,12 +86,33 @@ def _over(weaker: Layer, stronger: Layer) -> Layer:
     for key in _ADDED_UP:
         if key in weaker and key in stronger:
             merged[key] = [*weaker[key], *stronger[key]]
+    if "mcp.servers" in weaker and "mcp.servers" in stronger:
+        merged["mcp.servers"] = _merge_servers(weaker["mcp.servers"], stronger["mcp.servers"])
     if weaker.get("mcp.read_only"):
         merged["mcp.read_only"] = True
     return merged
 
 
+def _merge_servers(weaker: list[Layer], stronger: list[Layer]) -> list[Layer]:
+    """By name and field by field, down to single variables and headers."""
+    servers = {server["name"]: server for server in weaker}
+    for server in stronger:
+        below = servers.get(server["name"], {})
+        replaced = "url" if "command" in server else "command" if "url" in server else None
+        merged = {key: value for key, value in below.items() if key != replaced} | server
+        for key in {"env", "headers"} & below.keys() & server.keys():
+            merged[key] = below[key] | server[key]
+        servers[server["name"]] = merged
+    return list(servers.values())
+
+
+def _only_switches_off(server: Layer) -> bool:
+    return server == {"name": server["name"], "enabled": False}
+
+
 def _needs_trust(key: str, value: Any, own: Settings) -> bool:
+    if key == "mcp.servers":
+        return not all(map(_only_switches_off, value))
     if key.startswith("shell.") and (order := guards.ORDER.get(key)):
         return order.index(value) < order.index(guards.value_of(own, key))
     return key.startswith("model.") or (key in _RUNS_CODE and bool(value))

@@ -57,13 +57,13 @@ class Actor:
         self.exit: Exit | None = None
         """Set once the actor has begun to end."""
         self._actor_lock = threading.Lock()
-        self._ref: pykka.ActorRef[Any] | None = None
+        self._actor_ref: pykka.ActorRef[Any] | None = None
         self._actor_thread: threading.Thread | None = None
-        self._stopping = False
-        self._ready: Future[None] = Future()
-        self._ended: Future[Exit] = Future()
-        self._calls: set[Future[Any]] = set()
-        self._cleanups: list[Callable[[], object]] = []
+        self._actor_stopping = False
+        self._actor_ready: Future[None] = Future()
+        self._actor_ended: Future[Exit] = Future()
+        self._actor_calls: set[Future[Any]] = set()
+        self._actor_cleanups: list[Callable[[], object]] = []
 
     def on_start(self) -> None:
         """Get ready. `start` returns when this does."""
@@ -85,15 +85,15 @@ class Actor:
 
     @property
     def alive(self) -> bool:
-        return self._ref is not None and self.exit is None
+        return self._actor_ref is not None and self.exit is None
 
     def start(self, timeout: float | None = 30) -> Self:
         """Start the thread and wait until `on_start` has returned."""
-        if self._ref is not None or self.exit is not None:
+        if self._actor_ref is not None or self.exit is not None:
             raise StartError(f"{self.name} has already run. Make a new instance.")
         _Thread.start(self)
         try:
-            self._ready.result(timeout)
+            self._actor_ready.result(timeout)
         except TimeoutError:
             self.kill()
             raise StartError(f"{self.name} was not ready within {timeout} s") from None
@@ -106,9 +106,9 @@ class Actor:
 
     def tell(self, message: Any) -> None:
         """Send and forget. A dead actor drops it."""
-        if self._ref is not None:
+        if self._actor_ref is not None:
             with suppress(pykka.ActorDeadError):
-                self._ref.tell(message)
+                self._actor_ref.tell(message)
 
     def send_after(self, seconds: float, message: Any) -> Timer:
         """Tell this actor `message` later."""
@@ -123,8 +123,8 @@ class Actor:
             if not self.alive:
                 reply.set_exception(ActorDied(self.name, self.exit or Exit("normal")))
                 return reply
-            self._calls.add(reply)
-        reply.add_done_callback(self._calls.discard)
+            self._actor_calls.add(reply)
+        reply.add_done_callback(self._actor_calls.discard)
         self.tell(_Call(message, reply))
         return reply
 
@@ -146,30 +146,30 @@ class Actor:
         """
         with self._actor_lock:
             if self.exit is None:
-                self._cleanups.append(cleanup)
+                self._actor_cleanups.append(cleanup)
                 return
         cleanup()
 
     def monitor(self, notify: Callable[[Exit], object]) -> None:
         """Call `notify` once with the exit: at once, if the actor has already ended."""
         what = f"A monitor of {self.name}"
-        self._ended.add_done_callback(lambda ended: shielded(what, notify, ended.result()))
+        self._actor_ended.add_done_callback(lambda ended: shielded(what, notify, ended.result()))
 
     def wait(self, timeout: float | None = None) -> Exit | None:
         """Wait for the end. None means that the time ran out."""
         try:
-            return self._ended.result(timeout)
+            return self._actor_ended.result(timeout)
         except TimeoutError:
             return None
 
     def finish(self, reason: Reason = "normal", error: BaseException | None = None) -> None:
         """End once the running hook returns, ahead of any backlog. This does not wait."""
         with self._actor_lock:
-            if self._stopping:
+            if self._actor_stopping:
                 return
-            self._last_wish, self._stopping = Exit(reason, error), True
-        if self._ref is None:
-            self._end(self._last_wish)
+            self._actor_last_wish, self._actor_stopping = Exit(reason, error), True
+        if self._actor_ref is None:
+            self._end(self._actor_last_wish)
         self.tell(None)
 
     def stop(self, timeout: float | None = 5) -> Exit:
@@ -188,17 +188,17 @@ class Actor:
     def _run(self, hook: Callable[..., None], *arguments: Any) -> None:
         try:
             # A stop that overtakes the boot waits for it, so on_stop always follows on_start.
-            if self.exit is None and not (self._stopping and self._ready.done()):
+            if self.exit is None and not (self._actor_stopping and self._actor_ready.done()):
                 hook(*arguments)
-            if self.exit is None and self._stopping:
+            if self.exit is None and self._actor_stopping:
                 self.on_stop()
-                self._end(self._last_wish)
+                self._end(self._actor_last_wish)
         except BaseException as error:
             self._end(Exit("crashed", error))
 
     def _boot(self) -> None:
         self.on_start()
-        settle(self._ready, None)
+        settle(self._actor_ready, None)
 
     def _receive(self, message: Any) -> None:
         if isinstance(message, _Call):
@@ -214,13 +214,13 @@ class Actor:
             if self.exit is not None:
                 return self.exit
             self.exit = exit
-        while self._cleanups:
-            shielded(f"A clean-up of {self.name}", self._cleanups.pop())
-        for waiting in (self._ready, *self._calls.copy()):
+        while self._actor_cleanups:
+            shielded(f"A clean-up of {self.name}", self._actor_cleanups.pop())
+        for waiting in (self._actor_ready, *self._actor_calls.copy()):
             shielded(f"A caller of {self.name}", settle, waiting, ActorDied(self.name, exit))
-        self._ended.set_result(exit)
-        if self._ref is not None:
-            self._ref.stop(block=False)
+        self._actor_ended.set_result(exit)
+        if self._actor_ref is not None:
+            self._actor_ref.stop(block=False)
         return exit
 
 
@@ -232,7 +232,7 @@ class _Thread(pykka.ThreadingActor):
     def __init__(self, actor: Actor) -> None:
         super().__init__()
         self._actor = actor
-        actor._ref = self.actor_ref
+        actor._actor_ref = self.actor_ref
 
     @staticmethod
     def _create_actor_inbox() -> Mailbox:

@@ -56,7 +56,7 @@ class Worker(Actor):
         self.on_start()
         self.pool._check_in(self)
         self.send_after(self.pool.idle_seconds, _IDLE)
-        settle(self._ready, None)
+        settle(self._actor_ready, None)
 
     def _receive(self, message: Any) -> None:
         if isinstance(message, _Job):
@@ -187,7 +187,7 @@ class Pool:
             if not worker.alive or (worker._job and worker._job.worker is None):
                 return False
             self._release(worker)
-            if worker._stopping:
+            if worker._actor_stopping:
                 return True
             self._seats.add(worker._seat)  # It lacks one if its forerunner crashed while retiring.
             if len(self._seats) > self.size and not self._urgent:
@@ -273,7 +273,7 @@ class _PoolSupervisor(DynamicSupervisor):
         self.own(lambda: self._pool._close(self, self.exit))
 
     def on_stop(self) -> None:
-        error = self._last_wish.error
+        error = self._actor_last_wish.error
         self._pool._close(self, error.exit if isinstance(error, RestartLimit) else None)
         super().on_stop()
 

@@ -1,11 +1,13 @@
 """Read-only mode, secrets and protected files, across every tool."""
 
 import os
+import subprocess
+import sys
 
 import pytest
 
 from loom import Context, Server, tool
-from loom.settings.places import user_file
+from loom.settings.places import state_folder, user_file
 from support.calls import refused
 from support.repos import commit, write
 
@@ -57,6 +59,29 @@ def test_read_only_lists_readers_refuses_writers_and_changes_nothing(repo, monke
         assert "Ship" in running.call("decision_query", query_type="pulse")
         running.call("git", operation="status")
     assert snapshot(repo) == before
+
+
+def test_read_only_reports_an_unfinished_plan_and_leaves_it(project):
+    write(project, {"a": "old", "b": "old"})
+    script = """
+import os, sys
+from loom_tools import Workspace
+from loom_tools.changeset.staging import changeset
+workspace, replace = Workspace(sys.argv[1], state=sys.argv[2], scratch=sys.argv[2]), os.replace
+os.replace = lambda *names: (replace(*names), os._exit(0))
+with changeset(workspace, paths := [workspace.root / name for name in "ab"], tool="plan") as change:
+    for path in paths:
+        change.write(path, b"new")
+    change.commit()
+"""
+    subprocess.run([sys.executable, "-c", script, project, state_folder()], check=True)
+    before = snapshot(project)
+    with Server(project=project, settings={"mcp.read_only": True}).start() as running:
+        assert "left unfinished" in running.call("server_info")["warnings"][0]
+        assert [running.call("file_read", path=name) for name in "ab"] == ["new", "old"]
+    assert snapshot(project) == before
+    with Server(project=project).start() as running:
+        assert (project / "a").read_text() == "old" and not running.call("server_info")["warnings"]
 
 
 def test_a_custom_tool_gets_no_way_round_read_only(project):

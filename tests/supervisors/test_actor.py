@@ -229,7 +229,7 @@ def test_a_host_that_stops_a_dying_actor_through_pykka_gets_its_answer(lab):
     probe.tell(gate)
     gate.reached()
     probe.kill()
-    stopped = probe._ref.stop(block=False)
+    stopped = probe._actor_ref.stop(block=False)
     probe.send_after(3600, int)
     gate.open()
     assert stopped.get(timeout=10)

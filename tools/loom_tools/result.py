@@ -37,6 +37,8 @@ class Result(NamedTuple):
     error: ErrorKind | None = None
     notes: Sequence[str] = ()
     """What Loom adds: each becomes a trailing `[loom]` line."""
+    structured: bool = False
+    """Whether `data` also goes to the client as `structuredContent`."""
 
     @classmethod
     def failure(cls, error: ToolError) -> "Result":

@@ -73,6 +73,16 @@ class Store:
                     if locks.take(mask, deadline=0):
                         self._settle(name)
 
+    def unfinished(self) -> list[Record]:
+        """The changes whose writer is gone, for a server that may not settle them."""
+        found = []
+        with suppress(OSError):
+            for name, mask in self._pending():
+                with Locks(self._locks) as locks:
+                    if locks.take(mask, deadline=0) and (record := read(f"{self._journal}/{name}")):
+                        found.append(record)
+        return found
+
     def history(self, root: str) -> History:
         return History(f"{self._folder}/history", root)
 

@@ -1,0 +1,124 @@
+"""What is kept of one upstream while its actors come and go: its tools, health and calls."""
+
+import hashlib
+import json
+import os
+import tempfile
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from loom.call import Call
+from loom.gateway.names import Listing
+from loom.settings.model import Supervisor, Upstream
+from loom.settings.places import cache_folder
+from loom_supervisors import settle
+from loom_tools import Result
+
+
+@dataclass(eq=False)
+class Job:
+    call: Call
+    tool: str
+    arguments: dict[str, Any]
+    future: Future[Result] = field(default_factory=Future)
+
+
+class Link:
+    """Calls wait here while it connects. If that fails, or it keeps dying, they fail at once."""
+
+    def __init__(self, server: Upstream, root: Path | None, budget: Supervisor) -> None:
+        self.server = server
+        self.budget = budget
+        self.wanted = threading.Event()
+        """Whether to connect. A server that is serving no client waits for a reason to."""
+        self.tried = threading.Event()
+        self.retired = False
+        self.on_retire: Callable[[], object] = lambda: None
+        self.cause: str | None = None
+        """Why calls fail at once."""
+        key = json.dumps([str(root), server.name, server.command, server.args, server.url])
+        name = hashlib.sha256(key.encode()).hexdigest()[:32]
+        self._file = cache_folder() / "upstreams" / "v1" / f"{name}.json"
+        self.tools: list[Listing] | None = None
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            self.tools = [
+                {**tool, "name": str(tool["name"])} for tool in json.loads(self._file.read_bytes())
+            ]
+        self._lock = threading.Lock()
+        self._waiting: dict[Job, None] = {}
+        self._take: Callable[[Job], object] | None = None
+        self._deaths: deque[float] = deque(maxlen=100)
+
+    @property
+    def waiting(self) -> int:
+        return len(self._waiting)
+
+    def submit(self, job: Job) -> None:
+        self.wanted.set()
+        with self._lock:
+            take, cause = self._take, self.cause
+            if not (take or cause):
+                self._waiting[job] = None
+        if take:
+            take(job)
+        elif cause:
+            self._refuse(job, cause)
+        else:
+            job.future.add_done_callback(lambda _: self._waiting.pop(job, None))
+
+    def remember(self, tools: list[Listing]) -> bool:
+        """Keep its list for the next start. Returns whether the list has changed."""
+        if tools == self.tools:
+            return False
+        self.tools = tools
+        with suppress(OSError):
+            self._file.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.NamedTemporaryFile("w", dir=self._file.parent, delete=False) as file:
+                json.dump(tools, file)
+            os.replace(file.name, self._file)
+        return True
+
+    def retire(self) -> None:
+        """Its session ends once the calls in flight have."""
+        self.retired = True
+        with suppress(RuntimeError):  # That session's loop has closed.
+            self.on_retire()
+
+    def up(self, take: Callable[[Job], object]) -> None:
+        with self._lock:
+            self._take, self.cause = take, None
+            waiting, self._waiting = self._waiting, {}
+        self.tried.set()
+        for job in waiting.copy():
+            take(job)
+
+    def pause(self) -> None:
+        """Its session has ended. New calls wait to hear how."""
+        with self._lock:
+            self._take = None
+
+    def down(self, cause: str, *, was_up: bool) -> None:
+        now = time.monotonic()
+        self._deaths.append(now)
+        recent = sum(death > now - self.budget.max_seconds for death in self._deaths)
+        with self._lock:
+            self._take = None
+            if was_up and recent <= self.budget.max_restarts and not self.retired:
+                return
+            self.cause, waiting, self._waiting = cause, self._waiting, {}
+        self.tried.set()
+        for job in waiting.copy():
+            self._refuse(job, cause)
+
+    def _refuse(self, job: Job, cause: str) -> None:
+        said = (
+            f"The server {self.server.name} is down, and will be tried again. Last cause: {cause}"
+        )
+        settle(job.future, Result(said, error="unavailable"))

@@ -1,0 +1,56 @@
+"""One call to an upstream, and its answer as a Result."""
+
+import math
+
+from mcp.client.client import Client
+from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
+from mcp_types import INVALID_PARAMS, CallToolResult
+from opentelemetry import context
+
+from loom.gateway.connect import explain
+from loom.gateway.expand import Expanded
+from loom.gateway.link import Job
+from loom_tools import Result
+
+
+class Broken(Exception):
+    """The connection failed, rather than the call."""
+
+
+async def relay(client: Client, job: Job, expanded: Expanded) -> Result:
+    report = job.call.on_progress
+
+    async def progress(progress: float, total: float | None, message: str | None) -> None:
+        if report and math.isfinite(progress):
+            report(progress, total, message and expanded.redact(message))
+
+    context.attach(job.call.trace)  # For this task alone. The SDK sends it on in `_meta`.
+    try:
+        answer = await client.call_tool(job.tool, job.arguments, progress_callback=progress)
+    except (ConnectionClosedError, SessionNotFoundError) as error:
+        raise Broken(explain(error)) from None
+    except MCPError as error:
+        said = f"{expanded.server.name} answered {error.code}: {error.message}"
+        return Result(
+            said, error="invalid_input" if error.code == INVALID_PARAMS else "command_failed"
+        )
+    except Exception as error:
+        said = f"The answer of {expanded.server.name} could not be used: {explain(error)}"
+        return Result(expanded.redact(said), error="command_failed")
+    return _result(answer, expanded)
+
+
+def _result(answer: CallToolResult, expanded: Expanded) -> Result:
+    data = answer.model_dump(mode="json", by_alias=True, exclude_none=True)
+    blocks, structured = data["content"], answer.structured_content
+    if answer.is_error:
+        blocks, structured = expanded.redact_all([blocks, structured])
+    # All its text as one block, which is bounded as any result is.
+    text = "\n".join(block["text"] for block in blocks if block["type"] == "text")
+    return Result(
+        text,
+        [block for block in blocks if block["type"] != "text"],
+        structured,
+        "command_failed" if answer.is_error else None,
+        structured=structured is not None,
+    )

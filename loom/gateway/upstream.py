@@ -1,0 +1,193 @@
+"""One life of an upstream: an actor that holds a session on an event loop of its own."""
+
+import asyncio
+import threading
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from loom.gateway.expand import Expanded
+from loom.gateway.link import Job, Link
+from loom.telemetry.observe import Observer
+from loom.workers.actors import Crash
+from loom_supervisors import Actor, settle
+from loom_tools import Result
+
+if TYPE_CHECKING:
+    from loom.gateway.connect import Session
+    from loom.runtime import Runtime
+
+_OVERRUNS = 3
+"""Calls in a row that ran out of time, after which the server is taken to be stuck."""
+
+
+class Down(Crash):
+    """Its text holds no expanded value."""
+
+
+class UpstreamActor(Actor):
+    """It is ready at once, and connects in the background, so it delays nothing."""
+
+    def __init__(self, link: Link, runtime: "Runtime", observer: Observer) -> None:
+        super().__init__()
+        self._link = link
+        self._runtime = runtime
+        self._observer = observer
+        self._expanded = Expanded(link.server)
+        self._session: Session | None = None
+        self._life: asyncio.Task[None] | None = None
+        self._calls: set[asyncio.Task[None]] = set()
+        self._jobs: set[Job] = set()
+        self._overruns = 0
+
+    def on_start(self) -> None:
+        self._runner = threading.Thread(target=self._live, name=self.name, daemon=True)
+        self.own(self._ended)
+        self._runner.start()
+
+    def on_message(self, cause: str | None) -> None:
+        if cause and not self._link.retired:
+            raise Down(cause)
+        self.finish()
+
+    def on_stop(self) -> None:
+        self._hang_up()
+        self._runner.join(0.5 if self._life else 0)
+
+    def describe(self) -> dict[str, Any]:
+        session = self._session
+        return {
+            "id": self._link.server.name,
+            "connected": bool(session),
+            "pid": session.process.port.pid if session and session.process else None,
+            "tools": len(self._link.tools or ()),
+            **self._observer.figures(),
+        }
+
+    def _hang_up(self) -> None:
+        if life := self._life:
+            with suppress(RuntimeError):  # The loop has closed.
+                life.get_loop().call_soon_threadsafe(life.cancel)
+
+    def _ended(self) -> None:
+        assert self.exit
+        cause = str(self.exit.error or "it was stopped")
+        self._link.down(cause, was_up=self._session is not None)
+        self._hang_up()
+        if self.exit.abnormal:
+            self._observer.restarted(cause)
+        for job in self._jobs.copy():
+            self._fail(job, cause)
+
+    def _fail(self, job: Job, cause: str) -> None:
+        said = (
+            f"The server {self._link.server.name} ended during this call: {cause}\n"
+            "It is being restarted. The call was not repeated, and may have done part of its work."
+        )
+        settle(job.future, Result(said, error="crashed"))
+
+    def _live(self) -> None:
+        while self.alive and not self._link.retired and not self._link.wanted.wait(1):
+            continue
+        try:
+            if self.alive and not self._link.retired:
+                asyncio.run(self._serve())
+        except BaseException as error:
+            self.tell(self._expanded.redact(str(error)) or type(error).__name__)
+        else:
+            self.tell(None)
+
+    async def _serve(self) -> None:
+        from loom.gateway.connect import connect
+
+        self._life, self._events = asyncio.current_task(), asyncio.Queue[str]()
+        if not self.alive:
+            return
+        async with connect(self._expanded, self._runtime, self._heard) as session:
+            await self._refresh(session)
+            self._session, loop = session, asyncio.get_running_loop()
+            watching = asyncio.gather(self._follow(session), self._mourn(session))
+
+            def take(job: Job) -> None:
+                self._jobs.add(job)
+                job.future.add_done_callback(lambda _: self._jobs.discard(job))
+                with suppress(RuntimeError):
+                    loop.call_soon_threadsafe(self._begin, session, job)
+                if not self.alive:
+                    self._fail(job, "it had just ended")
+
+            self._link.on_retire = lambda: loop.call_soon_threadsafe(self._events.put_nowait, "")
+            self._link.up(take)
+            try:
+                while not (self._link.retired and not self._jobs):
+                    event = await self._events.get()
+                    if event == "changed":
+                        await self._refresh(session)
+                    elif event:
+                        raise Down(event)
+            finally:
+                self._link.pause()
+                watching.cancel()
+                watching.add_done_callback(lambda _: watching.cancelled() or watching.exception())
+
+    async def _refresh(self, session: "Session") -> None:
+        from loom.gateway.connect import list_all
+
+        tools = self._expanded.redact_all(await list_all(session.client, "tools"))
+        if self._link.remember(tools):
+            self._runtime.request_reload()
+
+    async def _heard(self, message: Any) -> None:
+        if getattr(message, "method", None) == "notifications/tools/list_changed":
+            self._events.put_nowait("changed")
+
+    async def _follow(self, session: "Session") -> None:
+        """A server of the new era tells of changes only to those who listen."""
+        from mcp.client.subscriptions import ListenNotSupportedError
+
+        tools = session.client.server_capabilities.tools
+        with suppress(ListenNotSupportedError):
+            while tools and tools.list_changed:
+                try:
+                    async with session.client.listen(tools_list_changed=True) as changes:
+                        self._events.put_nowait("changed")  # Since the list was read.
+                        async for _ in changes:
+                            self._events.put_nowait("changed")
+                except ListenNotSupportedError:
+                    raise
+                except Exception:
+                    self._events.put_nowait("changed")  # Asking again shows whether it lives.
+                await asyncio.sleep(30)
+
+    async def _mourn(self, session: "Session") -> None:
+        if session.process:
+            await session.process.ended.wait()
+            self._events.put_nowait("it closed its output")
+
+    def _begin(self, session: "Session", job: Job) -> None:
+        task = asyncio.ensure_future(self._relay(session, job))
+        self._calls.add(task)
+        task.add_done_callback(self._calls.discard)
+
+        def given_up(_: object) -> None:
+            if job.future.cancelled():
+                with suppress(RuntimeError):
+                    task.get_loop().call_soon_threadsafe(task.cancel)
+
+        job.future.add_done_callback(given_up)
+
+    async def _relay(self, session: "Session", job: Job) -> None:
+        from loom.gateway.relay import Broken, relay
+
+        job.call.pid = (session.process and session.process.port.pid) or -1
+        try:
+            settle(job.future, await relay(session.client, job, self._expanded))
+            self._overruns = 0
+        except Broken as broken:
+            self._link.pause()
+            self._events.put_nowait(str(broken))
+        finally:
+            if job.future.cancelled() and not job.call.reply.cancelled():
+                self._overruns += 1
+            stuck = self._overruns >= _OVERRUNS
+            if stuck or self._link.retired:
+                self._events.put_nowait(f"{_OVERRUNS} calls in a row ran out of time" * stuck)

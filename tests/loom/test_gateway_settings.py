@@ -1,0 +1,88 @@
+import pytest
+
+from loom import Server, SettingsError
+from loom.gateway import names
+from loom.settings import trust
+from loom.settings.load import load
+from loom.settings.model import Upstream
+from support.repos import write
+from support.schemas import assert_portable
+from support.upstreams import configure, local, toml
+from support.waiting import until
+
+
+def test_servers_merge_by_name_and_field_once_trusted(project):
+    mine = {"name": "docs", "url": "http://a", "headers": {"A": "1", "B": "1"}}
+    configure(mine, {"name": "other", "command": "x"})
+    theirs = {"name": "docs", "url": "http://b", "headers": {"B": "2"}}
+    write(project, {".loom.toml": toml(theirs, {"name": "other", "enabled": False})})
+    loaded = load(project)
+    assert loaded.settings.mcp.servers == [
+        Upstream(**mine),
+        Upstream(name="other", command="x", enabled=False),
+    ]
+    trust.approve(project, loaded.sensitive)
+    docs, _ = load(project).settings.mcp.servers
+    assert (docs.url, docs.headers) == ("http://b", {"A": "1", "B": "2"})
+
+
+@pytest.mark.parametrize(
+    ("servers", "said"),
+    [([{"name": "a"}] * 2, "two servers"), ([{"name": "a", "url": "u", "command": "c"}], "both")],
+)
+def test_a_contradiction_is_an_error(servers, said):
+    configure(*servers)
+    with pytest.raises(SettingsError, match=said):
+        load(None)
+
+
+def test_names_are_portable_distinct_and_do_not_depend_on_order():
+    pairs = [
+        ("a", "b-c"),
+        ("a", "b_c"),
+        ("a", "b.c"),
+        ("file", "read"),
+        ("a", "é" * 60),
+        ("a-z", "x"),
+    ]
+    pairs += [("x", "y_z"), ("x_y", "z")]
+
+    def named(pairs):
+        offers = [
+            (Upstream(name=server), {"name": tool, "inputSchema": {}}) for server, tool in pairs
+        ]
+        specs = names.specs(offers, ["file_read"])
+        for spec in specs:
+            assert_portable(spec.listing)
+        return {tuple(spec.function): spec.name for spec in specs}
+
+    chosen = named(pairs)
+    assert chosen == named(pairs[::-1]) and len({*chosen.values(), "file_read"}) == 9
+    assert (chosen["a", "b_c"], chosen["a-z", "x"]) == ("a_b_c", "a_z_x")
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"properties": 3},
+        {"anyOf": [{"type": "string"}]},
+        {"properties": {"a": True, "b": {"$ref": "#"}, "c": {"$ref": "elsewhere"}}},
+        {"properties": {"a": {"type": "any"}, "b": {"type": "array", "items": [{}]}}},
+        {"properties": {f"p{n}": {"$ref": f"#/properties/p{n + 1}"} for n in range(30)}},
+    ],
+)
+def test_any_schema_comes_out_portable(schema):
+    [spec] = names.specs([(Upstream(name="a"), {"name": "b", "inputSchema": schema})], [])
+    assert_portable(spec.listing)
+
+
+def test_the_trace_reaches_the_upstream_and_no_span_holds_a_secret(project, spans, monkeypatch):
+    monkeypatch.setenv("MY_KEY", "hunter2")
+    configure(local("up", env={"KEY": "${MY_KEY}"}))
+    with Server(project=project).start() as running:
+        traceparent = running.call("up_echo")["traceparent"]
+        with pytest.raises(Exception, match="MY_KEY"):
+            running.call("up_refuse")
+    [span] = until(lambda: [span for span in spans() if span.name == "execute_tool up_echo"])
+    assert f"{span.context.trace_id:032x}" in traceparent
+    assert not [span.name for span in spans() if "hunter2" in span.to_json()]
