@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from random import Random
 
@@ -12,6 +13,7 @@ from loom_tools import Workspace
 from loom_tools.search.globs import compile_glob, select
 from support.repos import commit
 
+SEEDS = int(os.environ.get("INDEX_SEEDS", 2))
 WORDS = ["alpha", "Beta", "GAMMA", "a_b", "x", "kelvin", "\u212aelvin", "日本語です"]
 WORDS += ["délta", "ÉCOLE", "Straße", "σοφός", "ΣΟΦΌΣ"]
 FOLDERS = ["", "", "a", "a/b", "a/b/c", "a.d", "build", "build/out", "日本"]
@@ -76,7 +78,7 @@ def disturb(random, root):
         random.choice(changes)()
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("INDEX_SEEDS", 2))))
+@pytest.mark.parametrize("seed", range(SEEDS))
 def test_the_index_never_changes_an_answer_under_random_writes(repo, open_index, freshness, seed):
     random = Random(f"{freshness} {seed}")
     commit(
@@ -107,6 +109,26 @@ def test_the_index_never_changes_an_answer_under_random_writes(repo, open_index,
         indexed.find(random.choice(GLOBS), limit=random.choice([2, 200]), offset=seed % 2, **where)
         indexed.find("*")
     assert with_hits >= 5 and narrowed >= 5
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_no_change_is_lost_by_coming_during_a_refresh(repo, open_index, freshness, seed):
+    random = Random(f"during {freshness} {seed}")
+    indexed = open_index(freshness)
+
+    def storm():
+        for _ in range(30):
+            disturb(random, repo)
+
+    for _ in range(4):
+        with ThreadPoolExecutor() as pool:
+            writer = pool.submit(storm)
+            while not writer.done():
+                indexed.index.answer("", None, False)
+        writer.result()
+        indexed.find("*")
+        assert "names" in indexed.answer
+        indexed.build().search("alpha|beta|gamma|日本語", ignore_case=True)
 
 
 def test_the_short_cuts_of_select_agree_with_the_glob(project):

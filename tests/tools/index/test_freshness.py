@@ -210,3 +210,16 @@ def test_what_a_walk_would_report_is_still_reported(repo, indexed):
     write(repo, {os.fsdecode(b"src/\xff.py"): "banana\n"})
     assert "not UTF-8" in indexed.build().search("banana")
     assert indexed.answer == {"without": ["c.txt", "src/a.py"]}
+
+
+def test_what_cannot_be_read_is_reported_until_it_can_be(repo, indexed):
+    for name in "src", "c.txt":
+        (repo / name).chmod(0)
+    try:
+        if os.access(repo / "c.txt", os.R_OK):
+            pytest.skip("this user can read anything")
+        assert indexed.build().search("apple").count("[loom] skipped") == 2
+    finally:
+        for name in "src", "c.txt":
+            (repo / name).chmod(0o700)
+    assert indexed.build().holders("apple") == indexed.answer["names"] == ["src/a.py"]
