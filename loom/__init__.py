@@ -33,6 +33,7 @@ if TYPE_CHECKING:
         tool,
     )
     from loom_tools.agent.tool import SubAgent
+    from loom_tools.claims.tool import Claim
     from loom_tools.decisions.log import DecisionLog
     from loom_tools.decisions.query import DecisionQuery
     from loom_tools.documents.tools import DocGet, DocSet
@@ -55,6 +56,7 @@ __all__ = [
     "Audio",
     "Backoff",
     "ChildSpec",
+    "Claim",
     "ContentSearch",
     "Context",
     "DecisionLog",

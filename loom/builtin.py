@@ -21,5 +21,9 @@ FULL = {
     "Undo": "loom_tools.undo.tool",
     "DocGet": "loom_tools.documents.tools",
     "DocSet": "loom_tools.documents.tools",
+    "Claim": "loom_tools.claims.tool",
     "ServerInfo": "loom.info",
 }
+
+WRITERS = ("file_write", "file_edit", "doc_set", "execute_plan", "undo")
+"""They take a `claim`, which the router hands to their workspace rather than to their function."""

@@ -39,6 +39,8 @@ class Call:
     """The call whose tool made this one."""
     internal: bool = False
     """Made by Loom itself, so it may reach a route that is not listed."""
+    claim: str | None = None
+    """The id of a claim that its writes are made under."""
     scope: str | None = None
     """The project-relative path that it may read. With one, it may change nothing."""
     seconds: float | None = None
@@ -72,6 +74,7 @@ class Call:
             self.client,
             self.protocol,
             parent=self,
+            claim=self.claim,
             scope=self.scope or scope,
             seconds=seconds,
             peer=self.peer,

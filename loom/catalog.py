@@ -68,6 +68,8 @@ class ToolSpec:
     def of(cls, tool: AnyTool) -> "ToolSpec":
         name, options = tool.name, tool.options
         signature, origin = describe(tool.function, name), tool.function.__module__
+        if name in builtin.WRITERS and origin in builtin.FULL.values():
+            signature.schema["properties"]["claim"] = {"type": "string"}
         if options.isolation == "thread":
             return cls(name, options, signature, tool, origin=origin)
         setup = refer(options.setup, name) if options.setup else None

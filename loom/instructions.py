@@ -17,6 +17,11 @@ _ADVICE = {
     "file_edit": "Change a file with file_edit: it replaces one exact match or changes nothing.",
     "shell": "shell runs one command at a time; cd and exports do not persist.",
     "shell_job": "Run a server or a long build with background=true, and follow it with shell_job.",
+    "code": "To see a file's shape or one definition, use code rather than reading it whole.",
+    "doc_set": "Change JSON, YAML and TOML with doc_set, which keeps comments and layout.",
+    "execute_plan": "Make a change to several files as one execute_plan: all or nothing.",
+    "undo": "undo takes back a write by these tools, but not what shell did.",
+    "claim": "If other assistants work in this checkout, claim your paths first.",
     "git": "git is local, and never discards work.",
     "decision_query": "Before changing a design, ask decision_query why it is as it is.",
     "decision_log": "Record a lasting choice with decision_log, with its reason and its files, "

@@ -7,6 +7,7 @@ from concurrent.futures import CancelledError, Future
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from loom.builtin import WRITERS
 from loom.call import Call
 from loom.catalog import ToolSpec
 from loom.errors import UnknownTool
@@ -126,6 +127,9 @@ class Router(Actor):
         if call.scope and (options.open_world or not options.read_only):
             raise ToolError(f"A sub-agent only reads the project, so not {call.tool}.", "denied")
         call.arguments = check(call.tool, route.spec.signature.schema, call.arguments)
+        if route.spec.built_in and "claim" in call.arguments:
+            take = call.arguments.pop if call.tool in WRITERS else call.arguments.get
+            call.claim = take("claim") or call.claim
         if call.parent and len(list(call.ancestors())) >= NESTING_LIMIT:
             raise ToolError(f"Tools may call tools {NESTING_LIMIT} deep, no more.", "too_large")
         if len(self._pending) >= WAITING_LIMIT and (

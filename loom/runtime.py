@@ -53,6 +53,8 @@ class Runtime:
         self.jobs = Jobs(self)
         self.gateway = Gateway(self)
         self.serving = False
+        self.shared = False
+        """Whether many clients can reach it."""
         self._reloading = threading.Lock()
         self.index = Index(self)
         self.sandbox = Sandbox.of(self.settings, self.root)

@@ -104,6 +104,7 @@ class Toolbox:
             "state": str(state_folder()),
             "scratch": self._runtime.scratch.path,
             "deny": deny_regex(tuple(settings.workspace.deny)),
+            "shared": self._runtime.shared,
             "protected": self._protected,
             "read_only": settings.mcp.read_only,
         }

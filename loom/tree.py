@@ -10,7 +10,7 @@ from loom.runtime import Runtime
 from loom.telemetry import log
 from loom.telemetry.call_log import call_log
 from loom.telemetry.export import exporting
-from loom.transports import Transport
+from loom.transports import Http, Transport
 from loom.watcher import Watcher
 from loom.workers.actors import Crash
 from loom_supervisors import (
@@ -74,6 +74,7 @@ class Tree(Supervisor):
         self.own(recording.close)
         recording.enter_context(exporting(server.name, server.version, self.runtime.notices))
         recording.enter_context(call_log(self._log))
+        self.runtime.shared = isinstance(self._transport, Http)
         self.runtime.open(self, serving=bool(self._transport))
         if self._transport:
             self._transport.open(self.runtime)

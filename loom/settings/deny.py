@@ -5,7 +5,7 @@ from functools import lru_cache
 from loom.errors import SettingsError
 
 _DEFAULTS = (
-    r"(?s:(?:.*/)?(?:"
+    r"(?s:(?:.*/)?+(?:"
     r"\.env(?:\.(?!(?:[^/]*\.)?(?:example|sample|template|dist)\Z)[^/]*)?"
     r"|id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?"
     r"|[^/]*\.(?:key|p12|pfx|jks|keystore|ppk)"

@@ -63,6 +63,7 @@ def _job(call: Call) -> Data:
         "deadline": call.deadline,
         "client": call.client,
         "scope": call.scope,
+        "claim": call.claim,
         "returns": call.returns,
         "trace": carrier,
     }

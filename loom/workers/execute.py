@@ -89,7 +89,7 @@ class Executor:
     def run(self, job: Data, host: Link) -> Result:
         """Anything raised here is a crash."""
         ctx = Context(
-            workspace=self._open_workspace(job["scope"], host),
+            workspace=self._open_workspace(job, host),
             settings=self._settings,
             host=host,
             deadline=job["deadline"],
@@ -117,12 +117,14 @@ class Executor:
     def close(self) -> None:
         self._exits.close()
 
-    def _open_workspace(self, scope: str | None, host: Link) -> Workspace | None:
+    def _open_workspace(self, job: Data, host: Link) -> Workspace | None:
         if not self._workspace:
             return None
         # The sandbox keeps a worker from the locks and the journal, so the server writes for it.
         write_through = host.call if self._settings.writable is not None else None
-        return Workspace(**self._workspace, scope=scope, write_through=write_through)
+        return Workspace(
+            **self._workspace, scope=job["scope"], claim=job["claim"], write_through=write_through
+        )
 
     def _set_up(self, made: Any) -> Any:
         """An async generator runs on the loop that the function will run on."""

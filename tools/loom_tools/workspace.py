@@ -25,6 +25,8 @@ class Workspace:
         deny: str = "",
         protected: Sequence[str] = (),
         read_only: bool = False,
+        shared: bool = False,
+        claim: str | None = None,
         scope: str | None = None,
         write_through: Callable[[str, dict[str, Any]], Result] | None = None,
     ) -> None:
@@ -41,6 +43,10 @@ class Workspace:
         """This server's private folder for cut output. Tools may read it. It ends with Loom."""
         self._prefix = os.path.join(root, "")
         self._deny = re.compile(deny, re.IGNORECASE) if deny else None
+        self.shared = shared
+        """Whether the server has many clients, so that it is not itself the holder of claims."""
+        self.claim = claim
+        """The id of the claim that this call carries."""
         self._protected = protected
         self._read_only = read_only
         self.links = Links(root, deny, self.denies)

@@ -19,6 +19,7 @@ from loom_tools.changeset.disk import needs_in_place, writing
 from loom_tools.changeset.record import Entry, Record, Version
 from loom_tools.changeset.seen import note_change
 from loom_tools.changeset.store import Store
+from loom_tools.claims import store as claims
 from loom_tools.errors import ToolError, os_errors
 from loom_tools.regular import open_regular
 from loom_tools.workspace import Workspace
@@ -158,6 +159,7 @@ class Changeset:
                     for other in names[file.status.st_dev, file.status.st_ino]:
                         file.require_agreement(other)
                 entries.append(file.entry())
+        claims.enforce(self._workspace, (entry.path for entry in entries))
         return entries
 
     def commit(self, *, reverts: Sequence[str] = ()) -> str | None:
