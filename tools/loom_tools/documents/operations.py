@@ -59,14 +59,14 @@ def apply(
         edits = [edit for place in places for edit in _writes(op, place, value, name)]
     if not edits:
         return text
-    intended = _intended(document.data, edits, 0)
+    intended = intended_data(document.data, edits, 0)
     if following := document.following(edits):
-        intended = _intended(intended, following, 0)
+        intended = intended_data(intended, following, 0)
         if op == "merge":
             _require_merged(intended, places, value, name)
     require_depth(intended, f"The new content of {name}")
     edited = document.edited(edits)
-    _check(edited, name, intended)
+    require_intended(edited, name, intended)
     if following:
         shown = ", ".join(label(edit.path) for edit in following[:_FOLLOWERS_SHOWN])
         more = len(following) - _FOLLOWERS_SHOWN
@@ -181,7 +181,7 @@ def _only(places: list[Place], argument: str) -> Place:
     return places[0]
 
 
-def _intended(data: Any, edits: Sequence[Edit], depth: int) -> Any:
+def intended_data(data: Any, edits: Sequence[Edit], depth: int) -> Any:
     """`data`, which lies `depth` keys along each edit's path, after the edits."""
     below: dict[Any, list[Edit]] = {}
     inserted: dict[int, list[Any]] = {}
@@ -194,7 +194,7 @@ def _intended(data: Any, edits: Sequence[Edit], depth: int) -> Any:
             return edit.value if isinstance(edit, Put) else MISSING
     members = dict(data if isinstance(data, dict) else enumerate(data))
     for key, group in below.items():
-        members[key] = _intended(members.get(key), group, depth + 1)
+        members[key] = intended_data(members.get(key), group, depth + 1)
     if isinstance(data, dict):
         return {key: value for key, value in members.items() if value is not MISSING}
     return [
@@ -205,7 +205,7 @@ def _intended(data: Any, edits: Sequence[Edit], depth: int) -> Any:
     ]
 
 
-def _check(edited: str, name: str, intended: Any) -> None:
+def require_intended(edited: str, name: str, intended: Any) -> None:
     try:
         found = load(edited, name).data
     except ToolError as error:

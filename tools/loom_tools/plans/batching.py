@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from loom_tools.documents.format import Path, Put
 from loom_tools.documents.loading import load
-from loom_tools.documents.operations import _check, _intended
+from loom_tools.documents.operations import intended_data, require_intended
 from loom_tools.documents.places import find
 from loom_tools.documents.selectors import parse
 from loom_tools.documents.values import MISSING, given, same
@@ -34,9 +34,9 @@ def set_together(stage: Stage, operations: Sequence[Fields]) -> int:
                 break
             puts[found[0]] = found[1]
         if edits := [put for put in puts.values() if put]:
-            intended = _intended(document.data, edits, 0)
+            intended = intended_data(document.data, edits, 0)
             edited = document.edited(edits)
-            _check(edited, name, intended)
+            require_intended(edited, name, intended)
             stage.write_text(path, edited)
         return len(puts)
     return 0

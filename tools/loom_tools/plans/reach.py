@@ -6,7 +6,7 @@ from pathlib import Path
 
 from loom_tools import Context, ToolError
 from loom_tools.plans.fields import Fields
-from loom_tools.search.globs import _split, compile_glob
+from loom_tools.search.globs import compile_glob, split_globs
 from loom_tools.search.page import note_gaps
 from loom_tools.search.vetting import vet
 from loom_tools.search.walk import walk
@@ -60,5 +60,5 @@ class Reach:
 
 def _key(op: Fields) -> tuple[str, ...]:
     """The glob, then a negated glob for each exclusion."""
-    excluded = [part for glob in op.get("exclude", ()) for part in _split(glob)]
+    excluded = [part for glob in op.get("exclude", ()) for part in split_globs(glob)]
     return op["glob"], *(f"!{glob.removeprefix('!')}" for glob in excluded)

@@ -11,7 +11,7 @@ from loom_tools.diff import Splice
 from loom_tools.errors import ToolError
 from loom_tools.files.matching import MATCH_LIMIT
 from loom_tools.line_ends import conform, end_near
-from loom_tools.search.pattern import _WORD, TOKEN, _advice, _widen
+from loom_tools.search.pattern import TOKEN, WORD, regex_advice, widen
 
 _FLAGS = re.compile(r"(?:\(\?[imsU-]+\))*")
 _REFERENCE = re.compile(r"\\(?:([0-9]{1,2})|g<(\w{1,80})>|([nrt\\]))")
@@ -40,9 +40,9 @@ class Substitution:
         self.has_narrow_boundary = r"\b" in tokens or r"\B" in tokens
         if tokens and tokens[-1].startswith(r"\Q") and not tokens[-1].endswith(r"\E"):
             tokens[-1] += r"\E"
-        inner = "".join(_ANCHORS.get(token) or _widen(token) for token in tokens)
+        inner = "".join(_ANCHORS.get(token) or widen(token) for token in tokens)
         # Either side may be the word. Whichever of these matches, `_matches` has the last say.
-        after = rf"(?:\b|[^{_WORD}]|\z)" if self._closes else ""
+        after = rf"(?:\b|[^{WORD}]|\z)" if self._closes else ""
         self._regex = _compile(f"(?m){pattern.removesuffix(body)}({inner}){after}")
 
     def splices(self, text: str, name: str) -> list[Splice]:
@@ -142,5 +142,5 @@ def _compile(source: str) -> Any:
         return re2.compile(source.encode(), options)
     except re2.error as error:
         reason = error.args[0].decode(errors="replace")
-        advice = _advice(reason).replace("set literal=true", "leave out regex")
+        advice = regex_advice(reason).replace("set literal=true", "leave out regex")
         raise ToolError(f"Bad regex: {reason[:200]}. {advice}") from error

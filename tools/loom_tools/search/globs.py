@@ -29,7 +29,7 @@ def select(workspace: Workspace, glob: str | None, folder: Path, names: list[str
 
 def _required(glob: str) -> list[str]:
     """Pieces of text that every match holds, the longest first."""
-    if re.search(r"^[!/]|\\|\.\.", glob) or _split(glob) != [glob]:
+    if re.search(r"^[!/]|\\|\.\.", glob) or split_globs(glob) != [glob]:
         return []
     pieces = re.split(r"(?s)[\[{].*[\]}]|[*?/]", glob)
     return sorted({piece for piece in pieces if len(piece) > 1}, key=len, reverse=True)[:2]
@@ -41,7 +41,7 @@ def compile_glob(workspace: Workspace, glob: str, folder: Path) -> Callable[[str
     A name passes if it matches any plain glob, or there is none, and no glob that starts with `!`.
     """
     wanted, unwanted = [], []
-    for part in dict.fromkeys([glob, *_split(glob)]):  # Whole too, as a name may hold a comma.
+    for part in dict.fromkeys([glob, *split_globs(glob)]):  # Whole too, as a name may hold a comma.
         if part.startswith("!"):
             unwanted.append(_compile_one(workspace, part[1:], folder))
         else:
@@ -61,7 +61,7 @@ def compile_glob(workspace: Workspace, glob: str, folder: Path) -> Callable[[str
     )
 
 
-def _split(glob: str) -> list[str]:
+def split_globs(glob: str) -> list[str]:
     """Cut at the commas that are neither escaped nor in braces or brackets."""
     parts, depth = [""], 0
     for token in re.findall(r"(?s)\\.|\[[^]]*\]|, *|.", glob):

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, Protocol
 from loom_tools import ToolError
 
 # RE2's own \w and \b know only ASCII, which would split "café" in two.
-_WORD = r"\pL\pM\pN\p{Pc}"
+WORD = r"\pL\pM\pN\p{Pc}"
 _NOT_WORD = r"\p{Pd}\p{Ps}\p{Pe}\p{Pi}\p{Pf}\p{Po}\pS\pZ\pC"
-_IN_CLASS = {r"\w": _WORD, r"\W": _NOT_WORD}
-_ALONE = {r"\w": f"[{_WORD}]", r"\W": f"[^{_WORD}]", r"\A": "^", r"\z": "$"}
+_IN_CLASS = {r"\w": WORD, r"\W": _NOT_WORD}
+_ALONE = {r"\w": f"[{WORD}]", r"\W": f"[^{WORD}]", r"\A": "^", r"\z": "$"}
 
 _ESCAPE = r"\\[pPx]\{[^}]*\}|\\[pP].|\\x..|\\[0-7]{1,3}|\\."
 TOKEN = rf"(?s)\\Q.*?(?:\\E|\Z)|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^]])*\]|{_ESCAPE}|\{{[\d,]+\}}|."
@@ -58,7 +58,7 @@ def compile_pattern(source: str, *, literal: bool = False, ignore_case: bool = F
     caveat = None
     if not source.isascii() and (r"\b" in tokens or r"\B" in tokens):
         caveat = r"here \b and \B know only ASCII letters; (^|\W) and (\W|$) know all"
-    regex = _compile("(?m)" + "".join(map(_widen, tokens)), ignore_case)
+    regex = _compile("(?m)" + "".join(map(widen, tokens)), ignore_case)
     return Pattern(regex.search, wants_cr, caveat)
 
 
@@ -69,7 +69,7 @@ def forget_patterns() -> None:
     re2.purge()
 
 
-def _widen(token: str) -> str:
+def widen(token: str) -> str:
     if token.startswith("["):
         return re.sub(r"\\.", lambda escape: _IN_CLASS.get(escape[0], escape[0]), token)
     return _ALONE.get(token, token)
@@ -87,9 +87,9 @@ def _widen_boundaries(tokens: list[str]) -> list[str]:
     head, tail = [*tokens, "", "", ""][:3], ["", "", "", *tokens][-3:]
     tokens = list(tokens)
     if head[0] == r"\b" and is_word(head[1]) and not head[2].startswith(("?", "*", "{0")):
-        tokens[0] = f"(?:^|[^{_WORD}])"
+        tokens[0] = f"(?:^|[^{WORD}])"
     if tail[2] == r"\b" and is_word(tail[0] if tail[1] == "+" else tail[1]):
-        tokens[-1] = f"(?:[^{_WORD}]|$)"
+        tokens[-1] = f"(?:[^{WORD}]|$)"
     return tokens
 
 
@@ -106,10 +106,10 @@ def _compile(source: str, ignore_case: bool) -> Any:
         return re2.compile(source.encode(errors="surrogatepass"), options)
     except re2.error as error:
         reason = error.args[0].decode(errors="replace")
-        raise ToolError(f"Bad regex: {reason[:200]}. {_advice(reason)}") from error
+        raise ToolError(f"Bad regex: {reason[:200]}. {regex_advice(reason)}") from error
 
 
-def _advice(reason: str) -> str:
+def regex_advice(reason: str) -> str:
     if re.match(r"invalid [\w ]+: \(\?<?[=!]", reason):
         return _LOOK_AROUND
     if re.match(r"invalid [\w ]+: (\\[1-9kg]|\(\?P)$", reason):
