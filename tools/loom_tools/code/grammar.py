@@ -1,0 +1,75 @@
+"""The terms in which `languages.py` describes a language."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, TypeAlias
+
+Rule: TypeAlias = dict[str, Any]
+"""An ast-grep rule. A node kind that the grammar lacks is an error there."""
+
+Route: TypeAlias = str
+"""From a node to one below it, in steps such as `receiver/0/type`; `|` separates alternatives.
+
+A step is a field, the number of a named child, or `:kind` for the first child of that kind.
+"""
+
+
+class Definition(NamedTuple):
+    """One way to define a symbol. Of those that match a node, the first counts."""
+
+    kind: str
+    rule: Rule
+    name: Route = "name"
+    body: Route = "body"
+    """Where the signature ends."""
+    owner: Route = ""
+    """The type that it belongs to, where nesting does not say so."""
+    parameters: Route = ""
+    """Given where neighbours of one name and arity are clauses of one function."""
+
+
+class Language(NamedTuple):
+    name: str
+    grammar: str
+    """ast-grep's name for it."""
+    suffixes: tuple[str, ...]
+    definitions: tuple[Definition, ...]
+    identifiers: tuple[str, ...]
+    imports: Rule
+    comments: tuple[str, ...] = ("comment",)
+    wrappers: tuple[str, ...] = ()
+    """Parents that are part of a definition, such as an `export`."""
+    attributes: Mapping[str, str] = {}
+    """Earlier siblings that are part of a definition: a node kind, and a regex for its start."""
+    doc: str | None = None
+    """A regex for the start of a comment that documents the definition below it."""
+    unparsed: tuple[str, ...] = ()
+    """Leaves that may hold several names."""
+    contexts: tuple[str, ...] = ("%s",)
+    """The surroundings in which to try to parse a pattern, in order."""
+    folder_modules: tuple[str, ...] = ()
+    """The stems of files that are imported by their folder's name; `*` is all of them."""
+
+
+def kinds(*names: str) -> Rule:
+    return {"any": [{"kind": name} for name in names]}
+
+
+def has(field: str, rule: Rule) -> Rule:
+    return {"has": {"field": field, **rule}}
+
+
+def every(*rules: Rule) -> Rule:
+    return {"all": list(rules)}
+
+
+def either(*rules: Rule) -> Rule:
+    return {"any": list(rules)}
+
+
+def child_of(*rules: Rule) -> Rule:
+    """Its parent matches the first rule, its grandparent the second, and so on."""
+    return {"inside": every(rules[0], child_of(*rules[1:])) if rules[1:] else rules[0]}
+
+
+def outside(*names: str) -> Rule:
+    return {"not": {"inside": {**kinds(*names), "stopBy": "end"}}}
