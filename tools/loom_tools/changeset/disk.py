@@ -7,13 +7,15 @@ import errno
 import os
 import stat
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 from loom_tools.changeset.record import Entry, Record, Version
 from loom_tools.errors import ToolError, os_errors
 
 _BLOCK = 1 << 16
+_THREADS = 8
+_FILES_A_THREAD = 4
 _NO_FILE = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG)
 
 
@@ -48,10 +50,14 @@ def apply(record: Record) -> None:
         with writing(folder, os.path.relpath(folder, record.root)):
             os.makedirs(folder, exist_ok=True)
     steps = sorted(enumerate(record.entries), key=lambda step: not step[1].in_place)
-    for index, entry in steps:
+
+    def prepare(index: int) -> None:
+        entry = record.entries[index]
         if entry.after and not entry.in_place:
             with writing(entry.path, _name(record, entry)):
                 _prepare(_temporary(record, index), entry.path, entry.after)
+
+    _for_each(prepare, len(record.entries))
     for index, entry in steps:
         with writing(entry.path, _name(record, entry)):
             if entry.after is None:
@@ -89,6 +95,33 @@ def roll_back(record: Record) -> None:
     for folder in reversed(record.folders):
         with suppress(OSError):
             os.rmdir(folder)
+
+
+def _for_each(work: Callable[[int], None], count: int) -> None:
+    """Call `work` with each index, in a few threads if there are many, so that syncs overlap.
+
+    Every thread has ended when this returns or raises, so a roll-back races none of them.
+    """
+    waiting = iter(range(count))  # shared: it hands each index to one thread
+    failures: dict[int, BaseException] = {}
+
+    def drain() -> None:
+        while not failures and (index := next(waiting, None)) is not None:
+            try:
+                work(index)
+            except BaseException as error:
+                failures[index] = error
+
+    with ExitStack() as threads:
+        for _ in range(1, min(count // _FILES_A_THREAD, _THREADS)):
+            from threading import Thread
+
+            with suppress(RuntimeError):  # the system has no thread to spare
+                (thread := Thread(target=drain)).start()
+                threads.callback(thread.join)
+        drain()
+    if failures:
+        raise failures[min(failures)]
 
 
 def _name(record: Record, entry: Entry) -> str:
