@@ -20,6 +20,7 @@ COMMANDS = {
     "tools": "list the tools",
     "decisions": "read, draw, export and import the decision graph",
     "undo": "undo, redo or list the writes of the file tools",
+    "servers": "add, import and test the other MCP servers that Loom supervises",
     "init": "write a commented .loom.toml",
     "trust": "approve the project's settings that run code",
 }

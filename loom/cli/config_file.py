@@ -1,0 +1,88 @@
+"""Editing a config file from the command line, with its comments and layout kept."""
+
+import fcntl
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from loom.errors import SettingsError
+from loom_tools import ToolError
+from loom_tools.documents import operations
+from loom_tools.files.difference import difference
+from loom_tools.text import decode_file
+
+
+class ConfigFile:
+    """A JSON or TOML file, edited in memory until `save`. A missing one holds `empty`."""
+
+    def __init__(self, path: Path, empty: str = "") -> None:
+        self.path = path
+        self._old = self._read()
+        with _explained():
+            text, self._encoding = decode_file(self._old, str(path))
+        self._text = text or empty
+
+    def edit(self, op: str, selector: str, value: Any = operations.MISSING) -> None:
+        """One of the `doc.*` operations."""
+        with _explained():
+            self._text = operations.apply(self._text, str(self.path), op, selector, value=value)
+
+    def diff(self) -> str:
+        return difference(self.path.name, self._old, self._new())
+
+    def save(self) -> None:
+        """All or nothing. A link stays a link, the mode is kept, and a new file is private."""
+        real, data = Path(os.path.realpath(self.path)), self._new()
+        temporary = real.with_name(f".loom-{os.urandom(6).hex()}.tmp")
+        try:
+            real.parent.mkdir(parents=True, exist_ok=True)
+            with _locked(real.parent):
+                if self._read() != self._old:
+                    raise SettingsError(f"{self.path} changed meanwhile. Run the command again.")
+                try:
+                    with open(temporary, "xb") as file:
+                        temporary.chmod(0o600)
+                        if real.exists():
+                            shutil.copymode(real, temporary)
+                        file.write(data)
+                        file.flush()
+                        os.fsync(file.fileno())
+                    os.replace(temporary, real)
+                finally:
+                    temporary.unlink(missing_ok=True)
+        except OSError as error:
+            raise SettingsError(f"{self.path} cannot be written: {error.strerror}.") from error
+        self._old = data
+
+    def _new(self) -> bytes:
+        return self._encoding.bom + self._text.encode(self._encoding.codec, "surrogateescape")
+
+    def _read(self) -> bytes:
+        try:
+            return self.path.read_bytes()
+        except FileNotFoundError:
+            return b""
+        except OSError as error:
+            raise SettingsError(f"{self.path} cannot be read: {error.strerror}.") from error
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Of two commands that edit one file at once, the second sees that it has changed."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except ToolError as error:
+        raise SettingsError(error.message.replace("Use file_edit.", "Edit it by hand.")) from None

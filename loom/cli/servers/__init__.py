@@ -1,0 +1,83 @@
+"""`loom servers`: its arguments. The modules beside this one do the work."""
+
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from collections.abc import Callable
+from typing import Any
+
+from loom.cli import _Parser
+from loom.cli.servers import asking, editing, showing
+from loom.cli.servers.known import SCOPES, Known
+
+_Action = Callable[[Namespace, Known], int]
+_FLAGS = {
+    "--force": "replace a server of the same name",
+    "--dry-run": "show the diff and write nothing",
+    "--disabled": "add it switched off",
+    "--json": "print JSON",
+}
+
+
+class _ActionParser(_Parser):
+    """Keeps a command line whole: argparse would drop a second `--` from it."""
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        if self.get_default("action") is not editing.add:
+            return super().parse_known_args(args, namespace)
+        cut = args.index("--") if "--" in args else len(args)
+        options, rest = super().parse_known_args(args[:cut], namespace)
+        options.words, options.command_line = [*options.words, *rest], args[cut + 1 :]
+        return options, []
+
+
+def configure(parser: ArgumentParser) -> None:
+    _add_places(parser, None)
+    parser.set_defaults(action=showing.list_servers, json=False)
+    actions = parser.add_subparsers(metavar="ACTION", parser_class=_ActionParser)
+
+    def add(name: str, action: _Action, summary: str, *flags: str) -> ArgumentParser:
+        command = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        command.set_defaults(action=action, kind=name)
+        _add_places(command, SUPPRESS)
+        for flag in flags:
+            command.add_argument(flag, action="store_true", help=_FLAGS[flag])
+        return command
+
+    command = add("add", editing.add, "add a server", "--force", "--dry-run", "--disabled")
+    command.usage = "%(prog)s NAME [options] URL\n       %(prog)s NAME [options] -- COMMAND..."
+    command.add_argument("name", metavar="NAME")
+    command.add_argument("words", metavar="URL", nargs="*", default=[])
+    for flags, metavar, meaning in (
+        (("--env", "-e"), "KEY=VALUE", "a variable for the command"),
+        (("--header", "-H"), "'NAME: VALUE'", "a header for the URL"),
+        (("--include",), "GLOB", "publish only such tools"),
+        (("--exclude",), "GLOB", "leave such tools out"),
+    ):
+        command.add_argument(*flags, action="append", default=[], metavar=metavar, help=meaning)
+    command.add_argument("--transport", choices=("http", "sse"), help="default: try both")
+    command.add_argument("--expose", choices=("list", "search"), help="search: behind mcp_search")
+    command.add_argument("--timeout-ms", type=int, metavar="N", help="the deadline of a call")
+    add("list", showing.list_servers, "every server, one a line (the default)", "--json")
+    command = add("get", showing.get, "one server's settings", "--json")
+    command.add_argument("name", metavar="NAME")
+    command = add("remove", editing.remove, "remove a server", "--dry-run")
+    command.add_argument("name", metavar="NAME")
+    command = add("test", asking.test, "connect to a server, or to every enabled one")
+    command.add_argument("name", metavar="NAME", nargs="?")
+    for kind in "tools", "resources", "prompts":
+        command = add(kind, asking.offers, f"ask a server for its {kind}", "--json")
+        command.add_argument("name", metavar="NAME")
+    summary = "add the servers of an editor's JSON config"
+    command = add("import", editing.import_file, summary, "--force", "--dry-run")
+    command.add_argument("file", metavar="FILE", help="- reads stdin")
+
+
+def run(options: Namespace) -> int:
+    action: _Action = options.action
+    return action(options, Known(options.project))
+
+
+def _add_places(parser: ArgumentParser, default: str | None) -> None:
+    project = "the project root (default: found)"
+    parser.add_argument("--project", default=default, metavar="DIR", help=project)
+    scope = "which settings file (default: user for a new server, else any)"
+    parser.add_argument("--scope", default=default, choices=SCOPES, help=scope)

@@ -1,0 +1,94 @@
+"""`test`, `tools`, `resources` and `prompts`: a connection of their own, made as Loom makes it."""
+
+import asyncio
+import json
+import logging
+from argparse import Namespace
+from collections.abc import Sequence
+from typing import Any
+
+from loom.cli.servers.known import Known
+from loom.cli.servers.secrets import hidden
+from loom.cli.servers.showing import say, warn
+from loom.gateway.expand import Expanded, problem
+
+
+class _Failed(Exception):
+    """Its text holds no secret."""
+
+
+def test(options: Namespace, known: Known) -> int:
+    names, failed = [options.name] if options.name else known.names(options.scope), False
+    for name in names:
+        if not options.name and name in known.in_force and not known.in_force[name].enabled:
+            say(f"{name}: skipped, as it is disabled")
+            continue
+        try:
+            revision, tools = _ask(known, name, options.scope, "tools")
+        except _Failed as error:
+            failed = True
+            say(f"{name}: failed: {error}")
+        else:
+            say(f"{name}: ok, {len(tools)} tool{'s' * (len(tools) != 1)}, protocol {revision}")
+    if not names:
+        say("There are no servers to test. Add one with `loom servers add`.")
+    return int(failed)
+
+
+def offers(options: Namespace, known: Known) -> int:
+    try:
+        _, items = _ask(known, options.name, options.scope, options.kind)
+    except _Failed as error:
+        warn(f"{options.name} failed: {error}")
+        return 1
+    if options.json:
+        print(json.dumps(items, indent=2))
+        return 0
+    for item in items:
+        say(_heading(item))
+        if summary := item.get("description", "").strip().partition("\n")[0]:
+            say(f"    {summary}")
+    if not items:
+        say(f"{options.name} has no {options.kind}.")
+    return 0
+
+
+def _heading(item: dict[str, Any]) -> str:
+    if "uri" in item:
+        return f"{item['uri']}  {item['name']}"
+    fields: Sequence[str]
+    if schema := item.get("inputSchema"):
+        properties, required = schema.get("properties"), schema.get("required")
+        fields = [
+            key + "*" * (isinstance(required, list) and key in required)
+            for key in (properties if isinstance(properties, dict) else ())
+        ]
+    else:
+        fields = [a["name"] + "*" * a.get("required", False) for a in item.get("arguments", ())]
+    return f"{item['name']}({', '.join(fields)})"
+
+
+def _ask(known: Known, name: str, scope: str | None, kind: str) -> tuple[str, list[Any]]:
+    """The protocol revision that it speaks, and its whole list."""
+    known.holders(name, scope)
+    if known.untrusted(name, scope):
+        raise _Failed("this project is not trusted, so nothing was started. Run `loom trust`.")
+    if why := problem(server := known.in_force[name]):
+        raise _Failed(why)
+    if not known.loaded.trusted and known.holders(name) != ["user"]:
+        warn(f"The project's changes to {name} are ignored until you run `loom trust`.")
+    from loom.gateway.connect import UpstreamError, connect, list_all
+    from loom.runtime import Runtime
+    from loom.server import Server
+
+    expanded, runtime = Expanded(server), Runtime(Server(project=known.root))
+
+    async def ask() -> tuple[str, list[Any]]:
+        async with connect(expanded, runtime) as (client, _):
+            return str(client.protocol_version), expanded.redact_all(await list_all(client, kind))
+
+    logging.disable()  # The libraries would repeat the cause, with any secret in its URL.
+    try:
+        return asyncio.run(ask())
+    except UpstreamError as error:
+        raise _Failed(hidden(str(error), [server.model_dump()])) from None

@@ -1,0 +1,158 @@
+"""`add`, `import` and `remove`."""
+
+import os
+import re
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+
+from loom.cli.config_file import ConfigFile
+from loom.cli.servers import foreign, secrets
+from loom.cli.servers.known import Entry, Known
+from loom.cli.servers.showing import say, target, warn
+from loom.errors import SettingsError
+from loom.gateway.expand import problem
+from loom.settings import trust
+from loom.settings.load import load
+
+_FORMS = "Write `loom servers add NAME URL`, or `loom servers add NAME -- COMMAND...`."
+
+
+def add(options: Namespace, known: Known) -> int:
+    scope = options.scope or "user"
+    entry = foreign.checked(
+        {
+            "name": options.name,
+            **_way_to_reach(options, known.root if scope != "user" else None),
+            "include": options.include,
+            "exclude": options.exclude,
+            "expose": options.expose,
+            "timeout_ms": options.timeout_ms,
+            "enabled": False if options.disabled else None,
+        }
+    )
+    if options.name in known.entries(scope) and not options.force:
+        raise SettingsError(
+            f"{known.file(scope)} already has a server {options.name}. "
+            "Choose another name, or pass --force to replace it."
+        )
+    _store([entry], options, known, scope)
+    return 0
+
+
+def import_file(options: Namespace, known: Known) -> int:
+    scope = options.scope or "user"
+    entries, notes, failed = foreign.read(options.file)
+    held, new = known.entries(scope), []
+    for entry in entries:
+        if held.get(name := entry["name"]) == entry:
+            notes.append(f"{name} is there already.")
+        elif name in held and not options.force:
+            notes.append(f"{name} is skipped: that name is taken. Pass --force to replace it.")
+        else:
+            new.append(entry)
+    for note in notes:
+        warn(note)
+    if not new:
+        say("Nothing was imported.")
+        return int(failed)
+    _store(new, options, known, scope)
+    return 0
+
+
+def remove(options: Namespace, known: Known) -> int:
+    scope, *others = known.holders(options.name, options.scope)
+    if others:
+        choices = " or ".join(f"--scope {each}" for each in (scope, *others))
+        raise SettingsError(f"{options.name} is in more than one file. Pass {choices}.")
+    file, held = ConfigFile(known.file(scope)), known.entries(scope)
+    index = list(held).index(options.name)
+    file.edit("delete", f"mcp.servers[{index}]" if len(held) > 1 else "mcp.servers")
+    if _save(file, [], options, known, scope):
+        say(f"Removed {options.name} from {file.path}.")
+    return 0
+
+
+def _store(entries: Sequence[Entry], options: Namespace, known: Known, scope: str) -> None:
+    file, held = ConfigFile(known.file(scope)), list(known.entries(scope))
+    if known.loaded.files[file.path].get("mcp.servers") == []:
+        file.edit("delete", "mcp.servers")  # Or the new entry would be an inline table.
+    for entry in entries:
+        if (name := entry["name"]) in held:
+            file.edit("set", f"mcp.servers[{held.index(name)}]", entry)
+        else:
+            file.edit("append", "mcp.servers", entry)
+        for place in secrets.places(entry):
+            warn(
+                f"{name}: {place} looks like a literal secret. Keep it out of the file: put it "
+                "in a variable, and write '${VARIABLE}' there, in single quotes."
+            )
+        for word in entry.get("args", []) if scope == "user" else ():
+            if not os.path.isabs(word) and os.path.isfile(word):
+                warn(f"{name}: {word} is looked for in whichever project is open. Give its path.")
+    if not _save(file, entries, options, known, scope):
+        return
+    now = Known(str(known.root) if known.root else None)
+    for entry in entries:
+        name = entry["name"]
+        say(f"{'Replaced' if name in held else 'Added'} {name} in {file.path}: {target(entry)}")
+        if others := [str(now.file(each)) for each in now.holders(name) if each != scope]:
+            warn(f"{name} is also in {' and '.join(others)}. They merge, field by field.")
+        if not now.untrusted(name, scope) and (why := problem(now.in_force[name])):
+            warn(f"{name} cannot start yet: {why}.")
+    if scope != "user" and not now.loaded.trusted:
+        say("This project has other settings that wait for approval. Run `loom trust` to use it.")
+
+
+def _save(
+    file: ConfigFile, added: Sequence[Entry], options: Namespace, known: Known, scope: str
+) -> bool:
+    """Returns whether it was written. The user's own change needs no second approval."""
+    if options.dry_run:
+        for line in secrets.hidden(
+            file.diff(), [*known.entries(scope).values(), *added]
+        ).splitlines():
+            say(line)
+        return False
+    is_new = not os.path.exists(file.path)
+    file.save()
+    if is_new and scope == "project":  # It is for the team to read.
+        file.path.chmod(0o644)
+    if scope != "user" and known.root and known.loaded.trusted:
+        now = load(known.root)
+        if not now.trusted:
+            trust.approve(known.root, now.sensitive)
+    return True
+
+
+def _way_to_reach(options: Namespace, root: Path | None) -> Entry:
+    words, command_line = options.words, options.command_line
+    if flags := [word.partition("=")[0] for word in words if word.startswith("-")]:
+        raise SettingsError(f"{flags[0]} is not an option of `loom servers add`. {_FORMS}")
+    if command_line and command_line[0] and not words:
+        if options.header or options.transport:
+            raise SettingsError("--header and --transport are for a URL. A command takes --env.")
+        env = _pairs(options.env, r"([^=\s]+)=(.*)", "--env takes KEY=VALUE.")
+        return {"command": _anchored(command_line[0], root), "args": command_line[1:], "env": env}
+    if command_line or len(words) != 1 or not re.match(r"https?://[^/\s]|\$\{", words[0]):
+        raise SettingsError(f"A server needs one http(s) URL, or else a command. {_FORMS}")
+    if options.env:
+        raise SettingsError("--env is for a command. A URL takes --header.")
+    headers = _pairs(options.header, r"([\w-]+) *[:=] *([^\r\n]*)", "--header takes 'NAME: VALUE'.")
+    return {"url": words[0], "headers": headers, "transport": options.transport}
+
+
+def _pairs(given: list[str], form: str, complaint: str) -> dict[str, str]:
+    matches = [re.fullmatch(form, each, re.DOTALL) for each in given]
+    if not all(matches):
+        raise SettingsError(complaint)  # Without the value, which may be a secret.
+    return {match[1]: match[2] for match in matches if match}
+
+
+def _anchored(command: str, root: Path | None) -> str:
+    """A server starts in the project root, so a path typed relative to here must be restated."""
+    command = os.path.expanduser(command)
+    if "/" not in command or command.startswith(("/", "${")):
+        return command
+    path = Path(os.path.abspath(command))
+    return f"./{path.relative_to(root)}" if root and path.is_relative_to(root) else str(path)

@@ -1,0 +1,156 @@
+"""Servers as other programs describe them, turned into checked entries."""
+
+import json
+import os
+import re
+import sys
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+
+from loom.cli.servers.known import Entry
+from loom.errors import SettingsError
+from loom.settings.model import Upstream
+from loom_tools import ToolError
+from loom_tools.documents import operations
+from loom_tools.text import decode_file
+
+_SECTIONS = ("mcpServers", "servers", "mcp")
+_SYNONYMS = {
+    "environment": "env",
+    "serverUrl": "url",
+    "httpUrl": "url",
+    "includeTools": "include",
+    "excludeTools": "exclude",
+    "disabledTools": "exclude",
+}
+_CARRIED = ("command", "args", "env", "url", "headers", "enabled", "include", "exclude")
+_FROM_ENVIRONMENT = re.compile(r"\$?\{env:(\w+)\}")
+_PROMPTED = re.compile(r"\$\{input:([^}]+)\}")
+_UNKNOWN = re.compile(r"\{file:[^}]*\}|\$\{\w+:(?!-)[^}]*\}")
+_EDITOR_VARIABLES = {"${workspaceFolder}": ".", "${userHome}": "${HOME}", "${pathSeparator}": "/"}
+
+
+class Found(NamedTuple):
+    entries: list[Entry]
+    notes: list[str]
+    """What was changed or left behind."""
+    failed: bool
+    """Whether a server could not be understood."""
+
+
+def checked(fields: Entry) -> Entry:
+    """Without its empty fields. Raises SettingsError unless Loom could read it back."""
+    entry = {k: v for k, v in fields.items() if k == "name" or v not in (None, [], {})}
+    try:
+        json.dumps(entry, ensure_ascii=False).encode()
+        Upstream.model_validate(entry)
+    except UnicodeError:
+        raise SettingsError("A value is not valid Unicode. Write it in UTF-8.") from None
+    except ValidationError as error:
+        fault = error.errors()[0]
+        if fault["loc"] == ("name",):
+            raise SettingsError(
+                f"{entry['name']!r} cannot name a server. Use up to 64 ASCII letters, digits, "
+                "`_`, `.` and `-`, starting with a letter or digit."
+            ) from None
+        said = [".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")]
+        raise SettingsError(f"{': '.join(filter(None, said))}.") from None
+    return entry
+
+
+def read(file: str) -> Found:
+    entries: dict[str, Entry] = {}
+    notes, failed = [], False
+    for title, theirs in _servers(file):
+        remarks: list[str] = []
+        try:
+            entry = _entry(title, theirs, remarks)
+            if entries.get(entry["name"], entry) != entry:
+                raise SettingsError(f"another server here is named {entry['name']}. Rename one.")
+        except SettingsError as error:
+            failed = True
+            notes.append(f"{title} is skipped: {error}")
+            continue
+        if _is_loom(entry):
+            notes.append(f"{title} is skipped: it is Loom itself.")
+        else:
+            entries[entry["name"]] = entry
+            notes += [f"{title}: {remark}." for remark in dict.fromkeys(remarks)]
+    return Found(list(entries.values()), notes, failed)
+
+
+def _servers(file: str) -> list[tuple[str, Any]]:
+    as_json = f"{file}.json"  # The name picks the format.
+    try:
+        data = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
+        document = operations.get(decode_file(data, file)[0], as_json, "")
+    except OSError as error:
+        raise SettingsError(f"{file} cannot be read: {error.strerror}. Check the path.") from error
+    except ToolError as error:
+        said = re.sub(r"\. [^.]*file_(read|edit).*", ".", error.message.replace(as_json, file))
+        raise SettingsError(f"{said} Give an editor's MCP config, in JSON.") from None
+    servers: list[tuple[str, Any]] = []
+    for key in _SECTIONS if isinstance(document, dict) else ():
+        if isinstance(section := document.get(key), dict):
+            inner = section.get("servers")  # VS Code's settings nest them.
+            nested = isinstance(inner, dict) and all(isinstance(v, dict) for v in inner.values())
+            servers += (section["servers"] if nested else section).items()
+    if not servers:
+        raise SettingsError(
+            f"{file} has no servers under {', '.join(_SECTIONS)}. Give an editor's MCP config."
+        )
+    return servers
+
+
+def _entry(title: str, theirs: Any, remarks: list[str]) -> Entry:
+    if not isinstance(theirs, dict):
+        raise SettingsError("it is not an object with a command or a url.")
+    name = re.sub(r"[^A-Za-z0-9_.-]+", "-", title).strip("_.-")[:64] or title
+    if name != title:
+        remarks.append(f"it is named {name} here")
+    fields = {_SYNONYMS.get(key, key): value for key, value in theirs.items()}
+    kinds = [fields.pop(key, None) for key in ("type", "transport", "transportType")]
+    entry = {key: _translated(fields.pop(key), remarks) for key in _CARRIED if key in fields}
+    if isinstance(line := entry.get("command"), list) and isinstance(entry.get("args", []), list):
+        entry |= {"command": next(iter(line), None), "args": line[1:] + entry.get("args", [])}
+    if not (entry.get("command") or entry.get("url")):
+        raise SettingsError("it has neither a command nor a url.")
+    if isinstance(url := entry.get("url"), str) and not url.startswith(("http:", "https:", "${")):
+        raise SettingsError("its url must start with http:// or https://.")
+    if fields.pop("disabled", False) is True:
+        entry["enabled"] = False
+    elif entry.get("enabled") is True:
+        del entry["enabled"]
+    if left := [key for key, value in fields.items() if value]:
+        remarks.append(f"not carried over: {', '.join(left)}")
+    return checked({"name": name, **entry, "transport": "sse" if "sse" in kinds else None})
+
+
+def _translated(value: Any, remarks: list[str], *, inner: bool = False) -> Any:
+    """With Loom's spelling of variables. A number or a switch in a list or table becomes text."""
+    if isinstance(value, list):
+        return [_translated(each, remarks, inner=True) for each in value]
+    if isinstance(value, dict):
+        return {k: _translated(v, remarks, inner=True) for k, v in value.items() if v is not None}
+    if not isinstance(value, str):
+        return json.dumps(value) if inner and value is not None else value
+
+    def variable_for(prompt: re.Match[str]) -> str:
+        name = re.sub(r"\W|^(?=\d)", "_", prompt[1], flags=re.ASCII).upper()
+        remarks.append(f"Loom cannot ask for {prompt[0]}, so set {name} in its environment")
+        return f"${{{name}}}"
+
+    text = _PROMPTED.sub(variable_for, _FROM_ENVIRONMENT.sub(r"${\1}", value))
+    if unknown := _UNKNOWN.search(text):
+        raise SettingsError(f"Loom cannot fill in {unknown[0]}. Use ${{VARIABLE}} for it.")
+    for theirs, ours in _EDITOR_VARIABLES.items():
+        text = text.replace(theirs, ours)
+    return text
+
+
+def _is_loom(entry: Entry) -> bool:
+    words = [os.path.basename(word) for word in (entry.get("command", ""), *entry.get("args", []))]
+    return ("loom", "mcp") in pairwise(words) or (entry["name"] == "loom" and "url" in entry)
