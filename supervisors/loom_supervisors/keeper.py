@@ -11,13 +11,13 @@ import signal
 import sys
 from importlib import import_module
 
-from loom_supervisors.processes import adopt_orphans, die_with_parent, end_descendants, reap
+from loom_supervisors.processes import adopt_orphans, end_descendants, reap
 
 
 def main() -> None:
     """Arguments: lifeline, channel, then `call MODULE:FUNCTION` or `exec PROGRAM ARGUMENT...`."""
     lifeline, channel = int(sys.argv[1]), int(sys.argv[2])
-    keeper, owner = os.getpid(), os.getppid()
+    owner = os.getppid()
     # Both are inherited from the owner, and either would hide the child's end.
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
@@ -26,9 +26,6 @@ def main() -> None:
     if child == 0:
         os.close(lifeline)
         os.setpgid(0, 0)  # So that a script's `kill 0` does not reach the keeper.
-        die_with_parent()
-        if os.getppid() != keeper:
-            os._exit(1)
         _become(channel, sys.argv[3], sys.argv[4:])
         return
     os.close(channel)

@@ -115,7 +115,7 @@ class Port:
             self.pid = int(reports.readline())
             code = int(reports.readline())
         if code is None:  # The keeper itself was killed, so its work falls to this thread.
-            end_session(self._keeper.pid)
+            end_session(self._keeper.pid, self.pid)
         keeper_code = self._keeper.wait()
         _shut(self.socket, socket.SHUT_RD)
         self._ended.set_result(keeper_code if code is None else code)

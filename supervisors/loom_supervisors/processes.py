@@ -15,18 +15,12 @@ GRACE_SECONDS = 1.0
 """From TERM to KILL."""
 
 _LINUX = sys.platform == "linux"
-_PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
 
 
 def adopt_orphans() -> None:
     """On Linux, become the parent of any descendant that loses its own, so that none escapes."""
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)
-
-
-def die_with_parent() -> None:
-    """On Linux, have the kernel kill this process when its parent ends."""
-    _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 def _prctl(option: int, value: int) -> None:
@@ -68,8 +62,11 @@ def end_descendants(statuses: dict[int, int] | None = None, *, warned: int | Non
     return count
 
 
-def end_session(session: int) -> int:
-    """End what is left in the session of a leader that has died."""
+def end_session(session: int, child: int | None) -> None:
+    """End what is left in the session of a keeper that has died.
+
+    Its child goes last: while it lives, detached descendants come to it, and so can be found.
+    """
 
     def find() -> "set[psutil.Process]":
         import psutil
@@ -82,7 +79,11 @@ def end_session(session: int) -> int:
                 continue
         return found
 
-    return _end(find)
+    for process in find():
+        if process.pid == child:
+            _send(process, signal.SIGSTOP)
+    _end(lambda: {process for process in find() if process.pid != child})
+    _end(find)
 
 
 def _members(session: int) -> "set[psutil.Process]":

@@ -16,6 +16,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
+from statistics import median
 
 import psutil
 
@@ -151,7 +152,7 @@ class Storm:
         assert all(token in lines[name] for name, token in self.edits), "an edit was lost"
         for (first, second), token in self.pairs:
             assert lines[first][token] == lines[second][token], f"plan {token} is half applied"
-        assert not git(self.project, "ls-files", "--others", "--exclude=bulk"), "a file was left"
+        assert not git(self.project, "ls-files", "--others"), "a file was left"
         exported = self.project.parent / "decisions.jsonl"
         assert run_loom(self.project, "decisions", "export", exported).returncode == 0
         titles = {json.loads(line).get("title") for line in exported.read_text().splitlines()}
@@ -215,10 +216,10 @@ def main():
     print(f"{time.monotonic() - began:.0f} s:", json.dumps(tally, sort_keys=True))
     fifth = len(samples) // 5
     early, late = (
-        [max(column) for column in zip(*part, strict=True)]
+        [median(column) for column in zip(*part, strict=True)]
         for part in (samples[fifth : 2 * fifth], samples[-fifth:])
     )
-    print(f"Most threads, descriptors and MiB in the second fifth: {early}; in the last: {late}")
+    print(f"Median threads, descriptors and MiB in the second fifth: {early}; in the last: {late}")
     assert all(after <= before * 1.2 for before, after in zip(early, late, strict=True))
 
 

@@ -23,5 +23,6 @@ def strike(number: int, upper: bool) -> str:
 
 
 if __name__ == "__main__":
-    running = Server(tools=[*(getattr(loom, name) for name in FULL), strike]).start(Stdio())
+    tools = [*(getattr(loom, name) for name in FULL), strike]
+    running = Server(tools=tools, settings={"search.min_files": 0}).start(Stdio())
     running.supervisor.wait()

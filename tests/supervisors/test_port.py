@@ -143,19 +143,14 @@ def test_everything_ends_after_kill_9_of_the_owner(fork):
         all_end(pids)
 
 
-def test_the_session_ends_after_kill_9_of_the_keeper(open_port):
+def test_every_descendant_ends_after_kill_9_of_the_keeper(open_port):
     port = open_port("family")
     pids = port.receive()
-    detached = psutil.Process(pids.pop("detached"))
-    try:
-        os.kill(pids["keeper"], signal.SIGKILL)
-        assert port.wait(10) == -signal.SIGKILL
-        all_end(pids.values())
-        with pytest.raises(ChannelClosed):
-            port.receive()
-    finally:
-        if detached.is_running():  # It may escape, as the manual says.
-            detached.kill()
+    os.kill(pids["keeper"], signal.SIGKILL)
+    assert port.wait(10) == -signal.SIGKILL
+    all_end(pids.values())
+    with pytest.raises(ChannelClosed):
+        port.receive()
 
 
 @linux
