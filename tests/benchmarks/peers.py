@@ -1,4 +1,4 @@
-"""Single calls and start-up, against the reference servers and the SDK's defaults."""
+"""Single calls, against the reference servers."""
 
 import compileall
 import itertools
@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import platformdirs
-from harness import LOOM, SDK_ALONE, Peer, medians, report
+from harness import LOOM, Peer, medians, report
 
 import loom
 import loom_supervisors
@@ -53,13 +53,11 @@ def rows(project, home):
 
     with (
         Peer(LOOM, project, home) as ours,
-        Peer(SDK_ALONE, project, home) as floor,
         Peer([*FILESYSTEM, str(project)], project, home) as files,
         Peer(GIT, project, home) as git,
     ):
-        read, floor_read, their_read = medians(
+        read, their_read = medians(
             lambda: ours.call("file_read", path="page.txt"),
-            lambda: floor.call("file_read", path="page.txt"),
             lambda: files.call("read_text_file", path=str(page)),
             rounds=50,
             batch=20,
@@ -72,7 +70,6 @@ def rows(project, home):
             batch=5,
         )
     return [
-        ("Read 4 KB, against the SDK alone", read, floor_read, 0.8),
         ("Read 4 KB, against the filesystem server", read, their_read, None),
         ("Edit a line, against the filesystem server", *edits, 2),
         ("Git status, against the git server", *statuses, 1),

@@ -40,7 +40,7 @@ def main(folder, rounds=9):
                 search = partial(loom.call, "content_search", pattern=pattern)
                 assert "[loom]" not in search(), "The search must run to the end."
                 times = medians(search, partial(ripgrep, tree, pattern), rounds=int(rounds))
-                rows.append((work, *times, 1.5))
+                rows.append((f"No index, against `rg`: {work.lower()}", *times, 1.5))
             below = psutil.Process(loom.process.pid).children(recursive=True)
             private = max(process.memory_full_info().uss for process in below)
     missed = report(rows)

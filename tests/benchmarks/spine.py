@@ -24,8 +24,8 @@ def main(project, home):
         reads = medians(lambda: read(loom), lambda: read(floor), rounds=50, batch=20)
     return report(
         [
-            ("Read 4 KB", *reads, 1.25),
-            ("Start to `tools/list`", start, floor_start, 1.25),
+            ("Read 4 KB, against the SDK alone", *reads, 0.8),
+            ("Start to `tools/list`, against the SDK alone", start, floor_start, 1),
             ("What a tool's first call adds, against Loom's start", first_call, start, 0.1),
         ]
     )
