@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     )
     from loom_tools.agent.tool import SubAgent
     from loom_tools.claims.tool import Claim
+    from loom_tools.code.tool import Code
     from loom_tools.decisions.log import DecisionLog
     from loom_tools.decisions.query import DecisionQuery
     from loom_tools.documents.tools import DocGet, DocSet
@@ -57,6 +58,7 @@ __all__ = [
     "Backoff",
     "ChildSpec",
     "Claim",
+    "Code",
     "ContentSearch",
     "Context",
     "DecisionLog",

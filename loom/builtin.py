@@ -22,6 +22,7 @@ FULL = {
     "DocGet": "loom_tools.documents.tools",
     "DocSet": "loom_tools.documents.tools",
     "Claim": "loom_tools.claims.tool",
+    "Code": "loom_tools.code.tool",
     "ServerInfo": "loom.info",
 }
 

@@ -52,6 +52,7 @@ class Runtime:
         self.toolbox = Toolbox(self)
         self.jobs = Jobs(self)
         self.gateway = Gateway(self)
+        self.started = time.time()
         self.serving = False
         self.shared = False
         """Whether many clients can reach it."""

@@ -21,8 +21,8 @@ class Scratch:
     def __init__(self) -> None:
         try:
             state_folder().mkdir(0o700, parents=True, exist_ok=True)
-            _parent().mkdir(exist_ok=True)
-            self.path = tempfile.mkdtemp(prefix=f"{os.getpid()}-", dir=_parent())
+            running_folder().mkdir(exist_ok=True)
+            self.path = tempfile.mkdtemp(prefix=f"{os.getpid()}-", dir=running_folder())
         except OSError as error:
             raise SettingsError(
                 f"Loom cannot keep its state in {state_folder()}: {error.strerror}. "
@@ -39,7 +39,7 @@ class Scratch:
 
 
 def sweep() -> None:
-    for folder in _parent().glob("*"):
+    for folder in running_folder().glob("*"):
         with suppress(OSError):
             # A folder that was made just now may not have its lock yet.
             if folder.lstat().st_mtime < time.time() - 60:
@@ -47,7 +47,7 @@ def sweep() -> None:
                 shutil.rmtree(folder)
 
 
-def _parent() -> Path:
+def running_folder() -> Path:
     return state_folder() / "running"
 
 

@@ -3,6 +3,7 @@
 from contextlib import ExitStack
 from typing import Self
 
+from loom.control.server import Control
 from loom.errors import SettingsError
 from loom.indexer import Indexer
 from loom.router import Router
@@ -97,7 +98,8 @@ def _services(runtime: Runtime, serving: bool) -> Supervisor:
     upstreams = ChildSpec(
         "upstreams", gateway.supervisor, address=gateway.address, backoff=_FOR_EVER
     )
-    return Supervisor([jobs, indexer, upstreams] + [watcher] * serving)
+    control = ChildSpec("control", lambda: Control(runtime), backoff=_FOR_EVER)
+    return Supervisor([jobs, indexer, upstreams] + [watcher, control] * serving)
 
 
 def _log_crash(event: ChildEvent) -> None:

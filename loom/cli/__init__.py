@@ -15,14 +15,19 @@ from loom import __version__
 from loom.errors import SettingsError
 
 COMMANDS = {
-    "mcp": "serve the tools to an MCP client",
-    "call": "make one tool call",
-    "tools": "list the tools",
-    "decisions": "read, draw, export and import the decision graph",
-    "undo": "undo, redo or list the writes of the file tools",
-    "servers": "add, import and test the other MCP servers that Loom supervises",
+    "install": "add Loom to an editor's config",
+    "doctor": "check the set-up, and say how to repair it",
     "init": "write a commented .loom.toml",
     "trust": "approve the project's settings that run code",
+    "mcp": "serve the tools to an MCP client",
+    "status": "show the running servers and their trees",
+    "dashboard": "show servers, changes and decisions in a browser",
+    "tools": "list the tools",
+    "call": "make one tool call",
+    "undo": "undo, redo or list the writes of the file tools",
+    "decisions": "read, draw, export and import the decision graph",
+    "servers": "add, import and test the other MCP servers that Loom supervises",
+    "completion": "print a shell's completion script",
 }
 
 
@@ -38,7 +43,10 @@ def build_parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
     for name, summary in COMMANDS.items():
         command = commands.add_parser(
-            name, help=summary, description=f"{summary.capitalize()}.", allow_abbrev=False
+            name,
+            help=summary,
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            allow_abbrev=False,
         )
         if name in wanted:
             module = import_module(f"loom.cli.{name}")

@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from loom.cli.common import add_server_options, server_from
+from loom.cli.progress import working
 from loom.errors import SettingsError
 
 
@@ -22,7 +23,10 @@ def run(options: Namespace) -> int:
 
     start_logging("warning")
     call = Call(options.tool, _arguments(options), client="loom call")
-    with server_from(options).start() as running:
+    with working(options.tool) as say, server_from(options).start() as running:
+        call.on_progress = lambda done, total, message: say(
+            message or f"{done:g} of {total or '?'}"
+        )
         result = running.supervisor.runtime.perform(call)
     text = result.render()
     ending = "" if text.endswith("\n") or not text else "\n"

@@ -6,8 +6,8 @@ from typing import Any
 from loom.server import Server
 
 
-def add_project(parser: ArgumentParser) -> None:
-    parser.add_argument("--project", metavar="DIR", help="the project root (default: found)")
+def add_project(parser: ArgumentParser, help: str = "the project root (default: found)") -> None:
+    parser.add_argument("--project", metavar="DIR", help=help)
 
 
 def add_server_options(parser: ArgumentParser) -> None:

@@ -4,6 +4,7 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from loom.cli.common import add_server_options, server_from
+from loom.cli.progress import working
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -12,7 +13,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    with server_from(options).start() as running:
+    with working("Loading tools"), server_from(options).start() as running:
         listings = running.tools()
     if options.json:
         print(json.dumps(listings, indent=2, ensure_ascii=False))

@@ -34,7 +34,7 @@ class Gateway:
         self.address: Address[DynamicSupervisor] = Address()
         self._runtime = runtime
         self._links: dict[str, Link] = {}
-        self._observers: dict[str, Observer] = {}
+        self.observers: dict[str, Observer] = {}
         self._numbers = itertools.count(1)
 
     @property
@@ -129,7 +129,7 @@ class Gateway:
 
     def _child_spec(self, link: Link) -> ChildSpec:
         name = link.server.name
-        observer = self._observers.setdefault(name, Observer(name))
+        observer = self.observers.setdefault(name, Observer(name))
         start = partial(UpstreamActor, link, self._runtime, observer)
         return ChildSpec(
             f"{name}.{next(self._numbers)}", start, restart="transient", backoff=_BACKOFF

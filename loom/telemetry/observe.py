@@ -30,7 +30,8 @@ class Observer:
         self._lock = threading.Lock()
         self._counts = {"calls": 0, "errors": 0, "worker_restarts": 0}
         self._latencies: deque[float] = deque(maxlen=512)
-        self._last_restart: str | None = None
+        self._calls: deque[tuple[float, float, str | None, str]] = deque(maxlen=100)
+        self._restarts: deque[tuple[float, str]] = deque(maxlen=20)
 
     def begin(self, call: Call) -> Callable[[str | None], None]:
         """Open the call's span. The function returned closes it, given the error's kind if any."""
@@ -52,6 +53,7 @@ class Observer:
                 self._counts["calls"] += 1
                 self._counts["errors"] += bool(error)
                 self._latencies.append(duration)
+                self._calls.append((time.time(), duration, error, call.client))
             log.info("%s: %s in %.1f ms", self._tool, error or "ok", duration)
             about = {"tool_name": self._tool, "ok": not error, "error": error}
             telemetry.emit(
@@ -64,7 +66,7 @@ class Observer:
         """`call` is the one that the worker was running."""
         with self._lock:
             self._counts["worker_restarts"] += 1
-            self._last_restart = reason.partition("\n")[0]
+            self._restarts.append((time.time(), reason.partition("\n")[0]))
         attributes = {"gen_ai.tool.name": self._tool}
         _restarts.add(1, attributes)
         # The reason stays out, because an exception's text may quote arguments.
@@ -82,9 +84,19 @@ class Observer:
         if latencies:
             for name, share in ("p50_ms", 0.5), ("p99_ms", 0.99):
                 figures[name] = round(latencies[int(share * len(latencies))], 2)
-        if self._last_restart:
-            figures["last_restart"] = self._last_restart
+        if self._restarts:
+            figures["last_restart"] = self._restarts[-1][1]
         return figures
+
+    def recent(self) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+        """Its latest calls and restarts. `ts` is in epoch seconds."""
+        with self._lock:
+            calls, restarts = list(self._calls), list(self._restarts)
+        fields = "ts", "duration_ms", "error", "client"
+        return (
+            [{"tool": self._tool, **dict(zip(fields, call, strict=True))} for call in calls],
+            [{"tool": self._tool, "ts": ts, "reason": reason} for ts, reason in restarts],
+        )
 
 
 def record_request(call: Call, name: str, began_ns: int, attributes: dict[str, Any]) -> None:

@@ -1,0 +1,96 @@
+"""`loom completion`. Each shell's script asks Loom itself, so it never goes out of date."""
+
+import argparse
+import json
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
+from typing import Any
+
+from loom.cli import build_parser
+
+_SCRIPTS = {
+    "bash": """\
+_loom() {
+    local words line=${COMP_LINE:0:COMP_POINT} IFS=$' \\t\\n'
+    read -ra words <<<"$line"
+    [[ $line == *" " ]] && words+=("")
+    IFS=$'\\n'
+    COMPREPLY=($("${words[0]}" completion bash --after "${words[@]:1}"))
+    [[ ${words[${#words[@]}-1]} == *=* ]] && COMPREPLY=("${COMPREPLY[@]#*=}")
+    [[ ${COMPREPLY[0]} == *= ]] && compopt -o nospace 2>/dev/null
+    return 0
+}
+complete -o default -F _loom loom""",
+    "zsh": """\
+_loom() {
+    local -a found=(${(f)"$($words[1] completion zsh --after "${(@)words[2,CURRENT]}")"})
+    (( $#found )) || { compset -P '*='; _files; return }
+    compadd -S '' -- ${(M)found:#*=}
+    compadd -- ${found:#*=}
+}
+compdef _loom loom""",
+    "fish": """\
+complete -c loom -a '(loom completion fish --after (commandline -opc)[2..] (commandline -ct | string collect -a))'""",  # noqa: E501
+}
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.epilog = 'In ~/.bashrc or ~/.zshrc: eval "$(loom completion SHELL)"'
+    parser.add_argument("shell", choices=_SCRIPTS)
+    parser.add_argument("--after", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+
+
+def run(options: Namespace) -> int:
+    if options.after is None:
+        print(_SCRIPTS[options.shell])
+        return 0
+    *before, typed = options.after or [""]
+    for word in _candidates(before, typed):
+        if word.startswith(typed):
+            print(word)
+    return 0
+
+
+def _candidates(before: list[str], typed: str) -> Iterable[str]:
+    parser, given = build_parser(before[:1]), []
+    awaited: argparse.Action | None = None
+    for word in before:
+        flags = {flag: action for action in parser._actions for flag in action.option_strings}
+        if awaited or word.startswith("-"):
+            awaited = flags[word] if word in flags and flags[word].nargs != 0 else None
+        elif isinstance(commands := _positional(parser, len(given)), dict) and word in commands:
+            if isinstance(commands[word], ArgumentParser):
+                parser, given = commands[word], []
+            else:
+                given.append(word)
+        else:
+            given.append(word)
+    if awaited:
+        return awaited.choices or []
+    if typed.startswith("-"):
+        shown = (action for action in parser._actions if action.help != argparse.SUPPRESS)
+        return [flag for action in shown for flag in action.option_strings]
+    if before[:1] == ["call"]:
+        return _call_words(given, typed)
+    return _positional(parser, len(given)) or []
+
+
+def _positional(parser: ArgumentParser, number: int) -> Any:
+    """The choices of a positional argument, if it has any."""
+    positionals = [action for action in parser._actions if not action.option_strings]
+    return positionals[number].choices if number < len(positionals) else None
+
+
+def _call_words(given: list[str], typed: str) -> Iterable[str]:
+    """The built-in tools alone: a key press must not run a project's modules or servers."""
+    from loom.catalog import surface
+
+    tools = {spec.name: spec.listing["inputSchema"]["properties"] for spec in surface("full")}
+    if not given:
+        return tools
+    fields, (key, equals, _) = tools.get(given[0], {}), typed.partition("=")
+    if not equals:
+        return [f"{name}=" for name in fields]
+    field = fields.get(key, {})
+    switch = [json.dumps(each) for each in (True, False) if field.get("type") == "boolean"]
+    return [f"{key}={value}" for value in field.get("enum", switch)]

@@ -1,0 +1,129 @@
+"""`loom status`."""
+
+import json
+import time
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING, Any
+
+from loom.cli.common import add_project
+from loom.cli.progress import printable
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+Node = dict[str, Any]
+
+_REFRESH_SECONDS = 0.4
+_COLOURS = {"running": "green", "busy": "cyan", "idle": "dim", "restarting": "yellow"}
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_project(parser, "show only this project's servers")
+    parser.add_argument("--watch", action="store_true", help="keep it up to date, until Ctrl-C")
+    parser.add_argument(
+        "--json", action="store_true", help="for scripts; with --watch, a line each"
+    )
+
+
+def run(options: Namespace) -> int:
+    from rich.console import Console
+    from rich.live import Live
+
+    from loom.control.client import servers
+    from loom.settings.places import require_root
+
+    root = options.project and str(require_root(options.project))
+
+    def look() -> list[Node]:
+        return [server for server in servers() if not root or server.get("root") == root]
+
+    console = Console(highlight=False)
+    if not console.is_terminal:
+        console.width = 200
+    if options.json:
+        print(json.dumps(look(), indent=None if options.watch else 2), flush=True)
+        while options.watch:
+            time.sleep(_REFRESH_SECONDS)
+            print(json.dumps(look()), flush=True)
+    elif options.watch and console.is_terminal:
+        with Live(_draw(look()), console=console, screen=True, auto_refresh=False) as live:
+            while True:
+                time.sleep(_REFRESH_SECONDS)
+                live.update(_draw(look()), refresh=True)
+    else:
+        console.print(_draw(look()))
+        while options.watch:
+            time.sleep(1)
+            console.print(_draw(look()))
+    return 0
+
+
+def _draw(servers: list[Node]) -> "RenderableType":
+    from rich.console import Group
+    from rich.table import Table
+    from rich.text import Text
+
+    if not servers:
+        return Text("No Loom is serving. An editor starts one: see `loom install`.")
+    parts: list[RenderableType] = []
+    for server in servers:
+        if server.get("unresponsive"):
+            parts.append(Text(f"The Loom with pid {server['pid']} does not answer.\n", "red"))
+            continue
+        parts.append(
+            Text.assemble((printable(server["root"] or "no project"), "bold"), _facts(server))
+        )
+        parts += [Text(printable(warning), "yellow") for warning in server["warnings"]]
+        table = Table(box=None, pad_edge=False, header_style="dim")
+        for title in "", "state", "pid", "restarts", "calls", "p50 ms", "p99 ms":
+            table.add_column(
+                title, justify="left" if title in ("", "state") else "right", no_wrap=True
+            )
+        table.add_column("last crash", overflow="fold")
+        for name, state, *cells in _rows({**server["tree"], "pid": server["pid"]}, "", ""):
+            colour = _COLOURS.get(state, "red")
+            table.add_row(
+                Text(name), Text(state, colour), *(Text(printable(cell)) for cell in cells)
+            )
+        parts += [table, Text()]
+    return Group(*parts)
+
+
+def _facts(server: Node) -> str:
+    minutes = int(time.time() - server["started"]) // 60
+    facts = [
+        f"{server['name']} {server['version']} on {server['transport']}",
+        *dict.fromkeys(call["client"] for call in server["calls"] if call["client"]),
+        f"up {minutes // 60} h {minutes % 60} min" if minutes >= 60 else f"up {minutes} min",
+        *["read-only"] * server["read_only"],
+    ]
+    return printable("  " + ", ".join(facts))
+
+
+def _rows(node: Node, own: str, below: str) -> list[list[str]]:
+    """A tool's workers share its row, as their pids."""
+    is_tool = "calls" in node and "children" in node
+    children = node.get("children", [])
+    state, pids = node["state"], [node.get("pid")]
+    if is_tool and state == "running":
+        pids = [worker.get("pid") for worker in children]
+        state = "busy" if any(w.get("busy") for w in children) else state if children else "idle"
+    elif node.get("connected") is False:
+        state = "connecting"
+    restarts = max(node.get("restarts", 0), node.get("worker_restarts", 0))
+    figures = [restarts, node.get("calls"), node.get("p50_ms"), node.get("p99_ms")]
+    crash = node.get("last_restart") or node.get("last_exit") or ""
+    name = printable(own + node["id"])
+    rows = [
+        [
+            name,
+            state,
+            " ".join(str(p) for p in pids if p),
+            *(str(f or "") for f in figures),
+            crash[:200],
+        ]
+    ]
+    for child in [] if is_tool else children:
+        last = child is children[-1]
+        rows += _rows(child, below + ("└─ " if last else "├─ "), below + ("   " if last else "│  "))
+    return rows

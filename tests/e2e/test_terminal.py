@@ -1,0 +1,44 @@
+import os
+import shlex
+import subprocess
+
+import pytest
+
+from support.command import LOOM, run_loom
+
+
+@pytest.mark.parametrize(
+    ("line", "offered"),
+    [
+        ("sta", ["status"]),
+        ("mcp --sur", ["--surface"]),
+        ("mcp --surface ", ["core", "full"]),
+        ("servers re", ["remove", "resources"]),
+        ("completion z", ["zsh"]),
+        ("call --project . file_e", ["file_edit"]),
+        ("call git op", ["operation="]),
+        ("call git operation=st", ["stash", "status"]),
+        ("call file_read path=", []),
+    ],
+)
+def test_bash_completes(project, line, offered):
+    script = run_loom(project, "completion", "bash").stdout
+    typed = shlex.quote(f"{LOOM} {line}")
+    script += f'COMP_LINE={typed}; COMP_POINT=${{#COMP_LINE}}; _loom; echo "${{COMPREPLY[@]}}"'
+    assert sorted(subprocess.check_output(["bash", "-c", script], text=True).split()) == offered
+
+
+def test_a_long_call_shows_progress_on_a_terminal_and_keeps_its_output_clean(project):
+    ours, theirs = os.openpty()
+    command = [LOOM, "call", "shell", "command=until test -e go; do sleep 0.05; done; echo done"]
+    env = os.environ | {"TERM": "xterm"}
+    with subprocess.Popen(
+        command, cwd=project, env=env, stdout=subprocess.PIPE, stderr=theirs
+    ) as call:
+        os.close(theirs)
+        shown = b""
+        while b"shell: running for" not in shown:
+            shown += os.read(ours, 4096)
+        (project / "go").touch()
+        assert call.stdout.read() == b"done\n[loom] exit code 0\n"
+    os.close(ours)

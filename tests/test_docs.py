@@ -1,0 +1,37 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from loom.cli import COMMANDS
+from loom.settings.model import Settings
+
+TOP = Path(__file__).parents[1]
+PAGES = [TOP / "README.md", *sorted(TOP.glob("docs/*.md"))]
+
+
+def test_the_tool_reference_is_up_to_date():
+    made = subprocess.check_output([sys.executable, TOP / "scripts/tool-reference"], text=True)
+    repair = "Run: python scripts/tool-reference > docs/tools.md"
+    assert made == (TOP / "docs/tools.md").read_text(), repair
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    prose = re.sub(r"(?s)```.*?```|`[^`]*`", "", page.read_text())
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            titles = re.findall(r"(?m)^#+ (.*)", target.read_text())
+            assert anchor in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]
+
+
+def test_every_page_command_and_setting_is_listed():
+    readme, settings = PAGES[0].read_text(), (TOP / "docs/settings.md").read_text()
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    assert [name for name in COMMANDS if f"`loom {name}" not in settings] == []
+    keys = [f"{name}.{key}" for name, keys in Settings().model_dump().items() for key in keys]
+    assert [key for key in keys if f"`{key}`" not in settings and "model." not in key] == []
