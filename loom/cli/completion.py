@@ -30,7 +30,8 @@ _loom() {
 }
 compdef _loom loom""",
     "fish": """\
-complete -c loom -a '(loom completion fish --after (commandline -opc)[2..] (commandline -ct | string collect -a))'""",  # noqa: E501
+complete -c loom \\
+    -a '(loom completion fish --after (commandline -opc)[2..] (commandline -ct))'""",
 }
 
 
@@ -52,7 +53,8 @@ def run(options: Namespace) -> int:
 
 
 def _candidates(before: list[str], typed: str) -> Iterable[str]:
-    parser, given = build_parser(before[:1]), []
+    parser = build_parser(before[:1])
+    given: list[str] = []
     awaited: argparse.Action | None = None
     for word in before:
         flags = {flag: action for action in parser._actions for flag in action.option_strings}
