@@ -2,6 +2,8 @@
 
 After the boot data, a message is a search's request, or None to get on with the filters. Each gets
 three things back: the answer, whether there is more work, and the status.
+
+It joins a channel to `loom_tools.index`, which may not import the supervisors.
 """
 
 from contextlib import suppress

@@ -1,12 +1,13 @@
 """A call that skips the SDK's dispatcher must look the same to the client as one that does not."""
 
 import json
+from contextlib import ExitStack
 
 import pytest
 
 from support.repos import write
 from support.waiting import all_end, until
-from support.wire import NEW, OLD, Wire, text_of
+from support.wire import NEW, OLD, Wire, handshake, lines, request, text_of
 
 CALLS = [
     {"name": "file_read", "arguments": {"path": "a"}},
@@ -43,3 +44,13 @@ def test_progress_and_cancellation_work_the_short_way(project, revision):
         all_end([int(until(lambda: (project / "pid").read_text()))])
         assert text_of(wire.answer(wire.begin("directory_list"))).endswith("pid")
         assert not [message for message in wire.unclaimed if message.get("id") == id]
+
+
+def test_a_call_sent_before_the_handshake_is_answered_does_not_hide_the_revision(project):
+    with ExitStack() as stack:
+        wire = Wire(project, revision=OLD)
+        stack.push(wire)  # Entering it would wait for the handshake.
+        early = request("early", "tools/call", {"name": "server_info"}, OLD)
+        wire.write(lines(*handshake(), early).encode())
+        assert json.loads(text_of(wire.answer("early")))["protocol_version"] == OLD
+        assert json.loads(wire.call("server_info"))["protocol_version"] == OLD

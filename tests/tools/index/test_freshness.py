@@ -10,7 +10,9 @@ from pathlib import Path
 import pytest
 
 from loom_tools.index import watches
+from loom_tools.index.stamps import unsettled_for
 from support.repos import commit, git, write
+from support.waiting import until
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
 
@@ -123,6 +125,24 @@ def test_a_submodule_and_a_nested_repository_keep_their_own_rules(repo, indexed)
         git(repo / name, "add", "--force", "x.log")
     assert indexed.holders("melon") == ["module/x.log"]
     assert indexed.holders("melon", path="nested") == ["nested/x.log"]
+
+
+def test_a_submodule_that_is_cloned_into_an_ignored_folder_is_seen(
+    repo, open_index, freshness, tmp_path
+):
+    git(tmp_path, "init", "-q", "library")
+    commit(tmp_path / "library", {"m.py": "melon\n"})
+    submodule = ("-c", "protocol.file.allow=always", "submodule", "-q")
+    git(repo, *submodule, "add", str(tmp_path / "library"), "vendor/library")
+    commit(repo, {".gitignore": "vendor/\n"})
+    git(repo, *submodule, "deinit", "--all")
+    shutil.rmtree(repo / ".git/modules")
+    git(repo, *submodule, "init")
+    until(lambda: not unsettled_for((repo / ".git/config").stat()))
+    indexed = open_index(freshness).build()
+    assert indexed.holders("melon") == []
+    git(repo, *submodule, "update")
+    assert indexed.holders("melon") == ["vendor/library/m.py"]
 
 
 def test_a_project_that_becomes_a_repository_is_seen(repo, open_index, freshness):

@@ -1,6 +1,7 @@
 import os
 import shutil
 import sqlite3
+import time
 from contextlib import closing
 from random import Random
 
@@ -8,7 +9,7 @@ import pytest
 
 from loom_tools.index import builder
 from loom_tools.index.filters import make_filter
-from loom_tools.index.store import FORMAT, Store
+from loom_tools.index.store import FORMAT, Store, writing
 from support.repos import commit, write
 
 
@@ -93,6 +94,16 @@ def test_the_store_of_a_long_unused_project_is_removed(open_index, tmp_path):
     os.utime(tmp_path / "cache/old", (0, 0))
     open_index().build()
     assert sorted(os.listdir(tmp_path / "cache")) == ["recent", "store"]
+
+
+def test_the_store_of_a_project_that_is_gone_is_removed_after_a_day(repo, open_index, tmp_path):
+    stores = {"gone": (tmp_path / "gone", 25), "away": (tmp_path / "away", 23), "here": (repo, 25)}
+    for name, (project, hours) in stores.items():
+        with writing(tmp_path / "cache" / name, project):
+            pass
+        os.utime(tmp_path / "cache" / name, (0, time.time() - hours * 3600))
+    open_index().build()
+    assert sorted(os.listdir(tmp_path / "cache")) == ["away", "here", "store"]
 
 
 def test_filters_change_only_with_the_format_number():

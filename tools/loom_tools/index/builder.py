@@ -52,7 +52,7 @@ class Builder:
         return status == 0 if pid else None
 
     def _run(self, folder: Path) -> None:
-        with writing(folder):
+        with writing(folder, self._workspace.root):
             erase_unused(folder.parent)
             try:
                 self._fill(folder)

@@ -5,7 +5,6 @@ is seen by the next refresh.
 """
 
 import os
-import re
 import stat
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,9 +15,7 @@ from loom_tools import Workspace
 from loom_tools.index import rules
 from loom_tools.index.stamps import Stamps, cautious_stamp, stamp, stamp_all
 from loom_tools.index.watches import Watches
-
-_UNDECODED = re.compile("[\\udc80-\\udcff]")
-_PLACEHOLDERS = ("/.gitignore", "/.gitkeep", "/.keep")
+from loom_tools.search.walk import PLACEHOLDERS, UNDECODED
 
 
 @dataclass(slots=True)
@@ -196,7 +193,7 @@ class Catalogue:
         folder.identity, folder.stamp = identity, cautious_stamp(status)
         self._stamp_inputs(name, set(entries))
         joined = "\0".join(sorted(entries))
-        if _UNDECODED.search(joined):
+        if UNDECODED.search(joined):
             self._troubled.add(name)
         before, folder.entries = folder.entries, hash(joined)
         return None if before == folder.entries else entries
@@ -234,7 +231,7 @@ class Catalogue:
         folder, prefix = self._folders[name], os.path.join(name, "")
         names = [prefix + entry for entry in entries]
         unignored = {child for child in names if child.rstrip("/") in admitted}
-        folder.has_content = any(not each.endswith(("/", *_PLACEHOLDERS)) for each in unignored)
+        folder.has_content = any(not each.endswith(("/", *PLACEHOLDERS)) for each in unignored)
         children = {intern(each) for each in names if each in unignored or each in self._tracked}
         for child in set(folder.children) - children:
             self._remove(child)

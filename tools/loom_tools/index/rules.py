@@ -1,4 +1,4 @@
-"""What decides which names are searched, asked a folder at a time. It must agree with `walk`."""
+"""What decides which names are searched, asked a folder at a time."""
 
 import os
 import re
@@ -8,9 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from loom_tools.git.layout import find_layout
+from loom_tools.search.walk import git_files, repositories, rule_walker
 
 _RULE_FILES = (".gitignore", ".ignore", ".git", ".jj")
+_GIT_FILES = ("HEAD", "index", "config", "config.worktree")
 _EXCLUDES_FILE = re.compile(r'(?im)^\s*excludesfile\s*=\s*"?\s*(.+?)\s*"?\s*$')
+_SUBMODULE_PATH = re.compile(r'(?im)^\s*path\s*=\s*"?(.+?)"?\s*$')
 
 
 class Admitted(NamedTuple):
@@ -21,14 +24,8 @@ class Admitted(NamedTuple):
     """A folder could not be read, so names may be missing."""
 
 
-def in_git(root: Path) -> bool:
-    return any(os.path.lexists(above / ".git") for above in (root, *root.parents))
-
-
 def admitted_in(root: Path, folders: Collection[str]) -> Admitted:
     """What the ignore rules admit directly inside these folders. The root is ""."""
-    import rignore
-
     top, names, way = len(os.path.join(root, "")), set(), lineage(folders)
 
     def off_the_way(path: Path) -> bool:
@@ -37,15 +34,7 @@ def admitted_in(root: Path, folders: Collection[str]) -> Admitted:
         names.add(name)
         return name not in way
 
-    repository = in_git(root)
-    walker = rignore.walk(
-        root,
-        ignore_hidden=False,
-        require_git=repository,
-        read_parents_ignores=repository,
-        overrides=["!.git"],
-        should_exclude_entry=off_the_way,
-    )
+    walker = rule_walker(root, prune=off_the_way)
     begun = bad_rules = failed = False
     while True:
         try:
@@ -95,15 +84,26 @@ def git_inputs(
     if not folder:
         yield from _configs(environment)
     for place in _repositories(root, folder, entries):
-        yield from (f"{place}/.git", f"{place}/.gitmodules")
-        for data in _git_folders(place):
-            yield from (f"{data}/{name}" for name in ("HEAD", "index", "config", "config.worktree"))
+        yield f"{place}/.gitmodules"
+        # A submodule in an ignored folder is not catalogued until git tracks a file in it.
+        for tree in place, *_submodules(place):
+            yield f"{tree}/.git"
+            for data in _git_folders(tree) if os.path.lexists(tree / ".git") else ():
+                yield from (f"{data}/{name}" for name in _GIT_FILES)
+
+
+def _submodules(place: Path) -> list[Path]:
+    with suppress(OSError):
+        if (listing := place / ".gitmodules").is_file():
+            text = os.fsdecode(listing.read_bytes())
+            return [place / path for path in _SUBMODULE_PATH.findall(text)]
+    return []
 
 
 def _repositories(root: Path, folder: str, entries: Collection[str]) -> list[Path]:
     if folder:
         return [root / folder] if ".git" in entries or ".git/" in entries else []
-    return [above for above in (root, *root.parents) if os.path.lexists(above / ".git")]
+    return repositories(root)
 
 
 def _git_folders(place: Path) -> set[str]:
@@ -123,22 +123,8 @@ def _configs(environment: Mapping[str, str]) -> list[str]:
 
 def tracked(root: Path, environment: Mapping[str, str]) -> list[str] | None:
     """What git tracks. None if git fails, or is told to keep its data where nothing looks."""
-    import subprocess
-
-    if not in_git(root):
+    if not repositories(root):
         return []
     if environment.keys() & {"GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"}:
         return None
-    try:
-        output = subprocess.run(
-            ["git", "-c", "core.fsmonitor=", "ls-files", "-z", "--recurse-submodules"],
-            cwd=root,
-            env={**environment, "GIT_ALLOW_PROTOCOL": "none"},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=30,
-            check=True,
-        ).stdout
-    except (OSError, subprocess.SubprocessError):
-        return None
-    return os.fsdecode(output).split("\0")[:-1]
+    return git_files(root, environment, seconds=30)

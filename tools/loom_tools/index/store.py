@@ -16,7 +16,8 @@ FAULTS = (sqlite3.Error, OSError, UnicodeError)
 """What a damaged or unreachable store raises."""
 
 _DATABASE = f"filters-{FORMAT}.sqlite"
-_UNUSED_SECONDS = 30 * 24 * 3600
+_UNUSED_DAYS, _GONE_DAYS = 30, 1
+"""A project that seems gone may be on a disk that is unplugged, or in another container."""
 
 Row = tuple[str, int, bytes | None]
 """A name, a stamp, and the filter, or None to forget the name."""
@@ -67,12 +68,13 @@ def _checksum(key: bytes, stamp: int, bits: bytes) -> int:
 
 
 @contextmanager
-def writing(folder: Path) -> Iterator[None]:
+def writing(folder: Path, project: Path) -> Iterator[None]:
     """One builder at a time, so that a second server finds the work done. Readers never wait."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     os.utime(folder)
     with open(folder / "lock", "ab") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
+        (folder / "project").write_bytes(os.fsencode(project))
         yield
 
 
@@ -83,8 +85,11 @@ def erase(folder: Path) -> None:
 
 
 def erase_unused(parent: Path) -> None:
-    """Remove the stores of projects that no server has indexed for a month."""
+    """Remove the stores that no server has indexed for a month, or a day if the project is gone."""
     for folder in parent.iterdir():
         with suppress(OSError):
-            if time.time() - folder.stat().st_mtime > _UNUSED_SECONDS:
+            days = (time.time() - folder.stat().st_mtime) / (24 * 3600)
+            if days > _UNUSED_DAYS or (
+                days > _GONE_DAYS and not os.path.isdir((folder / "project").read_bytes())
+            ):
                 shutil.rmtree(folder)

@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import filterfalse, islice, takewhile
 from pathlib import Path
@@ -15,9 +15,9 @@ from loom_tools.search.survey import survey
 SMALL = 300
 """A tree with fewer names is not worth a `survey`."""
 
-_PLACEHOLDERS = ("/.gitignore", "/.gitkeep", "/.keep")
+PLACEHOLDERS = ("/.gitignore", "/.gitkeep", "/.keep")
+UNDECODED = re.compile("[\\udc80-\\udcff]")
 _NOT_UTF8 = "skipped a name that is not UTF-8; include_ignored=true reaches it"
-_UNDECODED = re.compile("[\\udc80-\\udcff]")
 
 
 class Listing(NamedTuple):
@@ -42,8 +42,8 @@ def walk(ctx: Context, folder: Path, *, include_ignored: bool = False) -> Listin
     surveyed: list[str] = []  # Kept out of the set, because their order makes the sort quick.
     unfiltered = include_ignored or not folder.is_relative_to(root)
     if not unfiltered:
-        in_git = any(os.path.lexists(above / ".git") for above in (root, *root.parents))
-        walker = _unignored(root, folder, in_git, gaps)
+        in_git = bool(repositories(root))
+        walker = _unignored(root, folder, gaps)
         names = collect(islice(walker, SMALL))
         big = in_git and len(names) == SMALL and not _hollow(names)
         if not big:
@@ -56,7 +56,7 @@ def walk(ctx: Context, folder: Path, *, include_ignored: bool = False) -> Listin
             start = os.path.join(folder, "").removeprefix(top)
             if big and (found := survey(top, start, tracked, deadline)):
                 if found.settled is not None:
-                    names |= collect(_unignored(root, folder, in_git, gaps, found.settled))
+                    names |= collect(_unignored(root, folder, gaps, found.settled))
                 surveyed = found.names
             else:
                 names |= collect(walker)
@@ -66,7 +66,7 @@ def walk(ctx: Context, folder: Path, *, include_ignored: bool = False) -> Listin
     if _NOT_UTF8 in gaps:
         # The walker does not say which name it was, and git may have supplied it.
         unlisted = collect(everything(root, folder, [])).difference(names, surveyed)
-        if not any(map(_UNDECODED.search, unlisted)):
+        if not any(map(UNDECODED.search, unlisted)):
             gaps[:] = [gap for gap in gaps if gap != _NOT_UTF8]
     if time.monotonic() >= deadline:
         gaps.insert(0, "time ran out before every folder was listed; narrow path")
@@ -83,35 +83,71 @@ def everything(root: Path, folder: Path, gaps: list[str]) -> Iterator[str]:
         yield from (prefix + name for name in files if name != ".git")
 
 
-def _hollow(names: set[str]) -> bool:
-    return all(name.endswith(_PLACEHOLDERS) for name in names)
+def repositories(root: Path) -> list[Path]:
+    """The folders at or above `root` that have a `.git`."""
+    return [above for above in (root, *root.parents) if os.path.lexists(above / ".git")]
 
 
-def _unignored(
-    root: Path, folder: Path, in_git: bool, gaps: list[str], skip: Iterable[str] = ()
-) -> Iterator[str]:
+def rule_walker(
+    root: Path, skip: Iterable[str] = (), prune: Callable[[Path], bool] | None = None
+) -> Iterable[Path]:
+    """What the ignore rules admit, less the names in `skip` and the paths that `prune` picks.
+
+    After an OSError, or the ValueError of a name that is not UTF-8, it goes on from the next entry.
+    """
     import rignore
-
-    top, wanted = os.path.join(root, ""), os.path.join(folder, "")
-    # A rule for a name that is not UTF-8 could match its neighbours too.
-    skip = [*filterfalse(_UNDECODED.search, skip), *_off_the_way(root, folder)]
 
     # Starting at the root gives a folder the same rules whether or not it was named. Rules from
     # above the root count only as far up as the repository goes.
-    walker = rignore.walk(
+    in_git = bool(repositories(root))
+    return rignore.walk(
         root,
         ignore_hidden=False,
         require_git=in_git,
         read_parents_ignores=in_git,
         overrides=["!.git", *(f"!/{_as_rule(name)}" for name in skip)],
+        should_exclude_entry=prune,
     )
+
+
+def git_files(folder: Path, environment: Mapping[str, str], seconds: float) -> list[str] | None:
+    """What git tracks under `folder`, relative to it. None if git fails."""
+    import subprocess
+
+    # ls-files takes no lock. A repository's config could have it run a program in two ways, a
+    # file-system monitor and the fetch of a missing object, and both are turned off.
+    try:
+        output = subprocess.run(
+            ["git", "-c", "core.fsmonitor=", "ls-files", "-z", "--recurse-submodules"],
+            cwd=folder,
+            env={**environment, "GIT_ALLOW_PROTOCOL": "none"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=seconds,
+            check=True,
+        ).stdout
+    except (OSError, subprocess.SubprocessError):
+        return None
+    return os.fsdecode(output).split("\0")[:-1]
+
+
+def _hollow(names: set[str]) -> bool:
+    return all(name.endswith(PLACEHOLDERS) for name in names)
+
+
+def _unignored(
+    root: Path, folder: Path, gaps: list[str], skip: Iterable[str] = ()
+) -> Iterator[str]:
+    top, wanted = os.path.join(root, ""), os.path.join(folder, "")
+    # A rule for a name that is not UTF-8 could match its neighbours too.
+    walker = rule_walker(root, [*filterfalse(UNDECODED.search, skip), *_off_the_way(root, folder)])
     while True:
         try:
             for path in map(str, walker):
                 if path.startswith(wanted):
                     yield path[len(top) :]
             return
-        except OSError as error:  # The walker goes on from the next entry.
+        except OSError as error:
             gaps.append(f"skipped: {error}")
         except ValueError:
             gaps.append(_NOT_UTF8)
@@ -130,30 +166,16 @@ def _off_the_way(root: Path, folder: Path) -> Iterator[str]:
 def _as_rule(name: str) -> str:
     """A name as an ignore rule, where a byte that is not UTF-8 can only be described."""
     name = re.sub(r"[][*?{}\\]", r"\\\g<0>", name)
-    return _UNDECODED.sub("[! -~]", re.sub(r"\s", r"[\g<0>]", name))
+    return UNDECODED.sub("[! -~]", re.sub(r"\s", r"[\g<0>]", name))
 
 
 def _tracked(ctx: Context, folder: Path, deadline: float, gaps: list[str]) -> set[str]:
-    import subprocess
-
-    # ls-files takes no lock. A repository's config could have it run a program in two ways, a
-    # file-system monitor and the fetch of a missing object, and both are turned off.
-    command = ["git", "-c", "core.fsmonitor=", "ls-files", "-z", "--recurse-submodules"]
-    try:
-        output = subprocess.run(
-            command,
-            cwd=folder,
-            env={**ctx.host.environment(), "GIT_ALLOW_PROTOCOL": "none"},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=deadline - time.monotonic(),
-            check=True,
-        ).stdout
-    except (OSError, subprocess.SubprocessError):
+    files = git_files(folder, ctx.host.environment(), deadline - time.monotonic())
+    if files is None:
         gaps.append("git ls-files failed, so tracked files that match an ignore rule were left out")
         return set()
     prefix = os.path.join(folder, "").removeprefix(os.path.join(ctx.workspace.root, ""))
-    return {prefix + name for name in os.fsdecode(output).split("\0") if name}
+    return {prefix + name for name in files}
 
 
 def _link_free(root: Path, names: set[str]) -> set[str]:
