@@ -42,6 +42,7 @@ def test_every_example_works_and_every_operation_is_described(plan, project, nam
     files = {"a.py": "", "src/b.py": "get_all\n", "f.txt": "old\n"}
     files["app.yaml"] = "port: 1\ntags: [a]\nserver:\n  port: 2\n"
     files["README.md"] = "## Usage\n\n- one\n\n| x | y |\n|---|---|\n\n## Install\n\nSo.\n"
+    files["cart.py"] = "class Cart:\n    def total(self):\n        print(1)\n"
     if name == "doc.move":
         files["app.yaml"] = "port: 1\n"
     write(project, files | ({} if name == "file.create" else {"notes.txt": "note \n"}))

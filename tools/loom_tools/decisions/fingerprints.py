@@ -1,15 +1,18 @@
-"""What a file holds now, in a form that can be compared with what it held."""
+"""What a file or a definition holds now, in a form that can be compared with what it held."""
 
 import codecs
 import hashlib
 from functools import lru_cache
 from pathlib import Path
 
+from loom_tools.code.source import LARGEST, Source, language_of, split_name
 from loom_tools.decisions.node import Node
 from loom_tools.decisions.place import Place
+from loom_tools.decisions.targets import split
 from loom_tools.decisions.versions import Version, version
 from loom_tools.errors import ToolError, os_errors
 from loom_tools.regular import open_regular
+from loom_tools.text import Encoding
 from loom_tools.workspace import Workspace
 
 ABSENT = "absent"
@@ -17,30 +20,68 @@ HASHED = 4 << 20
 """Past this many bytes only the size counts, so that a decision on a huge file slows no read."""
 
 
-def fingerprint(workspace: Workspace, name: str) -> str:
+def fingerprint(workspace: Workspace, target: str) -> str:
     """The same for CRLF and LF, with a BOM or without: teammates' checkouts differ in those."""
+    name, symbol = split(target)
     real = workspace.resolve(name)
     settled = version(real)
-    return _kept(real, name, settled) if settled else _hash(real, name)
+    return _kept(real, name, symbol, settled) if settled else _hash(real, name, symbol)
+
+
+def full_name(workspace: Workspace, name: str, symbol: str) -> str:
+    """The qualified name of a symbol as typed, so that a later namesake is not taken for it."""
+    data, size = _read(workspace.resolve(name), name) or (b"", 0)
+    if size > LARGEST:
+        raise ToolError(
+            f"{name} is over {LARGEST >> 20} MiB, the limit for parsing. Name the whole file.",
+            "too_large",
+        )
+    source = _parsed(data, name)
+    found = source.named(symbol)
+    if len({each.name for each in found}) > 1:
+        source.find(symbol, name)  # It raises, and lists them.
+    wanted, arity, _ = split_name(symbol)
+    return (found[0].name if found else wanted) + f"/{arity}" * (arity is not None)
 
 
 @lru_cache(maxsize=4096)
-def _kept(real: Path, name: str, settled: Version) -> str:
-    return _hash(real, name)
+def _kept(real: Path, name: str, symbol: str, settled: Version) -> str:
+    return _hash(real, name, symbol)
 
 
-def _hash(real: Path, name: str) -> str:
+def _hash(real: Path, name: str, symbol: str) -> str:
+    """Of a symbol's overloads together, or of its whole file once that is too large to parse."""
+    if (found := _read(real, name)) is None:
+        return ABSENT
+    data, size = found
+    if symbol and size <= LARGEST:
+        source = _parsed(data, name)
+        definitions = [source.text[each.start : each.end] for each in source.named(symbol)]
+        if not definitions:
+            return ABSENT
+        data = "\n".join(definitions).encode(errors="surrogatepass")
+    digest = hashlib.sha256(data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n"))
+    if size > HASHED:
+        digest.update(b"%d" % size)
+    return digest.hexdigest()[:16]
+
+
+@lru_cache(maxsize=1)  # The symbols of one file are asked for together.
+def _parsed(data: bytes, name: str) -> Source:
+    language, encoding = language_of(name), Encoding.of(data)
+    assert language
+    return Source(encoding.decode(data[len(encoding.bom) :]).replace("\r\n", "\n"), language)
+
+
+def _read(real: Path, name: str) -> tuple[bytes, int] | None:
+    """The bytes that count, and the size."""
     with os_errors(name):
         try:
             file, status = open_regular(real, name)
         except (FileNotFoundError, NotADirectoryError):
-            return ABSENT
+            return None
         with file:
-            data = file.read(min(status.st_size, HASHED))
-    digest = hashlib.sha256(data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n"))
-    if status.st_size > HASHED:
-        digest.update(b"%d" % status.st_size)
-    return digest.hexdigest()[:16]
+            return file.read(min(status.st_size, HASHED)), status.st_size
 
 
 class Fingerprints:

@@ -6,10 +6,12 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
+from loom_tools.code.languages import language_of
 from loom_tools.decisions import database, words
 from loom_tools.decisions.fingerprints import Fingerprints
 from loom_tools.decisions.node import Node, one_line, plain
 from loom_tools.decisions.place import Place, existing, in_git, in_state
+from loom_tools.decisions.targets import MARK
 from loom_tools.errors import ToolError
 from loom_tools.workspace import Workspace
 
@@ -125,17 +127,25 @@ class Graph:
         )
 
     def on_file(self, name: str, limit: int) -> list[Node]:
-        """The active nodes that name this project-relative path."""
-        return self._nodes(
+        """The active nodes that name this project-relative path, or a symbol in that file."""
+        whole = self._nodes(
             f"files f CROSS JOIN nodes n ON n.id = f.node WHERE f.path = ? AND {_ACTIVE} "
             "ORDER BY f.created DESC, f.node DESC LIMIT ?",
             self._stored(name),
             limit,
         )
+        if not language_of(name):
+            return whole
+        found = {node.id: node for node in whole + self._below(name + MARK, limit)}
+        nodes = sorted(found.values(), key=lambda node: (node.created, node.id), reverse=True)
+        return nodes if limit < 0 else nodes[:limit]
 
     def in_folder(self, name: str, limit: int) -> list[Node]:
         """The active nodes that name any file below this project-relative path."""
-        start = self._stored("" if name == "." else f"{name}/")
+        return self._below("" if name == "." else f"{name}/", limit)
+
+    def _below(self, prefix: str, limit: int) -> list[Node]:
+        start = self._stored(prefix)
         rows = self._db.execute(
             "SELECT DISTINCT created, node FROM files WHERE path >= ? AND path < ? "
             "ORDER BY created DESC, node DESC",

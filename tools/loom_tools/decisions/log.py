@@ -27,7 +27,7 @@ def DecisionLog(
     Args:
         confidence: 0-100.
         edge_type: From parent_id. supersedes retires the parent.
-        files: It is shown when these are opened, and is stale once they change, until confirmed.
+        files: path or path::Symbol. Shown when opened; stale once they change, until confirmed.
     """
     from loom_tools.decisions import recording
 

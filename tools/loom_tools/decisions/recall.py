@@ -5,6 +5,7 @@ from functools import lru_cache, partial
 from loom_tools.decisions.graph import reading
 from loom_tools.decisions.node import Node
 from loom_tools.decisions.place import Place
+from loom_tools.decisions.targets import split
 from loom_tools.decisions.versions import Version, version
 from loom_tools.workspace import Workspace
 
@@ -22,7 +23,7 @@ class Recall:
         self._kept = _kept(place, limit, settled) if settled else _Kept()
         if settled and self._kept.named is None:
             with self._reading() as graph:
-                self._kept.named = frozenset(graph.paths())
+                self._kept.named = frozenset(split(path)[0] for path in graph.paths())
 
     def on_file(self, name: str) -> list[Node]:
         """As `Graph.on_file`."""

@@ -3,13 +3,16 @@
 import os
 from contextlib import suppress
 
+from loom_tools.code.languages import NAMES, language_of
 from loom_tools.context import Context
-from loom_tools.decisions.fingerprints import ABSENT, fingerprint
+from loom_tools.decisions.fingerprints import ABSENT, fingerprint, full_name
 from loom_tools.decisions.graph import Graph, writing
 from loom_tools.decisions.node import EdgeType, Node, NodeType, Status, checked, new_id, now
 from loom_tools.decisions.place import in_git
+from loom_tools.decisions.targets import MARK, split
 from loom_tools.errors import ToolError
 from loom_tools.shell.runner import Runner
+from loom_tools.workspace import Workspace
 
 
 def add(
@@ -79,14 +82,20 @@ def update(ctx: Context, id: str, status: Status, confidence: int | None, files:
 
 def _fingerprints(ctx: Context, files: list[str]) -> dict[str, str]:
     """By project-relative path."""
-    workspace = ctx.workspace
-    names = (workspace.relative(workspace.resolve(path)) for path in files)
-    found = {}
-    for name in names:
-        if os.path.isdir(workspace.root / name):
-            raise ToolError(f"{name} is a directory. In files, name the files that it bears on.")
-        found[name] = fingerprint(workspace, name)
-    return found
+    targets = (_target(ctx.workspace, typed) for typed in files)
+    return {target: fingerprint(ctx.workspace, target) for target in targets}
+
+
+def _target(workspace: Workspace, typed: str) -> str:
+    path, symbol = split(typed)
+    name = workspace.relative(real := workspace.resolve(path))
+    if os.path.isdir(real):
+        raise ToolError(f"{name} is a directory. In files, name the files that it bears on.")
+    if symbol.strip() and language_of(name):
+        return name + MARK + full_name(workspace, name, symbol)
+    if MARK in name and not os.path.exists(real):
+        raise ToolError(f"{name}: path::Symbol needs a file in {NAMES}. Name the whole file.")
+    return name
 
 
 def _stored(graph: Graph, named: dict[str, str]) -> dict[str, str]:
@@ -99,8 +108,9 @@ def _refreshed(graph: Graph, node: Node) -> dict[str, str]:
 
 def _note_absent(ctx: Context, named: dict[str, str]) -> None:
     if absent := [name for name, value in named.items() if value == ABSENT]:
+        what = "file or definition" if any(split(name)[1] for name in absent) else "file"
         ctx.note(
-            f"no such file yet: {', '.join(absent)}; confirm this node once it is written, "
+            f"no such {what} yet: {', '.join(absent)}; confirm this node once it is written, "
             "or with the right files"
         )
 

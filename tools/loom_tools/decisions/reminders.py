@@ -18,6 +18,7 @@ def remind(ctx: Context, paths: Sequence[str]) -> None:
         return
     from loom_tools.decisions.fingerprints import Fingerprints
     from loom_tools.decisions.recall import Recall
+    from loom_tools.decisions.targets import symbols_in
     from loom_tools.decisions.wording import reminder
 
     fingerprints = Fingerprints(workspace, place)
@@ -25,11 +26,17 @@ def remind(ctx: Context, paths: Sequence[str]) -> None:
     try:
         recall = Recall(workspace, place, read_only=ctx.settings.read_only, limit=_NEWEST + 1)
         for path in paths:
-            nodes = recall.on_file(workspace.relative(workspace.resolve(path)))
+            name = workspace.relative(workspace.resolve(path))
+            nodes = recall.on_file(name)
             if nodes and spent > _BUDGET:
                 passed_over.append(path)
                 continue
-            lines = [reminder(node, fingerprints.changed(node)) for node in nodes[:_NEWEST]]
+            lines = [
+                reminder(
+                    node, symbols_in(place.stored(name), node.files), fingerprints.changed(node)
+                )
+                for node in nodes[:_NEWEST]
+            ]
             if len(nodes) > _NEWEST:
                 lines.append("older decisions on this file: decision_query for_path")
             for line in lines:

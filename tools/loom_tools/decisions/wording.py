@@ -49,11 +49,12 @@ def entry(graph: Graph, node: Node, *, whole: bool = False) -> str:
     return "\n".join(lines)
 
 
-def reminder(node: Node, changed: list[str]) -> str:
-    """One short line, for a file's reader."""
+def reminder(node: Node, symbols: list[str], changed: list[str]) -> str:
+    """One short line, for the reader of a file in which the node names these symbols."""
+    on = f" on {_cut(', '.join(symbols), 100)}" * bool(symbols)
     mark = f" ({_stale(changed)}; confirm or supersede it)" if changed else ""
     why = " ".join(node.description.split())
-    return f"{node.type} {node.id}{mark}: {node.title}" + f" - {_cut(why, 160)}" * bool(why)
+    return f"{node.type} {node.id}{on}{mark}: {node.title}" + f" - {_cut(why, 160)}" * bool(why)
 
 
 def _label(node: Node) -> str:

@@ -2,6 +2,7 @@
 
 from loom_tools import diff
 from loom_tools.changeset.staging import FILE_LIMIT, changeset, require_size
+from loom_tools.code.checks import breakage
 from loom_tools.context import Context
 from loom_tools.decisions.reminders import remind
 from loom_tools.definition import tool
@@ -30,10 +31,12 @@ def FileEdit(
     real = ctx.workspace.resolve(path, write=True)
     name = ctx.workspace.relative(real)
     with changeset(ctx.workspace, [real], tool="file_edit") as change:
-        text, spelling = _decode(change.read(real), name, encoding)
+        before = change.read(real)
+        text, spelling = _decode(before, name, encoding)
         spelling.require_writable(new_string, "new_string")
         splices = replacements(text, old_string, new_string, name=name, replace_all=replace_all)
-        change.write(real, spelling.encode(_edited(text, splices, name)))
+        after = spelling.encode(_edited(text, splices, name))
+        change.write(real, after)
         change_id = None if dry_run else change.commit()
 
     shown, complete = diff.unified(name, text, splices)
@@ -46,6 +49,8 @@ def FileEdit(
             f"new_string is stored as {spelling.codec}, but other bytes of {name} are not valid "
             "in it; pass encoding if the file uses another"
         )
+    if broken := breakage(name, before, after, encoding):
+        ctx.note(broken)
     remind(ctx, [path])
     ctx.note(f"change: {change_id}" if change_id else "dry run: nothing was written")
     return shown

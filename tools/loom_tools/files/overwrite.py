@@ -14,8 +14,9 @@ from loom_tools.workspace import Workspace
 
 class Written(NamedTuple):
     name: str
-    size: int
-    created: bool
+    before: bytes | None
+    """None if the file is new."""
+    after: bytes
     change: str | None
     """None if the file already held this text."""
 
@@ -43,7 +44,7 @@ def overwrite(
         elif check_drift and not (created or force):
             require_seen(workspace, real, old)
         change.write(real, data)
-        return Written(name, len(data), created, change.commit())
+        return Written(name, None if created else old, data, change.commit())
 
 
 def _spell(content: str, old: bytes, name: str, requested: str | None, force: bool) -> bytes:

@@ -1,5 +1,6 @@
 """The `file_write` tool."""
 
+from loom_tools.code.checks import breakage
 from loom_tools.context import Context
 from loom_tools.decisions.reminders import remind
 from loom_tools.definition import tool
@@ -15,7 +16,7 @@ def FileWrite(
     Args:
         force: Replace a file that is binary, or has changed since it was read.
     """
-    written = overwrite(
+    name, before, after, change = overwrite(
         ctx.workspace,
         path,
         content,
@@ -24,9 +25,11 @@ def FileWrite(
         force=force,
         check_drift=True,
     )
+    if change and before is not None and (broken := breakage(name, before, after, encoding)):
+        ctx.note(broken)
     remind(ctx, [path])
-    if written.change is None:
-        return f"{written.name} already holds this text, in its own line ends. Nothing was written."
-    ctx.note(f"change: {written.change}")
-    verb = "Created" if written.created else "Wrote"
-    return f"{verb} {written.name} ({written.size:,} byte{'s' * (written.size != 1)})."
+    if change is None:
+        return f"{name} already holds this text, in its own line ends. Nothing was written."
+    ctx.note(f"change: {change}")
+    verb = "Created" if before is None else "Wrote"
+    return f"{verb} {name} ({len(after):,} byte{'s' * (len(after) != 1)})."

@@ -41,6 +41,8 @@ class Fields(_Target, _Source, Policy, total=False):
     after: str
     bullet: str
     row: str
+    name: str
+    pattern: str
 
 
 Operations = list[Annotated[Fields, Open()]]

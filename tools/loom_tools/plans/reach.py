@@ -37,7 +37,7 @@ class Reach:
             def matches(name: str) -> bool:
                 return all(test(name) for test in tests)
 
-            files = vet(workspace, filter(matches, self._names))
+            files = vet(workspace, filter(matches, self.names))
             found = [workspace.resolve(file.name, write=True) for file in files]
             self._globs[_key(op)] = matches, found
             self.paths.update(found)
@@ -49,7 +49,8 @@ class Reach:
         return sorted({*found, *(path for path in staged if matches(relative(path)))}, key=str)
 
     @cached_property
-    def _names(self) -> list[str]:
+    def names(self) -> list[str]:
+        """The files of the project that no ignore rule hides."""
         allowed = self._ctx.time_left()
         names, gaps = walk(self._ctx, self._ctx.workspace.root)
         if self._ctx.time_left() < allowed / 2:  # where a walk stops

@@ -36,7 +36,7 @@ def replace(stage: Stage, op: Fields) -> None:
         stage.note(f"{total:,} replacements in {len(counts):,} file{'s' * (len(counts) > 1)}")
 
 
-def require_count(op: Fields, counts: dict[str, int]) -> None:
+def require_count(op: Fields, counts: dict[str, int], finder: str = "content_search") -> None:
     """Hold the matches in each file against `expect`, or else against there being none."""
     total = sum(counts.values())
     if total != op.get("expect", total):
@@ -44,13 +44,13 @@ def require_count(op: Fields, counts: dict[str, int]) -> None:
         where = f" ({', '.join(listed)}{', …' * (len(counts) > _LISTED)})" * bool(counts)
         raise ToolError(
             f"expect is {op['expect']}, but the count of matches is {total}{where}. "
-            "Look at them with content_search.",
+            f"Look at them with {finder}.",
             "no_match",
         )
     if not total and "expect" not in op:
         raise ToolError(
             f"Nothing matches in {op.get('glob') or op['path']}, as earlier operations left it. "
-            "Try the pattern with content_search.",
+            f"Try the pattern with {finder}.",
             "no_match",
         )
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from loom_tools import TEXT_BUDGET, Workspace, diff
+from loom_tools import Workspace, diff
 from loom_tools.changeset.record import Entry, Version
 from loom_tools.text import Encoding, printable
 
@@ -11,7 +11,7 @@ _CUT = "… (cut)\n"
 
 
 def report(
-    workspace: Workspace, entries: Sequence[Entry], origins: Mapping[str, str]
+    workspace: Workspace, entries: Sequence[Entry], origins: Mapping[str, str], budget: int
 ) -> tuple[str, list[str]]:
     """The text, and a note if it is cut. Short diffs come whole, and long ones share the rest."""
     gone = {entry.path: entry for entry in entries if entry.after is None}
@@ -25,14 +25,14 @@ def report(
         for entry in entries
         if entry.after or entry.path in gone
     ]
-    diffs = ["".join(_within(_lines(workspace, *pair), TEXT_BUDGET + 500)) for pair in pairs]
-    if sum(map(len, diffs)) <= TEXT_BUDGET:
+    diffs = ["".join(_within(_lines(workspace, *pair), budget + 500)) for pair in pairs]
+    if sum(map(len, diffs)) <= budget:
         return "".join(diffs), []
-    if len(pairs) * _LEAST_SHARE > TEXT_BUDGET:
-        listed = list(_within((_summary(workspace, *pair) for pair in pairs), TEXT_BUDGET))
+    if len(pairs) * _LEAST_SHARE > budget:
+        listed = list(_within((_summary(workspace, *pair) for pair in pairs), budget))
         note = f"too many files for a diff: {len(listed):,} of {len(pairs):,} are listed"
         return "".join(listed), [note]
-    left, cut = TEXT_BUDGET, 0
+    left, cut = budget, 0
     for done, index in enumerate(sorted(range(len(diffs)), key=lambda index: len(diffs[index]))):
         share = left // (len(diffs) - done)
         if len(diffs[index]) > share:

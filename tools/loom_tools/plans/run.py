@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from loom_tools import Context, ToolError
+from loom_tools import TEXT_BUDGET, Context, ToolError
 from loom_tools.changeset.disk import WriteFailed
 from loom_tools.changeset.staging import changeset
 from loom_tools.decisions.reminders import remind
 from loom_tools.plans import tidying
 from loom_tools.plans.fields import Fields, Policy
+from loom_tools.plans.leftovers import leftovers
 from loom_tools.plans.reach import Reach
 from loom_tools.plans.report import report
 from loom_tools.plans.stage import Stage
@@ -34,14 +35,16 @@ def run(ctx: Context, operations: Sequence[Fields], policy: Policy, *, dry_run: 
         tidying.enforce(stage, policy)
         try:
             entries = change.entries()
-            shown, cut = report(ctx.workspace, entries, stage.origins)
+            left = leftovers(ctx, stage, reach)
+            room = TEXT_BUDGET - sum(map(len, left))
+            shown, cut = report(ctx.workspace, entries, stage.origins, room)
             stage.require_time()
             change_id = None if dry_run else change.commit()
         except WriteFailed as error:
             index = _writer(stage, Path(error.path))
             raise _blamed(error, index, steps[index]) from error
 
-    for note in [*stage.notes(), *cut]:
+    for note in [*stage.notes(), *left, *cut]:
         ctx.note(note)
     if not entries:
         return "The files are already as the plan would leave them. Nothing was written."

@@ -26,6 +26,8 @@ class Stage:
         """For each staged path, the last operation that wrote or deleted it."""
         self.origins: dict[str, str] = {}
         """For each renamed file, the path that it had before the plan."""
+        self.dropped: dict[str, None] = {}
+        """The words that `code.rewrite` took out, whose other uses the result lists."""
         self._ctx = ctx
         self._reach = reach
         self._notes: dict[str, None] = {}

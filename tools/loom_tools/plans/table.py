@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, cast
 
 from loom_tools.errors import ToolError
-from loom_tools.plans import patching, replacing, structured, tidying, whole_files
+from loom_tools.plans import coding, patching, replacing, structured, tidying, whole_files
 from loom_tools.plans.fields import Fields
 from loom_tools.plans.stage import Stage
 from loom_tools.text import Encoding
@@ -74,6 +74,16 @@ OPERATIONS = {
         tidying.fix,
         "path|glob* exclude ensure_final_newline trim_trailing_whitespace normalize_eol",
         {"path": "notes.txt", "trim_trailing_whitespace": True, "normalize_eol": "lf"},
+    ),
+    "code.replace": Row(
+        coding.replace,
+        "path* name* content*",
+        {"path": "cart.py", "name": "Cart.total", "content": "def total(self):\n    return 0"},
+    ),
+    "code.rewrite": Row(
+        coding.rewrite,
+        "path|glob* pattern* new* exclude expect",
+        {"glob": "*.py", "pattern": "print($$$ARGS)", "new": "log($$$ARGS)"},
     ),
 }
 

@@ -35,6 +35,10 @@ def ExecutePlan(
     md.table_append: row.
 
     tidy.fix: ensure_final_newline, trim_trailing_whitespace, normalize_eol (lf, crlf).
+
+    code.replace: name (Class.method), content (its whole definition). code.rewrite: pattern
+    (f($A, $$$REST)), new, glob, exclude, expect; by syntax, not a semantic rename. Both refuse new
+    syntax errors.
     """
     from loom_tools.plans.run import run
 

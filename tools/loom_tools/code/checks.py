@@ -1,0 +1,71 @@
+"""Whether an edit adds a syntax error, and where."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from loom_tools.code.grammar import Language
+from loom_tools.code.languages import language_of
+from loom_tools.diff import shared
+from loom_tools.text import Encoding
+
+if TYPE_CHECKING:
+    from loom_tools.code.source import Source
+
+CHECKED = 256 << 10
+"""The bytes in the largest file that is checked after a write."""
+
+
+class Fault(NamedTuple):
+    line: int
+    column: int
+    reason: str = ""
+
+    def __str__(self) -> str:
+        return f"line {self.line}, column {self.column}" + f" ({self.reason})" * bool(self.reason)
+
+
+def breakage(name: str, before: bytes, after: bytes, encoding: str | None = None) -> str | None:
+    """A note for a file that parsed before a write and no longer does. It raises nothing."""
+    language = language_of(name)
+    if language is None or max(len(before), len(after)) > CHECKED:
+        return None
+    try:
+        found = _faults(_decoded(after, encoding), language)
+        if found and not _faults(_decoded(before, encoding), language):
+            return f"{name} parsed before this change, and now has a syntax error at {found[0]}"
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException:  # The write is made. A panic in the parser is no Exception.
+        pass
+    return None
+
+
+def added_fault(before: "Source", after: str) -> Fault | None:
+    """The place of an error in `after`, if it has more of them than `before`."""
+    language = before.language
+    found = _faults(after, language)
+    if not found or not _faults(before.text, language):
+        return next(iter(found), None)
+    errors = _skipped(after, language)  # Python's compiler stops at the old one.
+    if len(errors) <= len(before.errors()):
+        return None
+    edited = shared(before.text.split("\n"), after.split("\n")) + 1
+    return next((error for error in errors if error.line >= edited), errors[-1])
+
+
+def _faults(text: str, language: Language) -> list[Fault]:
+    if language.name == "python":
+        from loom_tools.code.python_syntax import first_error
+
+        return [Fault(*error)] if (error := first_error(text, language)) else []
+    return _skipped(text, language)
+
+
+def _skipped(text: str, language: Language) -> list[Fault]:
+    from loom_tools.code.source import Source
+
+    return [Fault(*error) for error in Source(text, language).errors()]
+
+
+def _decoded(data: bytes, requested: str | None) -> str:
+    encoding = Encoding.of(data, requested)
+    return encoding.decode(data[len(encoding.bom) :])

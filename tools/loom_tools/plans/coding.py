@@ -1,0 +1,122 @@
+"""The `code.*` operations, which edit source by its structure and add no syntax error."""
+
+from pathlib import Path
+
+from loom_tools import diff
+from loom_tools.changeset.staging import require_size
+from loom_tools.code.checks import added_fault
+from loom_tools.code.grammar import kinds
+from loom_tools.code.languages import NAMES
+from loom_tools.code.patterns import rule_for, words_in
+from loom_tools.code.source import LARGEST, Language, Source, language_of
+from loom_tools.code.tree import select
+from loom_tools.errors import ToolError
+from loom_tools.line_ends import conform, end_near
+from loom_tools.plans.fields import Fields
+from loom_tools.plans.indenting import fitted, indent_at
+from loom_tools.plans.leftovers import dropped_word
+from loom_tools.plans.replacing import require_count
+from loom_tools.plans.stage import Stage
+from loom_tools.plans.template import Template
+from loom_tools.text import printable
+
+_PREAMBLES = ("@", "#[", "//", "/*")
+
+
+def replace(stage: Stage, op: Fields) -> None:
+    path = stage.path(op["path"])
+    name, text = stage.name(path), stage.text(path)
+    source = _parsed(text, _language(name), name)
+    symbol = source.find(op["name"], name)
+    start, end = symbol.start, symbol.end
+    old, margin = text[start:end], indent_at(source, start)
+    content = op["content"].removeprefix("\ufeff").replace("\r\n", "\n")
+    new = fitted(content, old.replace("\r\n", "\n"), margin, source.language)
+    if not new:
+        start, end = _with_its_lines(text, start, end)
+    elif old.startswith(_PREAMBLES) and not new.startswith(_PREAMBLES):
+        stage.note(f"the decorators or doc comment of {symbol.name} went too; content has none")
+    new = conform(new, old, end_near(text, start))
+    _write(stage, path, source, [diff.Splice(start, end, new)])
+
+
+def rewrite(stage: Stage, op: Fields) -> None:
+    pattern, template = op["pattern"], Template(op["pattern"], op["new"])
+    words = words_in(pattern)
+    counts: dict[str, int] = {}
+    refusals: dict[str, ToolError | None] = {}  # by grammar: a pattern need not suit every one
+    for path, text in stage.texts(op):
+        name = stage.name(path)
+        language = language_of(name) if "glob" in op else _language(name)
+        if language and language.grammar not in refusals:
+            refusals[language.grammar] = _refusal(pattern, language)
+        if not language or refusals[language.grammar] or not all(word in text for word in words):
+            continue
+        if len(text) > LARGEST and "glob" in op:
+            stage.note(f"skipped {name}, which is too large to parse")
+            continue
+        source = _parsed(text, language, name)
+        if matches := source.matches(pattern):
+            counts[name] = len(matches)
+            edited = _write(stage, path, source, template.splices(source, matches))
+            comments = (select(match, kinds(*language.comments)) for match in matches)
+            if any(source.text_of(one) not in edited for found in comments for one in found):
+                stage.note(f"a comment inside a match was dropped, in {name}")
+    if not refusals:
+        raise ToolError(f"{op['glob']} matches no file in {NAMES}. Use replace.", "no_match")
+    if all(refusals.values()):
+        raise next(filter(None, refusals.values()))
+    require_count(op, counts, finder="code, action=search")
+    total = sum(counts.values())
+    stage.note(
+        f"{total:,} match{'es' * (total != 1)} in {len(counts):,} file{'s' * (len(counts) != 1)}, "
+        "by syntax alone: this is not a semantic rename"
+    )
+    if word := dropped_word(pattern, op["new"]):
+        stage.dropped[word] = None
+
+
+def _language(name: str) -> Language:
+    if language := language_of(name):
+        return language
+    raise ToolError(f"{name} is in none of the languages that Loom parses: {NAMES}. Use replace.")
+
+
+def _parsed(text: str, language: Language, name: str) -> Source:
+    if len(text) > LARGEST:
+        raise ToolError(
+            f"{name} is over {LARGEST >> 20} MiB, the limit for parsing. Use replace.", "too_large"
+        )
+    return Source(text, language)
+
+
+def _refusal(pattern: str, language: Language) -> ToolError | None:
+    try:
+        rule_for(pattern, language)
+    except ToolError as error:
+        return error
+    return None
+
+
+def _with_its_lines(text: str, start: int, end: int) -> tuple[int, int]:
+    first, last = text.rfind("\n", 0, start) + 1, text.find("\n", end) + 1 or len(text)
+    return (start, end) if (text[first:start] + text[end:last]).strip() else (first, last)
+
+
+def _write(stage: Stage, path: Path, source: Source, splices: list[diff.Splice]) -> str:
+    name = stage.name(path)
+    growth = sum(len(new) - (end - start) for start, end, new in splices)
+    require_size(len(source.text) + growth, f"The new content of {name}")
+    edited = diff.apply(source.text, splices)
+    if len(edited) > 2 * LARGEST:
+        raise ToolError(f"{name} would be too large to parse. Use replace.", "too_large")
+    if fault := added_fault(source, edited):
+        line = "".join(edited.split("\n")[fault.line - 1 : fault.line]).rstrip()
+        raise ToolError(
+            f"It would add a syntax error to {name}, at {fault}:\n"
+            f"{fault.line}\t{printable(diff.clip(line, fault.column))}\n"
+            "Correct the new code. If it is valid as it is, use replace, which does not parse.",
+            "parse_error",
+        )
+    stage.write_text(path, edited)
+    return edited

@@ -1,0 +1,80 @@
+"""The `new` of `code.rewrite`: text whose holes are filled with what a pattern captured."""
+
+import re
+from collections.abc import Sequence
+
+from loom_tools import diff
+from loom_tools.changeset.staging import require_size
+from loom_tools.code.source import Source
+from loom_tools.code.tree import Node
+from loom_tools.errors import ToolError
+from loom_tools.line_ends import conform, end_near
+from loom_tools.plans.indenting import indent_at, indent_of, shifted
+
+_HOLE = re.compile(r"(\$\$\$(?:[A-Z_][A-Z0-9_]*)?|\$\$?[A-Z_][A-Z0-9_]*)")
+
+
+class Template:
+    def __init__(self, pattern: str, new: str) -> None:
+        self._parts = _HOLE.split(new.replace("\r\n", "\n").strip())
+        """Text and holes, by turns."""
+        self._holes = {hole.lstrip("$"): hole for hole in _HOLE.findall(pattern)}
+        for hole in self._parts[1::2]:
+            name = hole.lstrip("$")
+            if name not in self._holes or name[:1] in "_":
+                raise ToolError(
+                    f"new uses {hole[:80]}, which pattern does not capture. Give it the same "
+                    "name in both, in capitals, such as $X or $$$ARGS."
+                )
+
+    def splices(self, source: Source, matches: Sequence[Node]) -> list[diff.Splice]:
+        """A match inside a capture of another is rewritten too, so the work goes backwards."""
+        done: list[diff.Splice] = []
+        for match in reversed(matches):
+            start, end = source.span(match)
+            inner = []
+            while done and done[-1].start < end:
+                inner.append(done.pop())
+            new = self._filled(source, match, inner)
+            if "\n" in new:
+                new = conform(new, source.text[start:end], end_near(source.text, start))
+            require_size(len(new), "One replacement")
+            done.append(diff.Splice(start, end, new))
+        return done[::-1]
+
+    def _filled(self, source: Source, match: Node, inner: list[diff.Splice]) -> str:
+        text, (first, last) = source.text, source.span(match)
+        margin = indent_at(source, first) if any("\n" in part for part in self._parts) else ""
+        parts = [re.sub(r"\n(?!\n)", f"\n{margin}", part) for part in self._parts]
+        filled = parts[0]
+        for hole, after in zip(parts[1::2], parts[2::2], strict=True):
+            name = hole.lstrip("$")
+            many = self._holes[name].startswith("$$$")
+            nodes = match.get_multiple_matches(name) if many else [match.get_match(name)]
+            if not (spans := [source.span(node) for node in nodes if node]):
+                filled = _joined(filled, after) if many else filled + hole + after
+                continue
+            start, end = spans[0][0], spans[-1][1]
+            within = [splice for splice in inner if start <= splice.start and splice.end <= end]
+            captured = diff.apply(text, within, start, end)
+            if many and after.startswith(","):
+                captured = captured.removesuffix(",")
+            line = filled.rpartition("\n")[2]
+            if "\n" in filled and "\n" in captured:
+                old = indent_at(source, start)
+                captured = shifted(captured, old, indent_of(line), source.language)
+            # Between the same brackets, it keeps the line breaks that it had.
+            lead, trail = text[first:start], text[end:last]
+            if line.endswith(("(", "[", "{")) and lead.rstrip().endswith(line[-1]):
+                captured = lead[len(lead.rstrip()) :] + captured
+            if after.startswith((")", "]", "}")) and (gap := re.match(r",?\s*([])}])", trail)):
+                captured += gap[0][:-1] * (gap[1] == after[0] and "\n" in gap[0])
+            filled += captured + after
+        return filled
+
+
+def _joined(before: str, after: str) -> str:
+    """The two sides of an empty list, without the comma that set it apart."""
+    if after.startswith(","):
+        return before + after[1:].lstrip(" ")
+    return re.sub(r", *\Z", "", before) + after
