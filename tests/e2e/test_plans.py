@@ -32,7 +32,7 @@ def test_the_listing_is_small_and_the_envelope_is_accepted_unpublished(project):
         [listing] = wire.ask("tools/list")["result"]["tools"]
         assert_portable(listing)
         assert len(json.dumps(listing, separators=(",", ":"))) < 2400
-        assert list(listing["inputSchema"]["properties"]) == ["operations", "dry_run"]
+        assert list(listing["inputSchema"]["properties"]) == ["operations", "dry_run", "claim"]
         assert listing["inputSchema"]["required"] == ["operations"]
 
         steps = [
