@@ -1,7 +1,7 @@
 """The terms in which `languages.py` describes a language."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 Rule: TypeAlias = dict[str, Any]
 """An ast-grep rule. A node kind that the grammar lacks is an error there."""
@@ -34,7 +34,8 @@ class Language(NamedTuple):
     suffixes: tuple[str, ...]
     definitions: tuple[Definition, ...]
     identifiers: tuple[str, ...]
-    imports: Rule
+    imports: Rule | None = None
+    """The nodes that name another module, where a file's users must have one."""
     comments: tuple[str, ...] = ("comment",)
     wrappers: tuple[str, ...] = ()
     """Parents that are part of a definition, such as an `export`."""
@@ -48,6 +49,17 @@ class Language(NamedTuple):
     """The surroundings in which to try to parse a pattern, in order."""
     folder_modules: tuple[str, ...] = ()
     """The stems of files that are imported by their folder's name; `*` is all of them."""
+    import_root: str = ""
+    """A regex for a start of a dotted import that stands for some folder."""
+    unimported: Literal["folder", "project"] | None = None
+    """Where a file's top-level names can be used with no import of that file."""
+    opaque: str = ""
+    """A regex for strings and comments, if the grammar minds indentation even in brackets."""
+    family: str = ""
+    """Shared by languages whose files use each other."""
+
+    def is_kin(self, other: "Language") -> bool:
+        return (self.family or self.name) == (other.family or other.name)
 
 
 def kinds(*names: str) -> Rule:

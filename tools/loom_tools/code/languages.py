@@ -35,6 +35,7 @@ PYTHON = Language(
     imports=kinds("import_statement", "import_from_statement"),
     wrappers=("decorated_definition",),
     folder_modules=("__init__",),
+    opaque=r"#.*\n|('{3}|\"{3}|'|\")(?s:\\.|.)*?(?:\1|\Z)",
 )
 
 _JS_FUNCTION = kinds("arrow_function", "function_expression", "generator_function")
@@ -125,6 +126,7 @@ JAVASCRIPT = Language(
     doc=r"/\*\*",
     contexts=("%s", "class C { %s }"),
     folder_modules=("index",),
+    family="javascript",
 )
 
 TYPESCRIPT = JAVASCRIPT._replace(
@@ -172,6 +174,7 @@ GO = Language(
     doc="",
     contexts=("func f() {\n%s\n}", "%s"),
     folder_modules=("*",),
+    unimported="folder",
 )
 
 RUST = Language(
@@ -193,6 +196,7 @@ RUST = Language(
     identifiers=("identifier", "field_identifier", "type_identifier", "shorthand_field_identifier"),
     imports=either(
         kinds("use_declaration"),
+        every(kinds("scoped_identifier", "scoped_type_identifier"), outside("use_declaration")),
         every(kinds("mod_item"), {"not": {"has": kinds("declaration_list")}}),
     ),
     comments=("line_comment", "block_comment"),
@@ -200,6 +204,7 @@ RUST = Language(
     doc=r"///|/\*\*",
     contexts=("%s", "fn f() { %s }"),
     folder_modules=("mod",),
+    import_root=r"(?:super\.)+|(?!(?:std|core|alloc)\.)\w+\.",
 )
 
 JAVA = Language(
@@ -219,7 +224,7 @@ JAVA = Language(
         ),
     ),
     identifiers=("identifier", "type_identifier"),
-    imports=kinds("import_declaration"),
+    unimported="project",
     comments=("line_comment", "block_comment"),
     doc=r"/\*\*",
     contexts=("%s", "class C { void f() { %s; } }", "class C { %s }"),
@@ -271,6 +276,7 @@ C = Language(
     imports=kinds("preproc_include"),
     doc="",
     unparsed=("preproc_arg",),
+    family="c",
     contexts=("void f() { %s; }", "%s"),
 )
 
@@ -325,7 +331,7 @@ ELIXIR = Language(
         *_elixir_function("macro", "defmacro", "defmacrop", "defguard", "defguardp"),
     ),
     identifiers=("identifier",),
-    imports=_call("alias", "import", "require", "use"),
+    unimported="project",
     attributes={"unary_operator": r"@(doc|spec|impl|deprecated)\b"},
     unparsed=("alias",),
 )

@@ -18,7 +18,6 @@ LARGEST = 2 * 1024 * 1024
 
 _CANDIDATES = 20
 _SECONDARY = {"impl", "declaration", "constructor"}
-"""Kinds that give way to another symbol of the same name."""
 _NAME = re.compile(r"(.*?)(?:/(\d{1,3}))?(?::(\d{1,9}))?", re.DOTALL)
 
 
@@ -53,9 +52,7 @@ class Source:
             and (line is None or symbol.first_line <= line <= symbol.last_line)
         ]
         found = [symbol for symbol in found if symbol.name == wanted] or found
-        if line is not None:
-            found = [symbol for symbol in found if symbol.first_line == line] or found
-        return [symbol for symbol in found if symbol.kind not in _SECONDARY] or found
+        return foremost([symbol for symbol in found if symbol.first_line == line] or found)
 
     def find(self, name: str, file: str) -> Symbol:
         """The one symbol of that name. `file` is what errors call this text."""
@@ -105,6 +102,11 @@ class Source:
     @cached_property
     def _line_ends(self) -> list[int]:
         return [*(end.start() for end in re.finditer("\n", self.text)), len(self.text)]
+
+
+def foremost(symbols: list[Symbol]) -> list[Symbol]:
+    """Of namesakes, those that a caller means: a function, say, rather than its prototype."""
+    return [symbol for symbol in symbols if symbol.kind not in _SECONDARY] or symbols
 
 
 def split_name(typed: str) -> tuple[str, int | None, int | None]:

@@ -20,7 +20,24 @@ def parse(text: str, language: Language) -> Node:
     """The root node. Some grammars want a last line end, so one is added where it lacks."""
     from ast_grep_py import SgRoot
 
-    return SgRoot(encodable(text) + "\n" * (not text.endswith("\n")), language.grammar).root()
+    text = encodable(text) + "\n" * (not text.endswith("\n"))
+    root = SgRoot(text, language.grammar).root()
+    if language.opaque and root.find(kind="ERROR"):
+        joined = SgRoot(_joined(text, language.opaque), language.grammar).root()
+        return root if faults(joined) else joined
+    return root
+
+
+def _joined(text: str, opaque: str) -> str:
+    """With a space for each line end inside brackets. Offsets hold, but ast-grep's lines do not."""
+    depth = 0
+
+    def respell(token: re.Match[str]) -> str:
+        nonlocal depth
+        depth += (token[0] in ("(", "[", "{")) - (token[0] in (")", "]", "}"))
+        return " " if depth > 0 and token[0] == "\n" else token[0]
+
+    return re.sub(rf"{opaque}|\\\r?\n|[][(){{}}\n]", respell, text)
 
 
 def encodable(text: str) -> str:

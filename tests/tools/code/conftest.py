@@ -1,0 +1,41 @@
+import os
+import time
+
+import pytest
+
+from loom.settings.deny import deny_regex
+from loom_tools import Context, Result, ToolError, ToolSettings, Workspace
+from loom_tools.code.tool import Code
+
+
+class Host:
+    def __init__(self, index):
+        self.index = index
+
+    def environment(self):
+        return dict(os.environ)
+
+    def walked(self, count):
+        pass
+
+
+@pytest.fixture
+def code(project, tmp_path):
+    """Runs the tool in this process, and gives the text that a model would read."""
+
+    def call(action, *, scope=None, seconds=60, index=lambda *_: {}, root=project, **arguments):
+        folders = {name: str(tmp_path.resolve() / name) for name in ("state", "scratch")}
+        ctx = Context(
+            workspace=Workspace(str(root), deny=deny_regex(("secret*",)), scope=scope, **folders),
+            settings=ToolSettings(),
+            host=Host(index),
+            deadline=time.monotonic() + seconds,
+            client="test",
+            state=None,
+        )
+        try:
+            return Result(Code(ctx, action, **arguments), notes=ctx.notes).render()
+        except ToolError as error:
+            return Result.failure(error)._replace(notes=ctx.notes).render()
+
+    return call

@@ -1,0 +1,154 @@
+"""The `impact` action: what to know before changing a file or a symbol."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from loom_tools import Context, ToolError
+from loom_tools.claims.store import covering
+from loom_tools.code.definition import locate
+from loom_tools.code.files import Files
+from loom_tools.code.history import companions
+from loom_tools.code.imports import Module
+from loom_tools.code.references import SYNTACTIC, is_identifier, uses
+from loom_tools.code.source import Language, Source, Symbol, language_of
+from loom_tools.code.wording import counted, heading, hit
+from loom_tools.decisions.graph import reading
+from loom_tools.decisions.targets import symbols_in
+from loom_tools.decisions.wording import reminder
+from loom_tools.search.page import one_line
+
+_SHOWN = 15
+_WIDTH = 450
+_TEST = re.compile(
+    r"(^|/)(tests?|specs?|__tests__)/|(^|/)(test_[^/]*|tests?\.\w+|conftest\.py)$"
+    r"|([._-](test|spec|unittest)|Tests?)\.\w+$"
+)
+
+Found = Iterator[tuple[str, Source, list[int]]]
+"""Files, each with the offsets at which it uses something."""
+
+
+def impact(ctx: Context, files: Files, start: Path, language: Language | None, name: str) -> str:
+    workspace = ctx.workspace
+    found: Found | None = None
+    if name:
+        file, source, symbol = locate(files, start, language, name)
+        title = heading(file, symbol)
+        found = _users(ctx, files, source, symbol)
+    elif start.is_dir():
+        raise ToolError('impact needs a file or a name, such as path="src/app.py" or name="load".')
+    else:
+        file = workspace.relative(start)
+        title = one_line(file)
+        if language or language_of(file) or not start.is_file():
+            for _, source in files.under(start, language):
+                found = _importers(ctx, files, file, source)
+
+    # These come first, so that a long search for uses cannot take their time.
+    record = [_history(ctx, file)]
+    if workspace.resolve(".") == workspace.root:
+        record += [_decisions(ctx, file), _claims(ctx, workspace.root / file)]
+    else:  # Their words may tell of any part of the project.
+        record.append("Decisions and claims: not shown within a scope")
+    if found is None:
+        return "\n".join([title, "Used by: unknown, as Loom does not parse this file", *record])
+
+    rows: dict[bool, list[tuple[int, str]]] = {False: [], True: []}
+    for user, source, places in found:
+        if places:
+            files.check(user, source)
+            count = len(set(map(source.line_at, places)))
+            row = hit(user, source, min(places)) + f" [and {count - 1:,} more]" * (count > 1)
+            rows[bool(_TEST.search(user))].append((count, row))
+    ctx.note(SYNTACTIC)
+    lists = [
+        _section(label, [row for _, row in sorted(rows[tests], key=lambda one: -one[0])], "file")
+        for label, tests in (("Used by", False), ("Tests", True))
+    ]
+    return "\n".join([title, *lists, *record])
+
+
+def _users(ctx: Context, files: Files, home: Source, symbol: Symbol) -> Found:
+    name = symbol.name.rpartition(".")[2]
+    if not is_identifier(name):
+        files.gaps.append(f"the uses of {symbol.name} cannot be found by name; try search")
+        return
+    for user, source in _kin(ctx, files, ctx.workspace.root, home, [name]):
+        found = uses(source, [name])
+        defined = {at for one in source.symbols for at in one.name_at} if found else set()
+        yield user, source, [use.start for use in found if use.end not in defined]
+
+
+def _importers(ctx: Context, files: Files, file: str, home: Source) -> Found:
+    """Files that import it, and those that use its top-level names where no import is needed."""
+    root, reach = ctx.workspace.root, home.language.unimported
+    real = root / file
+    module = Module(real, home.language)
+    tops = {symbol.name.rpartition(".")[2] for symbol in home.symbols if not symbol.depth}
+    names = sorted(filter(is_identifier, tops - {"_", "init", "main"})) if reach else []
+
+    def candidates() -> Iterator[tuple[str, Source]]:
+        if module.folder:
+            yield from _kin(ctx, files, module.folder, home, [""])
+        words = names if reach == "project" else [module.word]
+        for user, source in _kin(ctx, files, root, home, words):
+            if not (module.folder and (root / user).is_relative_to(module.folder)):
+                yield user, source
+
+    for user, source in candidates():
+        if user != file:
+            places = [source.span(node)[0] for node in module.imports_in(source, root / user)]
+            if names and (reach == "project" or (root / user).parent == real.parent):
+                places += [use.start for use in uses(source, names)]
+            yield user, source, places
+
+
+def _kin(
+    ctx: Context, files: Files, folder: Path, home: Source, words: list[str]
+) -> Iterator[tuple[str, Source]]:
+    """The files in `folder`, or in the scope if that is narrower, that could use `home`."""
+    scope = ctx.workspace.resolve(".")
+    start = folder if folder.is_relative_to(scope) else scope
+    return files.under(
+        start,
+        None if start.is_dir() else home.language,
+        words=words,
+        need=any,
+        admit=lambda _, language: language.is_kin(home.language),
+    )
+
+
+def _history(ctx: Context, file: str) -> str:
+    if (answer := companions(ctx, file)) is None:
+        return "Changes with: unknown, as git gave no history"
+    commits, others = answer
+    rows = [f"{one_line(name)}: {count} of {counted(commits, 'commit')}" for name, count in others]
+    return _section("Changes with", rows, "file")
+
+
+def _decisions(ctx: Context, file: str) -> str:
+    try:
+        with reading(ctx.workspace, read_only=ctx.settings.read_only, wait=1) as graph:
+            nodes = graph.on_file(file, -1)
+            rows = [
+                reminder(
+                    node, symbols_in(graph.place.stored(file), node.files), graph.changed(node)
+                )
+                for node in nodes[:_SHOWN]
+            ]
+    except ToolError as error:
+        return f"Decisions: unknown. {error.message}"
+    return _section("Decisions", rows, total=len(nodes))
+
+
+def _claims(ctx: Context, real: Path) -> str:
+    return _section("Claims", [str(claim) for claim in covering(ctx.workspace, real)])
+
+
+def _section(label: str, rows: list[str], unit: str = "", total: int = 0) -> str:
+    total = total or len(rows)
+    if not total:
+        return f"{label}: none"
+    amount = f"{_SHOWN} of " * (total > _SHOWN) + (counted(total, unit) if unit else f"{total:,}")
+    return "\n  ".join([f"{label} ({amount}):", *(row[:_WIDTH] for row in rows[:_SHOWN])])

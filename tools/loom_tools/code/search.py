@@ -1,0 +1,60 @@
+"""The `search` action."""
+
+from pathlib import Path
+
+from loom_tools import Context, ToolError
+from loom_tools.code.files import Files
+from loom_tools.code.languages import LANGUAGES, language_of
+from loom_tools.code.patterns import rule_for, words_in
+from loom_tools.code.source import Language
+from loom_tools.code.wording import MOST_HITS, counted, hit
+from loom_tools.search.page import Page
+
+
+def search(ctx: Context, files: Files, start: Path, language: Language | None, pattern: str) -> str:
+    only = language or (None if start.is_dir() else language_of(start.name))
+    refusals = _refusals(pattern, only)
+    met: set[str] = set()
+
+    def admit(name: str, language: Language) -> bool:
+        met.add(language.grammar)
+        return language.grammar not in refusals
+
+    page, total, file_count = Page(), 0, 0
+    for file, source in files.under(start, language, words=words_in(pattern), admit=admit):
+        found = source.matches(pattern)
+        files.check(file, source)
+        for node in found[: max(0, MOST_HITS - total)]:
+            first, end = source.span(node)
+            last = source.line_at(max(first, end - 1))
+            more = f" [to line {last}]" * (last > source.line_at(first))
+            page.add(hit(file, source, first) + more)
+        total, file_count = total + len(found), file_count + bool(found)
+
+    if passed_over := sorted(met & refusals.keys()):
+        if met <= refusals.keys():
+            raise refusals[passed_over[0]]
+        ctx.note(f"the pattern does not parse as {', '.join(passed_over)}, so those were skipped")
+    if total > len(page.entries):
+        ctx.note(
+            f"the first {len(page.entries)} of {counted(total, 'match', 'es')} in "
+            f"{counted(file_count, 'file')}; narrow path or pattern"
+        )
+    return page.text() or "No matches. A pattern matches whole nodes; $$$ stands for the rest."
+
+
+def _refusals(pattern: str, only: Language | None) -> dict[str, ToolError]:
+    """Why each grammar refuses the pattern. If all of them do, that is raised."""
+    tried = [one for one in LANGUAGES if not only or one.name == only.name]
+    refusals = {}
+    for language in tried:
+        try:
+            rule_for(pattern, language)
+        except ToolError as error:
+            refusals[language.grammar] = error
+    if len(refusals) == len(tried):
+        first = refusals[tried[0].grammar]
+        if only:
+            raise first
+        raise ToolError(first.message.replace(tried[0].name, "code", 1), first.kind)
+    return refusals
