@@ -114,6 +114,9 @@ def _share(groups: list[list[str]]) -> int:
 
 
 def _receiver(source: Source, node: Node) -> str:
+    at = source.span(node)[0]
+    if not source.text[max(0, at - 200) : at].rstrip().endswith((".", "::", "->")):
+        return ""  # Finding a sibling takes as long as the list that holds it.
     separator = node.prev()
     if not separator or separator.kind() not in _SEPARATORS:
         return ""

@@ -14,7 +14,7 @@ from loom_tools.errors import ToolError
 __all__ = ["LARGEST", "Language", "Source", "Symbol", "language_of"]
 
 LARGEST = 2 * 1024 * 1024
-"""The size of the largest file worth parsing. Its tree takes about fifty times as much memory."""
+"""The size of the largest file worth parsing. Its tree takes up to 100 times as much memory."""
 
 _CANDIDATES = 20
 _SECONDARY = {"impl", "declaration", "constructor"}
