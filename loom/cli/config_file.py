@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,7 +24,11 @@ class ConfigFile:
         self._old = self._read()
         with _explained():
             text, self._encoding = decode_file(self._old, str(path))
-        self._text = text or empty
+        self._text = text if text.strip() else empty or text
+
+    def data(self) -> Any:
+        with _explained():
+            return operations.get(self._text, str(self.path), "")
 
     def edit(self, op: str, selector: str, value: Any = operations.MISSING) -> None:
         """One of the `doc.*` operations."""
@@ -33,8 +38,8 @@ class ConfigFile:
     def diff(self) -> str:
         return difference(self.path.name, self._old, self._new())
 
-    def save(self) -> None:
-        """All or nothing. A link stays a link, the mode is kept, and a new file is private."""
+    def save(self, mode: int = 0o600) -> None:
+        """All or nothing. A link stays a link, and `mode` is only for a new file."""
         real, data = Path(os.path.realpath(self.path)), self._new()
         temporary = real.with_name(f".loom-{os.urandom(6).hex()}.tmp")
         try:
@@ -44,7 +49,7 @@ class ConfigFile:
                     raise SettingsError(f"{self.path} changed meanwhile. Run the command again.")
                 try:
                     with open(temporary, "xb") as file:
-                        temporary.chmod(0o600)
+                        temporary.chmod(mode)
                         if real.exists():
                             shutil.copymode(real, temporary)
                         file.write(data)
@@ -62,6 +67,8 @@ class ConfigFile:
 
     def _read(self) -> bytes:
         try:
+            if self.path.exists() and not self.path.is_file():
+                raise SettingsError(f"{self.path} is not a plain file. Move it out of the way.")
             return self.path.read_bytes()
         except FileNotFoundError:
             return b""
@@ -85,4 +92,5 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except ToolError as error:
-        raise SettingsError(error.message.replace("Use file_edit.", "Edit it by hand.")) from None
+        said = re.sub(r"(?<=\. )[^.]*\bfile_(read|edit)\b.*", "Edit it by hand.", error.message)
+        raise SettingsError(said) from None

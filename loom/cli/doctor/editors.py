@@ -1,0 +1,83 @@
+"""Reading the clients' configs. No command in one is run: a repository may have brought it."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from loom.cli.doctor.findings import Finding, failure, ok, warning
+from loom.cli.install import launcher
+from loom.cli.install.clients import CLIENTS, Client
+from loom.cli.install.config import Config, Entry
+from loom.errors import SettingsError
+
+
+def check(root: Path | None, *, over_http: bool) -> list[Finding]:
+    found = [each for client in CLIENTS.values() for each in _of(client, root, over_http)]
+    here = ", ".join(name for name, client in CLIENTS.items() if client.is_here(root))
+    advice = "Run `loom install CLIENT`." + (f" Found: {here}." if here else "")
+    return found or [warning(f"No editor starts Loom. {advice}")]
+
+
+def _of(client: Client, root: Path | None, over_http: bool) -> Iterator[Finding]:
+    for scope in client.scopes(root):
+        path = client.file(scope, root)
+        try:
+            config = Config(client, path)
+        except SettingsError as error:
+            yield failure(f"{client.name}: {error}")
+            continue
+        for name, entry in config.looms().items():
+            fields, where = config.servers[name], f"{client.name}: {name} in {path}"
+            again = f"loom install {client.name} --scope {scope}"
+            again += f" --name {name}" * (name != "loom")
+            if fields.get("disabled") is True or fields.get("enabled") is False:
+                faults = [warning(f"It is switched off. Switch it on in {client.name}.")]
+            else:
+                faults = [
+                    *_command(client, entry, root, again, shared=scope == "project"),
+                    *_project(client, entry, root, again),
+                ]
+                if over_http and (scope == "project" or not entry.project):
+                    faults.append(failure('It needs stdio. Set `transport = "stdio"` under [mcp].'))
+            yield from [f._replace(text=f"{where}. {f.text}") for f in faults] or [ok(where)]
+
+
+def _command(
+    client: Client, entry: Entry, root: Path | None, again: str, *, shared: bool
+) -> Iterator[Finding]:
+    written = entry.launcher[0]
+    if (command := _filled(written, client, root)) is None:
+        return
+    repair = "Correct the command." if entry.is_wrapped else f"Run `{again}`."
+    if "/" in command:
+        if not shutil.which(os.path.join(root or "/", command)):
+            yield failure(f"There is no program {written}. {repair}")
+        elif shared and written.startswith(f"{Path.home()}/"):
+            yield warning(f"A team may share this file, but {written} is yours. {repair}")
+    elif not launcher.on_login_path(command):
+        if shared and command == "loom":
+            repair = launcher.path_repair(client)
+        if shutil.which(command):
+            yield warning(f"`{command}` is on PATH only in this shell. {repair}")
+        else:
+            yield failure(f"`{command}` is not on PATH. {repair}")
+
+
+def _project(client: Client, entry: Entry, root: Path | None, again: str) -> Iterator[Finding]:
+    pin = f"Run `{again} --project DIR`."
+    if not entry.project:
+        if client.pins != "never":
+            yield (failure if client.pins == "always" else warning)(f"It names no project. {pin}")
+    elif project := _filled(entry.project, client, root):
+        folder = os.path.join(root or "/", os.path.expanduser(project))
+        if not os.path.isdir(folder):
+            repair = "Correct it, or take it out." if client.pins == "never" else pin
+            yield failure(f"Its project, {entry.project}, is not a folder. {repair}")
+
+
+def _filled(text: str, client: Client, root: Path | None) -> str | None:
+    """None, if it holds a variable that only the client can fill in."""
+    if client.workspace and root:
+        text = text.replace(client.workspace, str(root))
+    return None if "${" in text or "{env:" in text else text

@@ -1,0 +1,82 @@
+"""The checks of the settings and of this machine."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from loom.cli.doctor.findings import Finding, failure, ok, warning
+from loom.cli.install.launcher import on_login_path
+from loom.sandbox.policy import Sandbox
+from loom.settings.load import Loaded
+from loom.settings.model import Settings
+from loom_tools import ToolError
+from loom_tools.agent.provider import choose
+from loom_tools.git.layout import find_layout
+
+
+def settings(loaded: Loaded) -> Iterator[Finding]:
+    files = [str(path) for path in loaded.files if os.path.exists(path)]
+    yield ok(", ".join(files) or "The defaults. `loom init` writes a file to change them in.")
+    yield from (warning(each) for each in loaded.warnings if "`loom trust`" not in each)
+
+
+def trust(loaded: Loaded) -> Iterator[Finding]:
+    keys = ", ".join(loaded.sensitive)
+    if loaded.trusted:
+        yield ok(f"Approved: {keys}" if keys else "No setting needs it.")
+    else:
+        yield warning(f"Ignored, and so not checked: {keys}. Run `loom trust` to review them.")
+
+
+def git(root: Path | None) -> Iterator[Finding]:
+    if not (program := shutil.which("git") or on_login_path("git")):
+        yield failure("git is not on PATH. Install it.")
+        return
+    in_repository = root and find_layout(root)
+    # Neither runs anything that a repository's config names.
+    commands = [["--version"], *([["rev-parse", "--git-dir"]] if in_repository else [])]
+    said = []
+    for command in commands:
+        try:
+            done = subprocess.run(
+                [program, *command], cwd=root, capture_output=True, errors="replace", timeout=20
+            )
+        except subprocess.TimeoutExpired:
+            yield failure(f"`git {' '.join(command)}` does not end. Run it to see why.")
+            return
+        if done.returncode:
+            why = " ".join(done.stderr.split())
+            yield failure(f"{why} (Repair this until `git {' '.join(command)}` works here.)")
+            return
+        said.append(done.stdout.strip())
+    if root and not in_repository:
+        yield warning("This is no repository, so the git tool will not work. Run `git init`.")
+    else:
+        yield ok(said[0])
+
+
+def sandbox(settings: Settings, root: Path | None) -> Iterator[Finding]:
+    box = Sandbox.of(settings, root)
+    if box.missing:
+        repair = "Use macOS or a Linux kernel with Landlock, or change `sandbox` under [shell]."
+        yield (failure if box.refusal else warning)(f"{box.warnings()[0]} {repair}")
+        return
+    if box.on:
+        yield ok(f"On, {'with' if box.network else 'without'} the network.")
+    else:
+        yield warning("Off, so commands are not confined. Set `sandbox = true` under [shell].")
+    yield from (warning(f"{each} Correct that, or take the key out.") for each in box.warnings())
+
+
+def model(settings: Settings) -> Iterator[Finding]:
+    if not settings.model.editor:
+        yield ok("None is set. Only sub_agent needs one: see `editor` under [model].")
+        return
+    try:
+        choose(settings.model.model_dump())
+    except ToolError as error:
+        yield failure(error.message)
+    else:
+        yield ok(f"{settings.model.editor} is set. No request was sent to it.")

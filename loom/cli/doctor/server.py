@@ -1,0 +1,76 @@
+"""Starting the real server as an editor does, and calling it."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from loom import __version__
+from loom.cli.doctor.findings import Finding, failure, ok, skipped, warning
+from loom.gateway.names import INSIDE_A_GATEWAY
+from loom.sandbox.policy import Sandbox
+from loom.settings.load import Loaded
+
+_SECONDS = 60
+_CALLS: dict[str, dict[str, str]] = {"directory_list": {}, "shell": {"command": "true"}}
+_SEE = "Run `loom mcp -v` to see its log."
+# For settings that say HTTP: the port may be taken by the very server that they describe.
+_ON_STDIO = "from loom import Server, Stdio; Server().run(transport=Stdio())"
+
+
+def check(loaded: Loaded, root: Path | None) -> Iterator[Finding]:
+    if not root:
+        yield skipped("It has no project to serve.")
+        return
+    on_stdio = loaded.settings.mcp.transport == "stdio"
+    try:
+        done = subprocess.run(
+            [sys.executable, *(["-Pm", "loom", "mcp"] if on_stdio else ["-Pc", _ON_STDIO])],
+            # The upstreams have been checked, and need not start twice.
+            env=os.environ | {"LOOM_PROJECT_PATH": str(root), INSIDE_A_GATEWAY: "1"},
+            input="".join(json.dumps({"jsonrpc": "2.0", **each}) + "\n" for each in _messages()),
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        yield failure(f"It did not answer within {_SECONDS} s. {_SEE}")
+        return
+    log = [line.removeprefix("loom: ") for line in done.stderr.splitlines()]
+    try:
+        answers = {each.get("id"): each for each in map(json.loads, done.stdout.split("\n")[:-1])}
+        tools = [tool["name"] for tool in answers["list"]["result"]["tools"]]
+    except (ValueError, KeyError, AttributeError):
+        why = log[-1] if log else f"It answered {done.stdout[:200]!r}."
+        yield failure(why if done.returncode == 2 else f"It did not start. {why} {_SEE}")
+        return
+    yield ok(f"Loom {__version__} started, with {len(tools)} tools of its own.")
+    reported = [*loaded.warnings, *Sandbox.of(loaded.settings, root).warnings()]
+    for line in log:
+        if "The module " in line and "still loading" not in line:
+            yield failure(f"{line} Correct it, or take it out of `modules` under [tools].")
+        elif line.strip() and not any(each in line for each in reported):
+            yield warning(line)
+    if not (called := [name for name in _CALLS if name in tools]):
+        yield skipped(f"No call was made, as {' and '.join(_CALLS)} are not offered.")
+    for name in called:
+        answer = answers.get(name, {})
+        if (result := answer.get("result")) and not result.get("isError"):
+            yield ok(f"{name} answered.")
+        else:
+            why = result["content"][0]["text"] if result else answer.get("error", "No answer.")
+            yield failure(f"{name} failed: {why} {_SEE}")
+
+
+def _messages() -> Iterator[dict[str, Any]]:
+    client = {"name": "loom doctor", "version": __version__}
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}
+    yield {"id": "hello", "method": "initialize", "params": hello}
+    yield {"method": "notifications/initialized"}
+    yield {"id": "list", "method": "tools/list"}
+    for name, arguments in _CALLS.items():
+        yield {"id": name, "method": "tools/call", "params": {"name": name, "arguments": arguments}}

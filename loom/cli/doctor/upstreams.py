@@ -1,0 +1,42 @@
+"""Connecting to each upstream server in force. An untrusted project's are not among them."""
+
+import asyncio
+import logging
+from pathlib import Path
+
+from loom.cli.doctor.findings import Finding, failure, ok, skipped
+from loom.cli.servers.secrets import hidden
+from loom.gateway.expand import Expanded, problem
+from loom.settings.model import Settings, Upstream
+
+
+def check(settings: Settings, root: Path | None) -> list[Finding]:
+    if not settings.mcp.servers:
+        return [ok("None is in force.")]
+    from loom.gateway.connect import UpstreamError, connect, list_all
+    from loom.runtime import Runtime
+    from loom.server import Server
+
+    runtime = Runtime(Server(project=root))
+
+    async def one(server: Upstream) -> Finding:
+        name = server.name
+        if not server.enabled:
+            return skipped(f"{name} is disabled.")
+        if why := problem(server):
+            return failure(f"{name} cannot start: {why}. See `loom servers get {name}`.")
+        try:
+            async with connect(Expanded(server), runtime) as (client, _):
+                count = len(await list_all(client, "tools"))
+        except UpstreamError as error:
+            return failure(
+                f"{name}: {hidden(str(error), [server.model_dump()]).rstrip('.')}. Correct what "
+                f"`loom servers get {name}` shows, or run `loom servers remove {name}`."
+            )
+        return ok(f"{name} has {count} tool{'s' * (count != 1)}.")
+
+    async def every() -> list[Finding]:
+        return await asyncio.gather(*map(one, settings.mcp.servers))
+
+    logging.disable()  # The libraries would repeat the cause, with any secret in its URL.
+    return asyncio.run(every())

@@ -1,0 +1,165 @@
+"""The clients: where each keeps its MCP servers, and how it spells one."""
+
+import os
+import re
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import platformdirs
+
+from loom.errors import SettingsError
+
+SCOPES = ("project", "user")
+
+
+@dataclass(frozen=True)
+class Client:
+    name: str
+    user: tuple[str, ...]
+    """The first of these files that exists, else the first. `{VARIABLE:default}` and `{apps}`,
+    the desktop's folder for settings, may start one."""
+    project: tuple[str, ...] = ()
+    """The same, under the project root."""
+    scope: str = "project"
+    """The default."""
+    program: str | None = None
+    section: str = "mcpServers"
+    fixed: Mapping[str, str] = field(default_factory=dict)
+    one_list: bool = False
+    """Whether `command` holds the arguments too."""
+    env: str = "env"
+    workspace: str | None = None
+    """Its variable for the open folder."""
+    pins: Literal["never", "on request", "always"] = "never"
+    """One that starts servers outside the project, and has no such variable, must be told."""
+    approval: str = ""
+    """What it wants before it uses a project's file."""
+
+    def scopes(self, root: Path | None) -> tuple[str, ...]:
+        return SCOPES if root and self.project else ("user",)
+
+    def file(self, scope: str, root: Path | None) -> Path:
+        if scope == "user":
+            paths = [_expanded(each) for each in self.user]
+        elif not self.project:
+            raise SettingsError(f"{self.name} has no project config. Leave out --scope.")
+        elif not root:
+            raise SettingsError(
+                "This folder is not a project. Go to one, or pass --project DIR or --scope user."
+            )
+        else:
+            paths = [root / each for each in self.project]
+        return next(filter(os.path.exists, paths), paths[0])
+
+    def is_here(self, root: Path | None) -> bool:
+        files = [self.file(scope, root) for scope in self.scopes(root)]
+        folders = [file.parent for file in files if file.parent not in (root, Path.home())]
+        on_path = self.program and shutil.which(self.program)
+        return bool(on_path) or any(map(os.path.exists, files + folders))
+
+
+_TRUSTED_FOLDER = "It reads this file only in a folder that you have told it to trust."
+
+CLIENTS = {
+    client.name: client
+    for client in (
+        Client(
+            "claude-code",
+            user=("{CLAUDE_CONFIG_DIR:~}/.claude.json",),
+            project=(".mcp.json",),
+            program="claude",
+            approval="It asks you to approve a project's server the first time.",
+        ),
+        Client(
+            "claude-desktop",
+            user=("{apps}/Claude/claude_desktop_config.json",),
+            scope="user",
+            pins="always",
+        ),
+        Client(
+            "cline",
+            user=(
+                "~/.cline/data/settings/cline_mcp_settings.json",
+                "{apps}/Code/User/globalStorage/saoudrizwan.claude-dev/settings/"
+                "cline_mcp_settings.json",
+            ),
+            scope="user",
+            program="cline",
+            pins="on request",
+        ),
+        Client(
+            "codex",
+            user=("{CODEX_HOME:~/.codex}/config.toml",),
+            project=(".codex/config.toml",),
+            scope="user",
+            program="codex",
+            section="mcp_servers",
+            approval=_TRUSTED_FOLDER,
+        ),
+        Client(
+            "cursor",
+            user=("~/.cursor/mcp.json",),
+            project=(".cursor/mcp.json",),
+            program="cursor",
+            workspace="${workspaceFolder}",
+        ),
+        Client(
+            "gemini",
+            user=("~/.gemini/settings.json",),
+            project=(".gemini/settings.json",),
+            scope="user",
+            program="gemini",
+            approval=_TRUSTED_FOLDER,
+        ),
+        Client(
+            "grok",
+            user=("{GROK_HOME:~/.grok}/config.toml",),
+            project=(".grok/config.toml",),
+            scope="user",
+            program="grok",
+            section="mcp_servers",
+            approval=_TRUSTED_FOLDER,
+        ),
+        Client(
+            "opencode",
+            user=(
+                "{XDG_CONFIG_HOME:~/.config}/opencode/opencode.json",
+                "{XDG_CONFIG_HOME:~/.config}/opencode/opencode.jsonc",
+            ),
+            project=("opencode.json", "opencode.jsonc"),
+            program="opencode",
+            section="mcp",
+            fixed={"type": "local"},
+            one_list=True,
+            env="environment",
+        ),
+        Client(
+            "vscode",
+            user=("{apps}/Code/User/mcp.json",),
+            project=(".vscode/mcp.json",),
+            program="code",
+            section="servers",
+            fixed={"type": "stdio"},
+            workspace="${workspaceFolder}",
+        ),
+        Client(
+            "zed",
+            user=("{XDG_CONFIG_HOME:~/.config}/zed/settings.json",),
+            project=(".zed/settings.json",),
+            program="zed",
+            section="context_servers",
+        ),
+    )
+}
+
+
+def _expanded(path: str) -> Path:
+    def start(found: re.Match[str]) -> str:
+        if found[1] == "apps":
+            return platformdirs.user_config_dir()
+        return os.environ.get(found[1]) or found[2]
+
+    return Path(os.path.expanduser(re.sub(r"^\{(\w+):?([^}]*)\}", start, path)))

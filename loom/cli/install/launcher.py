@@ -1,0 +1,68 @@
+"""How a config names this Loom, so that the client finds it."""
+
+import os
+import shlex
+import shutil
+import sys
+import sysconfig
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from loom.cli.install.clients import Client
+from loom.environment import login_path
+
+
+class Launcher(NamedTuple):
+    words: list[str]
+    caveat: str | None = None
+
+
+def personal() -> Launcher:
+    """A full path, because desktop apps have a bare PATH. A link on it outlasts an upgrade."""
+    for path in sys.argv[0], os.path.join(sysconfig.get_path("scripts"), "loom"):
+        if os.path.basename(path) == "loom" and os.access(path, os.X_OK):
+            return Launcher([os.path.abspath(path)])
+    return Launcher([sys.executable, "-Pm", "loom"])
+
+
+def shared(client: Client, root: Path) -> Launcher:
+    """For a file that a team may commit: a bare name, or else a path within the project."""
+    program, *rest = personal().words
+    if _is_this_one(at_login := on_login_path("loom"), program):
+        return Launcher(["loom"])
+    place = Path(os.path.realpath(os.path.dirname(program)), os.path.basename(program))
+    if place.is_relative_to(root):
+        path = f"{client.workspace or '.'}/{place.relative_to(root)}"
+        caveat = f"The path to Loom is relative, so start {client.name} in {root}."
+        return Launcher([path, *rest], None if client.workspace else caveat)
+    here = shutil.which("loom")
+    if here and _is_this_one(here, program) and not at_login:
+        fault = f"`loom` is on PATH only in this shell, so start {client.name} from it."
+    elif other := at_login or here:
+        fault = f"`loom` on PATH is {other}, not this one, and {client.name} may start that."
+    else:
+        fault = f"`loom` is not on PATH, so {client.name} cannot start it yet."
+    return Launcher(["loom"], f"{fault} {path_repair(client)}")
+
+
+def path_repair(client: Client) -> str:
+    program, *rest = personal().words
+    link = "install Loom with pipx" if rest else f"ln -s {shlex.quote(program)} ~/.local/bin/"
+    return (
+        f"A project's file holds no personal path. Put Loom on your PATH ({link}), or move the "
+        f"entry to your own config: loom install {client.name} --scope project --remove && "
+        f"loom install {client.name} --scope user"
+    )
+
+
+def on_login_path(name: str) -> str | None:
+    """What a new terminal finds, and so an editor that was not started from this one."""
+    return shutil.which(name, path=_login_path())
+
+
+_login_path = cache(login_path)
+
+
+def _is_this_one(found: str | None, program: str) -> bool:
+    return found is not None and os.path.realpath(found) == os.path.realpath(program)
