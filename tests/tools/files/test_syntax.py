@@ -86,3 +86,24 @@ def test_no_parser_is_loaded_for_other_files_or_for_sound_python():
         "print('ast_grep_py' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "content"),
+    [
+        ("a.py", "".join(" " * depth + 'if f"a":\n' for depth in range(700))),
+        ("A.java", "/* " * 80_000),
+    ],
+    ids=["aborts", "spins"],
+)
+def test_text_that_defeats_the_parser_is_written_all_the_same(project, loom, path, content):
+    write(project, {path: "\n"})
+    loom.call("decision_log", node_type="goal", title="A", files=["a.py::f"])
+    assert "[loom] change: " in loom.call("file_write", path=path, content=content)
+    assert (project / path).read_text() == content
+
+
+def test_the_line_comes_through_a_running_server(project, loom):
+    write(project, {"a.rs": "fn f() {}\n"})
+    said = loom.call("file_edit", path="a.rs", old_string="}", new_string="")
+    assert "now has a syntax error at line 1" in said

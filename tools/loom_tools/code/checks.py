@@ -1,5 +1,6 @@
 """Whether an edit adds a syntax error, and where."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 from loom_tools.code.grammar import Language
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 
 CHECKED = 256 << 10
 """The bytes in the largest file that is checked after a write."""
+_SECONDS = 1.0
 
 
 class Fault(NamedTuple):
@@ -28,15 +30,18 @@ def breakage(name: str, before: bytes, after: bytes, encoding: str | None = None
     language = language_of(name)
     if language is None or max(len(before), len(after)) > CHECKED:
         return None
-    try:
+    from loom_tools.code.apart import apart
+
+    def first_new_fault() -> Fault | None:
         found = _faults(_decoded(after, encoding), language)
-        if found and not _faults(_decoded(before, encoding), language):
-            return f"{name} parsed before this change, and now has a syntax error at {found[0]}"
-    except (KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException:  # The write is made. A panic in the parser is no Exception.
-        pass
-    return None
+        return found[0] if found and not _faults(_decoded(before, encoding), language) else None
+
+    # Loaded here, or else each child would load them.
+    import_module("loom_tools.code.python_syntax")
+    if language.name != "python":
+        import_module("ast_grep_py")
+    fault = apart(first_new_fault, _SECONDS)
+    return fault and f"{name} parsed before this change, and now has a syntax error at {fault}"
 
 
 def added_fault(before: "Source", after: str) -> Fault | None:

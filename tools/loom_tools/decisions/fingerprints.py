@@ -3,9 +3,10 @@
 import codecs
 import hashlib
 from functools import lru_cache
+from importlib import import_module
 from pathlib import Path
 
-from loom_tools.code.source import LARGEST, Source, language_of, split_name
+from loom_tools.code.source import LARGEST, Source, Symbol, foremost, language_of, split_name
 from loom_tools.decisions.node import Node
 from loom_tools.decisions.place import Place
 from loom_tools.decisions.targets import split
@@ -18,6 +19,7 @@ from loom_tools.workspace import Workspace
 ABSENT = "absent"
 HASHED = 4 << 20
 """Past this many bytes only the size counts, so that a decision on a huge file slows no read."""
+_SECONDS = 5.0
 
 
 def fingerprint(workspace: Workspace, target: str) -> str:
@@ -36,10 +38,13 @@ def full_name(workspace: Workspace, name: str, symbol: str) -> str:
             f"{name} is over {LARGEST >> 20} MiB, the limit for parsing. Name the whole file.",
             "too_large",
         )
-    source = _parsed(data, name)
-    found = source.named(symbol)
-    if len({each.name for each in found}) > 1:
-        source.find(symbol, name)  # It raises, and lists them.
+    found = _definitions(data, name, symbol)[1]
+    if len(names := dict.fromkeys(each.name for each in found)) > 1:
+        raise ToolError(
+            f"{name} has several definitions of {symbol[:200]}. "
+            f"Name one of these: {', '.join(names)[:1000]}.",
+            "ambiguous",
+        )
     wanted, arity, _ = split_name(symbol)
     return (found[0].name if found else wanted) + f"/{arity}" * (arity is not None)
 
@@ -55,8 +60,8 @@ def _hash(real: Path, name: str, symbol: str) -> str:
         return ABSENT
     data, size = found
     if symbol and size <= LARGEST:
-        source = _parsed(data, name)
-        definitions = [source.text[each.start : each.end] for each in source.named(symbol)]
+        text, symbols = _definitions(data, name, symbol)
+        definitions = [text[each.start : each.end] for each in symbols]
         if not definitions:
             return ABSENT
         data = "\n".join(definitions).encode(errors="surrogatepass")
@@ -66,11 +71,25 @@ def _hash(real: Path, name: str, symbol: str) -> str:
     return digest.hexdigest()[:16]
 
 
+def _definitions(data: bytes, name: str, symbol: str) -> tuple[str, list[Symbol]]:
+    """The file's text, and the symbols with exactly that name, else with that ending."""
+    text, symbols = _outline(data, name)
+    if symbols is None:
+        raise ToolError(f"{name} could not be parsed in time. Name the whole file.", "timeout")
+    wanted, arity, _ = split_name(symbol)
+    found = [s for s in symbols if f".{s.name}".endswith(f".{wanted}") and arity in (None, s.arity)]
+    return text, foremost([each for each in found if each.name == wanted] or found)
+
+
 @lru_cache(maxsize=1)  # The symbols of one file are asked for together.
-def _parsed(data: bytes, name: str) -> Source:
+def _outline(data: bytes, name: str) -> tuple[str, list[Symbol] | None]:
+    from loom_tools.code.apart import apart
+
+    import_module("ast_grep_py")  # or else each child would load it
     language, encoding = language_of(name), Encoding.of(data)
     assert language
-    return Source(encoding.decode(data[len(encoding.bom) :]).replace("\r\n", "\n"), language)
+    text = encoding.decode(data[len(encoding.bom) :]).replace("\r\n", "\n")
+    return text, apart(lambda: Source(text, language).symbols, _SECONDS)
 
 
 def _read(real: Path, name: str) -> tuple[bytes, int] | None:
