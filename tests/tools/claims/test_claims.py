@@ -162,3 +162,9 @@ def test_matching_agrees_with_wcmatch_and_no_common_file_is_missed(first, second
     matched = [set(glob.globfilter(PATHS, each, flags=glob.GLOBSTAR)) for each in (first, second)]
     assert {path for path in PATHS if meet(("/", first), (f"/{path}", ""))} == matched[0]
     assert meet(("/", first), ("/", second)) or not matched[0] & matched[1]
+
+
+def test_what_a_claim_cannot_honour_is_pointed_out(loom):
+    said = loom.call("claim", action="declare", paths=["new.py", "fresh"], intent="Start")
+    assert "for a folder, claim fresh/" in said
+    assert "seconds was ignored" in loom.call("claim", action="renew", seconds=5000)

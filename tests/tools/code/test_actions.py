@@ -148,3 +148,9 @@ def test_naming_a_language_does_not_import_ast_grep():
         "print(s.language_of('a.rs').name, s.language_of('rs'), 'ast_grep_py' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "rust None False\n"
+
+
+def test_a_name_missed_in_a_folder_points_to_the_syntax_error_that_may_hide_it(code, project):
+    write(project, {"a.h": "API(Thing *) make(int) = = ;\n"})
+    said = code("symbol", name="make")
+    assert said.startswith("error[no_match]") and "parser lacks, at a.h:1" in said

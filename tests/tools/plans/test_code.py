@@ -148,6 +148,71 @@ def test_a_glob_passes_over_languages_that_the_pattern_does_not_suit(plan, proje
     assert "1 match in 1 file" in plan(rewrite("$A is None", "not $A"))
 
 
+@pytest.mark.parametrize(
+    ("path", "plain", "fuller", "pattern"),
+    [
+        ("a.js", "if (old) { x() }", "if (old) { x() } else { y() }", "if (old) { $$$B }"),
+        ("a.js", "let old = 1;", "let old = 1, b = 2;", "let old = $B"),
+        ("a.py", "def old(): pass", "async def old(): pass", "def old(): $B"),
+        ("a.py", "from old import b", "from old import b, c", "from old import $B"),
+    ],
+)
+def test_a_rewrite_leaves_a_match_that_would_lose_code(plan, project, path, plain, fuller, pattern):
+    operation = rewrite(pattern, pattern.replace("old", "young"))
+    write(project, {path: f"{plain}\n{fuller}\n"})
+    assert f"left 1 holding code that pattern lacks: {path}:2" in plan(operation)
+    assert (project / path).read_text() == f"{plain.replace('old', 'young')}\n{fuller}\n"
+    assert "would be lost" in plan.refused("no_match", operation)
+
+
+def test_a_rewrite_may_drop_what_a_nameless_hole_matched(plan, project):
+    write(project, {"a.py": "f(a, b, c, d)\n"})
+    plan(rewrite("f($_, $B, $$$)", "g($B)"))
+    assert (project / "a.py").read_text() == "g(b)\n"
+
+
+def test_a_rewrite_does_not_indent_the_inside_of_a_new_string(plan, project):
+    write(project, {"a.js": "{\n  f(a);\n}\n"})
+    plan(rewrite("f($A)", "g(`x\ny`,\n  $A)"))
+    assert (project / "a.js").read_text() == "{\n  g(`x\ny`,\n    a);\n}\n"
+
+
+@pytest.mark.parametrize(
+    ("source", "new", "warned"),
+    [
+        ("f(a + b)", "$X * 2", True),
+        ("3 * f(a)", "$X + 2", True),
+        ("f(a) * 3", "$X + 2", True),
+        ("f(a + b)", "($X) * 2", False),
+        ("3 + f(a) + f(1 + f(b))", "g($X)", False),
+        ("3 + f(a)", "$X * 2", False),
+    ],
+)
+def test_a_rewrite_says_when_operators_group_differently(plan, project, source, new, warned):
+    write(project, {"a.py": f"\n{source}\n"})
+    assert ("new needs brackets: a.py:2" in plan(rewrite("f($X)", new))) == warned
+
+
+@pytest.mark.parametrize(
+    ("path", "source", "content", "said"),
+    [
+        ("a.js", "export function f() {}\n", "function f() {}", "the export of f went too"),
+        ("a.c", "int f(void) { EACH(a) b = ; }\n", "int f(void) {}", "blurs the extent of f"),
+    ],
+)
+def test_a_swap_points_out_what_else_it_may_have_taken(plan, project, path, source, content, said):
+    write(project, {path: source})
+    assert said in plan(replace(path, "f", content))
+
+
+def test_a_definition_that_mixes_tabs_and_spaces_as_its_file_does_is_kept_so(plan, project):
+    old = "int\n      f()\n      {\n\treturn 1;\n      }"
+    write(project, {"a.cpp": f"struct A {{\n      {old}\n      {old.replace('f', 'g')}\n}};\n"})
+    before = (project / "a.cpp").read_text()
+    plan(replace("a.cpp", "f", old.replace("1", "2")))
+    assert (project / "a.cpp").read_text() == before.replace("1", "2", 1)
+
+
 def test_a_comment_that_a_rewrite_drops_is_pointed_out(plan, project):
     write(project, {"a.js": "f(/* why */ a);\n"})
     assert "a comment inside a match was dropped" in plan(rewrite("f($A)", "g($A)"))

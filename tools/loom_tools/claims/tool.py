@@ -9,6 +9,7 @@ from loom_tools.claims import baseline, store
 from loom_tools.claims.scope import MOST_PATTERNS, patterns_of
 from loom_tools.claims.store import Claim as Lease
 
+_SECONDS = 900
 _LONGEST_SECONDS = 24 * 60 * 60
 _INTENT_LIMIT = 500
 _SHOWN = 100
@@ -21,7 +22,7 @@ def Claim(
     paths: list[str] | None = None,
     intent: str = "",
     claim: str = "",
-    seconds: Annotated[int, AtLeast(1)] = 900,
+    seconds: Annotated[int, AtLeast(1)] = _SECONDS,
 ) -> str:
     """Reserve files against other assistants' writes. declare: paths (files, folders or globs),
     intent, seconds (the lease; each write renews it). check (what changed, and what strayed
@@ -36,6 +37,8 @@ def Claim(
             store.release(ctx.workspace, held)
             return f"Released {held.id}."
         store.renew(ctx.workspace, held)
+        if seconds not in (_SECONDS, held.seconds):
+            ctx.note("seconds was ignored; declare the claim again for a lease of another length")
         return (
             _check(ctx, held)
             if action == "check"
@@ -78,6 +81,10 @@ def _declare(ctx: Context, paths: list[str], intent: str, seconds: int) -> str:
         with open(store.file_of(workspace, new, "baseline"), "w") as file:
             file.write(before)
         store.add(workspace, new)
+    unsure = (real for real, glob in patterns if not glob and not os.path.splitext(real)[1])
+    if missing := next((real for real in unsure if not os.path.exists(real)), None):
+        name = workspace.relative(missing)
+        ctx.note(f"{name} does not exist, so it is claimed as a file; for a folder, claim {name}/")
     if new.shared:
         ctx.note(f'pass claim="{new.id}" with each write to these paths')
     return f"Claimed for {seconds} s.\nclaim: {new.id}"

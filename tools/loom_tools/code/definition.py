@@ -29,6 +29,8 @@ def locate(
                 found, kept = [], (file, source)
             if not found or named[0] in foremost([found[0][1], *named]):
                 found += [(file, symbol) for symbol in named]
+        else:
+            files.check(file, source)  # A syntax error may hide it.
     if not kept:
         raise ToolError(
             f"No file there defines {name}. Check its spelling, or try references or "

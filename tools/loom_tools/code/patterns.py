@@ -8,7 +8,7 @@ from loom_tools.errors import ToolError
 
 LONGEST = 10_000
 
-_HOLE = re.compile(r"\$\$\$(?:[A-Z_][A-Z0-9_]*)?|\$\$?[A-Z_][A-Z0-9_]*")
+HOLE = re.compile(r"(\$\$\$(?:[A-Z_][A-Z0-9_]*)?|\$\$?[A-Z_][A-Z0-9_]*)")
 _MANY = re.compile(r"\$\$\$(?:[A-Z_][A-Z0-9_]*)?,?")
 
 _rules: dict[tuple[str, str], Rule] = {}
@@ -28,13 +28,13 @@ def rule_for(pattern: str, language: Language) -> Rule:
 
 def words_in(pattern: str) -> list[str]:
     """Words that a file must hold if the pattern is to match in it."""
-    code = re.sub(r"(#|//).*|/\*(?s:.*)", " ", _HOLE.sub(" ", pattern))
+    code = re.sub(r"(#|//).*|/\*(?s:.*)", " ", HOLE.sub(" ", pattern))
     return list(dict.fromkeys(re.findall(r"[A-Za-z_]\w+", code, re.ASCII)))
 
 
 def _compile(pattern: str, language: Language) -> Rule:
     # `$$$` stands for a name in a list of arguments, and for nothing in the body of a class.
-    samples = [_HOLE.sub("x", text) for text in (pattern, _MANY.sub("", pattern))]
+    samples = [HOLE.sub("x", text) for text in (pattern, _MANY.sub("", pattern))]
     for sample in filter(None, samples):
         for context in language.contexts:
             if rule := _in_context(pattern, sample, context, language):

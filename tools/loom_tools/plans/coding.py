@@ -1,5 +1,6 @@
 """The `code.*` operations, which edit source by its structure and add no syntax error."""
 
+import re
 from pathlib import Path
 
 from loom_tools import diff
@@ -12,6 +13,7 @@ from loom_tools.code.source import LARGEST, Language, Source, language_of
 from loom_tools.code.tree import select
 from loom_tools.errors import ToolError
 from loom_tools.line_ends import conform, end_near
+from loom_tools.plans.fidelity import regrouped, surplus, with_named_holes
 from loom_tools.plans.fields import Fields
 from loom_tools.plans.indenting import fitted, indent_at
 from loom_tools.plans.leftovers import dropped_word
@@ -21,6 +23,7 @@ from loom_tools.plans.template import Template
 from loom_tools.text import printable
 
 _PREAMBLES = ("@", "#[", "//", "/*")
+_PUBLIC = re.compile(r"(export|pub)\b")
 
 
 def replace(stage: Stage, op: Fields) -> None:
@@ -36,12 +39,18 @@ def replace(stage: Stage, op: Fields) -> None:
         start, end = _with_its_lines(text, start, end)
     elif old.startswith(_PREAMBLES) and not new.startswith(_PREAMBLES):
         stage.note(f"the decorators or doc comment of {symbol.name} went too; content has none")
+    elif (public := _PUBLIC.match(old)) and not re.search(rf"\b{public[1]}\b", new):
+        stage.note(f"the {public[1]} of {symbol.name} went too; content has none")
+    if any(symbol.first_line <= line <= symbol.last_line for line, _ in source.errors()):
+        stage.note(f"check the diff: a syntax error, or a macro, blurs the extent of {symbol.name}")
     new = conform(new, old, end_near(text, start))
     _write(stage, path, source, [diff.Splice(start, end, new)])
 
 
 def rewrite(stage: Stage, op: Fields) -> None:
-    pattern, template = op["pattern"], Template(op["pattern"], op["new"])
+    rule = with_named_holes(op["pattern"])
+    pattern, template = op["pattern"], Template(rule, op["new"])
+    left: list[str] = []
     words = words_in(pattern)
     counts: dict[str, int] = {}
     refusals: dict[str, ToolError | None] = {}  # by grammar: a pattern need not suit every one
@@ -56,9 +65,19 @@ def rewrite(stage: Stage, op: Fields) -> None:
             stage.note(f"skipped {name}, which is too large to parse")
             continue
         source = _parsed(text, language, name)
-        if matches := source.matches(pattern):
+        matches = []
+        for match in source.matches(rule):
+            if extra := [token for token in surplus(source, match, rule) if token != ";"]:
+                place = f"{name}:{source.line_at(source.span(match)[0])}"
+                left.append(f"{place} ({printable(' '.join(extra))[:30]})")
+            else:
+                matches.append(match)
+        if matches:
             counts[name] = len(matches)
-            edited = _write(stage, path, source, template.splices(source, matches))
+            splices = template.splices(source, matches)
+            edited = _write(stage, path, source, splices)
+            if line := regrouped(source, matches, op["new"], splices, edited):
+                stage.note(f"operators now group differently, so new needs brackets: {name}:{line}")
             comments = (select(match, kinds(*language.comments)) for match in matches)
             if any(source.text_of(one) not in edited for found in comments for one in found):
                 stage.note(f"a comment inside a match was dropped, in {name}")
@@ -66,6 +85,14 @@ def rewrite(stage: Stage, op: Fields) -> None:
         raise ToolError(f"{op['glob']} matches no file in {NAMES}. Use replace.", "no_match")
     if all(refusals.values()):
         raise next(filter(None, refusals.values()))
+    if left and not counts:
+        raise ToolError(
+            f"Each match holds code that pattern lacks, which would be lost: {', '.join(left[:5])}"
+            ". Add that code to pattern and new.",
+            "no_match",
+        )
+    if left:
+        stage.note(f"left {len(left):,} holding code that pattern lacks: {', '.join(left[:5])}")
     require_count(op, counts, finder="code, action=search")
     total = sum(counts.values())
     stage.note(

@@ -30,6 +30,11 @@ def fitted(content: str, replaced: str, margin: str, language: Language) -> str:
     """A definition, to stand where `replaced` does: after `margin`, in its tabs or spaces."""
     code = content.strip()
     own = indent_of(content[: content.find(code)].rpartition("\n")[2])
+    mixed = set("".join([margin, *_indents(replaced, language)])) == {" ", "\t"}
+    if mixed and "\t" in code and own in ("", margin):  # It follows the file, which has no step.
+        widths = (len(indent.expandtabs()) for indent in _indents(code, language))
+        if min(widths, default=0) >= len(margin.expandtabs()) and language.name != "python":
+            return code
     if not own and _lacks_only_its_first_margin(code, margin, language):
         own = margin
     step, wanted = _step(code, own, language), _step(replaced, margin, language)

@@ -5,21 +5,20 @@ from collections.abc import Sequence
 
 from loom_tools import diff
 from loom_tools.changeset.staging import require_size
+from loom_tools.code.patterns import HOLE
 from loom_tools.code.source import Source
 from loom_tools.code.tree import Node
 from loom_tools.errors import ToolError
 from loom_tools.line_ends import conform, end_near
+from loom_tools.plans.fidelity import captures, surplus
 from loom_tools.plans.indenting import indent_at, indent_of, shifted
-
-_HOLE = re.compile(r"(\$\$\$(?:[A-Z_][A-Z0-9_]*)?|\$\$?[A-Z_][A-Z0-9_]*)")
 
 
 class Template:
     def __init__(self, pattern: str, new: str) -> None:
-        self._parts = _HOLE.split(new.replace("\r\n", "\n").strip())
-        """Text and holes, by turns."""
-        self._holes = {hole.lstrip("$"): hole for hole in _HOLE.findall(pattern)}
-        for hole in self._parts[1::2]:
+        self._pattern, self._new = pattern, new.replace("\r\n", "\n").strip()
+        self._holes = {hole.lstrip("$"): hole for hole in HOLE.findall(pattern)}
+        for hole in HOLE.findall(self._new):
             name = hole.lstrip("$")
             if name not in self._holes or name[:1] in "_":
                 raise ToolError(
@@ -36,6 +35,8 @@ class Template:
             while done and done[-1].start < end:
                 inner.append(done.pop())
             new = self._filled(source, match, inner)
+            if new and not new.endswith(";") and ";" in surplus(source, match, self._pattern):
+                new += ";" * source.text.endswith(";", start, end)
             if "\n" in new:
                 new = conform(new, source.text[start:end], end_near(source.text, start))
             require_size(len(new), "One replacement")
@@ -44,14 +45,13 @@ class Template:
 
     def _filled(self, source: Source, match: Node, inner: list[diff.Splice]) -> str:
         text, (first, last) = source.text, source.span(match)
-        margin = indent_at(source, first) if any("\n" in part for part in self._parts) else ""
-        parts = [re.sub(r"\n(?!\n)", f"\n{margin}", part) for part in self._parts]
+        margin = indent_at(source, first) if "\n" in self._new else ""
+        parts = HOLE.split(shifted(self._new, "", margin, source.language))  # text, hole, text...
         filled = parts[0]
         for hole, after in zip(parts[1::2], parts[2::2], strict=True):
-            name = hole.lstrip("$")
-            many = self._holes[name].startswith("$$$")
-            nodes = match.get_multiple_matches(name) if many else [match.get_match(name)]
-            if not (spans := [source.span(node) for node in nodes if node]):
+            declared = self._holes[hole.lstrip("$")]
+            many = declared.startswith("$$$")
+            if not (spans := [source.span(node) for node in captures(match, declared)]):
                 filled = _joined(filled, after) if many else filled + hole + after
                 continue
             start, end = spans[0][0], spans[-1][1]

@@ -1,0 +1,81 @@
+"""What `code.rewrite` could change unasked, even though its result parses."""
+
+import re
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Sequence
+from itertools import count
+
+from loom_tools import diff
+from loom_tools.code.grammar import kinds
+from loom_tools.code.patterns import HOLE
+from loom_tools.code.source import Source
+from loom_tools.code.tree import Node, encodable, offsets, parse, select
+
+_TOKEN = re.compile(r"\w+|\S")
+_OPERATION = re.compile(
+    r"(binary|boolean|comparison|not|unary|conditional|ternary|assignment|cast|as|range)"
+    r"_(operator|expression)|await(_expression)?|lambda|arrow_function"
+)
+
+
+def with_named_holes(pattern: str) -> str:
+    """ast-grep keeps nothing of what `$_` and a bare `$$$` match."""
+    numbers = count()
+
+    def named(hole: re.Match[str]) -> str:
+        name = hole[0].lstrip("$")
+        return f"{hole[0].removesuffix(name)}ANY__{next(numbers)}" if name[:1] in "_" else hole[0]
+
+    return HOLE.sub(named, pattern)
+
+
+def surplus(source: Source, match: Node, pattern: str) -> list[str]:
+    """The tokens that a match holds beyond its pattern, as ast-grep lets it: an `else`, say."""
+    comments = kinds(*source.language.comments)
+
+    def tokens(node: Node) -> Counter[str]:
+        held = Counter(_TOKEN.findall(node.text()))
+        return held - Counter(t for c in select(node, comments) for t in _TOKEN.findall(c.text()))
+
+    extra = tokens(match) - Counter(_TOKEN.findall(encodable(HOLE.sub(" ", pattern))))
+    for hole in HOLE.findall(pattern):
+        for node in captures(match, hole):
+            extra -= tokens(node)
+    return [token for token in extra if token != ","]
+
+
+def captures(match: Node, hole: str) -> list[Node]:
+    name = hole.lstrip("$")
+    nodes = match.get_multiple_matches(name) if hole.startswith("$$$") else [match.get_match(name)]
+    return [node for node in nodes if node]
+
+
+def regrouped(
+    source: Source, matches: Sequence[Node], new: str, splices: list[diff.Splice], edited: str
+) -> int | None:
+    """The old line of a match that now lacks brackets, as where `$X * 2` gave `a + b * 2`."""
+    root = parse(edited, source.language)
+    operations = [n for n in select(root, {"regex": "."}) if _OPERATION.fullmatch(n.kind())]
+    texts = {"".join(node.text().split()) for node in operations}
+    starts = [source.span(match)[0] for match in matches]
+    for match in matches:
+        for hole in HOLE.findall(new):
+            node = match.get_match(hole.lstrip("$"))
+            if node and _OPERATION.fullmatch(node.kind()):
+                start, end = source.span(node)
+                rewritten = bisect_left(starts, start) != bisect_left(starts, end)
+                if not rewritten and "".join(node.text().split()) not in texts:
+                    return source.line_at(start)
+
+    places, growth = [], 0
+    for start, end, text in splices:
+        places.append((start + growth, start + growth + len(text), start))
+        growth += len(text) - (end - start)
+    for first, last in map(offsets, operations):
+        for edge in first, last:  # An operation that is partly in a replacement, and partly out.
+            if at := bisect_left(places, (edge,)):
+                start, end, old = places[at - 1]
+                if edge < end and (first < start or end < last):
+                    return source.line_at(old)
+    return None
