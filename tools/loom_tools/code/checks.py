@@ -1,5 +1,6 @@
 """Whether an edit adds a syntax error, and where."""
 
+from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -31,14 +32,17 @@ def breakage(name: str, before: bytes, after: bytes, encoding: str | None = None
     if language is None or max(len(before), len(after)) > CHECKED:
         return None
     from loom_tools.code.apart import apart
+    from loom_tools.code.python_syntax import compile_error
+
+    with suppress(Exception):  # Most edits leave good Python, which needs no child to tell.
+        if language.name == "python" and not compile_error(_decoded(after, encoding)):
+            return None
 
     def first_new_fault() -> Fault | None:
         found = _faults(_decoded(after, encoding), language)
         return found[0] if found and not _faults(_decoded(before, encoding), language) else None
 
-    # Loaded here, or else each child would load them.
-    import_module("loom_tools.code.python_syntax")
-    if language.name != "python":
+    if language.name != "python":  # Loaded here, or else each child would load it.
         import_module("ast_grep_py")
     fault = apart(first_new_fault, _SECONDS)
     return fault and f"{name} parsed before this change, and now has a syntax error at {fault}"

@@ -21,13 +21,13 @@ _PREFIX = r"(?i)\b(?:r?[ft]|[ft]r)[\"']"
 def first_error(text: str, language: Language) -> tuple[int, int, str] | None:
     """Its line and column, from 1, and the compiler's reason. Nothing is run."""
     text = encodable(text.replace("\r\n", "\n"))
-    if (error := _compile(text)) is None:
+    if (error := compile_error(text)) is None:
         return None
     older = _older(text, language)
-    return error if older == text else _compile(older)
+    return error if older == text else compile_error(older)
 
 
-def _compile(text: str) -> tuple[int, int, str] | None:
+def compile_error(text: str) -> tuple[int, int, str] | None:
     if (at := text.find("\0")) >= 0:
         return text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at), "a NUL character"
     try:
