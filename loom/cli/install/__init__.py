@@ -70,8 +70,8 @@ def _add(options: Namespace, config: Config, shared_in: Path | None) -> None:
         config.file.save(0o644 if shared_in else 0o600)
         _show(diff)
         say(f"{'Updated' if old else 'Added'} {name} in {path}. Restart {client.name} to connect.")
-        if shared_in and client.approval:
-            say(client.approval)
+        if approval := client.approval.get("project" if shared_in else "user"):
+            say(approval)
     else:
         say(f"{name} is already in {path}. Nothing changed.")
     if client.pins != "never" and entry.project:

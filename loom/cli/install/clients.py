@@ -35,8 +35,8 @@ class Client:
     """Its variable for the open folder."""
     pins: Literal["never", "on request", "always"] = "never"
     """One that starts servers outside the project, and has no such variable, must be told."""
-    approval: str = ""
-    """What it wants before it uses a project's file."""
+    approval: Mapping[str, str] = field(default_factory=dict)
+    """What it wants before it starts a server, by scope."""
 
     def scopes(self, root: Path | None) -> tuple[str, ...]:
         return SCOPES if root and self.project else ("user",)
@@ -61,7 +61,7 @@ class Client:
         return bool(on_path) or any(map(os.path.exists, files + folders))
 
 
-_TRUSTED_FOLDER = "It reads this file only in a folder that you have told it to trust."
+_TRUSTED_FOLDER = {"project": "It reads this file only in a folder that you told it to trust."}
 
 CLIENTS = {
     client.name: client
@@ -71,7 +71,10 @@ CLIENTS = {
             user=("{CLAUDE_CONFIG_DIR:~}/.claude.json",),
             project=(".mcp.json",),
             program="claude",
-            approval="It asks you to approve a project's server the first time.",
+            approval={
+                "project": "Run `claude` there, and say yes to the folder and to this server.",
+                "user": "It starts servers only in a folder that you told it to trust.",
+            },
         ),
         Client(
             "claude-desktop",

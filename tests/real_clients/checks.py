@@ -1,0 +1,95 @@
+"""Other people's clients against Loom. scripts/real-clients installs them and runs this."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from support.command import LOOM
+from support.repos import write
+
+CHECKOUT = Path(__file__).parents[2]
+CLIENTS = Path(os.environ["REAL_CLIENTS"])
+QUIET = (
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+    "DISABLE_AUTOUPDATER",
+    "DISABLE_ERROR_REPORTING",
+    "DISABLE_TELEMETRY",
+    "DO_NOT_TRACK",
+    "NO_COLOR",
+    "OPENCODE_DISABLE_AUTOUPDATE",
+    "OPENCODE_DISABLE_DEFAULT_PLUGINS",
+    "OPENCODE_DISABLE_LSP_DOWNLOAD",
+    "OPENCODE_DISABLE_MODELS_FETCH",
+    "npm_config_offline",
+)
+
+
+@pytest.fixture
+def run(home, repo):
+    """Runs a command in the repository with nothing of this environment. `loom` is not on PATH."""
+    (folder := home / "bin").mkdir()
+    (folder / "node").symlink_to(shutil.which("node"))
+    env = {"HOME": str(home), "SHELL": "/bin/sh", "PATH": f"{folder}:/usr/bin:/bin"}
+
+    def run(*command):
+        done = subprocess.run(
+            command,
+            cwd=repo,
+            env=env | dict.fromkeys(QUIET, "true") | {"TMPDIR": str(home)},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=100,
+        )
+        print(done.stdout[:2000], done.stderr)
+        assert done.returncode == 0
+        return done
+
+    return run
+
+
+def test_the_inspectors_strict_listing_is_clean(run):
+    inspector = CLIENTS / "mcp-inspector"
+    done = run(inspector, "--cli", LOOM, "mcp", "--method", "tools/list", "--strict")
+    assert len(json.loads(done.stdout)["tools"]) == 19
+    assert done.stderr == ""
+
+
+@pytest.mark.parametrize("scope", ["user", "project"])
+@pytest.mark.parametrize(("client", "program"), [("opencode",) * 2, ("claude-code", "claude")])
+def test_a_client_connects_after_install_and_forgets_after_remove(
+    run, home, repo, client, program, scope
+):
+    if scope == "project":
+        (home / "bin/loom").symlink_to(LOOM)
+    if client == "claude-code":
+        # What a user's yes leaves behind: to the folder, and to a server that the project names.
+        trusted = {"projects": {str(repo): {"hasTrustDialogAccepted": True}}}
+        write(home, {".claude.json": json.dumps(trusted)})
+        write(repo, {".claude/settings.local.json": '{"enabledMcpjsonServers": ["loom"]}'})
+
+    def listing():
+        done = run(CLIENTS / program, "mcp", "list")
+        return re.sub(r"\x1b\[[\d;]*m", "", done.stdout + done.stderr)
+
+    run(LOOM, "install", client, "--scope", scope)
+    assert re.search(r"\bloom(: .* - \S Connected| connected)", listing())
+    run(LOOM, "install", client, "--scope", scope, "--remove")
+    assert "No MCP servers configured" in listing()
+
+
+def test_the_desktop_bundle_validates_and_packs(run, tmp_path):
+    folder, bundle = tmp_path / "bundle", tmp_path / "loom.mcpb"
+    run(CHECKOUT / "packaging/stage", folder)
+    assert "passes" in run(CLIENTS / "mcpb", "validate", folder / "manifest.json").stdout
+    run(CLIENTS / "mcpb", "pack", folder, bundle)
+    with zipfile.ZipFile(bundle) as packed:
+        names = set(packed.namelist())
+    sources = {str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()}
+    assert sources - names == set()
