@@ -170,7 +170,7 @@ def test_recovery_leaves_a_file_that_a_person_has_changed_since(workspace):
 
 
 @pytest.mark.parametrize("fault", ["kill", "fail"])
-def test_a_fault_while_threads_prepare_many_files_changes_nothing(workspace, fault):
+def test_a_fault_while_many_files_are_prepared_changes_nothing(workspace, fault):
     done = run(workspace, fault, 20, ["plain", *(f"d/{n}" for n in range(40))])
     if fault == "kill":
         assert done.returncode == -signal.SIGKILL
@@ -180,20 +180,12 @@ def test_a_fault_while_threads_prepare_many_files_changes_nothing(workspace, fau
     assert (tree(workspace.root), journal(workspace)) == (BEFORE, [])
 
 
-@pytest.mark.parametrize("has_threads", [True, False])
-def test_every_one_of_many_files_is_synced_before_the_first_rename(
-    workspace, monkeypatch, has_threads
-):
-    def refuse(thread):
-        raise RuntimeError("can't start new thread")
-
+def test_every_one_of_many_files_is_synced_before_the_first_rename(workspace, monkeypatch):
     synced, at_first_rename, rename = [], [], os.replace
     monkeypatch.setattr(os, "fsync", lambda descriptor: synced.append(os.fstat(descriptor).st_ino))
     monkeypatch.setattr(
         os, "replace", lambda *names: (at_first_rename.append(set(synced)), rename(*names))
     )
-    if not has_threads:
-        monkeypatch.setattr("threading.Thread.start", refuse)
     paths = [workspace.root / str(n) for n in range(40)]
     with changeset(workspace, paths, tool="test") as change:
         for path in paths:

@@ -7,15 +7,13 @@ import errno
 import os
 import stat
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from loom_tools.changeset.record import Entry, Record, Version
 from loom_tools.errors import ToolError, os_errors
 
 _BLOCK = 1 << 16
-_THREADS = 8
-_FILES_A_THREAD = 4
 _NO_FILE = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG)
 
 
@@ -50,14 +48,20 @@ def apply(record: Record) -> None:
         with writing(folder, os.path.relpath(folder, record.root)):
             os.makedirs(folder, exist_ok=True)
     steps = sorted(enumerate(record.entries), key=lambda step: not step[1].in_place)
-
-    def prepare(index: int) -> None:
-        entry = record.entries[index]
-        if entry.after and not entry.in_place:
-            with writing(entry.path, _name(record, entry)):
-                _prepare(_temporary(record, index), entry.path, entry.after)
-
-    _for_each(prepare, len(record.entries))
+    # All are written before any is synced, so that the disk takes them together.
+    replaced = [
+        (index, entry, entry.after) for index, entry in steps if entry.after and not entry.in_place
+    ]
+    alone = len(replaced) == 1
+    for index, entry, version in replaced:
+        with writing(entry.path, _name(record, entry)):
+            _prepare(_temporary(record, index), entry.path, version, sync=alone)
+    for index, entry, _ in [] if alone else replaced:
+        with (
+            writing(entry.path, _name(record, entry)),
+            open(_temporary(record, index), "rb", 0) as file,
+        ):
+            os.fsync(file.fileno())
     for index, entry in steps:
         with writing(entry.path, _name(record, entry)):
             if entry.after is None:
@@ -97,33 +101,6 @@ def roll_back(record: Record) -> None:
             os.rmdir(folder)
 
 
-def _for_each(work: Callable[[int], None], count: int) -> None:
-    """Call `work` with each index, in a few threads if there are many, so that syncs overlap.
-
-    Every thread has ended when this returns or raises, so a roll-back races none of them.
-    """
-    waiting = iter(range(count))  # shared: it hands each index to one thread
-    failures: dict[int, BaseException] = {}
-
-    def drain() -> None:
-        while not failures and (index := next(waiting, None)) is not None:
-            try:
-                work(index)
-            except BaseException as error:
-                failures[index] = error
-
-    with ExitStack() as threads:
-        for _ in range(1, min(count // _FILES_A_THREAD, _THREADS)):
-            from threading import Thread
-
-            with suppress(RuntimeError):  # the system has no thread to spare
-                (thread := Thread(target=drain)).start()
-                threads.callback(thread.join)
-        drain()
-    if failures:
-        raise failures[min(failures)]
-
-
 def _name(record: Record, entry: Entry) -> str:
     return entry.path.removeprefix(os.path.join(record.root, ""))
 
@@ -133,7 +110,7 @@ def _temporary(record: Record, index: int) -> str:
     return f"{os.path.dirname(record.entries[index].path)}/.loom-{record.id}-{index}.tmp"
 
 
-def _prepare(temporary: str, path: str, version: Version) -> None:
+def _prepare(temporary: str, path: str, version: Version, sync: bool = True) -> None:
     """Write the file that will replace `path`."""
     mode = 0o666 if version.mode is None else 0o600
     with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
@@ -142,7 +119,10 @@ def _prepare(temporary: str, path: str, version: Version) -> None:
         _inherit(file.fileno(), path)
         if version.mode is not None:  # after the owner, since a new owner clears setuid
             _set_mode(file.fileno(), version.mode)
-        os.fsync(file.fileno())
+        if sync:
+            os.fsync(file.fileno())
+        elif hasattr(os, "posix_fadvise"):  # On Linux this starts the write, and does not wait.
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def _inherit(descriptor: int, path: str) -> None:
