@@ -11,7 +11,7 @@ from typing import get_args
 from loom.errors import SettingsError
 from loom.settings.deny import deny_regex
 from loom.settings.load import load
-from loom.settings.places import find_root, state_folder
+from loom.settings.places import require_root, state_folder
 from loom_tools import ToolError, Workspace, os_errors
 from loom_tools.decisions import drawing, exchange, queries
 from loom_tools.decisions.graph import reading, writing
@@ -52,9 +52,8 @@ def configure(parser: ArgumentParser) -> None:
     command.add_argument("file", metavar="FILE", help="- reads stdin")
 
 
-def run(options: Namespace) -> int:
-    if (root := find_root(getattr(options, "inner_project", None) or options.project)) is None:
-        raise SettingsError("This folder is not a project. Go to one, or pass --project DIR.")
+def open_project(root: Path) -> tuple[Workspace, bool]:
+    """The project under its deny rules, with no server, and whether its settings say read-only."""
     settings = load(root).settings
     workspace = Workspace(
         str(root),
@@ -62,8 +61,14 @@ def run(options: Namespace) -> int:
         scratch=os.devnull,
         deny=deny_regex(tuple(settings.workspace.deny)),
     )
+    return workspace, settings.mcp.read_only
+
+
+def run(options: Namespace) -> int:
+    root = require_root(getattr(options, "inner_project", None) or options.project)
+    workspace, read_only = open_project(root)
     try:
-        text = options.action(options, workspace, settings.mcp.read_only)
+        text = options.action(options, workspace, read_only)
     except ToolError as error:
         print(error, file=sys.stderr)
         return 1

@@ -1,0 +1,75 @@
+"""The routes. The page's own files hold no data; everything under /api needs the token."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Mount, Route, Router
+from starlette.types import ASGIApp
+
+from loom.dashboard import records
+from loom.dashboard.entry import ADVICE, Door, Keys, with_policy
+from loom.dashboard.projects import Projects
+from loom.errors import SettingsError
+from loom.transports.http.guards import refusal
+from loom_tools import ToolError, Workspace
+
+_STATIC = Path(__file__).with_name("static")
+_TYPES = {
+    ".css": "text/css",
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+
+
+def application(projects: Projects, keys: Keys) -> ASGIApp:
+    def record(read: Callable[[Workspace, str], records.Data | None], parameter: str) -> Route:
+        def answer(request: Request) -> Response:
+            try:
+                workspace = projects.workspace(request.path_params["project"])
+                return _json(read(workspace, request.query_params.get(parameter, "")))
+            except ToolError as error:
+                return _json(_said(error.message), 404 if error.kind == "not_found" else 503)
+            except SettingsError as error:  # With its deny rules unknown, a project shows nothing.
+                return _json(_said(str(error)), 503)
+
+        return Route(f"/{{project}}/{read.__name__}", answer)
+
+    async def redeem(request: Request) -> Response:
+        token = keys.redeem(request.headers.get("loom-ticket", ""))
+        return _json({"token": token}) if token else refusal(401, ADVICE)
+
+    api = [
+        Route("/servers", lambda _: _json(projects.survey())),
+        record(records.changes, "version"),
+        record(records.change, "id"),
+        record(records.decisions, "version"),
+        record(records.decision, "id"),
+        record(records.search, "text"),
+    ]
+    routes = [
+        *(_file(path) for path in _STATIC.iterdir() if path.suffix in _TYPES),
+        Route("/token", redeem),
+        Mount("/api", Door(Router(api), keys.token)),
+    ]
+    return with_policy(Door(Router(routes), None))
+
+
+def _file(path: Path) -> Route:
+    content, kind = path.read_bytes(), _TYPES[path.suffix]
+    name = path.name.removesuffix("index.html")
+    return Route(f"/{name}", lambda _: Response(content, media_type=kind))
+
+
+def _said(message: str) -> records.Data:
+    return {"error": {"message": message}}
+
+
+def _json(data: records.Data | None, status: int = 200) -> Response:
+    """In ASCII, which can also spell a file name that is not UTF-8."""
+    if data is None:
+        return Response(status_code=204)
+    return Response(json.dumps(data), status, media_type="application/json")

@@ -1,0 +1,81 @@
+"""A project's changes and decisions, as JSON data. Denied files are left out.
+
+The two lists carry a `version`. Given the one that the page holds, they return None rather than
+read everything again.
+"""
+
+import os
+from itertools import islice
+from typing import Any
+
+from loom.settings.places import LOCAL_FILE, PROJECT_FILE, user_file
+from loom_tools import Workspace, os_errors
+from loom_tools.decisions.graph import reading
+from loom_tools.decisions.place import existing
+from loom_tools.decisions.targets import MARK
+from loom_tools.decisions.versions import version
+from loom_tools.undo.report import diff_change, list_changes
+from loom_tools.undo.timeline import SUBJECT, history_of
+
+Data = dict[str, Any]
+
+_FILES = 100
+_MATCHES = 500
+_WAIT = 2.0
+
+
+def changes(workspace: Workspace, held: str) -> Data | None:
+    rules = user_file(), workspace.root / PROJECT_FILE, workspace.root / LOCAL_FILE
+    with os_errors(SUBJECT):
+        current = str(hash((*map(version, rules), *history_of(workspace).changes())))
+    if current == held:
+        return None
+    rows = [
+        change._asdict() | {"files": change.files[:_FILES], "count": len(change.files)}
+        for change in list_changes(workspace)
+    ]
+    return {"version": current, "changes": rows}
+
+
+def change(workspace: Workspace, id: str) -> Data:
+    return {"files": [file._asdict() for file in islice(diff_change(workspace, id), _FILES)]}
+
+
+def decisions(workspace: Workspace, held: str) -> Data | None:
+    """Oldest first, with only what the picture needs."""
+    place = existing(workspace)
+    current = str(version(place.database) or os.urandom(8).hex()) if place else "none"
+    if current == held:
+        return None
+    with reading(workspace, read_only=True, wait=_WAIT) as graph:
+        nodes = [
+            {
+                "id": node.id,
+                "type": node.type,
+                "title": node.title,
+                "parent": node.parent,
+                "edge": node.edge,
+                "standing": graph.standing(node),
+                "confidence": node.confidence,
+            }
+            for node in graph.everything()
+        ]
+    return {"version": current, "nodes": nodes}
+
+
+def decision(workspace: Workspace, id: str) -> Data:
+    with reading(workspace, read_only=True, wait=_WAIT) as graph:
+        node = graph.get(id)
+        changed = graph.changed(node)
+        files = [
+            {"name": name, "changed": name in changed}
+            for name in map(graph.place.shown, node.files)
+            if not workspace.denies(name.partition(MARK)[0])
+        ]
+        return node._asdict() | {"standing": graph.standing(node), "files": files}
+
+
+def search(workspace: Workspace, text: str) -> Data:
+    """Best first."""
+    with reading(workspace, read_only=True, wait=_WAIT) as graph:
+        return {"ids": [node.id for node in graph.search(text, _MATCHES)] if text.strip() else []}

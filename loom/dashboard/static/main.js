@@ -1,0 +1,91 @@
+// Keeps the page up to date, and holds the choice of project, server and theme.
+
+import { Refused, ask, repeat, signIn } from "./api.js";
+import { refreshChanges } from "./changes.js";
+import { refreshDecisions } from "./decisions.js";
+import { $, html, onPick, show } from "./dom.js";
+import { clientsOf, showServer } from "./server.js";
+
+const STOPPED = "The dashboard has stopped, so this is out of date. Run `loom dashboard` again.";
+
+let survey = { servers: [], projects: [] };
+let project = null;
+let pid = null;
+
+async function refreshServers() {
+  let trouble = "";
+  try {
+    survey = await ask("servers");
+    $("main").hidden = false;
+    draw();
+  } catch (error) {
+    trouble = error instanceof Refused ? `The token is missing or old. ${error.message}` : STOPPED;
+  }
+  $("#trouble").hidden = !trouble;
+  show($("#trouble"), trouble);
+  show($("#link"), html("i.dot", { class: trouble ? "failed" : "running" }), trouble ? "Offline" : "Live");
+}
+
+async function refreshRecords() {
+  if ($("#trouble").hidden) await Promise.all([refreshChanges(project), refreshDecisions(project)]);
+}
+
+function draw() {
+  const { projects } = survey;
+  if (!project && projects.length) {
+    project = (projects.find(({ id }) => id === sessionStorage.project) ?? projects[0]).id;
+  }
+  // A server that is frozen, or has no project, is listed under every project.
+  const servers = survey.servers.filter((server) => server.project === project);
+  const elsewhere = survey.servers.filter((server) => server.project).length - servers.length;
+  servers.push(...survey.servers.filter((server) => !server.project));
+  const server = servers.find((each) => each.pid === pid) ?? servers[0];
+
+  document.title = ["Loom", projects.find(({ id }) => id === project)?.name].join(" · ");
+  $("#projects").hidden = !projects.length;
+  show($("#projects"), projects.map(({ id, path }) =>
+    html("option", { value: id, selected: id === project }, path)));
+  show($("#servers"), servers.map((each) => tab(each, each === server)));
+  $("#decisions").hidden = $("#changes").hidden = !project;
+  showServer(server, elsewhere);
+}
+
+function tab(server, chosen) {
+  const name = server.unresponsive ? "not answering" : clientsOf(server).join(", ") || server.name;
+  return html(
+    "button",
+    { "data-key": server.pid, "data-pid": server.pid, "aria-pressed": String(chosen) },
+    html("i.dot", { class: server.unresponsive ? "failed" : "running" }),
+    html("span.cut", name),
+    html("small", server.pid),
+  );
+}
+
+function setTheme(theme) {
+  document.documentElement.dataset.theme = theme;
+  show($("#theme"), `Theme: ${theme}`);
+}
+
+$("#theme").addEventListener("click", () => {
+  const next = { auto: "light", light: "dark" }[document.documentElement.dataset.theme] ?? "auto";
+  setTheme((localStorage.theme = next));
+});
+
+$("#projects").addEventListener("change", (event) => {
+  project = sessionStorage.project = event.target.value;
+  draw();
+  refreshRecords();
+});
+
+onPick($("#servers"), "pid", (picked) => {
+  pid = Number(picked);
+  draw();
+});
+
+addEventListener("hashchange", signIn);
+
+setTheme(localStorage.theme ?? "auto");
+await signIn();
+await refreshServers();
+repeat(250, refreshServers);
+repeat(1500, refreshRecords);
