@@ -5,6 +5,7 @@ import math
 from mcp.client.client import Client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 from mcp_types import INVALID_PARAMS, CallToolResult
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from opentelemetry import context
 
 from loom.gateway.connect import explain
@@ -26,10 +27,14 @@ async def relay(client: Client, job: Job, expanded: Expanded) -> Result:
 
     context.attach(job.call.trace)  # For this task alone. The SDK sends it on in `_meta`.
     try:
-        answer = await client.call_tool(job.tool, job.arguments, progress_callback=progress)
+        answer = await client.call_tool(
+            job.tool, job.arguments, progress_callback=progress if report else None
+        )
     except (ConnectionClosedError, SessionNotFoundError) as error:
         raise Broken(explain(error)) from None
     except MCPError as error:
+        if expanded.server.url and await _session_is_lost(client):
+            raise Broken(f"it refuses its session: {error.message}") from None
         said = f"{expanded.server.name} answered {error.code}: {error.message}"
         return Result(
             said, error="invalid_input" if error.code == INVALID_PARAMS else "command_failed"
@@ -38,6 +43,17 @@ async def relay(client: Client, job: Job, expanded: Expanded) -> Result:
         said = f"The answer of {expanded.server.name} could not be used: {explain(error)}"
         return Result(expanded.redact(said), error="command_failed")
     return _result(answer, expanded)
+
+
+async def _session_is_lost(client: Client) -> bool:
+    """A restarted server should answer an old session with 404, but many say 400 instead."""
+    if client.protocol_version in MODERN_PROTOCOL_VERSIONS:  # These have no session.
+        return False
+    try:
+        await client.list_tools()
+    except Exception:
+        return True
+    return False
 
 
 def _result(answer: CallToolResult, expanded: Expanded) -> Result:

@@ -8,16 +8,11 @@ import pytest
 
 from support.command import LOOM, SERVE, run_loom
 from support.schemas import assert_portable
-from support.upstreams import configure, local, remote
+from support.upstreams import configure, local, relayed, remote
 from support.waiting import all_end, until
 from support.wire import NEW, OLD, Wire, text_of
 
 SECRET = "hunter2/hunter2"
-
-
-def relayed(wire):
-    tools = wire.ask("tools/list")["result"]["tools"]
-    return {tool["name"]: tool for tool in tools if "_meta" in tool}
 
 
 def facts(wire, name, /, **arguments):
@@ -98,6 +93,19 @@ def test_a_remote_upstream_that_goes_away_is_rested_and_found_again(project):
             wire.refused("unavailable", "up_echo")
             with remote("http", urlsplit(url).port) as (again, _):
                 assert until(lambda: facts(wire, "up_echo"), 30)["pid"] == again.pid
+
+
+def test_a_session_that_is_forgotten_without_a_404_is_made_anew(project):
+    with remote("old-http") as (process, url):
+        configure({"name": "up", "url": url})
+        with Wire(project) as wire:
+            until(lambda: relayed(wire), 30)
+            assert facts(wire, "up_echo")["revision"] == OLD
+            wire.refused("invalid_input", "up_refuse")
+            process.kill()
+            process.wait()
+            with remote("old-http", urlsplit(url).port) as (again, _):
+                assert until(lambda: facts(wire, "up_echo"))["pid"] == again.pid
 
 
 def test_the_first_list_is_complete_and_bad_upstreams_delay_nothing(project):

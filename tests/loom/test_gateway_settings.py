@@ -80,9 +80,10 @@ def test_the_trace_reaches_the_upstream_and_no_span_holds_a_secret(project, span
     monkeypatch.setenv("MY_KEY", "hunter2")
     configure(local("up", env={"KEY": "${MY_KEY}"}))
     with Server(project=project).start() as running:
-        traceparent = running.call("up_echo")["traceparent"]
+        said = running.call("up_echo")
         with pytest.raises(Exception, match="MY_KEY"):
             running.call("up_refuse")
     [span] = until(lambda: [span for span in spans() if span.name == "execute_tool up_echo"])
-    assert f"{span.context.trace_id:032x}" in traceparent
+    assert f"{span.context.trace_id:032x}" in said["traceparent"]
+    assert not said["wants_progress"]
     assert not [span.name for span in spans() if "hunter2" in span.to_json()]

@@ -1,4 +1,4 @@
-"""Another MCP server, on the SDK alone: `upstream_server.py stdio|http|sse [old] [many]`.
+"""Another MCP server, on the SDK alone: `upstream_server.py stdio|http|old-http|sse [old] [many]`.
 
 Over HTTP it prints its port. `old` makes a stdio server exit at the new era's first request.
 """
@@ -74,6 +74,7 @@ async def call_tool(request, params):
         "pid": os.getpid(),
         "secret": secret,
         "revision": request.protocol_version,
+        "wants_progress": "progress_token" in (request.meta or {}),
         "traceparent": (request.meta or {}).get("traceparent"),
     }
     text = [types.TextContent(text=f"{name} with {secret}")]
@@ -113,6 +114,19 @@ async def legacy_sse(scope, receive, send):
         await send({"type": "http.response.body"})
 
 
+async def old_http(scope, receive, send):
+    """It knows nothing of the new era, and answers an unknown session with 400, not 404."""
+
+    async def altered(message):
+        await send({**message, "status": 400} if message.get("status") == 404 else message)
+
+    if dict(scope.get("headers", ())).get(b"mcp-protocol-version", b"") >= b"2026":
+        await send({"type": "http.response.start", "status": 400})
+        await send({"type": "http.response.body"})
+    else:
+        await http(scope, receive, altered)
+
+
 if sys.argv[1] == "stdio":
     anyio.run(serve_stdio)
 else:
@@ -122,6 +136,7 @@ else:
     sse = SseServerTransport("/messages/")
     listener = socket.create_server(("127.0.0.1", int(os.environ.get("PORT", 0))))
     print(listener.getsockname()[1], flush=True)
-    app = server.streamable_http_app() if sys.argv[1] == "http" else legacy_sse
-    lifespan = "on" if sys.argv[1] == "http" else "off"
+    http = server.streamable_http_app()
+    app = {"http": http, "old-http": old_http, "sse": legacy_sse}[sys.argv[1]]
+    lifespan = "off" if sys.argv[1] == "sse" else "on"
     uvicorn.Server(uvicorn.Config(app, log_level="critical", lifespan=lifespan)).run([listener])

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from loom.settings.places import user_file
 from support.repos import write
+from support.wire import text_of
 
 SCRIPT = str(Path(__file__).with_name("upstream_server.py"))
 
@@ -40,3 +42,30 @@ def toml(*servers):
 def configure(*servers):
     """In the user's own file, which needs no trust."""
     write(user_file().parent, {user_file().name: toml(*servers)})
+
+
+def relayed(wire):
+    """The upstreams' tools in Loom's list, by name."""
+    tools = wire.ask("tools/list")["result"]["tools"]
+    return {tool["name"]: tool for tool in tools if "_meta" in tool}
+
+
+def node_of(wire, name):
+    """What `server_info` says of an upstream."""
+    waiting = [json.loads(wire.call("server_info"))["tree"]]
+    for node in waiting:
+        if node["id"] == name:
+            return node
+        waiting += node.get("children", [])
+    return {}
+
+
+def kill_during(wire, server, tool, /, **arguments):
+    """Kill a local upstream with a call in flight, which must fail. Returns the dead pid."""
+    pid = node_of(wire, server)["pid"]
+    os.kill(pid, signal.SIGSTOP)  # So that no call is too quick.
+    id = wire.begin(tool, **arguments)
+    wire.call("server_info")  # The router takes calls in order.
+    os.kill(pid, signal.SIGKILL)
+    assert text_of(wire.answer(id)).startswith(f"error[crashed]: The server {server} ended")
+    return pid

@@ -56,8 +56,8 @@ def checked(fields: Entry) -> Entry:
                 f"{entry['name']!r} cannot name a server. Use up to 64 ASCII letters, digits, "
                 "`_`, `.` and `-`, starting with a letter or digit."
             ) from None
-        said = [".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")]
-        raise SettingsError(f"{': '.join(filter(None, said))}.") from None
+        key, said = ".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")
+        raise SettingsError(f"{key}: {said}." if key else f"{said}.") from None
     return entry
 
 
@@ -111,7 +111,7 @@ def _entry(title: str, theirs: Any, remarks: list[str]) -> Entry:
     name = re.sub(r"[^A-Za-z0-9_.-]+", "-", title).strip("_.-")[:64] or title
     if name != title:
         remarks.append(f"it is named {name} here")
-    fields = {_SYNONYMS.get(key, key): value for key, value in theirs.items()}
+    fields = {_SYNONYMS.get(key, str(key)): value for key, value in theirs.items()}
     kinds = [fields.pop(key, None) for key in ("type", "transport", "transportType")]
     entry = {key: _translated(fields.pop(key), remarks) for key in _CARRIED if key in fields}
     if isinstance(line := entry.get("command"), list) and isinstance(entry.get("args", []), list):
