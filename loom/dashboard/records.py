@@ -20,7 +20,6 @@ from loom_tools.undo.timeline import SUBJECT, history_of
 Data = dict[str, Any]
 
 _FILES = 100
-_MATCHES = 500
 _WAIT = 2.0
 
 
@@ -78,4 +77,4 @@ def decision(workspace: Workspace, id: str) -> Data:
 def search(workspace: Workspace, text: str) -> Data:
     """Best first."""
     with reading(workspace, read_only=True, wait=_WAIT) as graph:
-        return {"ids": [node.id for node in graph.search(text, _MATCHES)] if text.strip() else []}
+        return {"ids": [node.id for node in graph.search(text, -1)] if text.strip() else []}

@@ -37,7 +37,7 @@ function draw() {
   show($("#change-list"),
     found.slice(0, room).map((change) => row(change, change === chosen)),
     found.length > room && html("button.more", { "data-more": "" }, "Show older changes"),
-    !found.length && html("p.none", "No change matches."));
+    text && !found.length && html("p.none", "No change matches."));
   if (!chosen) show($("#diff"));
   else if (chosen.id !== opened) open(chosen);
   opened = chosen?.id;

@@ -38,13 +38,14 @@ function draw() {
   const listed = matches
     ? [...matches].map((id) => byId.get(id)).filter(Boolean)
     : placed.filter((node) => node.type === "goal");
+  const rest = listed.length - LISTED;
   show($("#decision-count"), matches && `${number(listed.length)} of `, count(placed.length, "node"));
   show($("#decision-list"),
     html("h3", matches ? count(listed.length, "match", "matches") : count(listed.length, "goal")),
     listed.slice(0, LISTED).map(({ id, type, title }) =>
       html("button", { "data-key": id, "data-node": id, "aria-current": String(id === chosen), title },
         html("i.dot", { class: type }), html("span.cut", title))),
-    listed.length > LISTED && html("p.none", `Search to reach the other ${number(listed.length - LISTED)}.`));
+    rest > 0 && html("p.none", `Search to reach the other ${number(rest)}.`));
   showGraph(layout, chosen, matches);
 }
 
@@ -56,7 +57,8 @@ async function search() {
   if (data === null || text !== typed()) return;
   const part = text.toLowerCase();
   const partly = ({ id, title }) => id === part || title.toLowerCase().includes(part);
-  matches = text ? new Set([...(data.ids ?? []), ...layout.placed.filter(partly).map(({ id }) => id)]) : null;
+  const others = layout.placed.filter(partly).map(({ id }) => id);
+  matches = text ? new Set([...(data.ids ?? []), ...others]) : null;
   draw();
 }
 

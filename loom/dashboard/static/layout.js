@@ -1,6 +1,6 @@
 // Where each node of the decision graph goes: trees that grow to the right, the newest on top.
 
-export const CARD = { width: 196, height: 56 };
+export const CARD = { width: 222, height: 58 };
 const COLUMN = CARD.width + 44;
 const ROW = CARD.height + 10;
 const MARGIN = 18;

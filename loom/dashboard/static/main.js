@@ -23,11 +23,13 @@ async function refreshServers() {
   }
   $("#trouble").hidden = !trouble;
   show($("#trouble"), trouble);
-  show($("#link"), html("i.dot", { class: trouble ? "failed" : "running" }), trouble ? "Offline" : "Live");
+  const [tone, word] = trouble ? ["failed", "Offline"] : ["running", "Live"];
+  show($("#link"), html("i.dot", { class: tone }), word);
 }
 
 async function refreshRecords() {
-  if ($("#trouble").hidden) await Promise.all([refreshChanges(project), refreshDecisions(project)]);
+  if (!$("#trouble").hidden) return;
+  await Promise.all([refreshChanges(project), refreshDecisions(project)]);
 }
 
 function draw() {
@@ -41,7 +43,7 @@ function draw() {
   servers.push(...survey.servers.filter((server) => !server.project));
   const server = servers.find((each) => each.pid === pid) ?? servers[0];
 
-  document.title = ["Loom", projects.find(({ id }) => id === project)?.name].join(" · ");
+  document.title = ["Loom", projects.find(({ id }) => id === project)?.name].filter(Boolean).join(" · ");
   $("#projects").hidden = !projects.length;
   show($("#projects"), projects.map(({ id, path }) =>
     html("option", { value: id, selected: id === project }, path)));

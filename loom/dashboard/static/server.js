@@ -48,15 +48,21 @@ function facts(server) {
   const [last] = server.restarts;
   const { sandbox, index } = server;
   const network = sandbox.network ? "with network" : "no network";
+  const tools = count(server.tool_count, "tool") + (server.read_only ? ", read-only" : "");
   return [
-    ["Calls", number(calls), count(server.tool_count, "tool") + (server.read_only ? ", read-only" : "")],
+    ["Calls", number(calls), tools],
     ["Errors", number(errors), errors ? `${((100 * errors) / calls).toFixed(1)}% of calls` : ""],
     ["Restarts", number(restarts), last ? `${age(last.ts)} ago` : "", restarts ? "warn" : null],
     ["Processes", number(1 + sum((node) => (node.pid ? 1 : 0))), ""],
     ["Uptime", age(server.started), `v${server.version}, ${server.transport}`],
     sandbox.active ? ["Sandbox", "On", network] : ["Sandbox", "Off", sandbox.reason, "warn"],
-    ["Search index", index.ready ? "Ready" : index.state.replace(/^./, (c) => c.toUpperCase()), ""],
+    ["Search index", ...indexFacts(index)],
   ];
+}
+
+function indexFacts({ ready, state }) {
+  if (state === "unneeded") return ["Idle", "not needed yet"];
+  return [ready ? "Ready" : state[0].toUpperCase() + state.slice(1), ""];
 }
 
 function showCalls() {

@@ -4,10 +4,10 @@ import { $, html, show, svg } from "./dom.js";
 import { duration, number } from "./words.js";
 
 const ROW = 21; // As in server.css.
-const COLUMNS = [10, 92, 182];
-const LEAVES = 268;
+const COLUMNS = [10, 88, 194];
+const LEAVES = 276;
 const FRESH_SECONDS = 5;
-const DECADES = ["0.1", "1 ms", "10", "100", "1 s", "10"];
+const DECADES = ["", "1 ms", "10", "100", "1 s", "10 s"];
 
 const isTool = (node) => "calls" in node && "children" in node;
 
@@ -68,7 +68,8 @@ function fork(node, { x, y, state }, width) {
 }
 
 function heading() {
-  const ticks = DECADES.map((label, at) => svg("text", { x: across(10 ** (at - 1)), y: 14 }, label));
+  const ticks = DECADES.map((label, at) =>
+    svg("text", { x: across(10 ** (at - 1)), y: 14 }, label));
   return html("tr",
     html("th.name", "Child"), html("th.pids", "Process"),
     ["Restarts", "Calls", "Errors", "p50", "p99"].map((title) => html("th.figure", title)),
@@ -86,7 +87,8 @@ function row(node, path, state, server) {
     html("th.name.cut", { scope: "row", title: node.command ?? node.url ?? name },
       html("i.dot", { class: state, role: "img", "aria-label": state }), name),
     html("td.pids.cut", said === "running" ? processes(node) : html("span.tag.warn", said)),
-    html("td.figure.restarts", restarts > 0 && html("span.tag.warn", { title: crash }, number(restarts))),
+    html("td.figure.restarts", restarts > 0 &&
+      html("span.tag.warn", { title: crash }, number(restarts))),
     html("td.figure", node.calls > 0 && number(node.calls)),
     html("td.figure.bad", node.errors > 0 && number(node.errors)),
     html("td.figure", duration(node.p50_ms)),

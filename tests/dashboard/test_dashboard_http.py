@@ -1,0 +1,104 @@
+import json
+import os
+import socket
+import subprocess
+import sys
+import zipfile
+from http.client import HTTPConnection
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from dashboard.harness import dashboard
+from support.command import run_loom
+from support.waiting import until
+
+TOP = Path(__file__).parents[2]
+
+
+def get(address, path, method="GET", **headers):
+    url = urlsplit(address)
+    headers = {"Authorization": f"Bearer {url.fragment.partition('=')[2]}"} | headers
+    connection = HTTPConnection(url.netloc, timeout=20)
+    connection.request(method, path, headers=headers)
+    answer = connection.getresponse()
+    answer.text = answer.read().decode()
+    connection.close()
+    return answer
+
+
+def api_of(address):
+    return "/api/" + json.loads(get(address, "/api/servers").text)["projects"][0]["id"]
+
+
+def test_data_is_only_read_and_only_with_the_token_from_the_page_s_own_origin(address):
+    assert address.startswith("http://127.0.0.1:")
+    for path in "/api/servers", f"{api_of(address)}/changes", f"{api_of(address)}/decisions":
+        assert get(address, path).status == 200
+        assert get(address, path, Authorization="Bearer wrong").status == 401
+        assert get(address, path, Origin="http://example.com").status == 403
+        assert get(address, path, "POST").status == 405
+    refused = get(address, "/", Host="example.com")
+    assert refused.status == 421
+    assert "loom dashboard" in refused.text
+    assert get(address, "/api/unknown/changes").status == 404
+    policy = get(address, "/", Authorization="").getheader("Content-Security-Policy")
+    assert "default-src 'none'" in policy
+    assert "unsafe" not in policy
+
+
+def test_a_new_deny_rule_hides_a_file_at_once_and_broken_settings_hide_all(loom, project, address):
+    loom.call("file_write", path="plans.txt", content="hush\n")
+    loom.call("decision_log", node_type="goal", title="Plan", files=["plans.txt"])
+    api = api_of(address)
+    listed = json.loads(get(address, f"{api}/changes").text)
+    [node] = json.loads(get(address, f"{api}/decisions").text)["nodes"]
+    paths = [
+        f"{api}/changes",
+        f"{api}/change?id={listed['changes'][0]['id']}",
+        f"{api}/decision?id={node['id']}",
+    ]
+    assert all("plans.txt" in get(address, path).text for path in paths)
+    assert get(address, f"{api}/changes?version={listed['version']}").status == 204
+
+    (project / ".loom.toml").write_text('[workspace]\ndeny = ["plans.txt"]\n')
+    for answer in (get(address, path) for path in paths):
+        assert answer.status == 200
+        assert "plans.txt" not in answer.text
+
+    (project / ".loom.toml").write_text("[workspace\n")
+    for answer in (get(address, path) for path in paths):
+        assert answer.status == 503
+        assert ".loom.toml" in answer.text
+
+
+def test_the_browser_is_started_with_a_ticket_that_works_once(repo, tmp_path):
+    opened, program = tmp_path / "opened", tmp_path / "browser"
+    program.write_text(f'#!/bin/sh\necho "$1" > {opened}\n')
+    program.chmod(0o755)
+    with dashboard(repo, env=os.environ | {"BROWSER": str(program)}) as address:
+        link = until(lambda: opened.exists() and opened.read_text().strip())
+        token, ticket = address.partition("#token=")[2], link.partition("#ticket=")[2]
+        assert token not in link
+        assert json.loads(get(link, "/token", **{"Loom-Ticket": ticket}).text) == {"token": token}
+        assert get(link, "/token", **{"Loom-Ticket": ticket}).status == 401
+
+
+def test_a_bad_port_or_project_gets_one_message(repo):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        for option, value, said in [
+            ("--port", taken.getsockname()[1], "in use"),
+            ("--port", 70000, "from 1 to 65535"),
+            ("--project", "missing", "not a folder"),
+        ]:
+            done = run_loom(repo, "dashboard", "--no-open", option, value)
+            assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+            assert said in done.stderr
+
+
+def test_the_page_ships_in_the_wheel(tmp_path):
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
+    subprocess.run(build, cwd=TOP, check=True, capture_output=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        files = {str(path.relative_to(TOP)) for path in TOP.glob("loom/dashboard/static/*")}
+        assert "loom/dashboard/static/index.html" in files
+        assert files <= set(wheel.namelist())
