@@ -3,12 +3,12 @@
 import fcntl
 import os
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from loom.cli.saving import replace_whole
 from loom.errors import SettingsError
 from loom_tools import ToolError
 from loom_tools.documents import operations
@@ -41,23 +41,12 @@ class ConfigFile:
     def save(self, mode: int = 0o600) -> None:
         """All or nothing. A link stays a link, and `mode` is only for a new file."""
         real, data = Path(os.path.realpath(self.path)), self._new()
-        temporary = real.with_name(f".loom-{os.urandom(6).hex()}.tmp")
         try:
             real.parent.mkdir(parents=True, exist_ok=True)
             with _locked(real.parent):
                 if self._read() != self._old:
                     raise SettingsError(f"{self.path} changed meanwhile. Run the command again.")
-                try:
-                    with open(temporary, "xb") as file:
-                        temporary.chmod(mode)
-                        if real.exists():
-                            shutil.copymode(real, temporary)
-                        file.write(data)
-                        file.flush()
-                        os.fsync(file.fileno())
-                    os.replace(temporary, real)
-                finally:
-                    temporary.unlink(missing_ok=True)
+                replace_whole(real, data, mode)
         except OSError as error:
             raise SettingsError(f"{self.path} cannot be written: {error.strerror}.") from error
         self._old = data

@@ -1,13 +1,13 @@
 """`loom decisions`."""
 
 import os
-import shutil
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from pathlib import Path
 from typing import get_args
 
+from loom.cli.saving import replace_whole
 from loom.errors import SettingsError
 from loom.settings.deny import deny_regex
 from loom.settings.load import load
@@ -154,20 +154,8 @@ def _save(path: Path, data: bytes) -> None:
     """A write that fails leaves the old export whole."""
     if path.exists() and not path.is_file():  # a pipe or a device
         path.write_bytes(data)
-        return
-    real = Path(os.path.realpath(path))
-    real.parent.mkdir(parents=True, exist_ok=True)
-    temporary = real.with_name(f".loom-{os.urandom(6).hex()}.tmp")
-    try:
-        with open(temporary, "xb") as file:
-            if real.exists():
-                shutil.copymode(real, temporary)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(temporary, real)
-    finally:
-        temporary.unlink(missing_ok=True)
+    else:
+        replace_whole(path, data)
 
 
 def _nodes(count: int) -> str:
