@@ -15,7 +15,7 @@ _loom() {
     read -ra words <<<"$line"
     [[ $line == *" " ]] && words+=("")
     IFS=$'\\n'
-    COMPREPLY=($("${words[0]}" completion bash --after "${words[@]:1}"))
+    COMPREPLY=($("${words[0]/#\\~/$HOME}" completion bash --after "${words[@]:1}"))
     [[ ${words[${#words[@]}-1]} == *=* ]] && COMPREPLY=("${COMPREPLY[@]#*=}")
     [[ ${COMPREPLY[0]} == *= ]] && compopt -o nospace 2>/dev/null
     return 0
@@ -36,7 +36,10 @@ complete -c loom \\
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.epilog = 'In ~/.bashrc or ~/.zshrc: eval "$(loom completion SHELL)"'
+    parser.epilog = (
+        'In ~/.bashrc, or ~/.zshrc after compinit: eval "$(loom completion SHELL)". '
+        "In fish's config: loom completion fish | source"
+    )
     parser.add_argument("shell", choices=_SCRIPTS)
     parser.add_argument("--after", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
 
@@ -74,6 +77,8 @@ def _candidates(before: list[str], typed: str) -> Iterable[str]:
         return [flag for action in shown for flag in action.option_strings]
     if before[:1] == ["call"]:
         return _call_words(given, typed)
+    if before[:1] == ["undo"] and not given:
+        return "redo", "list"
     return _positional(parser, len(given)) or []
 
 

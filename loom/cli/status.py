@@ -35,7 +35,8 @@ def run(options: Namespace) -> int:
     root = options.project and str(require_root(options.project))
 
     def look() -> list[Node]:
-        return [server for server in servers() if not root or server.get("root") == root]
+        # One that does not answer names no root, and may be this project's.
+        return [server for server in servers() if not root or server.get("root", root) == root]
 
     console = Console(highlight=False)
     if not console.is_terminal:

@@ -109,3 +109,13 @@ def test_a_slow_check_shows_progress_on_a_terminal(repo):
         output = run.stdout.read()
     os.close(ours)
     assert b"FAIL  upstreams" in output and b"\x1b" not in output
+
+
+def test_an_http_project_fails_the_users_entries_that_would_serve_it(repo, home):
+    (home / "other").mkdir()
+    run_loom(repo, "install", "cursor", "--scope", "user")
+    run_loom(repo, "install", "claude-desktop")
+    run_loom(repo, "install", "cline", "--project", home / "other")
+    write(repo, {".loom.toml": "[mcp]\ntransport = 'http'\n"})
+    _, said = doctor(repo)
+    assert said("FAIL", "editors").count("It needs stdio") == 2 and "cline" in said("ok", "editors")

@@ -160,3 +160,18 @@ def test_with_no_client_it_lists_those_that_it_finds(install, repo, home):
     assert rows["gemini"] == "Loom is not installed"
     assert rows["zed"] == f"loom in {repo}/.zed/settings.json (project)"
     assert "claude-desktop" in rows["Not"]
+
+
+def test_the_repair_of_the_path_never_links_loom_to_itself(install, home, monkeypatch):
+    monkeypatch.setattr(launcher, "_login_path", lambda: "")
+    assert f"mkdir -p ~/.local/bin && ln -s {LOOM} " in install("zed")[1]
+    (home / ".local/bin").mkdir(parents=True)
+    (home / ".local/bin/loom").symlink_to(LOOM)
+    said = install("zed")[1]
+    assert "login profile" in said and "ln -s" not in said
+
+
+def test_the_advice_to_move_an_entry_keeps_its_name(install, monkeypatch):
+    monkeypatch.setattr(launcher, "_login_path", lambda: "")
+    said = install("zed", "--name", "mine")[1]
+    assert "--name mine --remove && loom install zed --scope user --name mine" in said

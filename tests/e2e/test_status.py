@@ -50,3 +50,9 @@ def test_it_finds_each_living_server_through_a_private_socket(project):
         first.process.wait()
         second.process.send_signal(signal.SIGSTOP)
         assert reports(project) == [{"pid": second.process.pid, "unresponsive": True}]
+
+
+def test_a_frozen_server_is_not_hidden_by_naming_its_project(project):
+    with Wire(project) as wire:
+        wire.process.send_signal(signal.SIGSTOP)
+        assert "does not answer" in run_loom(project, "status", "--project", project).stdout

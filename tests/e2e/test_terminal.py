@@ -14,6 +14,8 @@ from support.command import LOOM, run_loom
         ("mcp --sur", ["--surface"]),
         ("mcp --surface ", ["core", "full"]),
         ("servers re", ["remove", "resources"]),
+        ("undo ", ["list", "redo"]),
+        ("undo list ", []),
         ("completion z", ["zsh"]),
         ("call --project . file_e", ["file_edit"]),
         ("call git op", ["operation="]),
@@ -42,3 +44,22 @@ def test_a_long_call_shows_progress_on_a_terminal_and_keeps_its_output_clean(pro
         (project / "go").touch()
         assert call.stdout.read() == b"done\n[loom] exit code 0\n"
     os.close(ours)
+
+
+def test_bash_completes_a_command_that_is_named_from_the_home_folder(project, home):
+    (home / "loom").symlink_to(LOOM)
+    script = run_loom(project, "completion", "bash").stdout
+    script += "COMP_LINE='~/loom sta'; COMP_POINT=10; _loom; echo $COMPREPLY"
+    assert subprocess.check_output(["bash", "-c", script], text=True) == "status\n"
+
+
+@pytest.mark.parametrize(
+    ("words", "made"),
+    [
+        (["claim", "action=declare", "paths=a", "intent=b"], "claim"),
+        (["shell", "command=cat", "background=true"], "job"),
+    ],
+)
+def test_a_call_says_when_what_it_made_ends_with_it(project, words, made):
+    done = run_loom(project, "call", *words)
+    assert done.returncode == 0 and f"the {made} ended with this command" in done.stderr

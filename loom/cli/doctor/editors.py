@@ -29,24 +29,23 @@ def _of(client: Client, root: Path | None, over_http: bool) -> Iterator[Finding]
             continue
         for name, entry in config.looms().items():
             fields, where = config.servers[name], f"{client.name}: {name} in {path}"
-            again = f"loom install {client.name} --scope {scope}"
-            again += f" --name {name}" * (name != "loom")
             if fields.get("disabled") is True or fields.get("enabled") is False:
                 faults = [warning(f"It is switched off. Switch it on in {client.name}.")]
             else:
                 faults = [
-                    *_command(client, entry, root, again, shared=scope == "project"),
-                    *_project(client, entry, root, again),
+                    *_command(client, entry, root, scope, name),
+                    *_project(client, entry, root, launcher.command(client, scope, name)),
                 ]
-                if over_http and (scope == "project" or not entry.project):
+                if over_http and (scope == "project" or _may_serve(client, entry, root)):
                     faults.append(failure('It needs stdio. Set `transport = "stdio"` under [mcp].'))
             yield from [f._replace(text=f"{where}. {f.text}") for f in faults] or [ok(where)]
 
 
 def _command(
-    client: Client, entry: Entry, root: Path | None, again: str, *, shared: bool
+    client: Client, entry: Entry, root: Path | None, scope: str, name: str
 ) -> Iterator[Finding]:
-    written = entry.launcher[0]
+    written, shared = entry.launcher[0], scope == "project"
+    again = launcher.command(client, scope, name)
     if (command := _filled(written, client, root)) is None:
         return
     repair = "Correct the command." if entry.is_wrapped else f"Run `{again}`."
@@ -57,7 +56,7 @@ def _command(
             yield warning(f"A team may share this file, but {written} is yours. {repair}")
     elif not launcher.on_login_path(command):
         if shared and command == "loom":
-            repair = launcher.path_repair(client)
+            repair = launcher.path_repair(client, name)
         if shutil.which(command):
             yield warning(f"`{command}` is on PATH only in this shell. {repair}")
         else:
@@ -74,6 +73,13 @@ def _project(client: Client, entry: Entry, root: Path | None, again: str) -> Ite
         if not os.path.isdir(folder):
             repair = "Correct it, or take it out." if client.pins == "never" else pin
             yield failure(f"Its project, {entry.project}, is not a folder. {repair}")
+
+
+def _may_serve(client: Client, entry: Entry, root: Path | None) -> bool:
+    if not entry.project:
+        return True
+    project = _filled(entry.project, client, root)
+    return project is not None and Path(os.path.realpath(os.path.expanduser(project))) == root
 
 
 def _filled(text: str, client: Client, root: Path | None) -> str | None:

@@ -86,7 +86,9 @@ def _entry(
     """With what the user must be told of it. `shared_in` is the root, for a project's file."""
     entry, notes = old or Entry([], [], {}), []
     if not entry.is_wrapped:
-        words, caveat = launcher.shared(client, shared_in) if shared_in else launcher.personal()
+        words, caveat = (
+            launcher.shared(client, shared_in, options.name) if shared_in else launcher.personal()
+        )
         entry = entry._replace(launcher=words)
         notes += [caveat] if caveat else []
     if client.pins == "never":

@@ -26,7 +26,7 @@ def personal() -> Launcher:
     return Launcher([sys.executable, "-Pm", "loom"])
 
 
-def shared(client: Client, root: Path) -> Launcher:
+def shared(client: Client, root: Path, name: str) -> Launcher:
     """For a file that a team may commit: a bare name, or else a path within the project."""
     program, *rest = personal().words
     if _is_this_one(at_login := on_login_path("loom"), program):
@@ -43,17 +43,27 @@ def shared(client: Client, root: Path) -> Launcher:
         fault = f"`loom` on PATH is {other}, not this one, and {client.name} may start that."
     else:
         fault = f"`loom` is not on PATH, so {client.name} cannot start it yet."
-    return Launcher(["loom"], f"{fault} {path_repair(client)}")
+    return Launcher(["loom"], f"{fault} {path_repair(client, name)}")
 
 
-def path_repair(client: Client) -> str:
+def path_repair(client: Client, name: str) -> str:
     program, *rest = personal().words
-    link = "install Loom with pipx" if rest else f"ln -s {shlex.quote(program)} ~/.local/bin/"
+    if rest:
+        how = "install Loom with pipx"
+    elif _is_this_one(os.path.expanduser("~/.local/bin/loom"), program):
+        how = "add ~/.local/bin to it in your login profile, such as ~/.profile or ~/.zprofile"
+    else:
+        how = f"mkdir -p ~/.local/bin && ln -s {shlex.quote(program)} ~/.local/bin/"
     return (
-        f"A project's file holds no personal path. Put Loom on your PATH ({link}), or move the "
-        f"entry to your own config: loom install {client.name} --scope project --remove && "
-        f"loom install {client.name} --scope user"
+        f"A project's file holds no personal path. Put Loom on your PATH ({how}), or move the "
+        f"entry to your own config: {command(client, 'project', name)} --remove && "
+        f"{command(client, 'user', name)}"
     )
+
+
+def command(client: Client, scope: str, name: str) -> str:
+    """The command that installs this entry."""
+    return f"loom install {client.name} --scope {scope}" + f" --name {name}" * (name != "loom")
 
 
 def on_login_path(name: str) -> str | None:
