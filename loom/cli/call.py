@@ -59,5 +59,9 @@ def _arguments(options: Namespace) -> dict[str, Any]:
         key, equals, value = pair.partition("=")
         if not equals:
             raise SettingsError(f"{pair!r} has no name. Write key=value, such as path={pair}.")
-        arguments[key] = value
+        outer, dot, inner = key.partition(".")
+        if dot and isinstance(arguments.setdefault(outer, {}), dict):
+            arguments[outer][inner] = value
+        else:
+            arguments[key] = value
     return arguments

@@ -47,6 +47,7 @@ class Control(Actor):
         with self._listener, suppress(OSError):
             while True:
                 self.tell(self._listener.accept()[0])
+        self.finish()  # Such as when descriptors run out. Its supervisor starts another.
 
     def _shut(self) -> None:
         with suppress(OSError):

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from support.command import LOOM, run_loom
+from support.repos import commit
 
 
 @pytest.mark.parametrize(
@@ -63,3 +64,10 @@ def test_bash_completes_a_command_that_is_named_from_the_home_folder(project, ho
 def test_a_call_says_when_what_it_made_ends_with_it(project, words, made):
     done = run_loom(project, "call", *words)
     assert done.returncode == 0 and f"the {made} ended with this command" in done.stderr
+
+
+def test_a_dotted_key_reaches_inside_an_object(repo):
+    commit(repo, {"a": "1"}, "First")
+    commit(repo, {"a": "2"}, "Second")
+    said = run_loom(repo, "call", "git", "operation=log", "args.count=1").stdout
+    assert "Second" in said and "First" not in said

@@ -70,7 +70,8 @@ class Inquiry:
         except Exception as error:  # A body of the wrong shape can raise anything in a client.
             raise self._failure(error) from None
         finally:
-            self._ctx.note(f"{self._provider.model}: {self._steps} steps, {self._tokens:,} tokens")
+            steps = f"{self._steps} step{'s' * (self._steps != 1)}"
+            self._ctx.note(f"{self._provider.model}: {steps}, {self._tokens:,} tokens")
 
     def record(self, began_ns: int, outcome: ModelResponse | BaseException) -> None:
         """Account for one request to the model."""
