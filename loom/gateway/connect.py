@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from contextvars import ContextVar
@@ -66,7 +67,8 @@ async def connect(
         try:
             async with asyncio.timeout(CONNECT_SECONDS) as limit, AsyncExitStack() as stack:
                 if kind == "stdio":
-                    process = await asyncio.to_thread(_start, expanded, runtime)
+                    # Not in a thread: a cancellation there would leave the process with no owner.
+                    process = _start(expanded, runtime)
                 wire = process.transport() if process else await _remote(kind, expanded, stack)
                 client = Client(
                     redacting(wire, expanded),
@@ -121,7 +123,7 @@ def _start(expanded: Expanded, runtime: "Runtime") -> Process:
     def relay(line: str) -> None:
         log.info("%s says: %s", server.name, expanded.redact(line))
 
-    return Process([server.command or "", *server.args], start, relay)
+    return Process([os.path.expanduser(server.command or ""), *server.args], start, relay)
 
 
 async def _remote(kind: str, expanded: Expanded, stack: AsyncExitStack) -> Any:

@@ -4,7 +4,7 @@ import json
 import os
 import re
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, quote_plus
 
 from loom.settings.model import Upstream
 
@@ -51,10 +51,17 @@ class Expanded:
         if value is None:
             self.missing += [name] * (name not in self.missing)
             return ""
-        if len(value) >= _SHORTEST_SECRET:
-            escaped = quote(value, errors="replace"), json.dumps(value)[1:-1], repr(value)[1:-1]
-            self._hidden |= dict.fromkeys((value, *escaped), f"${{{name}}}")
+        # A server's output is logged a line at a time, so each line is a secret too.
+        for part in value, *map(str.strip, value.splitlines()):
+            if len(part) >= _SHORTEST_SECRET:
+                self._hidden |= dict.fromkeys(_spellings(part), f"${{{name}}}")
         return value
+
+
+def _spellings(value: str) -> list[str]:
+    raw = value.encode(errors="replace")
+    in_urls = quote(raw), quote(raw, safe=""), quote_plus(raw)
+    return [value, *in_urls, json.dumps(value)[1:-1], repr(value)[1:-1]]
 
 
 def problem(server: Upstream) -> str | None:

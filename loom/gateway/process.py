@@ -27,6 +27,7 @@ class Process(Stream):
         log: Callable[[str], None],
     ) -> None:
         self.ended = asyncio.Event()
+        self._overflowed = False
         self._last_words: deque[str] = deque(maxlen=3)
         ours, theirs = os.pipe()
         self._relay = threading.Thread(target=self._listen, args=(ours, log), daemon=True)
@@ -38,6 +39,8 @@ class Process(Stream):
 
     async def epitaph(self) -> str | None:
         """How it ended, if it has."""
+        if self._overflowed:
+            return f"it sent a message over the limit of {MESSAGE_LIMIT >> 20} MiB"
         code = await asyncio.to_thread(self.port.wait, 0.5) if self.ended.is_set() else None
         if code is None:
             return None
@@ -58,10 +61,14 @@ class Process(Stream):
             await asyncio.shield(asyncio.to_thread(self.port.stop, 0.3))
 
     async def receive(self) -> SessionMessage:
-        with suppress(OSError, ValueError):  # The latter is a line over the limit.
+        try:
             while line := await self._reader.readline():
                 with suppress(framing.BadMessage):  # Many servers print a banner.
                     return SessionMessage(framing.decode(line, True))
+        except ValueError:
+            self._overflowed = True
+        except OSError:
+            pass
         self.ended.set()
         raise anyio.EndOfStream
 

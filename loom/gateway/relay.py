@@ -18,7 +18,7 @@ class Broken(Exception):
     """The connection failed, rather than the call."""
 
 
-async def relay(client: Client, job: Job, expanded: Expanded) -> Result:
+async def relay(client: Client, tool: str, job: Job, expanded: Expanded) -> Result:
     report = job.call.on_progress
 
     async def progress(progress: float, total: float | None, message: str | None) -> None:
@@ -28,7 +28,7 @@ async def relay(client: Client, job: Job, expanded: Expanded) -> Result:
     context.attach(job.call.trace)  # For this task alone. The SDK sends it on in `_meta`.
     try:
         answer = await client.call_tool(
-            job.tool, job.arguments, progress_callback=progress if report else None
+            tool, job.arguments, progress_callback=progress if report else None
         )
     except (ConnectionClosedError, SessionNotFoundError) as error:
         raise Broken(explain(error)) from None

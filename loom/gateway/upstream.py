@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from loom.gateway.expand import Expanded
 from loom.gateway.link import Job, Link
+from loom.telemetry import log
 from loom.telemetry.observe import Observer
 from loom.workers.actors import Crash
 from loom_supervisors import Actor, settle
@@ -38,6 +39,9 @@ class UpstreamActor(Actor):
         self._calls: set[asyncio.Task[None]] = set()
         self._jobs: set[Job] = set()
         self._overruns = 0
+        self._stale = False
+        self._true_names: dict[str, str] = {}
+        """By the redacted name, which differs where a variable's value is a word of it."""
 
     def on_start(self) -> None:
         self._runner = threading.Thread(target=self._live, name=self.name, daemon=True)
@@ -67,6 +71,10 @@ class UpstreamActor(Actor):
         if life := self._life:
             with suppress(RuntimeError):  # The loop has closed.
                 life.get_loop().call_soon_threadsafe(life.cancel)
+
+    def _give_up_connecting(self) -> None:
+        if not self._link.waiting:
+            self._hang_up()
 
     def _ended(self) -> None:
         assert self.exit
@@ -100,7 +108,8 @@ class UpstreamActor(Actor):
         from loom.gateway.connect import connect
 
         self._life, self._events = asyncio.current_task(), asyncio.Queue[str]()
-        if not self.alive:
+        self._link.on_retire = self._give_up_connecting
+        if not self.alive or self._link.retired:
             return
         async with connect(self._expanded, self._runtime, self._heard) as session:
             await self._refresh(session)
@@ -121,7 +130,7 @@ class UpstreamActor(Actor):
                 while not (self._link.retired and not self._jobs):
                     event = await self._events.get()
                     if event == "changed":
-                        await self._refresh(session)
+                        await self._refresh_again(session)
                     elif event:
                         raise Down(event)
             finally:
@@ -132,13 +141,32 @@ class UpstreamActor(Actor):
     async def _refresh(self, session: "Session") -> None:
         from loom.gateway.connect import list_all
 
-        tools = self._expanded.redact_all(await list_all(session.client, "tools"))
+        listed = await list_all(session.client, "tools")
+        self._true_names |= {self._expanded.redact(each["name"]): each["name"] for each in listed}
+        tools = self._expanded.redact_all(listed)
         if self._link.remember(tools):
             self._runtime.request_reload()
 
+    async def _refresh_again(self, session: "Session") -> None:
+        """A local server that lives keeps its calls and its last list. Its death is seen anyway."""
+        self._stale = False
+        try:
+            await self._refresh(session)
+        except Exception as error:
+            if not session.process:
+                raise
+            cause = self._expanded.redact(repr(error))
+            log.warning("%s did not list its tools again: %s", self._link.server.name, cause)
+
+    def _changed(self) -> None:
+        """A burst of changes costs one more reading of the list."""
+        if not self._stale:
+            self._stale = True
+            self._events.put_nowait("changed")
+
     async def _heard(self, message: Any) -> None:
         if getattr(message, "method", None) == "notifications/tools/list_changed":
-            self._events.put_nowait("changed")
+            self._changed()
 
     async def _follow(self, session: "Session") -> None:
         """A server of the new era tells of changes only to those who listen."""
@@ -149,13 +177,13 @@ class UpstreamActor(Actor):
             while tools and tools.list_changed:
                 try:
                     async with session.client.listen(tools_list_changed=True) as changes:
-                        self._events.put_nowait("changed")  # Since the list was read.
+                        self._changed()  # Since the list was read.
                         async for _ in changes:
-                            self._events.put_nowait("changed")
+                            self._changed()
                 except ListenNotSupportedError:
                     raise
                 except Exception:
-                    self._events.put_nowait("changed")  # Asking again shows whether it lives.
+                    self._changed()  # Asking again shows whether it lives.
                 await asyncio.sleep(30)
 
     async def _mourn(self, session: "Session") -> None:
@@ -179,8 +207,9 @@ class UpstreamActor(Actor):
         from loom.gateway.relay import Broken, relay
 
         job.call.pid = (session.process and session.process.port.pid) or -1
+        tool = self._true_names.get(job.tool, job.tool)
         try:
-            settle(job.future, await relay(session.client, job, self._expanded))
+            settle(job.future, await relay(session.client, tool, job, self._expanded))
             self._overruns = 0
         except Broken as broken:
             self._link.pause()

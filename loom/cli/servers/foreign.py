@@ -3,7 +3,9 @@
 import json
 import os
 import re
+import shlex
 import sys
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +19,7 @@ from loom_tools import ToolError
 from loom_tools.documents import operations
 from loom_tools.text import decode_file
 
-_SECTIONS = ("mcpServers", "servers", "mcp")
+_SECTIONS = ("mcpServers", "servers", "mcp", "context_servers")
 _SYNONYMS = {
     "environment": "env",
     "serverUrl": "url",
@@ -114,6 +116,9 @@ def _entry(title: str, theirs: Any, remarks: list[str]) -> Entry:
     fields = {_SYNONYMS.get(key, str(key)): value for key, value in theirs.items()}
     kinds = [fields.pop(key, None) for key in ("type", "transport", "transportType")]
     entry = {key: _translated(fields.pop(key), remarks) for key in _CARRIED if key in fields}
+    if isinstance(text := entry.get("command"), str) and re.match(r"[\w.-]+ ", text):
+        with suppress(ValueError):  # A whole command line, which some editors accept.
+            entry["command"] = shlex.split(text)
     if isinstance(line := entry.get("command"), list) and isinstance(entry.get("args", []), list):
         entry |= {"command": next(iter(line), None), "args": line[1:] + entry.get("args", [])}
     if not (entry.get("command") or entry.get("url")):
