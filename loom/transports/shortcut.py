@@ -1,4 +1,4 @@
-"""Calls to built-in tools on stdio, taken to the router without the SDK's dispatcher.
+"""Calls to built-in and relayed tools on stdio, taken to the router without the SDK's dispatcher.
 
 The dispatcher is a third of a small call's time. The SDK still decides what a session is: a call
 comes this way only once the SDK has served one with the same envelope, and its answer gets the
@@ -75,11 +75,11 @@ class Shortcut:
             reply.cancel()
 
     def _eligible(self, id: RequestId, params: dict[str, Any]) -> bool:
-        """A built-in tool asks the client nothing, and sends it nothing but progress."""
+        """These tools ask the client nothing, and send it nothing but progress."""
         name = params.get("name")
         route = self._runtime.routes.get(name) if isinstance(name, str) else None
         return (
-            bool(route and route.spec.built_in)
+            bool(route and (route.spec.built_in or route.spec.relayed))
             and params.keys() <= _PLAIN
             and isinstance(params.get("arguments", {}), dict)
             and type(params.get("_meta", {}).get("progressToken", 0)) in (int, str)

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 import pytest
 
 from support.repos import write
+from support.upstreams import configure, local, relayed
 from support.waiting import all_end, until
 from support.wire import NEW, OLD, Wire, handshake, lines, request, text_of
 
@@ -30,6 +31,18 @@ def test_both_ways_give_the_same_answers(project, revision):
         assert json.loads(wire.call("server_info"))["protocol_version"] == revision
         assert first["protocol_version"] == revision
         assert wire.ask("tools/call", name="file_read", arguments=[])["error"]["code"] == -32602
+
+
+@pytest.mark.parametrize("revision", [OLD, NEW])
+def test_both_ways_relay_the_same_answers(project, revision):
+    configure(local("up"))
+    with Wire(project, revision=revision) as wire:
+        until(lambda: relayed(wire), 30)
+        wire.call("server_info")
+        for name in "up_echo", "up_picture", "up_fail", "up_refuse":
+            params = {"name": name, "arguments": {"note": None}}
+            long, short = (wire.ask("tools/call", **params, **more) for more in ({"x": 1}, {}))
+            assert long["result"] == short["result"]
 
 
 @pytest.mark.parametrize("revision", [OLD, NEW])
