@@ -31,7 +31,8 @@ async def perform(runtime: Runtime, request: Request, call: Call) -> Result | di
     peer = _Peer(request)
     client = request.session.client_params
     call.client = client.client_info.name if client else ""
-    call.protocol, call.on_progress, call.peer = request.protocol_version, peer.progress, peer
+    call.protocol, call.peer = request.protocol_version, peer
+    call.on_progress = peer.progress if "progress_token" in (request.meta or {}) else None
     reply = runtime.submit(call)
     reply.add_done_callback(lambda _: peer.post(None))
     try:
