@@ -91,9 +91,9 @@ def main(tree, scratch):
     missed = [
         report(
             [
-                ("Selective regex, inotify", *watched, 0.1),
-                ("Selective regex, stats", *statted, 0.5),
-                ("Glob", *globbed, 0.2),
+                ("Indexed regex with inotify, against `rg`", *watched, 0.1),
+                ("Indexed regex by stats, against `rg`", *statted, 0.5),
+                ("Glob, against `rg --files`", *globbed, 0.2),
             ]
         ),
         report([("CPU to index, against a tenth of the tree", seconds, tenth_seconds, 12)], "s"),
