@@ -98,9 +98,9 @@ class Runtime:
             for listener in self._listeners.copy():
                 listener()
 
-    def discover(self) -> None:
-        """With no client to tell of them later, wait for upstreams whose tools are not known."""
-        if not self.serving and self.gateway.discover():
+    def discover(self, tool: str | None = None) -> None:
+        """With no client to tell of them later, wait for the upstreams' lists that are needed."""
+        if not self.serving and self.gateway.discover(tool):
             self.reload()
 
     def sources(self) -> list[Path]:
@@ -133,9 +133,8 @@ class Runtime:
 
     def perform(self, call: Call) -> Result:
         """Submit and wait. The router's deadline bounds the wait, and every failure is a Result."""
-        route = self.routes.get(call.tool)
-        if route.spec.relayed if route else call.tool:
-            self.discover()
+        if call.tool:
+            self.discover(call.tool)
         try:
             reply = self.submit(call)
         except ToolError as refusal:
@@ -165,10 +164,14 @@ class Runtime:
         return self.sandbox.grants(self.scratch.output, self.environment())
 
     def open_port(
-        self, target: str | Sequence[str], output: int = 2, variables: dict[str, str] | None = None
+        self,
+        target: str | Sequence[str],
+        output: int = 2,
+        variables: dict[str, str] | None = None,
+        folder: Path | None = None,
     ) -> Port:
         variables = variables or {k: v for k, v in os.environ.items() if k != "LOOM_MCP_AUTH_TOKEN"}
-        folder = self.root if self.root and os.path.isdir(self.root) else "/"
+        folder = folder or (self.root if self.root and os.path.isdir(self.root) else Path("/"))
         port = Port(target, cwd=str(folder), env=variables, output=output)
         self._ports.add(port)
         port.monitor(lambda _: self._ports.discard(port))

@@ -20,7 +20,8 @@ from loom import __version__
 from loom.gateway.expand import Expanded
 from loom.gateway.names import INSIDE_A_GATEWAY
 from loom.gateway.process import Process
-from loom.gateway.streams import redacting
+from loom.gateway.streams import Incoming
+from loom.settings.model import Upstream
 from loom.telemetry import log
 from loom.transports.pipes import MESSAGE_LIMIT
 from loom_supervisors import Port
@@ -42,6 +43,7 @@ class UpstreamError(Exception):
 class Session(NamedTuple):
     client: Client
     process: Process | None
+    incoming: Incoming
 
 
 @asynccontextmanager
@@ -63,15 +65,17 @@ async def connect(
     for kind, mode in ways:
         if server.url and server.transport not in (None, kind):
             continue
-        process, connected = None, False
+        process, incoming, connected = None, Incoming(expanded), False
         try:
             async with asyncio.timeout(CONNECT_SECONDS) as limit, AsyncExitStack() as stack:
                 if kind == "stdio":
                     # Not in a thread: a cancellation there would leave the process with no owner.
                     process = _start(expanded, runtime)
-                wire = process.transport() if process else await _remote(kind, expanded, stack)
+                    wire = process.transport()
+                else:
+                    wire = await _remote(kind, server, incoming, stack)
                 client = Client(
-                    redacting(wire, expanded),
+                    incoming.over(wire),
                     mode=mode,
                     message_handler=on_message,
                     client_info=Implementation(name="loom", version=__version__),
@@ -81,7 +85,7 @@ async def connect(
                 await stack.enter_async_context(client)
                 connected = True
                 limit.reschedule(None)
-                yield Session(client, process)
+                yield Session(client, process, incoming)
                 return
         except Exception as error:
             epitaph = await process.epitaph() if process else None
@@ -116,9 +120,11 @@ def explain(error: BaseException) -> str:
 def _start(expanded: Expanded, runtime: "Runtime") -> Process:
     server = expanded.server
     variables = {**runtime.environment(), **server.env, INSIDE_A_GATEWAY: "1"}
+    if server.cwd is None:
+        expanded.cwd.mkdir(0o700, parents=True, exist_ok=True)
 
     def start(argv: Sequence[str], errors: int) -> Port:
-        return runtime.open_port(argv, errors, variables)
+        return runtime.open_port(argv, errors, variables, expanded.cwd)
 
     def relay(line: str) -> None:
         log.info("%s says: %s", server.name, expanded.redact(line))
@@ -126,11 +132,12 @@ def _start(expanded: Expanded, runtime: "Runtime") -> Process:
     return Process([os.path.expanduser(server.command or ""), *server.args], start, relay)
 
 
-async def _remote(kind: str, expanded: Expanded, stack: AsyncExitStack) -> Any:
-    url, headers = expanded.server.url or "", expanded.server.headers
+async def _remote(kind: str, server: Upstream, incoming: Incoming, stack: AsyncExitStack) -> Any:
+    url, headers = server.url or "", server.headers
     if kind == "sse":
         return sse_client(url, headers, sse_read_timeout=86_400, max_sse_event_size=MESSAGE_LIMIT)
     http = httpx2.AsyncClient(headers=headers, timeout=httpx2.Timeout(10, read=None))
+    http.event_hooks["response"].append(incoming.note_status)
     await stack.enter_async_context(http)
     return streamable_http_client(url, http_client=http, max_sse_event_size=MESSAGE_LIMIT)
 

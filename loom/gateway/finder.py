@@ -40,13 +40,14 @@ def specs(servers: Sequence[str], read_only: bool) -> list[ToolSpec]:
     ]
 
 
-def search(hidden: Sequence[ToolSpec], query: str = "", limit: int = 5) -> Result:
+def search(hidden: Sequence[ToolSpec], notes: list[str], query: str = "", limit: int = 5) -> Result:
     words = _words(query)
     scored = [(-_score(spec, words), spec.name, spec) for spec in hidden]
     found = [spec for score, _, spec in sorted(scored, key=lambda row: row[:2]) if score]
     if not found:
         names = " ".join(spec.name for spec in hidden)
-        return Result(f"No tool matches. There are: {names}" if words else names)
+        said = f"No tool matches. There are: {names}" if words else names
+        return Result(said if hidden else "There are no tools to search.", notes=notes)
     entries, room = [], TEXT_BUDGET
     for spec in found[:limit]:
         fields = {key: spec.listing[key] for key in ("name", "description", "inputSchema")}
@@ -54,7 +55,7 @@ def search(hidden: Sequence[ToolSpec], query: str = "", limit: int = 5) -> Resul
         if (room := room - len(entries[-1])) < 0:
             break
     more = [spec.name for spec in found[len(entries) :]]
-    return Result("\n".join(entries), notes=[f"also: {' '.join(more[:40])}"] * bool(more))
+    return Result("\n".join(entries), notes=[f"also: {' '.join(more[:40])}"] * bool(more) + notes)
 
 
 def _score(spec: ToolSpec, words: set[str]) -> int:

@@ -52,11 +52,13 @@ class Gateway:
         for server in settings.mcp.servers:
             if not server.enabled or os.environ.get(names.INSIDE_A_GATEWAY):
                 continue
-            if why := problem(server):
+            if why := problem(server, self._runtime.root):
                 warnings.append(f"The server {server.name} is disabled: {why}.")
                 continue
             link = self._links.get(server.name)
-            if not (link and link.server == server):
+            if link and link.reaches(server):
+                link.server, link.budget = server, settings.supervisor
+            else:
                 link = Link(server, self._runtime.root, settings.supervisor)
                 if self._runtime.serving:
                     link.wanted.set()
@@ -76,9 +78,9 @@ class Gateway:
         behind = [link.server.name for link in links.values() if link.server.expose == "search"]
         return specs + (finder.specs(behind, settings.mcp.read_only) if behind else [])
 
-    def discover(self) -> bool:
-        """Wait for the lists that have never been seen. Returns whether there were any."""
-        unknown = [link for link in self._links.values() if link.tools is None]
+    def discover(self, tool: str | None) -> bool:
+        """Wait for the lists that a call of `tool` needs, or a listing. False: there are none."""
+        unknown = [link for link in self._links.values() if self._awaited(link, tool)]
         deadline = time.monotonic() + _DISCOVERY_SECONDS
         for link in unknown:
             link.wanted.set()
@@ -101,10 +103,24 @@ class Gateway:
         elif server:
             settle(job.future, Result(f"The server {server} was removed.", error="unavailable"))
         elif tool == finder.SEARCH:
-            settle(job.future, finder.search(self._hidden(), **call.arguments))
+            settle(job.future, finder.search(self._hidden(), self._absent(), **call.arguments))
         else:
             self._forward(call, job.future)
         return job.future
+
+    def _awaited(self, link: Link, tool: str | None) -> bool:
+        if tool is None or tool in (finder.SEARCH, finder.CALL):
+            return link.tools is None and (not tool or link.server.expose == "search")
+        return tool not in self._runtime.routes and names.may_offer(link.server, tool)
+
+    def _absent(self) -> list[str]:
+        """A note on each server behind `mcp_search` whose tools are not known."""
+        return [
+            f"{link.server.name} is "
+            + (f"down: {link.cause}" if link.cause else "still connecting. Search again soon.")
+            for link in self._links.values()
+            if self._awaited(link, finder.SEARCH)
+        ]
 
     def _hidden(self) -> list[ToolSpec]:
         routes = self._runtime.routes.values()

@@ -15,11 +15,15 @@ from pathlib import Path
 from typing import Any
 
 from loom.call import Call
+from loom.gateway.expand import Expanded
 from loom.gateway.names import Listing
 from loom.settings.model import Supervisor, Upstream
 from loom.settings.places import cache_folder
 from loom_supervisors import settle
 from loom_tools import Result
+
+_OURS = {"include", "exclude", "expose", "timeout_ms"}
+"""The settings that the upstream never sees."""
 
 
 @dataclass(eq=False)
@@ -35,6 +39,7 @@ class Link:
 
     def __init__(self, server: Upstream, root: Path | None, budget: Supervisor) -> None:
         self.server = server
+        self.expanded = Expanded(server, root)
         self.budget = budget
         self.wanted = threading.Event()
         """Whether to connect. A server that is serving no client waits for a reason to."""
@@ -43,14 +48,14 @@ class Link:
         self.on_retire: Callable[[], object] = lambda: None
         self.cause: str | None = None
         """Why calls fail at once."""
-        key = json.dumps([str(root), server.name, server.command, server.args, server.url])
+        start = [str(self.expanded.cwd), server.command, server.args]
+        key = json.dumps([server.name, *start, server.url])
         name = hashlib.sha256(key.encode()).hexdigest()[:32]
         self._file = cache_folder() / "upstreams" / "v1" / f"{name}.json"
         self.tools: list[Listing] | None = None
         with suppress(OSError, ValueError, LookupError, TypeError):
-            self.tools = [
-                {**tool, "name": str(tool["name"])} for tool in json.loads(self._file.read_bytes())
-            ]
+            stored = self.expanded.restore_all(json.loads(self._file.read_bytes()))
+            self.tools = self._shown([{**tool, "name": str(tool["name"])} for tool in stored])
         self._lock = threading.Lock()
         self._waiting: dict[Job, None] = {}
         self._take: Callable[[Job], object] | None = None
@@ -59,6 +64,10 @@ class Link:
     @property
     def waiting(self) -> int:
         return len(self._waiting)
+
+    def reaches(self, server: Upstream) -> bool:
+        """Whether its connection would do for these settings too."""
+        return server.model_dump(exclude=_OURS) == self.server.model_dump(exclude=_OURS)
 
     def submit(self, job: Job) -> None:
         self.wanted.set()
@@ -75,13 +84,13 @@ class Link:
 
     def remember(self, tools: list[Listing]) -> bool:
         """Keep its list for the next start. Returns whether the list has changed."""
-        if tools == self.tools:
+        if (tools := self._shown(tools)) == self.tools:
             return False
         self.tools = tools
         with suppress(OSError):
             self._file.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.NamedTemporaryFile("w", dir=self._file.parent, delete=False) as file:
-                json.dump(tools, file)
+                json.dump(self.expanded.redact_all(tools, keys=True), file)
             os.replace(file.name, self._file)
         return True
 
@@ -116,6 +125,11 @@ class Link:
         self.tried.set()
         for job in waiting.copy():
             self._refuse(job, cause)
+
+    def _shown(self, tools: list[Listing]) -> list[Listing]:
+        """Names and schemas stay true, since a variable may hold a word of theirs."""
+        redact = self.expanded.redact
+        return [{**tool, "description": redact(str(tool.get("description", "")))} for tool in tools]
 
     def _refuse(self, job: Job, cause: str) -> None:
         said = (

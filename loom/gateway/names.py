@@ -42,7 +42,7 @@ def specs(offers: Sequence[tuple[Upstream, Listing]], taken: Collection[str]) ->
     The suffix depends on the server and the tool alone, so the order of lists changes nothing.
     """
     wanted = [f"{server.name}_{tool['name']}" for server, tool in offers]
-    plain = [re.sub(r"[^A-Za-z0-9_]", "_", name) for name in wanted]
+    plain = [_plain(name) for name in wanted]
     exact, all_ = Counter(wanted), Counter(plain)
     chosen = []
     for (server, tool), typed, name in zip(offers, wanted, plain, strict=True):
@@ -52,6 +52,14 @@ def specs(offers: Sequence[tuple[Upstream, Listing]], taken: Collection[str]) ->
             name = f"{name[: NAME_LIMIT - 7]}_{digest[:6]}"
         chosen.append(_spec(name, server, tool))
     return chosen
+
+
+def may_offer(server: Upstream, name: str) -> bool:
+    return name.startswith(_plain(f"{server.name}_")[: NAME_LIMIT - 7])
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_]", "_", name)
 
 
 def _spec(name: str, server: Upstream, tool: Listing) -> ToolSpec:

@@ -5,7 +5,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from typing import Any
 
 import anyio
@@ -63,8 +63,12 @@ class Process(Stream):
     async def receive(self) -> SessionMessage:
         try:
             while line := await self._reader.readline():
-                with suppress(framing.BadMessage):  # Many servers print a banner.
+                try:
                     return SessionMessage(framing.decode(line, True))
+                except framing.BadMessage as bad:
+                    # A faulty answer fails its call. The rest is a banner, or a stray log line.
+                    if bad.id is not None and b'"jsonrpc"' in line and b'"method"' not in line:
+                        return SessionMessage(framing.decode(bad.answer, True))
         except ValueError:
             self._overflowed = True
         except OSError:

@@ -1,5 +1,6 @@
 """One call to an upstream, and its answer as a Result."""
 
+import json
 import math
 
 from mcp.client.client import Client
@@ -11,14 +12,14 @@ from opentelemetry import context
 from loom.gateway.connect import explain
 from loom.gateway.expand import Expanded
 from loom.gateway.link import Job
-from loom_tools import Result
+from loom_tools import ErrorKind, Result
 
 
 class Broken(Exception):
     """The connection failed, rather than the call."""
 
 
-async def relay(client: Client, tool: str, job: Job, expanded: Expanded) -> Result:
+async def relay(client: Client, job: Job, expanded: Expanded) -> Result:
     report = job.call.on_progress
 
     async def progress(progress: float, total: float | None, message: str | None) -> None:
@@ -28,7 +29,7 @@ async def relay(client: Client, tool: str, job: Job, expanded: Expanded) -> Resu
     context.attach(job.call.trace)  # For this task alone. The SDK sends it on in `_meta`.
     try:
         answer = await client.call_tool(
-            tool, job.arguments, progress_callback=progress if report else None
+            job.tool, job.arguments, progress_callback=progress if report else None
         )
     except (ConnectionClosedError, SessionNotFoundError) as error:
         raise Broken(explain(error)) from None
@@ -36,6 +37,8 @@ async def relay(client: Client, tool: str, job: Job, expanded: Expanded) -> Resu
         if expanded.server.url and await _session_is_lost(client):
             raise Broken(f"it refuses its session: {error.message}") from None
         said = f"{expanded.server.name} answered {error.code}: {error.message}"
+        if error.data is not None:
+            said += f"\n{expanded.redact(json.dumps(error.data, ensure_ascii=False))}"
         return Result(
             said, error="invalid_input" if error.code == INVALID_PARAMS else "command_failed"
         )
@@ -59,14 +62,11 @@ async def _session_is_lost(client: Client) -> bool:
 def _result(answer: CallToolResult, expanded: Expanded) -> Result:
     data = answer.model_dump(mode="json", by_alias=True, exclude_none=True)
     blocks, structured = data["content"], answer.structured_content
-    if answer.is_error:
-        blocks, structured = expanded.redact_all([blocks, structured])
     # All its text as one block, which is bounded as any result is.
     text = "\n".join(block["text"] for block in blocks if block["type"] == "text")
-    return Result(
-        text,
-        [block for block in blocks if block["type"] != "text"],
-        structured,
-        "command_failed" if answer.is_error else None,
-        structured=structured is not None,
-    )
+    others = [block for block in blocks if block["type"] != "text"]
+    if answer.is_error:
+        text, structured = expanded.redact_all([text, structured], keys=True)
+        others = [block for block in others if expanded.redact_all(block) == block]
+    error: ErrorKind | None = "command_failed" if answer.is_error else None
+    return Result(text, others, structured, error, structured=structured is not None)

@@ -2,10 +2,10 @@
 
 import asyncio
 import threading
+import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from loom.gateway.expand import Expanded
 from loom.gateway.link import Job, Link
 from loom.telemetry import log
 from loom.telemetry.observe import Observer
@@ -33,15 +33,13 @@ class UpstreamActor(Actor):
         self._link = link
         self._runtime = runtime
         self._observer = observer
-        self._expanded = Expanded(link.server)
+        self._expanded = link.expanded
         self._session: Session | None = None
         self._life: asyncio.Task[None] | None = None
         self._calls: set[asyncio.Task[None]] = set()
         self._jobs: set[Job] = set()
         self._overruns = 0
         self._stale = False
-        self._true_names: dict[str, str] = {}
-        """By the redacted name, which differs where a variable's value is a word of it."""
 
     def on_start(self) -> None:
         self._runner = threading.Thread(target=self._live, name=self.name, daemon=True)
@@ -141,10 +139,7 @@ class UpstreamActor(Actor):
     async def _refresh(self, session: "Session") -> None:
         from loom.gateway.connect import list_all
 
-        listed = await list_all(session.client, "tools")
-        self._true_names |= {self._expanded.redact(each["name"]): each["name"] for each in listed}
-        tools = self._expanded.redact_all(listed)
-        if self._link.remember(tools):
+        if self._link.remember(await list_all(session.client, "tools")):
             self._runtime.request_reload()
 
     async def _refresh_again(self, session: "Session") -> None:
@@ -187,36 +182,44 @@ class UpstreamActor(Actor):
                 await asyncio.sleep(30)
 
     async def _mourn(self, session: "Session") -> None:
-        if session.process:
-            await session.process.ended.wait()
-            self._events.put_nowait("it closed its output")
+        await (session.process or session.incoming).ended.wait()
+        self._events.put_nowait("it closed the connection")
 
     def _begin(self, session: "Session", job: Job) -> None:
-        task = asyncio.ensure_future(self._relay(session, job))
+        task, overruns = asyncio.ensure_future(self._relay(session, job)), self._overruns
         self._calls.add(task)
-        task.add_done_callback(self._calls.discard)
+
+        def abandon() -> None:
+            task.cancel()
+            # Calls that ran out of time side by side count as one.
+            if not job.call.reply.cancelled() and self._overruns == overruns:
+                self._overruns += 1
 
         def given_up(_: object) -> None:
             if job.future.cancelled():
                 with suppress(RuntimeError):
-                    task.get_loop().call_soon_threadsafe(task.cancel)
+                    task.get_loop().call_soon_threadsafe(abandon)
 
+        def ended(_: object) -> None:
+            self._calls.discard(task)
+            stuck = self._overruns >= _OVERRUNS
+            if stuck or self._link.retired:
+                self._events.put_nowait(f"{_OVERRUNS} calls in a row ran out of time" * stuck)
+
+        task.add_done_callback(ended)
         job.future.add_done_callback(given_up)
 
     async def _relay(self, session: "Session", job: Job) -> None:
         from loom.gateway.relay import Broken, relay
 
         job.call.pid = (session.process and session.process.port.pid) or -1
-        tool = self._true_names.get(job.tool, job.tool)
+        began = time.perf_counter()
         try:
-            settle(job.future, await relay(session.client, tool, job, self._expanded))
-            self._overruns = 0
+            result = await relay(session.client, job, self._expanded)
         except Broken as broken:
             self._link.pause()
             self._events.put_nowait(str(broken))
-        finally:
-            if job.future.cancelled() and not job.call.reply.cancelled():
-                self._overruns += 1
-            stuck = self._overruns >= _OVERRUNS
-            if stuck or self._link.retired:
-                self._events.put_nowait(f"{_OVERRUNS} calls in a row ran out of time" * stuck)
+        else:
+            self._observer.count((time.perf_counter() - began) * 1000, result.error)
+            settle(job.future, result)
+            self._overruns = 0

@@ -64,7 +64,9 @@ def convert(schema: Any, value: Any) -> Any:
         typed = isinstance(field, dict) and isinstance(field.get("type"), str)
         return typed and _unset(field, given) and not (given is None and field.get("nullable"))
 
-    return {
+    # What may be null is published as optional, so its absence stands for null.
+    nulls = [k for k, each in fields.items() if isinstance(each, dict) and each.get("nullable")]
+    return {k: None for k in nulls if k in schema.get("required", ())} | {
         k: convert(fields.get(k), v) for k, v in value.items() if not left_out(fields.get(k), v)
     }
 

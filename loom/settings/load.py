@@ -14,6 +14,7 @@ from loom.settings.places import LOCAL_FILE, PROJECT_FILE, find_root, user_file
 
 _ADDED_UP = ("workspace.deny", "tools.disabled", "tools.modules")
 _RUNS_CODE = ("tools.modules", "shell.env", "shell.writable")
+_COMMAND = {"command", "args"}
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,12 @@ def load(
             f"the user runs `loom trust` in a terminal: {', '.join(sensitive)}."
         )
     merged = _over(_over(_over(user, project), layers.from_environment()), dict(flags or {}))
+    # Only what a trusted project names starts in it: `python -m` and `npx` run what they find.
+    theirs = {each["name"] for each in project.get("mcp.servers", []) if each.keys() & _COMMAND}
+    merged["mcp.servers"] = [
+        {"cwd": ".", **server} if server["name"] in theirs else server
+        for server in merged.get("mcp.servers", [])
+    ]
     return Loaded(layers.combine(merged), warnings, sensitive, trusted, files)
 
 

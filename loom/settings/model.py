@@ -14,6 +14,7 @@ class Upstream(Section):
     command: str | None = None
     args: list[str] = []
     env: dict[str, str] = {}
+    cwd: str | None = None
     url: str | None = None
     headers: dict[str, str] = {}
     transport: Literal["http", "sse"] | None = None

@@ -49,10 +49,8 @@ class Observer:
                 span.set_status(trace.StatusCode.ERROR)
             span.end()
             _executions.record(duration / 1000, attributes | _failure(error), call.trace)
+            self.count(duration, error)
             with self._lock:
-                self._counts["calls"] += 1
-                self._counts["errors"] += bool(error)
-                self._latencies.append(duration)
                 self._calls.append((time.time(), duration, error, call.client))
             log.info("%s: %s in %.1f ms", self._tool, error or "ok", duration)
             about = {"tool_name": self._tool, "ok": not error, "error": error}
@@ -61,6 +59,12 @@ class Observer:
             )
 
         return end
+
+    def count(self, duration_ms: float, error: str | None) -> None:
+        with self._lock:
+            self._counts["calls"] += 1
+            self._counts["errors"] += bool(error)
+            self._latencies.append(duration_ms)
 
     def restarted(self, reason: str, call: Call | None = None) -> None:
         """`call` is the one that the worker was running."""

@@ -24,7 +24,8 @@ _ID_LAST = re.compile(_ID + rb'(?:\s*,\s*"\w+"\s*:\s*"[^"]*")*\s*\}\s*\Z')
 
 class BadMessage(Exception):
     def __init__(self, id: Any, code: int, message: str) -> None:
-        self.answer = error(id if type(id) in (int, str) else None, code, message)
+        self.id = id if type(id) in (int, str) else None
+        self.answer = error(self.id, code, message)
 
 
 def error(id: int | str | None, code: int, message: str) -> bytes:

@@ -128,6 +128,7 @@ class Shortcut:
         try:
             reply = self._replies[id] = self._runtime.submit(call)
         except ToolError:  # The server is stopping, which the SDK's handler will say.
+            span.end()
             return False
         reply.add_done_callback(lambda _: self._connection.soon(lambda: conclude(reply)))
         return True

@@ -111,6 +111,7 @@ def test_a_session_that_is_forgotten_without_a_404_is_made_anew(project):
 def test_the_first_list_is_complete_and_bad_upstreams_delay_nothing(project):
     gate = ["-c", 'test -e open || exec sleep 600; exec "$@"', "-", local("")["command"]]
     slow = {"name": "slow", "command": "sh", "args": gate + local("")["args"], "timeout_ms": 200}
+    slow["cwd"] = "."
     (project / "open").touch()
     configure(slow)
     assert "slow_echo" in run_loom(project, "tools").stdout
@@ -180,3 +181,18 @@ def test_a_loom_that_lists_itself_makes_no_chain(project):
         assert inner["tool_count"] == len(relayed(wire))
         services = {node["id"]: node for node in inner["tree"]["children"][1]["children"]}
         assert services["upstreams"]["children"] == []
+
+
+def test_a_legacy_stream_that_ends_is_noticed_without_a_call(project):
+    with remote("sse") as (process, url):
+        configure({"name": "up", "url": url})
+        with Wire(project) as wire:
+            until(lambda: relayed(wire), 30)
+            process.kill()
+            until(lambda: "The server up is down" in warnings(wire))
+
+
+def test_a_search_names_the_servers_whose_tools_are_not_known(project):
+    configure({"name": "slow", "command": "sleep", "args": ["600"], "expose": "search"})
+    with Wire(project) as wire:
+        assert "[loom] slow is still connecting" in wire.call("mcp_search", query="x")

@@ -170,15 +170,15 @@ def test_variables_and_ordinary_values_are_shown_as_written(servers, monkeypatch
     "config",
     [
         """{"mcpServers": {"loom": {"command": "/bin/loom", "args": ["mcp"]},
-        "my db": {"command": "db", "args": ["-p", 1], "env": {"K": "${K}"}, "cwd": "/"},
+        "my db": {"command": "db", "args": ["-p", 1], "env": {"K": "${K}"}, "timeout": 9},
         "web": {"type": "http", "url": "${U}", "headers": {"A": "é"}, "disabled": true}}}""",
         """\ufeff{"servers": { // mine\r
         "me": {"command": "python", "args": ["-m", "loom", "mcp"]},\r
-        "my db": {"command": "db", "args": ["-p", "1"], "env": {"K": "${env:K}"}, "cwd": "/"},\r
+        "my db": {"command": "db", "args": ["-p", "1"], "env": {"K": "${env:K}"}, "timeout": 9},\r
         "web": {"url": "${input:u}", "headers": {"A": "é"}, "enabled": false},\r
         }}""",
         """{"mcp": {"loom": {"type": "local", "command": ["loom", "mcp"]},
-        "my db": {"command": ["db", "-p", "1"], "environment": {"K": "{env:K}"}, "cwd": "/"},
+        "my db": {"command": ["db", "-p", "1"], "environment": {"K": "{env:K}"}, "timeout": 9},
         "web": {"type": "remote", "url": "{env:U}", "headers": {"A": "é"}, "enabled": false}}}""",
     ],
     ids=["mcpServers", "servers", "mcp"],
@@ -186,7 +186,7 @@ def test_variables_and_ordinary_values_are_shown_as_written(servers, monkeypatch
 def test_every_shape_imports_alike_and_only_once(servers, project, config):
     (project / "theirs").write_bytes(config.encode())
     said = servers("import", "theirs")
-    assert "it is Loom itself" in said and "not carried over: cwd" in said
+    assert "it is Loom itself" in said and "not carried over: timeout" in said
     assert "Nothing was imported" in servers("import", "theirs")
     assert written() == [
         {"name": "my-db", "command": "db", "args": ["-p", "1"], "env": {"K": "${K}"}},
@@ -202,7 +202,7 @@ def test_an_import_names_what_it_skips_and_takes_the_rest(servers, project):
     write(project, {"b.json": json.dumps({"servers": theirs})})
     servers("add", "taken", "--", "old")
     servers("import", "a.json")
-    said = servers("import", "b.json")
+    said = servers("import", "b.json", code=1)
     assert [name for name in theirs if f"{name} is skipped" not in said] == ["good"]
     assert written() == [
         {"name": "taken", "command": "old"},
@@ -235,3 +235,28 @@ def test_a_file_that_changed_since_it_was_read_is_not_overwritten(tmp_path):
     with pytest.raises(SettingsError, match="changed meanwhile"):
         second.save()
     assert [json.loads(path.read_text()) for path in tmp_path.iterdir()] == [{"a": 1}]
+
+
+def test_an_import_for_every_project_keeps_its_paths_in_this_one(servers, project):
+    theirs = {
+        "a": {"command": "${workspaceFolder}/run", "args": ["${workspaceFolder}/a.js"]},
+        "b": {"command": "./run", "args": ["${workspaceFolder}"]},
+        "c": {"command": "./run", "cwd": "${workspaceFolder}"},
+    }
+    write(project, {"a.json": json.dumps({"servers": theirs})})
+    assert "b: it is given whichever project is open" in servers("import", "a.json")
+    assert written() == [
+        {"name": "a", "command": f"{project}/run", "args": [f"{project}/a.js"]},
+        {"name": "b", "command": f"{project}/run", "args": ["${LOOM_PROJECT_PATH}"]},
+        {"name": "c", "command": "./run", "cwd": str(project)},
+    ]
+    assert "trusted or not" in servers("add", "d", "--cwd", ".", "--", "run")
+    assert ". means something else" in servers("add", "e", "--", "run", ".")
+
+
+def test_a_project_can_switch_off_a_users_server(servers, project):
+    assert "needs one" in servers("add", "a", "--scope", "project", "--disabled", code=2)
+    servers("add", "a", "--", "run")
+    servers("add", "a", "--scope", "project", "--disabled")
+    assert written(project / ".loom.toml") == [{"name": "a", "enabled": False}]
+    assert servers("list").endswith("run  (disabled)\n")

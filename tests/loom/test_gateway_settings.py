@@ -2,6 +2,7 @@ import pytest
 
 from loom import Server, SettingsError
 from loom.gateway import names
+from loom.schema.check import convert
 from loom.settings import trust
 from loom.settings.load import load
 from loom.settings.model import Upstream
@@ -72,8 +73,53 @@ def test_names_are_portable_distinct_and_do_not_depend_on_order():
     ],
 )
 def test_any_schema_comes_out_portable(schema):
+    assert published(schema)[0]["type"] == "object"
+
+
+def published(schema):
     [spec] = names.specs([(Upstream(name="a"), {"name": "b", "inputSchema": schema})], [])
     assert_portable(spec.listing)
+    return spec.listing["inputSchema"], spec.published.schema
+
+
+def record(*required, **fields):
+    return {"type": "object", "properties": fields} | (
+        {"required": [*required]} if required else {}
+    )
+
+
+TEXT, WHOLE = {"type": "string"}, {"type": "integer"}
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours"),
+    [
+        ({"anyOf": [TEXT | {"const": "a"}, TEXT | {"const": "b"}]}, TEXT | {"enum": ["a", "b"]}),
+        ({"anyOf": [TEXT | {"const": "a"}, TEXT | {"pattern": "^x"}]}, TEXT),
+        ({"anyOf": [WHOLE, TEXT]}, WHOLE),
+        ({"allOf": [record("a", a=TEXT), record("b", b=WHOLE)]}, record("a", "b", a=TEXT, b=WHOLE)),
+        (
+            {"oneOf": [record("k", "a", k={"const": "x"}, a=TEXT), record("k", k={"const": "y"})]},
+            record("k", k=TEXT | {"enum": ["x", "y"]}, a=TEXT),
+        ),
+        (
+            record(a=TEXT, b=TEXT) | {"anyOf": [{"required": ["a"]}, {"required": ["b"]}]},
+            record(a=TEXT, b=TEXT),
+        ),
+        (record(a=TEXT) | {"required": True}, record(a=TEXT)),
+    ],
+)
+def test_narrowing_keeps_the_inputs_that_it_can(theirs, ours):
+    assert published(record(x=theirs))[0] == record(x=ours)
+
+
+@pytest.mark.parametrize(
+    "field", [{"anyOf": [WHOLE, {"type": "null"}]}, {"type": ["integer", "null"]}]
+)
+def test_a_required_argument_that_may_be_null_is_null_when_left_out(field):
+    shown, kept = published(record("n", n=field))
+    assert shown == record(n=WHOLE)
+    assert [convert(kept, given) for given in ({}, {"n": "3"})] == [{"n": None}, {"n": 3}]
 
 
 def test_the_trace_reaches_the_upstream_and_no_span_holds_a_secret(project, spans, monkeypatch):

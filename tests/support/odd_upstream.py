@@ -6,6 +6,7 @@ import sys
 
 habits = sys.argv[1:]
 tools = [{"name": name, "inputSchema": {"type": "object"}} for name in ("postgres_query", "big")]
+tools += json.loads(os.environ.get("MORE_TOOLS", "[]"))
 lists = 0
 
 
@@ -30,7 +31,12 @@ for line in sys.stdin:
         name, arguments = request["params"]["name"], request["params"].get("arguments", {})
         for _ in range(arguments.get("changes", 0)):
             send(method="notifications/tools/list_changed")
-        facts = {"tool": name, "pid": os.getpid(), "lists": lists}
+        if "answer" in arguments:  # null: there is none.
+            if arguments["answer"]:
+                send(id=id, **arguments["answer"])
+            continue
+        facts = {"tool": name, "pid": os.getpid(), "lists": lists, "cwd": os.getcwd()}
+        facts |= {"arguments": arguments, "key": os.environ.get("KEY")}
         text = "x" * arguments["size"] if name == "big" else json.dumps(facts)
         send(id=id, result={"content": [{"type": "text", "text": text}]})
     elif id is not None:

@@ -23,10 +23,10 @@ def check(settings: Settings, root: Path | None) -> list[Finding]:
         name = server.name
         if not server.enabled:
             return skipped(f"{name} is disabled.")
-        if why := problem(server):
+        if why := problem(server, runtime.root):
             return failure(f"{name} cannot start: {why}. See `loom servers get {name}`.")
         try:
-            async with connect(Expanded(server), runtime) as (client, _):
+            async with connect(Expanded(server, runtime.root), runtime) as (client, *_):
                 count = len(await list_all(client, "tools"))
         except UpstreamError as error:
             return failure(

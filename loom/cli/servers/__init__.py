@@ -53,6 +53,7 @@ def configure(parser: ArgumentParser) -> None:
         (("--exclude",), "GLOB", "leave such tools out"),
     ):
         command.add_argument(*flags, action="append", default=[], metavar=metavar, help=meaning)
+    command.add_argument("--cwd", metavar="DIR", help="where the command starts, from the project")
     command.add_argument("--transport", choices=("http", "sse"), help="default: try both")
     command.add_argument("--expose", choices=("list", "search"), help="search: behind mcp_search")
     command.add_argument("--timeout-ms", type=int, metavar="N", help="the deadline of a call")

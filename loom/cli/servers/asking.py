@@ -73,7 +73,7 @@ def _ask(known: Known, name: str, scope: str | None, kind: str) -> tuple[str, li
     known.holders(name, scope)
     if known.untrusted(name, scope):
         raise _Failed("this project is not trusted, so nothing was started. Run `loom trust`.")
-    if why := problem(server := known.in_force[name]):
+    if why := problem(server := known.in_force[name], known.root):
         raise _Failed(why)
     if not known.loaded.trusted and known.holders(name) != ["user"]:
         warn(f"The project's changes to {name} are ignored until you run `loom trust`.")
@@ -81,11 +81,12 @@ def _ask(known: Known, name: str, scope: str | None, kind: str) -> tuple[str, li
     from loom.runtime import Runtime
     from loom.server import Server
 
-    expanded, runtime = Expanded(server), Runtime(Server(project=known.root))
+    expanded, runtime = Expanded(server, known.root), Runtime(Server(project=known.root))
 
     async def ask() -> tuple[str, list[Any]]:
-        async with connect(expanded, runtime) as (client, _):
-            return str(client.protocol_version), expanded.redact_all(await list_all(client, kind))
+        async with connect(expanded, runtime) as session:
+            items = await list_all(session.client, kind)
+            return str(session.client.protocol_version), expanded.redact_all(items)
 
     logging.disable()  # The libraries would repeat the cause, with any secret in its URL.
     try:

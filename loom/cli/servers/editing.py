@@ -4,10 +4,9 @@ import os
 import re
 from argparse import Namespace
 from collections.abc import Sequence
-from pathlib import Path
 
 from loom.cli.config_file import ConfigFile
-from loom.cli.servers import foreign, secrets
+from loom.cli.servers import folders, foreign, secrets
 from loom.cli.servers.known import Entry, Known
 from loom.cli.servers.showing import say, target, warn
 from loom.errors import SettingsError
@@ -23,7 +22,8 @@ def add(options: Namespace, known: Known) -> int:
     entry = foreign.checked(
         {
             "name": options.name,
-            **_way_to_reach(options, known.root if scope != "user" else None),
+            **_way_to_reach(options, known, scope),
+            "cwd": options.cwd,
             "include": options.include,
             "exclude": options.exclude,
             "expose": options.expose,
@@ -44,7 +44,8 @@ def import_file(options: Namespace, known: Known) -> int:
     scope = options.scope or "user"
     entries, notes, failed = foreign.read(options.file)
     held, new = known.entries(scope), []
-    for entry in entries:
+    for written in entries:
+        entry = folders.pinned(written, known.root) if scope == "user" else written
         if held.get(name := entry["name"]) == entry:
             notes.append(f"{name} is there already.")
         elif name in held and not options.force:
@@ -53,11 +54,11 @@ def import_file(options: Namespace, known: Known) -> int:
             new.append(entry)
     for note in notes:
         warn(note)
-    if not new:
+    if new:
+        _store(new, options, known, scope)
+    else:
         say("Nothing was imported.")
-        return int(failed)
-    _store(new, options, known, scope)
-    return 0
+    return int(failed)
 
 
 def remove(options: Namespace, known: Known) -> int:
@@ -87,9 +88,8 @@ def _store(entries: Sequence[Entry], options: Namespace, known: Known, scope: st
                 f"{name}: {place} looks like a literal secret. Keep it out of the file: put it "
                 "in a variable, and write '${VARIABLE}' there, in single quotes."
             )
-        for word in entry.get("args", []) if scope == "user" else ():
-            if not os.path.isabs(word) and os.path.isfile(word):
-                warn(f"{name}: {word} is looked for in whichever project is open. Give its path.")
+        for remark in folders.remarks(entry) if scope == "user" else ():
+            warn(f"{name}: {remark}")
     if not _save(file, entries, options, known, scope):
         return
     now = Known(str(known.root) if known.root else None)
@@ -98,7 +98,7 @@ def _store(entries: Sequence[Entry], options: Namespace, known: Known, scope: st
         say(f"{'Replaced' if name in held else 'Added'} {name} in {file.path}: {target(entry)}")
         if others := [str(now.file(each)) for each in now.holders(name) if each != scope]:
             warn(f"{name} is also in {' and '.join(others)}. They merge, field by field.")
-        if not now.untrusted(name, scope) and (why := problem(now.in_force[name])):
+        if not now.untrusted(name, scope) and (why := problem(now.in_force[name], now.root)):
             warn(f"{name} cannot start yet: {why}.")
     if scope != "user" and not now.loaded.trusted:
         say("This project has other settings that wait for approval. Run `loom trust` to use it.")
@@ -125,20 +125,24 @@ def _save(
     return True
 
 
-def _way_to_reach(options: Namespace, root: Path | None) -> Entry:
+def _way_to_reach(options: Namespace, known: Known, scope: str) -> Entry:
     words, command_line = options.words, options.command_line
     if flags := [word.partition("=")[0] for word in words if word.startswith("-")]:
         raise SettingsError(f"{flags[0]} is not an option of `loom servers add`. {_FORMS}")
+    env = _pairs(options.env, r"([^=\s]+)=(.*)", "--env takes KEY=VALUE.")
+    headers = _pairs(options.header, r"([\w-]+) *[:=] *([^\r\n]*)", "--header takes 'NAME: VALUE'.")
     if command_line and command_line[0] and not words:
-        if options.header or options.transport:
+        if headers or options.transport:
             raise SettingsError("--header and --transport are for a URL. A command takes --env.")
-        env = _pairs(options.env, r"([^=\s]+)=(.*)", "--env takes KEY=VALUE.")
-        return {"command": _anchored(command_line[0], root), "args": command_line[1:], "env": env}
+        command = folders.anchored(command_line[0], known.root if scope != "user" else None)
+        return {"command": command, "args": command_line[1:], "env": env}
+    elsewhere = options.name in known.names(None) and known.holders(options.name) != [scope]
+    if elsewhere and not (words or command_line):  # It changes some fields of that entry.
+        return {"env": env, "headers": headers, "transport": options.transport}
     if command_line or len(words) != 1 or not re.match(r"https?://[^/\s]|\$\{", words[0]):
         raise SettingsError(f"A server needs one http(s) URL, or else a command. {_FORMS}")
-    if options.env:
-        raise SettingsError("--env is for a command. A URL takes --header.")
-    headers = _pairs(options.header, r"([\w-]+) *[:=] *([^\r\n]*)", "--header takes 'NAME: VALUE'.")
+    if env or options.cwd:
+        raise SettingsError("--env and --cwd are for a command. A URL takes --header.")
     return {"url": words[0], "headers": headers, "transport": options.transport}
 
 
@@ -147,12 +151,3 @@ def _pairs(given: list[str], form: str, complaint: str) -> dict[str, str]:
     if not all(matches):
         raise SettingsError(complaint)  # Without the value, which may be a secret.
     return {match[1]: match[2] for match in matches if match}
-
-
-def _anchored(command: str, root: Path | None) -> str:
-    """A server starts in the project root, so a path typed relative to here must be restated."""
-    command = os.path.expanduser(command)
-    if "/" not in command or command.startswith(("/", "${")):
-        return command
-    path = Path(os.path.abspath(command))
-    return f"./{path.relative_to(root)}" if root and path.is_relative_to(root) else str(path)

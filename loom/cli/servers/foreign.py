@@ -14,6 +14,7 @@ from pydantic import ValidationError
 
 from loom.cli.servers.known import Entry
 from loom.errors import SettingsError
+from loom.gateway.expand import PROJECT
 from loom.settings.model import Upstream
 from loom_tools import ToolError
 from loom_tools.documents import operations
@@ -28,11 +29,15 @@ _SYNONYMS = {
     "excludeTools": "exclude",
     "disabledTools": "exclude",
 }
-_CARRIED = ("command", "args", "env", "url", "headers", "enabled", "include", "exclude")
+_CARRIED = ("command", "args", "env", "cwd", "url", "headers", "enabled", "include", "exclude")
 _FROM_ENVIRONMENT = re.compile(r"\$?\{env:(\w+)\}")
 _PROMPTED = re.compile(r"\$\{input:([^}]+)\}")
-_UNKNOWN = re.compile(r"\{file:[^}]*\}|\$\{\w+:(?!-)[^}]*\}")
-_EDITOR_VARIABLES = {"${workspaceFolder}": ".", "${userHome}": "${HOME}", "${pathSeparator}": "/"}
+_UNKNOWN = re.compile(r"\{file:[^}]*\}|\$\{\w+:(?!-)[^}]*\}|\$\{workspace(?!Folder\})\w+\}")
+_EDITOR_VARIABLES = {
+    "${workspaceFolder}": f"${{{PROJECT}}}",
+    "${userHome}": "${HOME}",
+    "${pathSeparator}": "/",
+}
 
 
 class Found(NamedTuple):
@@ -114,6 +119,8 @@ def _entry(title: str, theirs: Any, remarks: list[str]) -> Entry:
     if name != title:
         remarks.append(f"it is named {name} here")
     fields = {_SYNONYMS.get(key, str(key)): value for key, value in theirs.items()}
+    if isinstance(nested := fields.get("command"), dict):  # As Zed once wrote it.
+        fields |= {"command" if key == "path" else key: value for key, value in nested.items()}
     kinds = [fields.pop(key, None) for key in ("type", "transport", "transportType")]
     entry = {key: _translated(fields.pop(key), remarks) for key in _CARRIED if key in fields}
     if isinstance(text := entry.get("command"), str) and re.match(r"[\w.-]+ ", text):

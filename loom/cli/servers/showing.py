@@ -70,7 +70,7 @@ def _state(known: Known, name: str, scope: str | None) -> str:
         return "waits for `loom trust`"
     if not (server := known.in_force[name]).enabled:
         return "disabled"
-    if why := problem(server):
+    if why := problem(server, known.root):
         return f"disabled: {why}"
     if not known.loaded.trusted and known.holders(name, scope) != ["user"]:
         return "enabled, but the project's changes wait for `loom trust`"
