@@ -28,12 +28,14 @@ def _selector() -> selectors.BaseSelector:
 class Connection:
     """Knows what a new session must be told, and which requests still need an answer.
 
-    Only `soon`, `drain` and `close` may be called from outside the loop's thread.
+    Only `send`, `soon`, `drain` and `close` may be called from outside the loop's thread.
     """
 
     def __init__(self) -> None:
         self.loop = asyncio.SelectorEventLoop(_selector())
         self.drained = asyncio.Event()
+        self.lock = threading.RLock()
+        """Held while a request is settled and answered, so that it gets one answer."""
         self._pipes = Pipes(self.loop, self._receive, self._drain)
         self._inbox: asyncio.Queue[JSONRPCMessage] = asyncio.Queue()
         self._handshake: dict[str, JSONRPCMessage] = {}
@@ -64,15 +66,15 @@ class Connection:
         return self._inbox
 
     def send(self, data: dict[str, Any]) -> None:
-        if "method" not in data:
-            if data.get("id") == _REPLAYED:
-                return
-            request = self._settle(data.get("id"))
+        if "method" in data:
+            if not (data["method"] == "notifications/progress" and self._pipes.congested):
+                self._pipes.write(framing.encode(data))
+        elif data.get("id") != _REPLAYED:
+            with self.lock:
+                request = self._settle(data.get("id"))
+                self._pipes.write(framing.encode(data))
             if request and request.method == "initialize" and "result" in data:
                 self._handshake[request.method] = request.model_copy(update={"id": _REPLAYED})
-        elif data["method"] == "notifications/progress" and self._pipes.congested:
-            return
-        self._pipes.write(framing.encode(data))
 
     def end_session(self) -> None:
         """Fail the tool calls that had begun, and prepare all else for a new session."""
@@ -107,7 +109,8 @@ class Connection:
         self._inbox.put_nowait(message)
 
     def _settle(self, id: object) -> JSONRPCRequest | None:
-        self._answered.set()
+        if self._draining:
+            self.soon(self._answered.set)
         return self._pending.pop(id, None) if isinstance(id, int | str) else None
 
     def _fail(self, id: RequestId) -> None:
@@ -116,7 +119,9 @@ class Connection:
         self._pipes.write(framing.error(id, INTERNAL_ERROR, said))
 
     def _owed(self) -> list[RequestId]:
-        return [id for id, each in self._pending.items() if each.method != "subscriptions/listen"]
+        with self.lock:
+            requests = list(self._pending.values())
+        return [each.id for each in requests if each.method != "subscriptions/listen"]
 
     def _drain(self) -> None:
         self._pipes.stop_reading()

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -15,7 +16,8 @@ _EDGE = 4096
 class Pipes:
     """Descriptor 0 then reads nothing and 1 goes to standard error, so `print` is harmless.
 
-    `on_line` gets each line and whether it is whole. All else runs on the loop's thread.
+    `on_line` gets each line and whether it is whole. Only `write` may be called from outside the
+    loop's thread.
     """
 
     def __init__(
@@ -33,6 +35,7 @@ class Pipes:
         os.set_blocking(self._output, os.isatty(self._output))
         self._line, self._unsent = bytearray(), bytearray()
         self._whole = self._reading = True
+        self._writing = threading.Lock()
         self._flushed = asyncio.Event()
         self._flushed.set()
         loop.add_reader(self._input, self._read)
@@ -43,18 +46,22 @@ class Pipes:
         return len(self._unsent) > _CONGESTED
 
     def write(self, line: bytes) -> None:
-        waiting = bool(self._unsent)
-        self._unsent += line
-        if not waiting:
-            self._flush()
-        if len(self._unsent) > MESSAGE_LIMIT:  # The client is not reading, so take no more.
-            self._loop.remove_reader(self._input)
+        """What the client cannot take at once is left to the loop."""
+        with self._writing:
+            if not self._unsent:
+                with suppress(OSError):
+                    line = line[os.write(self._output, line) :]
+            self._unsent += line
+        if line:
+            with suppress(RuntimeError):  # The loop has closed.
+                self._loop.call_soon_threadsafe(self._flush)
 
     def stop_reading(self) -> None:
         self._reading = False
         self._loop.remove_reader(self._input)
 
     async def flushed(self) -> None:
+        self._flush()
         await self._flushed.wait()
 
     def restore(self) -> None:
@@ -92,16 +99,21 @@ class Pipes:
 
     def _flush(self) -> None:
         try:
-            del self._unsent[: os.write(self._output, self._unsent)]
+            with self._writing:
+                del self._unsent[: os.write(self._output, self._unsent)]
         except BlockingIOError:
             pass
         except OSError:
-            self._unsent.clear()
+            with self._writing:
+                self._unsent.clear()
             self._on_end()
-        if self._unsent and self._flushed.is_set():
+        left = len(self._unsent)
+        if left > MESSAGE_LIMIT:  # The client is not reading, so take no more.
+            self._loop.remove_reader(self._input)
+        if left and self._flushed.is_set():
             self._flushed.clear()
             self._loop.add_writer(self._output, self._flush)
-        elif not self._unsent and not self._flushed.is_set():
+        elif not left and not self._flushed.is_set():
             self._flushed.set()
             self._loop.remove_writer(self._output)
             if self._reading:

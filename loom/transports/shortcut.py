@@ -28,7 +28,10 @@ _tracer = trace.get_tracer("loom", __version__)
 
 
 class Shortcut:
-    """Sees every message of one session, on the connection's loop."""
+    """Sees every message of one session, on the connection's loop.
+
+    An answer is written by the thread that has it, which spares a hand-over.
+    """
 
     def __init__(self, runtime: Runtime, connection: Connection) -> None:
         self._runtime = runtime
@@ -44,7 +47,8 @@ class Shortcut:
         """Whether this message is dealt with, so that the SDK must not see it."""
         if isinstance(message, JSONRPCNotification) and message.method == "notifications/cancelled":
             id = (message.params or {}).get("requestId")
-            reply = self._replies.pop(id, None) if isinstance(id, int | str) else None
+            with self._connection.lock:
+                reply = self._replies.pop(id, None) if isinstance(id, int | str) else None
             return reply is not None and (reply.cancel() or True)
         if not (isinstance(message, JSONRPCRequest) and message.params):
             return False
@@ -70,7 +74,9 @@ class Shortcut:
                 self._protocol = envelope[f"{_ENVELOPE}protocolVersion"]
 
     def close(self) -> None:
-        replies, self._replies = self._replies, {}
+        """After this, it answers nothing."""
+        with self._connection.lock:
+            replies, self._replies = self._replies, {}
         for reply in replies.values():
             reply.cancel()
 
@@ -105,12 +111,13 @@ class Shortcut:
             fields = {key: value for key, value in fields.items() if value is not None}
             fields["progressToken"] = meta["progressToken"]
             said = {"jsonrpc": "2.0", "method": "notifications/progress", "params": fields}
-            self._connection.soon(
-                lambda: self._connection.send(said) if id in self._replies else None
-            )
+            with self._connection.lock:
+                if not call.reply.done():
+                    self._connection.send(said)
 
         def conclude(reply: Future[Result]) -> None:
-            error = self._answer(id, reply)
+            with self._connection.lock:
+                error = self._answer(id, reply)
             if error:
                 span.set_attribute("error.type", error)
                 span.set_status(trace.StatusCode.ERROR)
@@ -130,7 +137,7 @@ class Shortcut:
         except ToolError:  # The server is stopping, which the SDK's handler will say.
             span.end()
             return False
-        reply.add_done_callback(lambda _: self._connection.soon(lambda: conclude(reply)))
+        reply.add_done_callback(conclude)
         return True
 
     def _answer(self, id: RequestId, reply: Future[Result]) -> str | None:
