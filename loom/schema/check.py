@@ -5,7 +5,8 @@ import math
 from typing import Any
 
 from loom.errors import InvalidArguments, suggest
-from loom.schema.portable import Schema, published
+from loom.schema.joining import both, required_of, values_of
+from loom.schema.portable import Schema, nullable, published
 
 _ALIASES = {"file_path": "path", "timeout": "timeout_ms"}
 _WANTED = {
@@ -52,6 +53,8 @@ def convert(schema: Any, value: Any) -> Any:
     """For another server's schema: undo what clients do to arguments, and judge nothing."""
     if not isinstance(schema, dict):
         return value
+    if isinstance(value, dict):
+        schema = both(schema, next((c for c in schema.get("anyOf", []) if _fits(c, value)), {}))
     kind = schema.get("type")
     if isinstance(value, str) and isinstance(kind, str) and kind in _WANTED:
         value = value if (converted := _convert(kind, value)) is None else converted
@@ -65,10 +68,20 @@ def convert(schema: Any, value: Any) -> Any:
         return typed and _unset(field, given) and not (given is None and field.get("nullable"))
 
     # What may be null is published as optional, so its absence stands for null.
-    nulls = [k for k, each in fields.items() if isinstance(each, dict) and each.get("nullable")]
-    return {k: None for k in nulls if k in schema.get("required", ())} | {
+    return {k: None for k in nullable(schema) if k in required_of(schema)} | {
         k: convert(fields.get(k), v) for k, v in value.items() if not left_out(fields.get(k), v)
     }
+
+
+def _fits(choice: Schema, value: dict[str, Any]) -> bool:
+    """Whether an object was meant as this choice: it has its fields, and its constants."""
+    fields = {k: v for k, v in choice.get("properties", {}).items() if isinstance(v, dict)}
+    listed = {k: values for k in fields.keys() & value.keys() if (values := values_of(fields[k]))}
+    return (
+        bool(fields)
+        and {*required_of(choice)} <= {*value, *nullable(choice)}
+        and all(value[key] in values for key, values in listed.items())
+    )
 
 
 def _record(schema: Schema, given: dict[str, Any], path: str, faults: _Faults) -> dict[str, Any]:

@@ -114,9 +114,10 @@ class Connection:
         return self._pending.pop(id, None) if isinstance(id, int | str) else None
 
     def _fail(self, id: RequestId) -> None:
-        self._settle(id)
         said = "Loom stopped or restarted during this call. It may have done part of its work."
-        self._pipes.write(framing.error(id, INTERNAL_ERROR, said))
+        with self.lock:
+            if self._settle(id):
+                self._pipes.write(framing.error(id, INTERNAL_ERROR, said))
 
     def _owed(self) -> list[RequestId]:
         with self.lock:

@@ -237,18 +237,24 @@ def test_a_file_that_changed_since_it_was_read_is_not_overwritten(tmp_path):
     assert [json.loads(path.read_text()) for path in tmp_path.iterdir()] == [{"a": 1}]
 
 
-def test_an_import_for_every_project_keeps_its_paths_in_this_one(servers, project):
+def test_an_import_for_every_project_keeps_its_paths_in_this_one(servers, project, monkeypatch):
     theirs = {
         "a": {"command": "${workspaceFolder}/run", "args": ["${workspaceFolder}/a.js"]},
         "b": {"command": "./run", "args": ["${workspaceFolder}"]},
         "c": {"command": "./run", "cwd": "${workspaceFolder}"},
+        "f": {"command": "x", "env": {"PYTHONPATH": "${workspaceFolder}/src"}, "cwd": "src"},
+        "g": {"command": "x", "args": ["-m", "src.it"], "env": {"P": "${workspaceFolder}"}},
     }
-    write(project, {"a.json": json.dumps({"servers": theirs})})
-    assert "b: it is given whichever project is open" in servers("import", "a.json")
-    assert written() == [
+    write(project, {".loom.toml": "", "src/it.py": "", "a/a.json": json.dumps({"servers": theirs})})
+    monkeypatch.chdir(project / "a")
+    said, src = servers("import", "a.json"), str(project / "src")
+    assert [name for name in theirs if f"{name}: it is given whichever" in said] == ["b", "g"]
+    assert "src.it means something else" in said
+    assert written()[:4] == [
         {"name": "a", "command": f"{project}/run", "args": [f"{project}/a.js"]},
         {"name": "b", "command": f"{project}/run", "args": ["${LOOM_PROJECT_PATH}"]},
         {"name": "c", "command": "./run", "cwd": str(project)},
+        {"name": "f", "command": "x", "env": {"PYTHONPATH": src}, "cwd": src},
     ]
     assert "trusted or not" in servers("add", "d", "--cwd", ".", "--", "run")
     assert ". means something else" in servers("add", "e", "--", "run", ".")
@@ -260,3 +266,11 @@ def test_a_project_can_switch_off_a_users_server(servers, project):
     servers("add", "a", "--scope", "project", "--disabled")
     assert written(project / ".loom.toml") == [{"name": "a", "enabled": False}]
     assert servers("list").endswith("run  (disabled)\n")
+    servers("add", "a", "--scope", "project", "--timeout-ms", "9")
+    assert written(project / ".loom.toml") == [{"name": "a", "enabled": False, "timeout_ms": 9}]
+    assert "for a URL" in servers("add", "a", "--scope", "project", "-H", "A: 1", code=2)
+
+
+def test_a_relative_command_is_found_from_any_cwd(servers, project):
+    servers("add", "a", "--scope", "project", "--cwd", "sub", "--", "./run")
+    assert written(project / ".loom.toml")[0]["command"] == "${LOOM_PROJECT_PATH}/run"

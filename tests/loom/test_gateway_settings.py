@@ -89,6 +89,11 @@ def record(*required, **fields):
 
 
 TEXT, WHOLE = {"type": "string"}, {"type": "integer"}
+A, B = {"const": "a"}, {"const": "b"}
+
+
+def list_of(items):
+    return {"type": "array", "items": items}
 
 
 @pytest.mark.parametrize(
@@ -97,6 +102,13 @@ TEXT, WHOLE = {"type": "string"}, {"type": "integer"}
         ({"anyOf": [TEXT | {"const": "a"}, TEXT | {"const": "b"}]}, TEXT | {"enum": ["a", "b"]}),
         ({"anyOf": [TEXT | {"const": "a"}, TEXT | {"pattern": "^x"}]}, TEXT),
         ({"anyOf": [WHOLE, TEXT]}, WHOLE),
+        ({"anyOf": [WHOLE, {"type": "number"}]}, {"type": "number"}),
+        ({"anyOf": [{"const": "auto"}, TEXT]}, TEXT),
+        ({"anyOf": [{"oneOf": [A, B]}, {"enum": ["c"]}]}, TEXT | {"enum": ["a", "b", "c"]}),
+        ({"anyOf": [list_of(A), list_of(B)]}, list_of(TEXT | {"enum": ["a", "b"]})),
+        (list_of([WHOLE, WHOLE]), list_of(WHOLE)),
+        ({"anyOf": [WHOLE, {"$ref": "#/properties/x/anyOf/0"}]}, WHOLE),
+        (record("b", b=TEXT) | {"allOf": [record("a", a=TEXT)]}, record("b", "a", a=TEXT, b=TEXT)),
         ({"allOf": [record("a", a=TEXT), record("b", b=WHOLE)]}, record("a", "b", a=TEXT, b=WHOLE)),
         (
             {"oneOf": [record("k", "a", k={"const": "x"}, a=TEXT), record("k", k={"const": "y"})]},
@@ -120,6 +132,19 @@ def test_a_required_argument_that_may_be_null_is_null_when_left_out(field):
     shown, kept = published(record("n", n=field))
     assert shown == record(n=WHOLE)
     assert [convert(kept, given) for given in ({}, {"n": "3"})] == [{"n": None}, {"n": 3}]
+
+
+def test_a_reference_keeps_the_arguments_beside_it():
+    schema = record("b", b=TEXT) | {"$ref": "#/$defs/base", "$defs": {"base": record("a", a=TEXT)}}
+    assert published(schema)[0] == record("b", "a", a=TEXT, b=TEXT)
+
+
+@pytest.mark.parametrize("join", ["allOf", "oneOf"])
+def test_arguments_are_converted_inside_joined_objects(join):
+    maybe = {"anyOf": [{"type": "null", "description": "None."}, TEXT]}
+    other = record("k", "x", k=A, x=TEXT) if join == "oneOf" else record(k=TEXT)
+    _, kept = published({join: [other, record("k", "m", k=B, m=maybe, n=WHOLE)]})
+    assert convert(kept, {"k": "b", "n": "3"}) == {"k": "b", "m": None, "n": 3}
 
 
 def test_the_trace_reaches_the_upstream_and_no_span_holds_a_secret(project, spans, monkeypatch):

@@ -4,6 +4,7 @@ import os
 import re
 from argparse import Namespace
 from collections.abc import Sequence
+from pathlib import Path
 
 from loom.cli.config_file import ConfigFile
 from loom.cli.servers import folders, foreign, secrets
@@ -31,7 +32,11 @@ def add(options: Namespace, known: Known) -> int:
             "enabled": False if options.disabled else None,
         }
     )
-    if options.name in known.entries(scope) and not options.force:
+    held = known.entries(scope).get(options.name)
+    if held and not (options.words or options.command_line):
+        tables = {key: held.get(key, {}) | entry[key] for key in ("env", "headers") if key in entry}
+        entry = held | entry | tables
+    elif held and not options.force:
         raise SettingsError(
             f"{known.file(scope)} already has a server {options.name}. "
             "Choose another name, or pass --force to replace it."
@@ -45,7 +50,7 @@ def import_file(options: Namespace, known: Known) -> int:
     entries, notes, failed = foreign.read(options.file)
     held, new = known.entries(scope), []
     for written in entries:
-        entry = folders.pinned(written, known.root) if scope == "user" else written
+        entry = folders.pinned(written, known.root or Path.cwd()) if scope == "user" else written
         if held.get(name := entry["name"]) == entry:
             notes.append(f"{name} is there already.")
         elif name in held and not options.force:
@@ -88,14 +93,15 @@ def _store(entries: Sequence[Entry], options: Namespace, known: Known, scope: st
                 f"{name}: {place} looks like a literal secret. Keep it out of the file: put it "
                 "in a variable, and write '${VARIABLE}' there, in single quotes."
             )
-        for remark in folders.remarks(entry) if scope == "user" else ():
+        for remark in folders.remarks(entry, known.root) if scope == "user" else ():
             warn(f"{name}: {remark}")
     if not _save(file, entries, options, known, scope):
         return
     now = Known(str(known.root) if known.root else None)
     for entry in entries:
         name = entry["name"]
-        say(f"{'Replaced' if name in held else 'Added'} {name} in {file.path}: {target(entry)}")
+        what = target(entry) if entry.keys() & {"command", "url"} else ", ".join([*entry][1:])
+        say(f"{'Replaced' if name in held else 'Added'} {name} in {file.path}: {what}")
         if others := [str(now.file(each)) for each in now.holders(name) if each != scope]:
             warn(f"{name} is also in {' and '.join(others)}. They merge, field by field.")
         if not now.untrusted(name, scope) and (why := problem(now.in_force[name], now.root)):
@@ -131,19 +137,22 @@ def _way_to_reach(options: Namespace, known: Known, scope: str) -> Entry:
         raise SettingsError(f"{flags[0]} is not an option of `loom servers add`. {_FORMS}")
     env = _pairs(options.env, r"([^=\s]+)=(.*)", "--env takes KEY=VALUE.")
     headers = _pairs(options.header, r"([\w-]+) *[:=] *([^\r\n]*)", "--header takes 'NAME: VALUE'.")
+    way: Entry = {}
     if command_line and command_line[0] and not words:
-        if headers or options.transport:
-            raise SettingsError("--header and --transport are for a URL. A command takes --env.")
-        command = folders.anchored(command_line[0], known.root if scope != "user" else None)
-        return {"command": command, "args": command_line[1:], "env": env}
-    elsewhere = options.name in known.names(None) and known.holders(options.name) != [scope]
-    if elsewhere and not (words or command_line):  # It changes some fields of that entry.
-        return {"env": env, "headers": headers, "transport": options.transport}
-    if command_line or len(words) != 1 or not re.match(r"https?://[^/\s]|\$\{", words[0]):
+        root = known.root if scope != "user" else None
+        way["command"] = folders.anchored(command_line[0], root, options.cwd)
+        way["args"] = command_line[1:]
+    elif len(words) == 1 and not command_line and re.match(r"https?://[^/\s]|\$\{", words[0]):
+        way["url"] = words[0]
+    elif words or command_line or options.name not in known.names(None):
         raise SettingsError(f"A server needs one http(s) URL, or else a command. {_FORMS}")
-    if env or options.cwd:
+    # With neither, some fields of a known server are being changed.
+    reached = way or known.entries(known.holders(options.name)[0])[options.name]
+    if "command" in reached and (headers or options.transport):
+        raise SettingsError("--header and --transport are for a URL. A command takes --env.")
+    if "url" in reached and (env or options.cwd):
         raise SettingsError("--env and --cwd are for a command. A URL takes --header.")
-    return {"url": words[0], "headers": headers, "transport": options.transport}
+    return way | {"env": env, "headers": headers, "transport": options.transport}
 
 
 def _pairs(given: list[str], form: str, complaint: str) -> dict[str, str]:
