@@ -1,5 +1,6 @@
 """One call, from the moment that it enters the router until its answer."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -9,6 +10,7 @@ from typing import Any, Protocol
 from opentelemetry import context
 
 from loom_tools import Result
+from loom_tools.content import valid
 
 Progress = Callable[[float, float | None, str | None], None]
 
@@ -64,6 +66,12 @@ class Call:
         self.deadline = time.monotonic() + (self.seconds or 0)
         if self.parent:
             self.deadline = min(self.deadline, self.parent.deadline)
+
+    def report(self, done: float, total: float | None, message: str | None) -> None:
+        """Pass on progress, less what JSON cannot hold."""
+        if self.on_progress and math.isfinite(done):
+            total = total if total is None or math.isfinite(total) else None
+            self.on_progress(done, total, message and valid(message))
 
     def nested(
         self, tool: str, arguments: dict[str, Any], scope: str | None, seconds: float | None

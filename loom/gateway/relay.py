@@ -1,7 +1,6 @@
 """One call to an upstream, and its answer as a Result."""
 
 import json
-import math
 
 from mcp.client.client import Client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
@@ -20,16 +19,13 @@ class Broken(Exception):
 
 
 async def relay(client: Client, job: Job, expanded: Expanded) -> Result:
-    report = job.call.on_progress
-
     async def progress(progress: float, total: float | None, message: str | None) -> None:
-        if report and math.isfinite(progress):
-            report(progress, total, message and expanded.redact(message))
+        job.call.report(progress, total, message and expanded.redact(message))
 
     context.attach(job.call.trace)  # For this task alone. The SDK sends it on in `_meta`.
     try:
         answer = await client.call_tool(
-            job.tool, job.arguments, progress_callback=progress if report else None
+            job.tool, job.arguments, progress_callback=progress if job.call.on_progress else None
         )
     except (ConnectionClosedError, SessionNotFoundError) as error:
         raise Broken(explain(error)) from None

@@ -1,7 +1,6 @@
 """One request's way through the router, and what its function says to the client meanwhile."""
 
 import asyncio
-import math
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -69,9 +68,7 @@ class _Peer:
         return self.questions.ask(call, questions)
 
     def progress(self, done: float, total: float | None, message: str | None) -> None:
-        total = total if total is None or math.isfinite(total) else None
-        message = message and valid(message)
-        if math.isfinite(done) and self.events.qsize() < _BACKLOG:
+        if self.events.qsize() < _BACKLOG:
             self.post(lambda: self._request.session.report_progress(done, total, message))
 
     def log(self, level: str, message: str) -> None:

@@ -53,8 +53,8 @@ def convert(schema: Any, value: Any) -> Any:
     """For another server's schema: undo what clients do to arguments, and judge nothing."""
     if not isinstance(schema, dict):
         return value
-    if isinstance(value, dict):
-        schema = both(schema, next((c for c in schema.get("anyOf", []) if _fits(c, value)), {}))
+    if isinstance(value, dict) and (choices := schema.get("anyOf")):
+        schema = both(schema, next((each for each in choices if _fits(each, value)), {}))
     kind = schema.get("type")
     if isinstance(value, str) and isinstance(kind, str) and kind in _WANTED:
         value = value if (converted := _convert(kind, value)) is None else converted

@@ -11,8 +11,8 @@ _TYPE_OF = {str: "string", bool: "boolean", int: "integer", float: "number"}
 
 def values_of(schema: Schema) -> list[Any]:
     """Those that it lists, if any, less null."""
-    values = [schema["const"]] if "const" in schema else schema.get("enum", [])
-    return [value for value in values if value is not None]
+    values = [schema["const"]] if "const" in schema else schema.get("enum")
+    return [value for value in values if value is not None] if isinstance(values, list) else []
 
 
 def required_of(schema: Schema) -> list[str]:

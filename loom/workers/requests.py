@@ -29,8 +29,7 @@ class Requests:
         return getattr(self, name)(*arguments)
 
     def progress(self, progress: float, total: float | None, message: str | None) -> None:
-        if self._call.on_progress:
-            self._call.on_progress(progress, total, message)
+        self._call.report(progress, total, message)
 
     def log(self, level: str, message: str) -> None:
         log.info("%s says (%s): %s", self._call.tool, level, message)

@@ -72,6 +72,17 @@ def test_a_faulty_answer_fails_its_call_at_once(project):
         assert (figures["calls"], figures["errors"]) == (3, 3)
 
 
+def test_a_total_that_json_cannot_hold_is_left_out_of_progress(project):
+    configure(odd())
+    with Wire(project) as wire:
+        until(lambda: relayed(wire), 30)
+        facts(wire)
+        arguments = {"total": "inf", "answer": None}
+        wire.send("tools/call", name="odd_big", arguments=arguments, _meta={"progressToken": 7})
+        progress = wire.expect(lambda message: message.get("method") == "notifications/progress")
+        assert progress["params"] == {"progressToken": 7, "progress": 1}
+
+
 def test_neither_time_outs_side_by_side_nor_new_filters_restart_a_server(project):
     configure(odd())
     with Wire(project) as wire:

@@ -147,6 +147,11 @@ def test_arguments_are_converted_inside_joined_objects(join):
     assert convert(kept, {"k": "b", "n": "3"}) == {"k": "b", "m": None, "n": 3}
 
 
+def test_a_faulty_enum_in_a_later_choice_does_not_stop_a_call():
+    _, kept = published(record(x={"anyOf": [TEXT, record(n=WHOLE | {"enum": 3})]}))
+    assert convert(kept, {"x": {"n": "1"}}) == {"x": {"n": 1}}
+
+
 def test_the_trace_reaches_the_upstream_and_no_span_holds_a_secret(project, spans, monkeypatch):
     monkeypatch.setenv("MY_KEY", "hunter2")
     configure(local("up", env={"KEY": "${MY_KEY}"}))

@@ -31,6 +31,10 @@ for line in sys.stdin:
         name, arguments = request["params"]["name"], request["params"].get("arguments", {})
         for _ in range(arguments.get("changes", 0)):
             send(method="notifications/tools/list_changed")
+        if "total" in arguments:
+            token = request["params"]["_meta"]["progressToken"]
+            fields = {"progressToken": token, "progress": 1, "total": float(arguments["total"])}
+            send(method="notifications/progress", params=fields)
         if "answer" in arguments:  # null: there is none.
             if arguments["answer"]:
                 send(id=id, **arguments["answer"])
