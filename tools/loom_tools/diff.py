@@ -1,18 +1,15 @@
 """Short unified diffs. For known replacements, the cost follows the edit, not the file."""
 
-from bisect import bisect_left
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import accumulate, islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
+from loom_tools.alignment import Stretch, align, differing, shared
 from loom_tools.text import printable
 
 CONTEXT = 2
 MAX_LINES = 120
 MAX_WIDTH = 240
-_MAX_PAIRS = 4_000_000
-"""difflib is quadratic at worst. Past this many pairs of lines, they are not lined up."""
 
 
 class Splice(NamedTuple):
@@ -21,16 +18,6 @@ class Splice(NamedTuple):
     start: int
     end: int
     new: str
-
-
-class Stretch(NamedTuple):
-    """`old[old_start:old_stop]` stands where `new[start:stop]` does."""
-
-    equal: bool
-    old_start: int
-    old_stop: int
-    start: int
-    stop: int
 
 
 def apply(text: str, splices: Sequence[Splice], start: int = 0, end: int | None = None) -> str:
@@ -42,38 +29,24 @@ def apply(text: str, splices: Sequence[Splice], start: int = 0, end: int | None 
     return "".join([*pieces, text[start:end]])
 
 
-def unified(name: str, text: str, splices: Sequence[Splice]) -> tuple[str, bool]:
+def unified(name: str, text: str, splices: Iterable[Splice]) -> tuple[str, bool]:
     """The diff that the splices make to `text`, and whether it is complete."""
     lines = list(islice(hunks(text, splices), MAX_LINES + 1))
     shown = "\n".join([f"--- a/{name}", f"+++ b/{name}", *lines[:MAX_LINES], ""])
     return printable(shown), len(lines) <= MAX_LINES
 
 
-def between(old: str, new: str) -> list[Splice]:
+def between(old: str, new: str) -> Iterator[Splice]:
     """Splices of whole lines that turn one text into another, however far apart they differ."""
-    before, after = split_lines(old), split_lines(new)
-    offsets = [0, *accumulate(map(len, before))]
-    return [
-        Splice(offsets[old_start], offsets[old_stop], "".join(after[start:stop]))
-        for equal, old_start, old_stop, start, stop in _anchored(before, after)
-        if not equal and (old_start, start) != (old_stop, stop)
-    ]
-
-
-def align(old: list[str], new: list[str]) -> Iterator[Stretch]:
-    """Line up two lists of lines, from first to last."""
-    head = shared(old, new)
-    tail = shared(old[head:][::-1], new[head:][::-1])
-    old_stop, stop = len(old) - tail, len(new) - tail
-    yield Stretch(True, 0, head, 0, head)
-    if 1 < (old_stop - head) * (stop - head) <= _MAX_PAIRS:
-        from difflib import SequenceMatcher
-
-        for tag, *edges in SequenceMatcher(None, old[head:old_stop], new[head:stop]).get_opcodes():
-            yield Stretch(tag == "equal", *(head + edge for edge in edges))
-    else:
-        yield Stretch(False, head, old_stop, head, stop)
-    yield Stretch(True, old_stop, len(old), stop, len(new))
+    for part in differing(old, new):
+        before = split_lines(old[part.old_start : part.old_stop])
+        after = split_lines(new[part.start : part.stop])
+        position = part.old_start
+        for equal, old_start, old_stop, start, stop in align(before, after):
+            end = position + sum(map(len, before[old_start:old_stop]))
+            if not equal:
+                yield Splice(position, end, "".join(after[start:stop]))
+            position = end
 
 
 def clip(line: str, focus: int = 0) -> str:
@@ -83,61 +56,40 @@ def clip(line: str, focus: int = 0) -> str:
     return "…" * (start > 0) + line[start:end] + "…" * (end < len(line))
 
 
-def shared(old: Sequence[str], new: Sequence[str]) -> int:
-    """How many leading lines, or characters, the two have in common."""
-    differing = (index for index, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
-    return next(differing, min(len(old), len(new)))
-
-
-def _anchored(old: list[str], new: list[str]) -> Iterator[Stretch]:
-    """`align`, on the gaps between lines that both lists have just once. Only those are given."""
-    old_at = at = 0
-    for old_stop, stop in [*_anchors(old, new), (len(old), len(new))]:
-        removed, added = old[old_at:old_stop], new[at:stop]
-        if removed != added:
-            gap = align(removed, added)
-            if len(removed) == len(added) and len(added) ** 2 > _MAX_PAIRS:
-                pairs = enumerate(zip(removed, added, strict=True))
-                gap = (Stretch(False, n, n + 1, n, n + 1) for n, (a, b) in pairs if a != b)
-            for equal, a, b, c, d in gap:
-                yield Stretch(equal, old_at + a, old_at + b, at + c, at + d)
-        old_at, at = old_stop + 1, stop + 1
-
-
-def _anchors(old: list[str], new: list[str]) -> list[tuple[int, int]]:
-    """The longest run of unique lines that the two have in the same order, as in patience diff."""
-    in_old, in_new = Counter(old), Counter(new)
-    places = {line: at for at, line in enumerate(old) if in_old[line] == 1 == in_new[line]}
-    unique = {places[line]: at for at, line in enumerate(new) if line in places}
-    tops: list[int] = []
-    previous: dict[int, int] = {}
-    for place in unique:
-        pile = bisect_left(tops, place)
-        previous[place] = tops[pile - 1] if pile else -1
-        tops[pile : pile + 1] = [place]
-    run, place = [], tops[-1] if tops else -1
-    while place >= 0:
-        run.append((place, unique[place]))
-        place = previous[place]
-    return run[::-1]
-
-
-def hunks(text: str, splices: Sequence[Splice]) -> Iterator[str]:
+def hunks(text: str, splices: Iterable[Splice]) -> Iterator[str]:
     """The lines of a diff, below the file's names. Each is worked out when it is asked for."""
     line, counted, shift = 1, 0, 0
     for start, end, group in _windows(text, splices):
         line += text.count("\n", counted, start)
         counted = start
         old, new = split_lines(text[start:end]), split_lines(apply(text, group, start, end))
-        yield f"@@ -{_range(line, len(old))} +{_range(line + shift, len(new))} @@"
+        for hunk in _grouped(align(old, new)):
+            first, last = hunk[0], hunk[-1]
+            old_range = _range(line + first.old_start, last.old_stop - first.old_start)
+            new_range = _range(line + shift + first.start, last.stop - first.start)
+            yield f"@@ -{old_range} +{new_range} @@"
+            for stretch in hunk:
+                removed = old[stretch.old_start : stretch.old_stop]
+                if stretch.equal:
+                    yield from _marked(" ", removed, 0)
+                else:
+                    yield from _changed(removed, new[stretch.start : stretch.stop])
         shift += len(new) - len(old)
-        for stretch in align(old, new):
-            removed = old[stretch.old_start : stretch.old_stop]
-            added = new[stretch.start : stretch.stop]
-            if stretch.equal:
-                yield from _marked(" ", removed, 0)
-            else:
-                yield from _changed(removed, added)
+
+
+def _grouped(stretches: Iterable[Stretch]) -> Iterator[list[Stretch]]:
+    """The stretches of each hunk. Equal lines that are far from any change are left out."""
+    hunk: list[Stretch] = []
+    for stretch in stretches:
+        equal, old_start, old_stop, start, stop = stretch
+        if equal and stop - start > CONTEXT * (2 if hunk else 1):
+            if hunk:
+                yield [*hunk, Stretch(True, old_start, old_start + CONTEXT, start, start + CONTEXT)]
+            hunk = [Stretch(True, old_stop - CONTEXT, old_stop, stop - CONTEXT, stop)]
+        else:
+            hunk.append(stretch)
+    if not all(stretch.equal for stretch in hunk):
+        yield hunk
 
 
 def _changed(removed: list[str], added: list[str]) -> Iterator[str]:
@@ -150,7 +102,7 @@ def _changed(removed: list[str], added: list[str]) -> Iterator[str]:
         yield from _marked("+", new, focus)
 
 
-def _windows(text: str, splices: Sequence[Splice]) -> Iterator[tuple[int, int, list[Splice]]]:
+def _windows(text: str, splices: Iterable[Splice]) -> Iterator[tuple[int, int, list[Splice]]]:
     """Runs of whole lines around the splices, joined where they touch."""
     group: list[Splice] = []
     start = end = line_end = 0

@@ -29,7 +29,7 @@ def conform(new: str, old: str, default: str | None = None) -> str:
     if crlf in (0, total):
         return flat.replace("\n", usual)
 
-    from loom_tools.diff import align
+    from loom_tools.alignment import align
 
     parts = _END.split(old)
     old_lines, old_ends = parts[::2], [*parts[1::2], usual]

@@ -38,6 +38,15 @@ def test_a_write_over_an_unseen_change_is_stale_until_read_or_forced(loom, proje
     assert (project / "f").read_text() == "y"
 
 
+def test_a_stale_answer_shows_two_distant_edits_and_no_untouched_line(direct, project, marks):
+    old = "".join(f"line {n}\n" for n in range(3000))
+    direct(FileWrite, path="f", content=old)
+    write(project, {"f": old.replace("line 5\n", "first\n").replace("line 2990\n", "second\n")})
+    rows = stale(direct, "f").partition("+++ b/f\n")[2].splitlines()
+    changed = [row for row in rows if row[0] not in " @"]
+    assert changed == ["-line 5", "+first", "-line 2990", "+second"]
+
+
 def test_this_servers_edits_are_seen_and_another_servers_are_not(loom, project):
     loom.call("file_write", path="f", content="a")
     loom.call("file_edit", path="f", old_string="a", new_string="b")

@@ -4,9 +4,9 @@ from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
+from loom_tools.alignment import shared
 from loom_tools.code.grammar import Language
 from loom_tools.code.languages import language_of
-from loom_tools.diff import shared
 from loom_tools.text import Encoding
 
 if TYPE_CHECKING:

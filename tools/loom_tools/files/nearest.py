@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from rapidfuzz import fuzz
 
-from loom_tools.diff import clip, shared
+from loom_tools.alignment import shared
+from loom_tools.diff import clip
 from loom_tools.text import has_undecoded, printable
 
 _FUZZY_REACH = 2 << 20

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from loom_tools import Workspace, diff
-from loom_tools.changeset.record import Entry, Version
-from loom_tools.text import Encoding, printable
+from loom_tools.changeset.record import Entry
+from loom_tools.files.difference import text_of
+from loom_tools.text import printable
 
 _LEAST_SHARE = 200
 _CUT = "… (cut)\n"
@@ -60,7 +61,7 @@ def _lines(workspace: Workspace, old: Entry, new: Entry) -> Iterator[str]:
     """One file's diff, in git's form. `old` has the file before, and `new` has it after."""
     source, target = workspace.relative(old.path), workspace.relative(new.path)
     before, after = old.before, new.after
-    was, now = _text(before), _text(after)
+    was, now = (text_of(version.content if version else b"") for version in (before, after))
     extended = [f"rename from {source}\n", f"rename to {target}\n"] * (source != target)
     if before and after and after.mode not in (None, before.mode):
         extended += [f"old mode {before.mode or 0:o}\n", f"new mode {after.mode:o}\n"]
@@ -75,10 +76,3 @@ def _lines(workspace: Workspace, old: Entry, new: Entry) -> Iterator[str]:
     elif was != now:
         yield from [f"--- {names[0]}\n", f"+++ {names[1]}\n"]
         yield from (printable(line) + "\n" for line in diff.hunks(was, diff.between(was, now)))
-
-
-def _text(version: Version | None) -> str | None:
-    """None for a binary file."""
-    data = version.content if version else b""
-    encoding = Encoding.of(data)
-    return None if encoding.is_binary(data) else encoding.decode(data[len(encoding.bom) :])
