@@ -10,6 +10,7 @@ from loom_tools.code.patterns import rule_for
 from loom_tools.code.symbols import Symbol, read_symbols
 from loom_tools.code.tree import Node, faults, offsets, parse, select
 from loom_tools.errors import ToolError
+from loom_tools.line_ends import end_near
 
 __all__ = ["LARGEST", "Language", "Source", "Symbol", "language_of"]
 
@@ -18,6 +19,8 @@ LARGEST = 2 * 1024 * 1024
 
 _CANDIDATES = 20
 _SECONDARY = {"impl", "declaration", "constructor"}
+_INDENT = re.compile(r"[ \t]+")
+_BLANK = re.compile(r"\s*+")
 _NAME = re.compile(r"(.*?)(?:/(\d{1,3}))?(?::(\d{1,9}))?", re.DOTALL)
 
 
@@ -94,7 +97,26 @@ class Source:
 
     def line(self, number: int) -> str:
         """A line, from 1, without its end."""
-        return self.text[self._line_start(number) : self._line_ends[number - 1]].removesuffix("\r")
+        return self.text[slice(*self.line_span(number))]
+
+    def line_span(self, number: int) -> tuple[int, int]:
+        """The offsets of `line`, which may be too long to copy for each place in it."""
+        start, end = self._line_start(number), self._line_ends[number - 1]
+        return start, end - self.text.endswith("\r", start, end)
+
+    def indent_at(self, offset: int) -> str:
+        """The indentation of the line that holds `offset`."""
+        indent = _INDENT.match(self.text, self._line_start(self.line_at(offset)))
+        return indent[0] if indent else ""
+
+    def starts_line(self, offset: int) -> bool:
+        """Whether only white space comes before `offset` on its line."""
+        return bool(_BLANK.fullmatch(self.text, self._line_start(self.line_at(offset)), offset))
+
+    def line_end_at(self, offset: int) -> str | None:
+        """How the line at `offset` ends, else the line before it. None if no line has an end."""
+        number = min(self.line_at(offset), len(self._line_ends) - 1)
+        return end_near(self.text, self._line_ends[number - 1]) if number else None
 
     def _line_start(self, number: int) -> int:
         return self._line_ends[number - 2] + 1 if number > 1 else 0

@@ -119,10 +119,16 @@ def _plain(name: str) -> str:
 def _wrapped(source: "Source", node: Node) -> Node:
     """The node with its wrappers, short of one that it shares, as in `let a = 1, b = 2`."""
     while (parent := node.parent()) and parent.kind() in source.language.wrappers:
-        if any(child.kind() in ("(", ",") for child in parent.children()):
+        # Its neighbours usually tell, which spares listing thousands of declarators for each.
+        beside = filter(None, (node.prev(), node.next()))
+        if any(map(_parts_a_list, beside)) or any(map(_parts_a_list, parent.children())):
             break
         node = parent
     return node
+
+
+def _parts_a_list(node: Node) -> bool:
+    return node.kind() in ("(", ",")
 
 
 def _start(source: "Source", node: Node) -> int:
@@ -135,7 +141,7 @@ def _start(source: "Source", node: Node) -> int:
     while earlier:
         first, last = source.span(earlier)
         if earlier.kind() in language.comments:
-            own_line = not text[text.rfind("\n", 0, first) + 1 : first].strip()
+            own_line = source.starts_line(first)
             if not own_line and start == below and text.count("\n", last - 1, below):
                 break
             if text.count("\n", last - 1, below) > 1:

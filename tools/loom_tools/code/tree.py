@@ -51,9 +51,12 @@ def select(node: Node, rule: Rule) -> list[Node]:
 
 
 def offsets(node: Node) -> tuple[int, int]:
-    """ast-grep counts in code points, as Python does."""
-    place = node.range()
-    return place.start.index, place.end.index
+    """ast-grep counts in code points, as Python does.
+
+    `range` also works out columns, which takes as long as the line is. An edit has only offsets.
+    """
+    edit = node.replace("")
+    return edit.start_pos, edit.end_pos
 
 
 def faults(root: Node) -> list[Node]:

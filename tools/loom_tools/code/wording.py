@@ -6,17 +6,18 @@ from loom_tools.text import printable
 
 MOST_HITS = 200
 _WIDTH = 200
+_INDENTED_WIDTH = 5 * _WIDTH
 
 
 def hit(file: str, source: Source, offset: int) -> str:
     """`path:line:text`. Of a long line, it shows the part around `offset`."""
     number = source.line_at(offset)
-    line = source.line(number)
-    if len(line.strip()) > _WIDTH:
-        column = offset - source.text.rfind("\n", 0, offset) - 1
-        first = max(0, column - _WIDTH // 4)
-        rest = len(line) > first + _WIDTH
-        line = "..." * (first > 0) + line[first : first + _WIDTH] + "..." * rest
+    start, end = source.line_span(number)
+    line = source.text[start : min(end, start + _INDENTED_WIDTH)]
+    if end - start > _INDENTED_WIDTH or len(line.strip()) > _WIDTH:
+        first = max(start, offset - _WIDTH // 4)
+        last = min(end, first + _WIDTH)
+        line = "..." * (first > start) + source.text[first:last] + "..." * (last < end)
     return printable(f"{one_line(file)}:{number}:{line.strip()}")
 
 

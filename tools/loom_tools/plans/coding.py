@@ -6,16 +6,14 @@ from pathlib import Path
 from loom_tools import diff
 from loom_tools.changeset.staging import require_size
 from loom_tools.code.checks import added_fault
-from loom_tools.code.grammar import kinds
 from loom_tools.code.languages import NAMES
 from loom_tools.code.patterns import rule_for, words_in
 from loom_tools.code.source import LARGEST, Language, Source, language_of
-from loom_tools.code.tree import select
 from loom_tools.errors import ToolError
 from loom_tools.line_ends import conform, end_near
-from loom_tools.plans.fidelity import regrouped, surplus, with_named_holes
+from loom_tools.plans.fidelity import drops_a_comment, regrouped, surplus, with_named_holes
 from loom_tools.plans.fields import Fields
-from loom_tools.plans.indenting import fitted, indent_at
+from loom_tools.plans.indenting import fitted
 from loom_tools.plans.leftovers import dropped_word
 from loom_tools.plans.replacing import require_count
 from loom_tools.plans.stage import Stage
@@ -32,7 +30,7 @@ def replace(stage: Stage, op: Fields) -> None:
     source = _parsed(text, _language(name), name)
     symbol = source.find(op["name"], name)
     start, end = symbol.start, symbol.end
-    old, margin = text[start:end], indent_at(source, start)
+    old, margin = text[start:end], source.indent_at(start)
     content = op["content"].removeprefix("\ufeff").replace("\r\n", "\n")
     new = fitted(content, old.replace("\r\n", "\n"), margin, source.language)
     if not new:
@@ -78,8 +76,7 @@ def rewrite(stage: Stage, op: Fields) -> None:
             edited = _write(stage, path, source, splices)
             if line := regrouped(source, matches, op["new"], splices, edited):
                 stage.note(f"operators now group differently, so new needs brackets: {name}:{line}")
-            comments = (select(match, kinds(*language.comments)) for match in matches)
-            if any(source.text_of(one) not in edited for found in comments for one in found):
+            if drops_a_comment(source, matches, splices):
                 stage.note(f"a comment inside a match was dropped, in {name}")
     if not refusals:
         raise ToolError(f"{op['glob']} matches no file in {NAMES}. Use replace.", "no_match")

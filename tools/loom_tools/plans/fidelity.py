@@ -1,7 +1,7 @@
 """What `code.rewrite` could change unasked, even though its result parses."""
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from itertools import count
@@ -49,6 +49,16 @@ def captures(match: Node, hole: str) -> list[Node]:
     name = hole.lstrip("$")
     nodes = match.get_multiple_matches(name) if hole.startswith("$$$") else [match.get_match(name)]
     return [node for node in nodes if node]
+
+
+def drops_a_comment(source: Source, matches: Sequence[Node], splices: list[diff.Splice]) -> bool:
+    """Whether a comment inside a match is missing from the text that replaces it."""
+    starts = [splice.start for splice in splices]
+    return any(
+        source.text_of(comment) not in splices[bisect_right(starts, source.span(match)[0]) - 1].new
+        for match in matches
+        for comment in select(match, kinds(*source.language.comments))
+    )
 
 
 def regrouped(

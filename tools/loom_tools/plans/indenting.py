@@ -12,10 +12,6 @@ def indent_of(line: str) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
-def indent_at(source: Source, offset: int) -> str:
-    return indent_of(source.line(source.line_at(offset)))
-
-
 def shifted(code: str, old: str, new: str, language: Language) -> str:
     """`code`, with the margin `new` in place of `old` on each line after the first."""
     if old == new or "\n" not in code:

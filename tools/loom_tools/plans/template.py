@@ -9,9 +9,9 @@ from loom_tools.code.patterns import HOLE
 from loom_tools.code.source import Source
 from loom_tools.code.tree import Node
 from loom_tools.errors import ToolError
-from loom_tools.line_ends import conform, end_near
+from loom_tools.line_ends import conform
 from loom_tools.plans.fidelity import captures, surplus
-from loom_tools.plans.indenting import indent_at, indent_of, shifted
+from loom_tools.plans.indenting import indent_of, shifted
 
 
 class Template:
@@ -38,14 +38,14 @@ class Template:
             if new and not new.endswith(";") and ";" in surplus(source, match, self._pattern):
                 new += ";" * source.text.endswith(";", start, end)
             if "\n" in new:
-                new = conform(new, source.text[start:end], end_near(source.text, start))
+                new = conform(new, source.text[start:end], source.line_end_at(start))
             require_size(len(new), "One replacement")
             done.append(diff.Splice(start, end, new))
         return done[::-1]
 
     def _filled(self, source: Source, match: Node, inner: list[diff.Splice]) -> str:
         text, (first, last) = source.text, source.span(match)
-        margin = indent_at(source, first) if "\n" in self._new else ""
+        margin = source.indent_at(first) if "\n" in self._new else ""
         parts = HOLE.split(shifted(self._new, "", margin, source.language))  # text, hole, text...
         filled = parts[0]
         for hole, after in zip(parts[1::2], parts[2::2], strict=True):
@@ -61,7 +61,7 @@ class Template:
                 captured = captured.removesuffix(",")
             line = filled.rpartition("\n")[2]
             if "\n" in filled and "\n" in captured:
-                old = indent_at(source, start)
+                old = source.indent_at(start)
                 captured = shifted(captured, old, indent_of(line), source.language)
             # Between the same brackets, it keeps the line breaks that it had.
             lead, trail = text[first:start], text[end:last]
