@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from loom_tools.folders import files_under
+
 _SETTLED_NS = 2_000_000_000
 """File times are coarse, so a change this recent may not be the last with that time."""
 _KEPT_NS = 30_000_000_000
@@ -36,11 +38,8 @@ class Links:
 
 def _secret_inodes(root: str, denies: Callable[[str], bool]) -> _Inodes:
     inodes = set()
-    for parent, folders, files in os.walk(root):
-        folders[:] = [name for name in folders if name != ".git"]
-        prefix = os.path.join(parent, "").removeprefix(os.path.join(root, ""))
-        for name in filter(denies, (prefix + file for file in files)):
-            with suppress(OSError):
-                status = os.lstat(os.path.join(root, name))
-                inodes.add((status.st_dev, status.st_ino))
+    for name in filter(denies, files_under(root, root)):
+        with suppress(OSError):
+            status = os.lstat(os.path.join(root, name))
+            inodes.add((status.st_dev, status.st_ino))
     return inodes

@@ -12,10 +12,14 @@ from dataclasses import dataclass, field
 from sys import intern
 
 from loom_tools import Workspace
+from loom_tools.folders import lineage
 from loom_tools.index import rules
 from loom_tools.index.stamps import Stamps, cautious_stamp, stamp, stamp_all
 from loom_tools.index.watches import Watches
 from loom_tools.search.walk import PLACEHOLDERS, UNDECODED
+
+_PLAIN_ROUNDS = 8
+"""How many levels of new folders are read one at a time, before a walk finds all that are left."""
 
 
 @dataclass(slots=True)
@@ -104,7 +108,7 @@ class Catalogue:
             return False
         if not start:
             return not self._troubled
-        way = rules.lineage([start])
+        way = lineage([start])
         return (
             not any(name in way or name.startswith(f"{start}/") for name in self._troubled)
             # In a repository of its own, other files are tracked.
@@ -152,13 +156,10 @@ class Catalogue:
     def _read_stale_folders(self) -> None:
         """In rounds, since reading a folder finds more. Those that fail wait for the next time."""
         failed: set[str] = set()
-        git_failed = False
+        git_failed, rounds = False, 0
         while self._stale or (self._ask_git and not git_failed):
-            listings = {}
-            for name in sorted(self._stale):
-                self._stale.discard(name)
-                if name in self._folders and (entries := self._look_at_folder(name)) is not None:
-                    listings[name] = entries
+            rounds += 1
+            listings = self._list_stale_folders(look_ahead=rounds > _PLAIN_ROUNDS)
             if self._ask_git and not git_failed:
                 git_failed = not self._read_tracked()
             if listings:
@@ -169,6 +170,36 @@ class Catalogue:
                     if name in self._folders:
                         self._admit(name, entries, admitted.names)
         self._reconsider(failed)
+
+    def _list_stale_folders(self, *, look_ahead: bool) -> dict[str, list[str]]:
+        """The entries that the rules must be asked about, by folder, with parents first.
+
+        Asking the rules takes a walk from the root, too much to repeat for each level of a deep
+        tree. So `look_ahead` also lists the folders that are expected below the new ones. That is
+        only a guess, made before they were watched: `_admit` has the last word.
+        """
+        expected: set[str] = set()
+        if look_ahead:
+            known = self._stale & self._folders.keys()
+            new = [name for name in known if self._folders[name].identity is None]
+            expected = rules.admitted_in(self._workspace.root, new, deep=True).names
+        listings = {}
+        waiting = sorted(self._stale, reverse=True)
+        while waiting:
+            self._stale.discard(name := waiting.pop())
+            if name not in self._folders or (entries := self._look_at_folder(name)) is None:
+                continue
+            listings[name] = entries
+            if look_ahead:
+                inside = (os.path.join(name, each[:-1]) for each in entries if each[-1] == "/")
+                likely = (
+                    each for each in inside if each in expected or f"{each}/" in self._tracked
+                )
+                added = {each: _Folder() for each in likely if each not in self._folders}
+                self._folders |= added
+                self._folders[name].children += tuple(f"{each}/" for each in added)
+                waiting += added
+        return listings
 
     def _look_at_folder(self, name: str) -> list[str] | None:
         """Its entries, if the rules must be asked about them."""
@@ -215,7 +246,7 @@ class Catalogue:
         files = rules.tracked(self._workspace.root, self._environment)
         if files is None:
             return False
-        above = rules.lineage({name.rpartition("/")[0] for name in files})
+        above = lineage({name.rpartition("/")[0] for name in files})
         tracked = {*map(intern, files), *(intern(f"{name}/") for name in above)}
         self._reconsider({name.rstrip("/").rpartition("/")[0] for name in tracked ^ self._tracked})
         self._tracked, self._ask_git = tracked, False
@@ -251,18 +282,20 @@ class Catalogue:
         folder.identity = folder.stamp = folder.entries = None
 
     def _remove(self, child: str) -> None:
-        name = child.rstrip("/")
-        self.watches.remove(name)
-        if child.endswith("/"):
-            self._empty(self._folders.pop(name))
-            self._inputs.pop(name, None)
-            self._troubled.discard(name)
-        elif name in self.stamps:
-            del self.stamps[name], self.mtimes[name]
-            self.irregular.discard(name)
-            self.linked.discard(name)
-            self._changes.setdefault(name, False)
-            self._sorted = None
+        waiting = [child]
+        while waiting:
+            name = (child := waiting.pop()).rstrip("/")
+            self.watches.remove(name)
+            if child.endswith("/"):
+                waiting += self._folders.pop(name).children
+                self._inputs.pop(name, None)
+                self._troubled.discard(name)
+            elif name in self.stamps:
+                del self.stamps[name], self.mtimes[name]
+                self.irregular.discard(name)
+                self.linked.discard(name)
+                self._changes.setdefault(name, False)
+                self._sorted = None
 
     def _subtree(self, name: str) -> Iterator[str]:
         waiting = [name]

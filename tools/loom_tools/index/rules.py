@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from loom_tools.folders import lineage
 from loom_tools.git.layout import find_layout
 from loom_tools.search.walk import git_files, repositories, rule_walker
 
@@ -24,14 +25,18 @@ class Admitted(NamedTuple):
     """A folder could not be read, so names may be missing."""
 
 
-def admitted_in(root: Path, folders: Collection[str]) -> Admitted:
-    """What the ignore rules admit directly inside these folders. The root is ""."""
+def admitted_in(root: Path, folders: Collection[str], *, deep: bool = False) -> Admitted:
+    """What the ignore rules admit in these folders; if `deep`, at any depth. The root is ""."""
     top, names, way = len(os.path.join(root, "")), set(), lineage(folders)
+    entered = set(folders if deep else ())
 
     def off_the_way(path: Path) -> bool:
         """The walker asks only about what the rules admit."""
         name = str(path)[top:]
         names.add(name)
+        if name.rpartition("/")[0] in entered:
+            entered.add(name)
+            return False
         return name not in way
 
     walker = rule_walker(root, prune=off_the_way)
@@ -45,16 +50,6 @@ def admitted_in(root: Path, folders: Collection[str]) -> Admitted:
             bad_rules, failed = bad_rules or not begun, begun
         except ValueError:  # A name that is not UTF-8, which the catalogue sees for itself.
             continue
-
-
-def lineage(folders: Collection[str]) -> set[str]:
-    """These folders and all above them, but for the root."""
-    found: set[str] = set()
-    for folder in folders:
-        while folder and folder not in found:
-            found.add(folder)
-            folder = folder.rpartition("/")[0]
-    return found
 
 
 def ignore_inputs(root: Path, folder: str, entries: Collection[str]) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable
-from itertools import accumulate, islice, product
+from itertools import islice, product
 from pathlib import Path
 
 from loom_tools import ToolError, Workspace
@@ -48,11 +48,20 @@ def compile_glob(workspace: Workspace, glob: str, folder: Path) -> Callable[[str
             wanted.append(_compile_one(workspace, part, folder))
     prefix = os.path.join(workspace.relative(folder), "")
 
+    verdicts = {"": False}
+
     def excluded(name: str) -> bool:
-        """Excluding a folder excludes what is in it."""
-        steps = accumulate(name.split("/"), "{}/{}".format)
-        below = [step for step in steps if not prefix.startswith(f"{step}/")]
-        return any(match(step) for match in unwanted for step in below)
+        """Excluding a folder excludes what is in it. Each folder is tested once."""
+        steps = []
+        while name not in verdicts:
+            steps.append(name)
+            name = name.rpartition("/")[0]
+        verdict = verdicts[name]
+        for step in reversed(steps):
+            if not verdict and not prefix.startswith(f"{step}/"):
+                verdict = any(match(step) for match in unwanted)
+            verdicts[step] = verdict
+        return verdict
 
     if len(wanted) == 1 and not unwanted:
         return wanted[0]

@@ -50,9 +50,9 @@ def survey(top: str, start: str, tracked: set[str], deadline: float) -> Survey |
 
 
 def _with_ancestors(folders: set[str]) -> set[str]:
-    found = folders
+    found = set(folders)
     while folders := set(map(_up, folders)) - found:
-        found = found | folders
+        found |= folders
     return found
 
 

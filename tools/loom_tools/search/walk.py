@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from loom_tools import Context
+from loom_tools.folders import files_under, lineage
 from loom_tools.search.survey import survey
 
 SMALL = 300
@@ -75,12 +76,7 @@ def walk(ctx: Context, folder: Path, *, include_ignored: bool = False) -> Listin
 
 def everything(root: Path, folder: Path, gaps: list[str]) -> Iterator[str]:
     """Every file under `folder` but git's own, whatever the ignore rules say."""
-    top = os.path.join(root, "")
-    for parent, folders, files in os.walk(folder, onerror=lambda e: gaps.append(f"skipped: {e}")):
-        if ".git" in folders:
-            folders.remove(".git")
-        prefix = os.path.join(parent, "").removeprefix(top)
-        yield from (prefix + name for name in files if name != ".git")
+    return files_under(str(root), str(folder), lambda error: gaps.append(f"skipped: {error}"))
 
 
 def repositories(root: Path) -> list[Path]:
@@ -155,12 +151,13 @@ def _unignored(
 
 def _off_the_way(root: Path, folder: Path) -> Iterator[str]:
     """The other folders beside each one from `root` down to `folder`."""
-    way = folder.relative_to(root)
-    for step in [way, *way.parents][:-1]:
-        with suppress(OSError), os.scandir(root / step.parent) as entries:
+    above = ""
+    for step in folder.relative_to(root).parts:
+        with suppress(OSError), os.scandir(f"{root}/{above}") as entries:
             for entry in entries:
-                if entry.name != step.name and entry.is_dir(follow_symlinks=False):
-                    yield str(step.parent / entry.name)
+                if entry.name != step and entry.is_dir(follow_symlinks=False):
+                    yield above + entry.name
+        above += f"{step}/"
 
 
 def _as_rule(name: str) -> str:
@@ -180,6 +177,8 @@ def _tracked(ctx: Context, folder: Path, deadline: float, gaps: list[str]) -> se
 
 def _link_free(root: Path, names: set[str]) -> set[str]:
     """Git's index describes the past: a folder in it may since have become a link."""
-    parents = {os.path.dirname(name) for name in names}
-    real = {parent for parent in parents if os.path.realpath(root / parent) == str(root / parent)}
+    real = {""}
+    for folder in sorted(lineage({os.path.dirname(name) for name in names})):  # Parents first.
+        if os.path.dirname(folder) in real and not os.path.islink(f"{root}/{folder}"):
+            real.add(folder)
     return {name for name in names if os.path.dirname(name) in real}
