@@ -11,7 +11,7 @@ from typing import Any
 
 from loom_tools.documents.format import Edit, Insert, Path, Put, Remove
 from loom_tools.documents.loading import load
-from loom_tools.documents.places import Place, find, label
+from loom_tools.documents.places import Keys, Place, find, label
 from loom_tools.documents.selectors import Every, Step, parse
 from loom_tools.documents.values import MISSING, given, kind, require_depth, same
 from loom_tools.errors import ToolError
@@ -108,8 +108,9 @@ def _require(wanted: type, place: Place, op: str, name: str) -> None:
 
 def _merged(place: Place, value: Any, name: str) -> Iterator[Edit]:
     if isinstance(place.value, dict) and isinstance(value, dict):
+        keys = Keys()
         for key, each in value.items():
-            [child] = find(place.value, [key], name, create=True)
+            [child] = find(place.value, [key], name, create=True, keys=keys)
             yield from _merged(Place(place.path + child.path, child.value), each, name)
     elif not same(place.value, value):
         yield Put(place.path, value)

@@ -26,13 +26,36 @@ class Place(NamedTuple):
         return value
 
 
-def find(data: Any, steps: Sequence[Step], name: str, *, create: bool = False) -> list[Place]:
+class Keys:
+    """Finds the keys of mappings by their spelling. In YAML one may be a number or a boolean.
+
+    Each mapping is looked through once, so share one of these among many look-ups.
+    """
+
+    def __init__(self) -> None:
+        # By a mapping's id. It is kept too, so that no other can take that id.
+        self._others: dict[int, tuple[object, dict[str, Any]]] = {}
+
+    def spelled(self, mapping: dict[Any, Any], text: str) -> list[Any]:
+        """The key spelled so, if any."""
+        if text in mapping:
+            return [text]
+        if id(mapping) not in self._others:
+            found = {spelling(key): key for key in reversed(mapping) if not isinstance(key, str)}
+            self._others[id(mapping)] = mapping, found
+        others = self._others[id(mapping)][1]
+        return [others[text]] if text in others else []
+
+
+def find(
+    data: Any, steps: Sequence[Step], name: str, *, create: bool = False, keys: Keys | None = None
+) -> list[Place]:
     """At least one place, else `no_match`. With `create`, keys may be missing."""
     places = [Place((), data)]
     for depth, step in enumerate(steps):
         reached: list[Place] = []
         for place in places:
-            children = _children(place, step)
+            children = _children(place, step, keys or Keys())
             # Mappings are made on the way, but lists are not.
             if create and not children and all(isinstance(each, str) for each in steps[depth:]):
                 children = [_made(place, str(step), name)]
@@ -48,7 +71,7 @@ def label(path: Path) -> str:
     return written(path)[:300] or "the top level"
 
 
-def _children(place: Place, step: Step) -> list[Place]:
+def _children(place: Place, step: Step, known: Keys) -> list[Place]:
     value = place.value
     if not isinstance(value, dict | list):
         return []
@@ -58,7 +81,7 @@ def _children(place: Place, step: Step) -> list[Place]:
         if isinstance(step, Where):
             keys = [key for key in keys if _field(value[key], step.key) == step.value]
     elif isinstance(value, dict):
-        keys = _keys(value, str(step))
+        keys = known.spelled(value, str(step))
     else:
         position = _index(step)
         if position is None or not -len(value) <= position < len(value):
@@ -74,15 +97,8 @@ def _index(step: str | int) -> int | None:
     return int(step) if step.isdecimal() and len(step) < 19 else None
 
 
-def _keys(mapping: dict[Any, Any], text: str) -> list[Any]:
-    """The key spelled so, if any. In YAML it may be a number or a boolean."""
-    if text in mapping:
-        return [text]
-    return [key for key in mapping if not isinstance(key, str) and spelling(key) == text][:1]
-
-
 def _field(item: Any, key: str) -> str | None:
-    keys = _keys(item, key) if isinstance(item, dict) else []
+    keys = Keys().spelled(item, key) if isinstance(item, dict) else []
     return spelling(item[keys[0]]) if keys and not isinstance(item[keys[0]], dict | list) else None
 
 

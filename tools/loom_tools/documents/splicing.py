@@ -13,11 +13,15 @@ _SPACES = re.compile(r"[ \t]*")
 def spliced(text: str, splices: Iterable[Splice]) -> str:
     """The text with the splices made. Cuts may overlap, and those that start alike keep order."""
     pieces = []
-    position = 0
+    position = line_end = 0
+    ending = "\n"
     for start, end, new in sorted(splices, key=lambda splice: splice.start):
         pieces.append(text[position:start])
         if "\n" in new:
-            new = new.replace("\n", end_near(text, max(start - 1, 0)) or "\n")
+            if (before := max(start - 1, 0)) >= line_end:  # A long line is looked through once.
+                line_end = text.find("\n", before) + 1 or len(text)
+                ending = end_near(text, before) or "\n"
+            new = new.replace("\n", ending)
         pieces.append(new)
         position = max(position, end)
     return "".join([*pieces, text[position:]])

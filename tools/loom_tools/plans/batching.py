@@ -6,7 +6,7 @@ from contextlib import suppress
 from loom_tools.documents.format import Path, Put
 from loom_tools.documents.loading import load
 from loom_tools.documents.operations import intended_data, require_intended
-from loom_tools.documents.places import find
+from loom_tools.documents.places import Keys, find
 from loom_tools.documents.selectors import parse
 from loom_tools.documents.values import MISSING, given, same
 from loom_tools.errors import ToolError
@@ -24,10 +24,11 @@ def set_together(stage: Stage, operations: Sequence[Fields]) -> int:
     with suppress(ToolError):
         document = load(stage.text(path), name)
         puts: dict[Path, Put | None] = {}
+        keys = Keys()
         for op in operations:
             if op["op"] != "doc.set" or op["path"] != operations[0]["path"]:
                 break
-            found = _leaf(document.data, op, name)
+            found = _leaf(document.data, keys, op, name)
             if found is None or found[0] in puts:
                 break
             if found[1] and document.following([found[1]]):  # it changes other places too
@@ -42,7 +43,7 @@ def set_together(stage: Stage, operations: Sequence[Fields]) -> int:
     return 0
 
 
-def _leaf(data: object, op: Fields, name: str) -> tuple[Path, Put | None] | None:
+def _leaf(data: object, keys: Keys, op: Fields, name: str) -> tuple[Path, Put | None] | None:
     """The scalar or new key that an operation names outright, and the edit if it needs one.
 
     A new list or mapping is left out, since its layout depends on the edits before it.
@@ -50,7 +51,7 @@ def _leaf(data: object, op: Fields, name: str) -> tuple[Path, Put | None] | None
     with suppress(ToolError):
         steps = parse(op["selector"])
         if steps and all(isinstance(step, str | int) for step in steps):
-            [(path, old, below)] = find(data, steps, name, create=True)
+            [(path, old, below)] = find(data, steps, name, create=True, keys=keys)
             value = given(op.get("value", MISSING), op.get("value_json"))
             if (
                 not below
