@@ -1,196 +1,209 @@
-"""Mixed concurrent calls on a real server, while its processes and actors are killed.
+"""Mixed concurrent calls on a real server, amid kills, cancellations, a full disk and limits.
 
     python tests/chaos/run.py --calls 100000 --kills 1000 --seed 1
 
-The seed fixes the calls and the choice of victims. Timing is still the machine's.
+The seed fixes the calls and the choice of faults. Timing is still the machine's.
 """
 
 import argparse
 import json
 import os
 import random
-import re
+import resource
 import sys
 import tempfile
+import threading
 import time
-from collections import Counter
-from contextlib import suppress
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext, redirect_stdout, suppress
 from pathlib import Path
-from statistics import median
 
 import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from support.command import run_loom
-from support.repos import commit, git
+from chaos.calls import WIDE, Call, Calls
+from chaos.growth import Growth
+from chaos.hardships import Disk, enter_namespace, limited
 from support.waiting import all_end
 from support.wire import OLD, Wire
 
 WINDOW = 12
-FILES = [f"f{number}.txt" for number in range(40)]
-WHOLE = re.compile(r"BEGIN\n(?:t\d+\n)*END\n")
-MIX = {
-    "read": 45,
-    "edit": 20,
-    "plan": 5,
-    "search": 10,
-    "list": 8,
-    "decide": 4,
-    "shell": 6,
-    "git": 2,
-}
-EXCUSED = ("error[crashed]", "error[unavailable]", "error[command_failed]", "-32603")
-"""What a kill may cost a call. Any other failure is a fault."""
+FAULTS = {"cancel": 50, "interrupt": 250, "disk": 500, "limits": 500}
+"""The faults besides kills, each with the mean number of calls between two of them."""
+CUT_OFF = ("error[crashed]", "error[unavailable]", "error[command_failed]", "-32603")
+"""What a kill may cost a call."""
+STARVED = ("error[io_error]",)
+"""What a full disk or a limit may also cost a call. Any other failure is a fault."""
 
 
 class Storm:
-    def __init__(self, wire, project, seed):
-        self.wire, self.project = wire, project
-        self.random = random.Random(seed)
+    def __init__(self, wire, calls, disk, seed):
+        self.wire, self.calls, self.full_disk = wire, calls, disk and disk.full
+        self.random = random.Random(f"faults {seed}")
         self.server = psutil.Process(wire.process.pid)
-        self.waiting = {}
-        """For each request in flight, what to do with its text if it succeeds."""
+        self.waiting, self.cancelled = {}, {}
+        """For each request that may yet be answered, its call and when it was sent."""
         self.tally = Counter()
-        self.pids = set()
-        self.edits, self.decisions, self.pairs = [], [], []
-        self.samples = []
+        self.broken = defaultdict(list)
+        """For each promise that was broken, the evidence."""
+        self.spells = ThreadPoolExecutor(1)
+        self.spell, self.spell_ended = self.spells.submit(lambda: None), 0
 
-    def call(self, token):
-        [kind] = self.random.choices(list(MIX), list(MIX.values()))
-        tool, arguments, check = getattr(self, kind)(token, self.random.choice(FILES))
-        self.waiting[self.wire.begin(tool, **arguments)] = check
-        self.tally["calls"] += 1
-
-    def read(self, token, name):
-        def check(text):
-            assert WHOLE.fullmatch(text), f"{name} was read torn"
-
-        return "file_read", {"path": name}, check
-
-    def edit(self, token, name):
-        arguments = {"path": name, "old_string": "END\n", "new_string": f"{token}\nEND\n"}
-        return "file_edit", arguments, lambda _: self.edits.append((name, token))
-
-    def plan(self, token, _):
-        names = self.random.sample(FILES, 2)
-        self.pairs.append((names, token))
-        steps = [{"op": "replace", "path": n, "old": "END", "new": f"{token}\nEND"} for n in names]
-        return "execute_plan", {"operations": steps}, lambda _: self.edits.append((names[0], token))
-
-    def search(self, token, name):
-        name, token = self.edits[-1] if self.edits else (name, "BEGIN")
-
-        def check(text):
-            assert f"{name}:" in text, f"a search missed {token} in {name}: {text}"
-
-        return "content_search", {"pattern": f"^{token}$"}, check
-
-    def list(self, token, name):
-        def check(text):
-            assert text.splitlines()[0] == name
-
-        return "file_search", {"pattern": name}, check
-
-    def decide(self, token, _):
-        arguments = {"node_type": "decision", "title": token}
-        return "decision_log", arguments, lambda _: self.decisions.append(token)
-
-    def shell(self, token, _):
-        def check(text):
-            assert text.split()[0] == token
-            self.pids.add(int(text.split()[1]))
-
-        return "shell", {"command": f"setsid sleep 600 & echo {token} $!"}, check
-
-    def git(self, token, _):
-        return "git", {"operation": "status"}, lambda _: None
+    def send(self, call):
+        id = self.wire.begin(call.tool, **call.arguments)
+        self.waiting[id] = call, time.monotonic()
+        return id
 
     def kill(self):
         kind = self.random.choice(["process", "process", "indexer", "actor", "upper actor"])
-        number, below = self.random.randrange(1 << 30), self.server.children(recursive=True)
-        self.pids.update(process.pid for process in below)
-        victims = [process for process in below if _role(process) == kind]
+        number = self.random.randrange(1 << 30)
+        victims = [process for process in self.workers() if _role(process) == kind]
         if victims:
             with suppress(psutil.NoSuchProcess):
                 victims[number % len(victims)].kill()
         else:
             kind = "upper actor" if kind == "upper actor" else "actor"
-            strike = self.wire.begin("strike", number=number, upper=kind == "upper actor")
-            self.waiting[strike] = lambda _: None
+            self.send(Call("strike", {"number": number, "upper": kind == "upper actor"}))
         self.tally[f"kills of an {kind}".replace("an p", "a p")] += 1
 
-    def settle(self, down_to):
-        while len(self.waiting) > down_to:
-            answer = self.wire.expect(lambda message: "method" not in message)
-            check = self.waiting.pop(answer["id"], None)
-            assert check, f"a second answer came: {answer}"
-            if "error" in answer:
-                failure = str(answer["error"]["code"])
-            else:
-                text = answer["result"]["content"][0]["text"]
-                failure = answer["result"].get("isError") and text.partition(":")[0]
-            assert not failure or failure in EXCUSED, answer
-            self.tally[failure or "ok"] += 1
-            if not failure:
-                check(text)
+    def cancel(self, id=None):
+        id = id or [*self.waiting][self.random.randrange(1 << 30) % len(self.waiting)]
+        self.wire.notify("notifications/cancelled", requestId=id)
+        self.cancelled[id] = self.waiting.pop(id)
+        self.tally["cancellations"] += 1
 
-    def sample(self):
-        server = self.server
-        self.samples.append(
-            (server.num_threads(), server.num_fds(), server.memory_info().rss >> 20)
+    def interrupt(self):
+        """Cancel a wide plan, or kill its worker, in mid-commit. Then look at its files at once."""
+        token = f"t0{self.tally['calls']}"
+        sign = self.calls.project / self.random.choice(["wide", WIDE[0], WIDE[1]])
+        by_kill = self.random.random() < 0.3
+        before, workers = sign.stat().st_mtime_ns, self.workers()
+        id = self.send(self.calls.plan_of(token, WIDE))
+        deadline = time.monotonic() + 1
+        while sign.stat().st_mtime_ns == before and time.monotonic() < deadline:
+            time.sleep(0.0002)
+        begun = sign.stat().st_mtime_ns != before
+        if by_kill:
+            for process in workers:
+                with suppress(psutil.Error):
+                    if any("/locks/" in file.path for file in process.open_files()):
+                        process.kill()
+            self.settle(lambda: id not in self.waiting)
+        else:
+            self.cancel(id)
+        self.tally["plans interrupted in mid-commit"] += begun
+        witnesses = {self.send(call) for call in self.calls.witnesses(token)}
+        self.settle(lambda: not witnesses & self.waiting.keys())
+
+    def disk(self):
+        self.begin_spell("full disks", self.full_disk(self.random.choice([0, 0, 1, 4, 70]) << 12))
+
+    def limits(self):
+        limit, amount = self.random.choice(
+            [(resource.RLIMIT_NOFILE, spare) for spare in (0, 1, 3)]
+            + [(resource.RLIMIT_FSIZE, size) for size in (0, 100, 4096)]
         )
+        victims = self.random.choice([[self.server], self.workers()])
+        self.begin_spell("limits", limited(self.server, victims, limit, amount))
 
-    def audit(self):
-        """After the server has gone. Starting another repairs what a killed worker left."""
-        assert run_loom(self.project, "call", "directory_list").returncode == 0
-        lines = {}
-        for name in FILES:
-            text = (self.project / name).read_text()
-            lines[name] = Counter(text.split())
-            assert WHOLE.fullmatch(text) and max(lines[name].values()) == 1, f"{name} is torn"
-        assert all(token in lines[name] for name, token in self.edits), "an edit was lost"
-        for (first, second), token in self.pairs:
-            assert lines[first][token] == lines[second][token], f"plan {token} is half applied"
-        assert not git(self.project, "ls-files", "--others"), "a file was left"
-        exported = self.project.parent / "decisions.jsonl"
-        assert run_loom(self.project, "decisions", "export", exported).returncode == 0
-        titles = {json.loads(line).get("title") for line in exported.read_text().splitlines()}
-        assert titles >= {*self.decisions}, "a decision was lost"
+    def begin_spell(self, name, hardship):
+        """A spell ends by the clock, so that a server which waits it out is not waited for."""
+        seconds, begun = self.random.uniform(0.05, 0.3), threading.Event()
+
+        def last():
+            try:
+                with hardship:
+                    begun.set()
+                    time.sleep(seconds)
+            finally:
+                begun.set()
+                self.spell_ended = time.monotonic()
+
+        if self.spell.done():
+            self.spell.result()
+            self.spell = self.spells.submit(last)
+            begun.wait()
+            self.tally[name] += 1
+
+    def settle(self, enough):
+        while not enough():
+            self.judge(self.wire.expect(lambda message: "method" not in message))
+        self.wire.unclaimed.clear()
+
+    def judge(self, answer):
+        """A cancelled call may have one answer, which crossed its cancellation, or none."""
+        sent = self.waiting.pop(answer["id"], None) or self.cancelled.pop(answer["id"], None)
+        if not sent:
+            self.broken["a second answer came"].append(answer)
+            return
+        call, began = sent
+        if "error" in answer:
+            failure, text = str(answer["error"]["code"]), answer["error"]["message"]
+        else:
+            text = answer["result"]["content"][0]["text"]
+            failure = answer["result"].get("isError") and text.partition(":")[0]
+        self.tally[failure or "ok"] += 1
+        starved = not self.spell.done() or began < self.spell_ended
+        evidence = f"{call.tool}{' in a spell' * starved}: {text!r}"
+        if not failure:
+            try:
+                call.check(text)
+            except AssertionError as error:
+                self.broken[str(error)].append(evidence)
+        elif failure not in CUT_OFF:
+            if call.token:
+                self.calls.refused.append((call.token, evidence))
+            if not (starved and failure in STARVED):
+                self.broken[f"a call failed as {failure}"].append(evidence)
+
+    def workers(self):
+        """Workers, their keepers and the indexer run the server's Python. Commands do not."""
+        found, python = [], self.server.exe()
+        for process in self.server.children(recursive=True):
+            self.calls.pids.add(process.pid)
+            with suppress(psutil.Error):
+                if process.exe() == python:
+                    found.append(process)
+        return found
+
+    def run(self, calls, kills=0, faults=()):
+        """Make calls amid these faults, and return how the processes grew."""
+        growth = Growth(self.server)
+        for number in range(1, calls + 1):
+            self.settle(lambda: len(self.waiting) < WINDOW)
+            self.send(self.calls.draw(f"t{self.tally['calls'] + 1}"))
+            self.tally["calls"] += 1
+            for fault in [name for name in faults if self.random.random() < 1 / FAULTS[name]]:
+                getattr(self, fault)()
+            if kills and number % (calls // kills) == 0:
+                self.kill()
+            if number % 100 == 0 and self.spell.done():
+                growth.sample(self.workers())
+        self.spell.result()
+        self.settle(lambda: not self.waiting)
+        return growth
+
+    def end(self):
+        process, project = self.wire.process, self.calls.project
+        self.workers()
+        process.stdin.close()
+        assert process.wait(10) == 0
+        for message in map(json.loads, process.stdout):
+            if "id" in message:
+                self.judge(message)
+        all_end([pid for pid in self.calls.pids if _is_ours(pid, project)] or [process.pid])
 
 
 def _role(process):
-    """Workers, their keepers and the indexer are Loom's. Commands are the user's."""
     with suppress(psutil.Error):
-        line = " ".join(process.cmdline())
-        if "loom_supervisors.keeper" in line:
-            return "indexer" if "index" in line.rpartition(" call ")[2] else "process"
+        return (
+            "indexer"
+            if "index" in " ".join(process.cmdline()).rpartition(" call ")[2]
+            else "process"
+        )
     return None
-
-
-def storm(project, calls, kills, seed):
-    """The tally, and samples of threads, descriptors and MiB. A broken promise raises."""
-    git(project, "init", "-q")
-    commit(project, dict.fromkeys(FILES, "BEGIN\nEND\n"))
-    script = (sys.executable, Path(__file__).with_name("server.py"))
-    with Wire(project, command=script, revision=OLD) as wire:
-        run = Storm(wire, project, seed)
-        for number in range(1, calls + 1):
-            run.settle(WINDOW - 1)
-            run.call(f"t{number}")
-            if number % (calls // kills) == 0:
-                run.kill()
-                run.sample()
-                wire.unclaimed.clear()
-        run.settle(0)
-        run.pids.update(process.pid for process in run.server.children(recursive=True))
-        wire.process.stdin.close()
-        assert wire.process.wait(10) == 0
-        assert not [line for line in wire.process.stdout if "id" in json.loads(line)]
-        all_end([pid for pid in run.pids if _is_ours(pid, project)] or [wire.process.pid])
-    run.audit()
-    assert run.tally["ok"] > calls / 2, run.tally
-    return run.tally, run.samples
 
 
 def _is_ours(pid, project):
@@ -200,28 +213,61 @@ def _is_ours(pid, project):
     return False
 
 
+def storm(folder, options, disk):
+    """Run it with the project, the state and the server's temp folder all inside `folder`."""
+    for name in "project", "temp":
+        (folder / name).mkdir()
+    os.environ.update({f"XDG_{k}_HOME": f"{folder}/{k}" for k in ("CONFIG", "STATE", "CACHE")})
+    for role in "AUTHOR", "COMMITTER":
+        os.environ.update({f"GIT_{role}_NAME": "Test", f"GIT_{role}_EMAIL": "t@example.com"})
+    calls = Calls(folder / "project", random.Random(options.seed))
+    script = (sys.executable, Path(__file__).with_name("server.py"))
+    environment = os.environ | {"TMPDIR": f"{folder}/temp"}
+    with Wire(calls.project, command=script, revision=OLD, env=environment) as wire:
+        run = Storm(wire, calls, disk, options.seed)
+        with run.spells:
+            rough = run.run(options.calls, options.kills, options.faults)
+        # Amid kills no worker lives long enough for a leak to show.
+        calm = run.run(options.calls // 10 if options.calm is None else options.calm)
+        run.end()
+    for promise, evidence in calls.audit():
+        run.broken[promise].append(evidence)
+    if run.tally["ok"] <= options.calls / 2:
+        run.broken["most calls failed"].append(run.tally["ok"])
+    lines = []
+    for name, early, late, grown in [*rough.of_the_whole(), *calm.of_each_process()]:
+        lines.append(f"{name}: {early}, then {late}")
+        if grown:
+            run.broken[f"{' and '.join(grown)} grew"].append(lines[-1])
+    return run, lines
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     for name, default in ("calls", 100_000), ("kills", 1000), ("seed", 1):
         parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--calm", type=int, help="calls without faults at the end: a tenth more")
+    parser.add_argument("--faults", nargs="*", choices=FAULTS, default=[*FAULTS])
+    parser.add_argument("--log", default=os.devnull, help="a file for the server's log")
     options, began = parser.parse_args(), time.monotonic()
-    with tempfile.TemporaryDirectory() as folder:
-        (project := Path(folder, "project").resolve()).mkdir()
-        os.environ.update({f"XDG_{k}_HOME": f"{folder}/{k}" for k in ("CONFIG", "STATE", "CACHE")})
-        for role in "AUTHOR", "COMMITTER":
-            os.environ.update({f"GIT_{role}_NAME": "Test", f"GIT_{role}_EMAIL": "t@example.com"})
-        with open(os.devnull, "w") as sys.stdout:  # Wire prints the server's log of every kill.
-            tally, samples = storm(project, options.calls, options.kills, options.seed)
-        sys.stdout = sys.__stdout__
-    print(f"{time.monotonic() - began:.0f} s:", json.dumps(tally, sort_keys=True))
-    fifth = len(samples) // 5
-    early, late = (
-        [median(column) for column in zip(*part, strict=True)]
-        for part in (samples[fifth : 2 * fifth], samples[-fifth:])
-    )
-    print(f"Median threads, descriptors and MiB in the second fifth: {early}; in the last: {late}")
-    assert all(after <= before * 1.2 for before, after in zip(early, late, strict=True))
+    if "disk" in options.faults and not enter_namespace():
+        print("The full disk is left out: `unshare` cannot make a private mount namespace here.")
+        options.faults.remove("disk")
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Disk(folder) if "disk" in options.faults else nullcontext() as disk,
+        open(options.log, "w") as log,
+        redirect_stdout(log),  # Wire prints the server's log.
+    ):
+        run, growth = storm(Path(folder).resolve(), options, disk)
+    print(f"{time.monotonic() - began:.0f} s:", json.dumps(run.tally, sort_keys=True))
+    print("Median threads, descriptors and MiB, in the second fifth and in the last:")
+    print(*(f"  {line}" for line in growth or ["too few calls to tell"]), sep="\n")
+    for promise, evidence in run.broken.items():
+        print(f"Broken {len(evidence)} times: {promise}")
+        print(*(f"  {str(each)[:400]}" for each in evidence[:5]), sep="\n")
+    return bool(run.broken)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
