@@ -34,9 +34,9 @@ STAGES = [
 class Search:
     """The points of one scenario. A stage goes on from each distinct state that others left."""
 
-    def __init__(self, folder, scenario, points, failures):
+    def __init__(self, folder, scenario):
         self.folder, self.scenario = folder, scenario
-        self.points, self.failures = points, failures
+        self.points, self.failures = Counter(), defaultdict(list)
         self.seen = set()
 
     def run(self, stages, every_fault):
@@ -60,7 +60,7 @@ class Search:
                 fresh.append(steps)
             self.points[STAGES[number]] += 1
             for problem in trial.finish():
-                self.failures[problem].append((self.scenario, *steps))
+                self.failures[problem].append(tuple(steps))
             if fresh and fresh[-1] is steps:
                 again = self.trial([])
                 for step in steps:
@@ -124,19 +124,23 @@ def tell(trial, step):
 
 
 def search(folder, scenarios, stages, every_fault):
-    points, failures, began = Counter(), defaultdict(list), time.monotonic()
+    points, kinds, failed, began = Counter(), Counter(), 0, time.monotonic()
     for scenario in scenarios:
-        before = points.total()
-        Search(folder, scenario, points, failures).run(stages, every_fault)
-        print(f"{points.total() - before:7,} points: {scenario}", flush=True)
+        found = Search(folder, scenario)
+        found.run(stages, every_fault)
+        points += found.points
+        failed += len({story for stories in found.failures.values() for story in stories})
+        print(f"{found.points.total():7,} points: {scenario}")
+        for problem, stories in found.failures.items():
+            kinds[problem] += len(stories)
+            print(f"{len(stories):11,} failures: {problem}")
+            print(f"{'':11} such as: {scenario} --replay", *min(stories, key=len))
+        sys.stdout.flush()
+    print("In all:")
     for stage, count in points.items():
         print(f"{count:7,} points: {stage}")
-    for problem, stories in failures.items():
-        print(f"{len(stories):7,} failures: {problem}")
-        for scenario, count in Counter(story[0] for story in stories).items():
-            _, *steps = min((story for story in stories if story[0] == scenario), key=len)
-            print(f"{count:11,} such as: {scenario} --replay", *steps)
-    failed = len({story for stories in failures.values() for story in stories})
+    for problem, count in kinds.items():
+        print(f"{count:7,} failures: {problem}")
     seconds = f"{time.monotonic() - began:.0f} s, {sum(os.times()[:4]):.0f} s of CPU"
     print(f"{points.total():,} points, {failed:,} failures ({seconds})")
     return bool(failed)
