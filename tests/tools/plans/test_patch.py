@@ -88,7 +88,6 @@ def test_a_diff_in_another_common_shape_applies(plan, project, diff):
         ("no_match", NAMES + "@@ -2 +2 @@\n-    go()\n+x\n", "1 tab"),
         ("ambiguous", NAMES + "@@ -9 +9 @@\n-a\n+x\n", "line 1 and at line 3"),
         ("parse_error", NAMES + "@@ -1,2 +1,2 @@\n-a\n+x\n", "bare @@"),
-        ("parse_error", NAMES + "@@ -1 +1 @@\n-a\n+x\n+y\n", "bare @@"),
         ("parse_error", NAMES + "@@\n-\tgo()\nunmarked\n+x\n", "must start with"),
         ("parse_error", "@@ -1 +1 @@\n-a\n+x\n", "--- a/FILE"),
         ("parse_error", "just words", "changes no file"),

@@ -25,7 +25,7 @@ def ExecutePlan(
     replace: old, new, regex (RE2; \\1 expands), replace_all, expect (total count). glob and
     exclude, instead of path, replace every match.
 
-    patch.apply: diff (unified; no path).
+    patch.apply: diff (unified or *** Begin Patch; no path).
 
     JSON, YAML, TOML: doc.set, doc.ensure (if absent), doc.append, doc.prepend, doc.merge: selector
     (a.b[0], a[name=x]), value (text) or value_json. doc.delete: selector. doc.move: selector, to.
