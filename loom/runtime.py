@@ -15,17 +15,17 @@ from loom.gateway.hub import Gateway
 from loom.indexer import Index
 from loom.jobs.registry import Jobs
 from loom.modules.loader import Modules
+from loom.repairs import Repairs
 from loom.router import Route, Router, outcome
 from loom.sandbox.policy import Sandbox
 from loom.scratch import Scratch, sweep
 from loom.settings.guards import never_looser
 from loom.settings.load import load, sources
-from loom.settings.places import find_root, state_folder
+from loom.settings.places import find_root
 from loom.telemetry import log
 from loom.toolbox import Toolbox
 from loom_supervisors import Address, Port, Supervisor
 from loom_tools import Result, ToolError
-from loom_tools.changeset.store import Store
 from loom_tools.context import NO_PROJECT
 
 if TYPE_CHECKING:
@@ -51,6 +51,7 @@ class Runtime:
         self.supervisor: Supervisor | None = None
         self.toolbox = Toolbox(self)
         self.jobs = Jobs(self)
+        self.repairs = Repairs(self.root)
         self.gateway = Gateway(self)
         self.started = time.time()
         self.serving = False
@@ -82,8 +83,8 @@ class Runtime:
         supervisor.own(self._close)
         if self.root and self.server.tools is None:
             self._modules = Modules(self, self.root)
-        if not self.settings.mcp.read_only:
-            Store(state_folder()).recover()
+        self.repairs.read_only = self.settings.mcp.read_only
+        self.repairs.recover()
         self._apply(_START_PATIENCE if serving else None)
 
     def reload(self) -> None:
@@ -193,8 +194,9 @@ class Runtime:
             specs += self._modules.load(settings.tools.modules, patience, warnings)
         if self.server.tools is None:
             specs += self.gateway.configure(settings, [spec.name for spec in specs], warnings)
-        if settings.mcp.read_only and self.root:
-            warnings += _unfinished(self.root)
+        self.repairs.read_only = settings.mcp.read_only
+        if settings.mcp.read_only:
+            warnings += self.repairs.review(wait=0)
         with self._login_lock:
             self.settings, self._environment = settings, None
         self.index.adjust()
@@ -211,13 +213,5 @@ class Runtime:
             port.close()
         for port in self._ports.copy():
             port.wait(max(0, deadline - time.monotonic()))
+        self.repairs.review(wait=2)
         self.scratch.remove()
-
-
-def _unfinished(root: Path) -> list[str]:
-    return [
-        f"A change ({record.id}) to {len(record.entries)} files, from {record.entries[0].path}, "
-        "was left unfinished, so they may be mixed. The next Loom that can write will repair it."
-        for record in Store(state_folder()).unfinished()
-        if Path(record.entries[0].path).is_relative_to(root)
-    ]

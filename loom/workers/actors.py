@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from opentelemetry import context, propagate, trace
 
+from loom.builtin import WRITERS
 from loom.call import Call
+from loom.repairs import COMMIT_WAIT
 from loom.telemetry.observe import Observer
 from loom.workers.execute import Data, Executor, Link
 from loom.workers.requests import Requests
@@ -36,9 +38,16 @@ class _ToolWorker(Worker):
     def work(self, call: Call) -> Result:
         self._call = call
         call.start_clock()
+        repairs = self._runtime.repairs
+        # A writer waits for its own files alone, when it locks them.
+        notes = repairs.review(
+            0 if call.tool in WRITERS else min(COMMIT_WAIT, (call.seconds or 0) / 2)
+        )
+        if call.returns == "tool" and not call.parent:
+            notes += repairs.take_notices()
         result = self._perform(call, Requests(self._runtime, call))
         self._call = None
-        return result
+        return result._replace(notes=[*notes, *result.notes]) if notes else result
 
     def describe(self) -> dict[str, Any]:
         return {"busy": self.busy}
@@ -127,6 +136,7 @@ class ProcessWorker(_ToolWorker):
         if not self.alive:  # Killed meanwhile, when there was no port yet to close.
             port.close()
         port.monitor(lambda _: self.tell(port))
+        port.monitor(lambda _: self._runtime.repairs.recover())
         try:
             port.send(self._boot_data)
         except ChannelClosed:

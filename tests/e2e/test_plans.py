@@ -22,8 +22,8 @@ KILLS = int(os.environ.get("PLAN_KILLS", 6))
 SERVER = [
     sys.executable,
     "-c",
-    "from loom import Server; from loom_tools.plans.tool import ExecutePlan; "
-    "Server(tools=[ExecutePlan], project='.').run()",
+    "from loom import DirectoryList, ExecutePlan, Server; "
+    "Server(tools=[ExecutePlan, DirectoryList], project='.').run()",
 ]
 
 
@@ -92,7 +92,7 @@ def wait_for_step(project, step):
 @pytest.mark.timeout(60 + 10 * KILLS)
 def test_kills_at_random_moments_never_leave_a_mixed_state_after_recovery(project):
     chance, seen = random.Random(5), Counter()
-    journal = os.path.join(state_folder(), "changes/v1/journal")
+    journal = os.path.join(state_folder(), "changes/v2/journal")
     write(project, {".loom.toml": "[supervisor]\nmax_restarts = 1000\n"})
     with ExitStack() as servers:
         wire = servers.enter_context(Wire(project, SERVER))
@@ -125,16 +125,9 @@ def test_kills_at_random_moments_never_leave_a_mixed_state_after_recovery(projec
             if victim == "server":
                 servers.close()
                 wire = servers.enter_context(Wire(project, SERVER))
-            else:
-                write_elsewhere(wire, kill)
+            if wire.answer(wire.begin("directory_list"))["result"].get("isError"):
+                wire.call("directory_list")  # Its idle worker was killed too.
             assert files(project) in (OLD, NEW), kill
             assert os.listdir(journal) == []
     print(*(f"{victim}: {count} {what}" for (victim, what), count in seen.items()), sep="\n")
     assert seen["worker", "in mid-commit"] + seen["server", "in mid-commit"] > 0
-
-
-def write_elsewhere(wire, number):
-    """A worker that was killed while idle can cost the next call, before its death is known."""
-    step = {"op": "file.create", "path": "other", "content": str(number), "force": True}
-    if wire.answer(wire.begin("execute_plan", operations=[step]))["result"].get("isError"):
-        wire.call("execute_plan", operations=[step])

@@ -78,7 +78,8 @@ with changeset(workspace, paths := [workspace.root / name for name in "ab"], too
     before = snapshot(project)
     with Server(project=project, settings={"mcp.read_only": True}).start() as running:
         assert "left unfinished" in running.call("server_info")["warnings"][0]
-        assert [running.call("file_read", path=name) for name in "ab"] == ["new", "old"]
+        text, note = running.call("file_read", path="a").splitlines()
+        assert text == "new" and "left unfinished, so they may be mixed" in note
     assert snapshot(project) == before
     with Server(project=project).start() as running:
         assert (project / "a").read_text() == "old" and not running.call("server_info")["warnings"]

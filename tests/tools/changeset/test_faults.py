@@ -9,10 +9,8 @@ import sys
 
 import pytest
 
-from loom_tools import Context, ToolSettings
 from loom_tools.changeset.staging import changeset
 from loom_tools.changeset.store import Store
-from loom_tools.files.read import FileRead
 from support.repos import write
 
 OLD, NEW = b"old\n" * 2000, b"NEW!\n" * 20_000
@@ -33,11 +31,24 @@ def interfere(event, arguments):
             os.kill(os.getpid(), signal.SIGKILL)
         if left == -1:
             raise OSError(errno.ENOSPC, "No space left on device")
-    elif fault.startswith("limit") and event == "open" and str(arguments[0]).startswith(
-        state + "/changes" if fault == "limit-journal" else root
-    ):
-        resource.setrlimit(resource.RLIMIT_FSIZE, (left, left))
+    elif fault.startswith("limit") and event == "open" and isinstance(arguments[0], str):
+        if arguments[0].startswith(state + "/changes" if fault == "limit-journal" else root):
+            resource.setrlimit(resource.RLIMIT_FSIZE, (left, -1))
+    elif fault == "term" and event == "os.rename" and arguments[1].endswith("plain"):
+        os.kill(os.getpid(), signal.SIGTERM)
 
+def unlimited(write):
+    def append(*arguments):  # Only the journal is written with os.write.
+        limit = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (-1, -1))
+        try:
+            return write(*arguments)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limit)
+    return append
+
+if fault != "limit-journal":
+    os.write = unlimited(os.write)
 if fault == "limit-kill":
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
@@ -52,6 +63,7 @@ except ToolError as error:
     print(error)
 """
 
+MOUNT = ["unshare", "-rm", "sh", "-c"]
 PLAN = ["plain", "linked", "d/e/made", "-gone"]
 BEFORE = {"plain": OLD, "linked": OLD, "twin": OLD, "gone": OLD}
 AFTER = {"plain": NEW, "linked": NEW, "twin": NEW, "d": None, "d/e": None, "d/e/made": NEW}
@@ -79,7 +91,8 @@ def tree(folder):
 
 
 def journal(workspace):
-    return os.listdir(workspace.state / "changes/v1/journal")
+    names = os.listdir(workspace.state / "changes/v2/journal")
+    return [name for name in names if not name.endswith(".notice")]
 
 
 def test_a_kill_at_any_step_of_a_many_file_change_is_settled_all_or_nothing(workspace, history):
@@ -89,7 +102,7 @@ def test_a_kill_at_any_step_of_a_many_file_change_is_settled_all_or_nothing(work
         if done.returncode != -signal.SIGKILL:
             break
         Store(workspace.state).recover()
-        made = bool(history.changes())
+        made = [history.summary(change).tool for change in history.changes()] == ["test"]
         assert tree(workspace.root) == (AFTER if made else BEFORE), step
         assert journal(workspace) == []
         outcomes.add(made)
@@ -101,7 +114,8 @@ def test_a_failure_at_any_step_of_a_many_file_change_changes_nothing(workspace):
     for step in itertools.count():
         done = run(workspace, "fail", step, PLAN)
         assert done.returncode == 0, done.stderr
-        if not done.stdout:
+        if not done.stdout:  # The change is committed, so a failure to tidy up does not undo it.
+            Store(workspace.state).recover()
             break
         assert done.stdout.startswith("error[io_error]")
         assert (tree(workspace.root), journal(workspace)) == (BEFORE, []), step
@@ -118,13 +132,12 @@ def test_a_write_that_runs_out_of_room_leaves_the_old_content(workspace, fault, 
 
 @pytest.mark.parametrize("link", ["true", "ln f twin"], ids=["replaced", "in place"])
 def test_a_disk_that_really_fills_keeps_the_old_content(workspace, link):
-    mount = ["unshare", "-rm", "sh", "-c"]
     small = 'mount -t tmpfs -o size=32k none "$0"'
-    if not shutil.which("unshare") or subprocess.run([*mount, small, workspace.root]).returncode:
+    if not shutil.which("unshare") or subprocess.run([*MOUNT, small, workspace.root]).returncode:
         pytest.skip("needs a private mount namespace")
     script = f'{small} && cd "$0" && echo old > f && {link} && "$@" && rm -f twin && ls -A && cat f'
     writer = command(workspace, "none", 0, ["f"])
-    output = subprocess.check_output([*mount, script, workspace.root, *writer], text=True)
+    output = subprocess.check_output([*MOUNT, script, workspace.root, *writer], text=True)
     assert output.splitlines() == [
         "error[io_error]: f: No space left on device. Free some disk space and try again.",
         "f",
@@ -132,36 +145,43 @@ def test_a_disk_that_really_fills_keeps_the_old_content(workspace, link):
     ]
 
 
+def test_a_full_disk_cuts_no_file_short_when_one_shrinks_and_another_grows(workspace):
+    small = 'mount -t tmpfs -o size=256k none "$0"'
+    if not shutil.which("unshare") or subprocess.run([*MOUNT, small, workspace.root]).returncode:
+        pytest.skip("needs a private mount namespace")
+    made = "yes old | head -c 200000 > big && ln big big2 && echo old > small && ln small small2"
+    compared = "yes old | head -c 200000 | cmp big && cat small"
+    script = f'{small} && cd "$0" && {made} && "$@" && {compared}'
+    writer = command(workspace, "none", 0, ["big", "small"])
+    output = subprocess.check_output([*MOUNT, script, workspace.root, *writer], text=True)
+    assert output.splitlines() == [
+        "error[io_error]: small: No space left on device. Free some disk space and try again.",
+        "old",
+    ]
+
+
 def test_a_kill_in_mid_write_leaves_the_old_content_and_the_next_write_tidies_up(workspace):
     assert run(workspace, "limit-kill", 3000, ["plain"]).returncode == -signal.SIGXFSZ
     assert tree(workspace.root).items() > BEFORE.items()
-    workspace.write_text("other", "x")
-    assert tree(workspace.root) == BEFORE | {"other": b"x"}
+    workspace.write_text("plain", "x")
+    assert tree(workspace.root) == BEFORE | {"plain": b"x"}
 
 
-@pytest.mark.parametrize("written", [3000, 50_000])
-def test_a_torn_hard_linked_file_is_repaired_before_a_write_sees_it(workspace, written):
-    run(workspace, "limit-kill", written, ["linked"])
+def test_a_torn_hard_linked_file_is_repaired_before_a_write_sees_it(workspace):
+    run(workspace, "limit-kill", 50_000, ["linked"])
     twin = workspace.root / "twin"
-    assert twin.read_bytes() == NEW[:written] + OLD[written:]
+    assert twin.read_bytes() == OLD + NEW[len(OLD) : 50_000]
     with changeset(workspace, [twin], tool="test") as change:
         assert change.read(twin) == OLD
 
 
-@pytest.mark.parametrize(("read_only", "first_line"), [(False, "old\n"), (True, "NEW!\n")])
-def test_a_read_repairs_a_torn_file_unless_the_server_is_read_only(
-    workspace, read_only, first_line
-):
-    run(workspace, "limit-kill", 3000, ["linked"])
-    settings = ToolSettings(read_only=read_only)
-    ctx = Context(
-        workspace=workspace, settings=settings, host=None, deadline=0, client="test", state=None
-    )
-    assert FileRead(ctx, path="twin", limit=1).text == first_line
+def test_a_writer_that_is_told_to_stop_takes_its_change_back_first(workspace):
+    assert run(workspace, "term", 0, PLAN).returncode == -signal.SIGTERM
+    assert tree(workspace.root) == BEFORE
 
 
 def test_recovery_leaves_a_file_that_a_person_has_changed_since(workspace):
-    run(workspace, "limit-kill", 3000, ["linked"])
+    run(workspace, "limit-kill", 50_000, ["linked"])
     mine = b"mine\n" * 3000
     (workspace.root / "linked").write_bytes(mine)
     Store(workspace.state).recover()

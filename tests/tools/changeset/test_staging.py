@@ -10,6 +10,7 @@ from loom_tools import ToolError
 from loom_tools.changeset.history import MAX_AGE
 from loom_tools.changeset.record import Entry, Version
 from loom_tools.changeset.staging import changeset
+from loom_tools.changeset.store import Store
 from support.repos import write
 
 
@@ -105,10 +106,12 @@ def test_a_held_lock_makes_a_second_writer_busy_until_it_is_released(workspace, 
 
 def test_rubbish_in_the_journal_stops_no_write(workspace):
     put(workspace, "f", b"1")
-    journal = workspace.state / "changes/v1/journal"
-    write(journal, {".DS_Store": "", "a.1": "{}\n", "b.2": '{"format', "c.3": "[]\n"})
+    journals = [workspace.state / f"changes/v{version}/journal" for version in (1, 2)]
+    for journal in journals:
+        write(journal, {".DS_Store": "", "a.1": "{}\n", "b.2": '{"format', "c.3": "[]\n"})
     assert put(workspace, "f", b"2")
-    assert os.listdir(journal) == [".DS_Store"]
+    Store(workspace.state).recover()
+    assert [os.listdir(journal) for journal in journals] == [[".DS_Store"]] * 2
 
 
 def test_a_damaged_record_is_not_believed(workspace, history):
@@ -134,9 +137,57 @@ def test_pruning_drops_the_oldest_changes_but_never_the_latest(workspace, histor
     assert history.changes() == changes[3:]
 
 
-def test_a_later_write_prunes_changes_past_their_age(workspace, history):
-    long_ago = time.time() - MAX_AGE - 60
-    for path in stored(workspace, put(workspace, "f", b"1")).parent.iterdir():
-        os.utime(path, (long_ago, long_ago))
+def test_a_later_write_prunes_changes_past_their_age(workspace, history, monkeypatch):
+    put(workspace, "f", b"1")
+    later = time.time() + MAX_AGE + 60
+    monkeypatch.setattr(time, "time", lambda: later)
     latest = put(workspace, "f", b"2")
     assert history.changes() == [latest]
+
+
+def test_many_small_changes_never_take_the_history_past_its_cap(workspace, history, monkeypatch):
+    monkeypatch.setattr("loom_tools.changeset.history.MAX_BYTES", 100_000)
+    for number in range(30):
+        put(workspace, "f", bytes([number]) * 5000)
+        sizes = [stored(workspace, change).stat().st_size for change in history.changes()]
+        assert sum(sizes) <= 100_000
+    assert len(sizes) == 9
+
+
+def test_a_change_sorts_after_an_earlier_one_though_the_clock_stepped_back(
+    workspace, history, monkeypatch
+):
+    first = put(workspace, "f", b"1")
+    earlier = time.time_ns() - 3600 * 10**9
+    monkeypatch.setattr(time, "time_ns", lambda: earlier)
+    second = put(workspace, "g", b"2")
+    assert history.changes() == [first, second]
+
+
+def test_a_slow_change_keeps_no_unrelated_file_waiting(workspace, project):
+    with changeset(workspace, [project / str(number) for number in range(2000)], tool="slow"):
+        for name in "abcdefgh":
+            with changeset(workspace, [project / name], tool="quick", wait=0) as change:
+                change.write(project / name, b"written")
+                assert change.commit()
+
+
+def test_two_names_of_one_file_share_a_lock(workspace, project):
+    write(project, {"f": "old"})
+    (project / "twin").hardlink_to(project / "f")
+    with (
+        changeset(workspace, [project / "f"], tool="first"),
+        pytest.raises(ToolError, match=r"error\[busy\]"),
+        changeset(workspace, [project / "twin"], tool="second", wait=0),
+    ):
+        pass
+
+
+def test_a_changeset_keeps_its_locks_after_a_commit(workspace, project):
+    with changeset(workspace, [project / "f"], tool="first") as change:
+        for content in b"1", b"2":
+            change.write(project / "f", content)
+            change.commit()
+        with pytest.raises(ToolError, match="busy"):
+            changeset(workspace, [project / "f"], tool="second", wait=0).__enter__()
+    assert (project / "f").read_bytes() == b"2"

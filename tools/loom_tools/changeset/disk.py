@@ -1,19 +1,26 @@
-"""Carrying out a journalled change in the work tree, and settling one that was interrupted.
+"""The steps that carry out a journalled change in the work tree.
 
-The caller holds the locks of every file in the record.
+Until the journal says `committed`, each step can be taken back, and leaves a trace that no other
+program would leave:
+
+- A replacement keeps the modification time that was logged for its temporary file.
+- A deleted file is only renamed to a temporary name.
+- A file that is overwritten in place is not yet cut short, and a line end follows its new content.
+
+`recovery` reads those traces, and removes the last two once the change is committed.
 """
 
 import errno
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
+from loom_tools.changeset.journal import JournalFile
 from loom_tools.changeset.record import Entry, Record, Version
 from loom_tools.errors import ToolError, os_errors
 
-_BLOCK = 1 << 16
 _NO_FILE = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG)
 
 
@@ -42,87 +49,141 @@ def needs_in_place(path: str, status: os.stat_result) -> bool:
     return status.st_nlink > 1 or not ours or not os.access(os.path.dirname(path), os.W_OK)
 
 
-def apply(record: Record) -> None:
-    """Make the change. Whatever needs disk space comes before the first rename."""
+def apply(record: Record, journal: JournalFile, before_step: Callable[[], None]) -> None:
+    """Take every step of the change. Whatever needs disk space comes before the first rename."""
+
+    @contextmanager
+    def step(path: str) -> Iterator[None]:
+        before_step()
+        with writing(path, path.removeprefix(os.path.join(record.root, ""))):
+            yield
+
     for folder in record.folders:
-        with writing(folder, os.path.relpath(folder, record.root)):
+        with step(folder):
             os.makedirs(folder, exist_ok=True)
-    steps = sorted(enumerate(record.entries), key=lambda step: not step[1].in_place)
-    # All are written before any is synced, so that the disk takes them together.
-    replaced = [
-        (index, entry, entry.after) for index, entry in steps if entry.after and not entry.in_place
+    steps = [
+        (index, entry, temporary(record.id, index, entry.path))
+        for index, entry in sorted(enumerate(record.entries), key=lambda each: not each[1].in_place)
     ]
-    alone = len(replaced) == 1
-    for index, entry, version in replaced:
-        with writing(entry.path, _name(record, entry)):
-            _prepare(_temporary(record, index), entry.path, version, sync=alone)
-    for index, entry, _ in [] if alone else replaced:
-        with (
-            writing(entry.path, _name(record, entry)),
-            open(_temporary(record, index), "rb", 0) as file,
-        ):
-            os.fsync(file.fileno())
-    for index, entry in steps:
-        with writing(entry.path, _name(record, entry)):
+    # All are written before any is synced, so that the disk takes them together.
+    alone, prepared = len(steps) == 1, []
+    for index, entry, spare in steps:
+        if entry.after and not entry.in_place:
+            with step(entry.path):
+                status = prepare(spare, entry.path, entry.after, sync=alone)
+            prepared.append((index, status.st_mtime_ns, status.st_mode))
+    for _, entry, spare in steps:
+        if entry.after and not entry.in_place and not alone:
+            with step(entry.path), open(spare, "rb", 0) as file:
+                os.fsync(file.fileno())
+    journal.log("prepared", *prepared)
+    if not (alone and prepared):  # One rename is whole even after a power cut.
+        journal.sync()
+    for index, entry, spare in steps:
+        with step(entry.path):
             if entry.after is None:
-                os.unlink(entry.path)
+                os.rename(entry.path, spare)
             elif entry.in_place:
-                _overwrite(entry.path, entry.after)
+                journal.log("overwriting", index, os.lstat(entry.path).st_ino)
+                journal.sync()
+                _overwrite(entry)
             else:
-                os.replace(_temporary(record, index), entry.path)
+                os.replace(spare, entry.path)
 
 
-def is_applied(record: Record) -> bool:
-    return all(map(_is_made, record.entries))
+def temporary(change: str, index: int, path: str) -> str:
+    """A name beside the file, so that a rename is atomic, and one that recovery can find."""
+    return f"{os.path.dirname(path)}/.loom-{change}-{index}.tmp"
 
 
-def roll_back(record: Record) -> None:
-    """Take back whatever part of the change was made. Safe to interrupt and to repeat.
-
-    A file that holds neither the change nor a torn part of it was edited since, and is left.
-    """
-    for index in range(len(record.entries)):
-        if os.path.lexists(_temporary(record, index)):
-            os.unlink(_temporary(record, index))
-    for index, entry in enumerate(record.entries):
-        if os.path.realpath(entry.path) != entry.path:
-            continue  # a link has appeared on the way, and may lead anywhere
-        if not (_is_made(entry) or _is_torn(entry)):
-            continue
-        if entry.before is None:
-            os.unlink(entry.path)
-        elif entry.in_place:
-            _overwrite(entry.path, entry.before)
-        elif os.path.isdir(os.path.dirname(entry.path)):
-            _prepare(_temporary(record, index), entry.path, entry.before)
-            os.replace(_temporary(record, index), entry.path)
-    for folder in reversed(record.folders):
-        with suppress(OSError):
-            os.rmdir(folder)
-
-
-def _name(record: Record, entry: Entry) -> str:
-    return entry.path.removeprefix(os.path.join(record.root, ""))
-
-
-def _temporary(record: Record, index: int) -> str:
-    """Beside the file, so that a rename is atomic, and named so that recovery can find it."""
-    return f"{os.path.dirname(record.entries[index].path)}/.loom-{record.id}-{index}.tmp"
-
-
-def _prepare(temporary: str, path: str, version: Version, sync: bool = True) -> None:
+def prepare(spare: str, path: str, version: Version, *, sync: bool = True) -> os.stat_result:
     """Write the file that will replace `path`."""
     mode = 0o666 if version.mode is None else 0o600
-    with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+    with open(os.open(spare, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
         file.write(version.content)
         file.flush()
+        # The kernel's clock for files ticks coarsely, so no other write gets this time.
+        moment = os.fstat(file.fileno()).st_mtime_ns + 1
+        with suppress(OSError):
+            os.utime(file.fileno(), ns=(moment, moment))
         _inherit(file.fileno(), path)
         if version.mode is not None:  # after the owner, since a new owner clears setuid
-            _set_mode(file.fileno(), version.mode)
+            set_mode(file.fileno(), version.mode)
         if sync:
             os.fsync(file.fileno())
         elif hasattr(os, "posix_fadvise"):  # On Linux this starts the write, and does not wait.
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        return os.fstat(file.fileno())
+
+
+def save(path: str, parts: Iterable[bytes], *, sync: bool = False) -> None:
+    """Write a private file of Loom's own state, whole or not at all."""
+    folder, name = os.path.split(path)
+    spare = f"{folder}/.{name}.tmp"
+    try:
+        with open(os.open(spare, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+            file.writelines(parts)
+            file.flush()
+            if sync:
+                os.fsync(file.fileno())
+        os.rename(spare, path)
+    except BaseException:
+        with suppress(OSError):
+            os.unlink(spare)
+        raise
+
+
+def overwritten(entry: Entry) -> bytes:
+    """What a file holds between being overwritten in place and being cut to its new length."""
+    assert entry.before and entry.after
+    return entry.after.content + b"\n" + entry.before.content[len(entry.after.content) + 1 :]
+
+
+def set_mode(descriptor: int, mode: int) -> None:
+    """Only if it differs: some file systems, and other people's files, refuse any chmod."""
+    if os.fstat(descriptor).st_mode != mode:
+        os.fchmod(descriptor, stat.S_IMODE(mode))
+
+
+def status_of(path: str) -> os.stat_result | None:
+    """None only if there is surely nothing there. Any other failure is raised."""
+    try:
+        return os.lstat(path)
+    except OSError as error:
+        if error.errno in _NO_FILE:
+            return None
+        raise
+
+
+def content_of(path: str, most: int) -> bytes | None:
+    """What is in a regular file of at most this size. None for anything else."""
+    status = status_of(path)
+    if not (status and stat.S_ISREG(status.st_mode) and status.st_size <= most):
+        return None
+    with open(path, "rb") as file:
+        return file.read()
+
+
+def holds(path: str, version: Version | None) -> bool:
+    """Whether a path has this content, or for None, has nothing. A file system may ignore modes."""
+    if version is None:
+        return status_of(path) is None
+    return content_of(path, len(version.content)) == version.content
+
+
+def _overwrite(entry: Entry) -> None:
+    """Grow the file first, so that a full disk is met while the old bytes are still there."""
+    assert entry.before and entry.after
+    target, old_size = overwritten(entry), len(entry.before.content)
+    with open(os.open(entry.path, os.O_WRONLY | os.O_NOFOLLOW), "wb") as file:
+        file.seek(old_size)
+        file.write(target[old_size:])
+        file.seek(0)
+        file.write(target[: min(old_size, len(entry.after.content) + 1)])
+        file.flush()
+        if entry.after.mode is not None:
+            set_mode(file.fileno(), entry.after.mode)
+        os.fsync(file.fileno())
 
 
 def _inherit(descriptor: int, path: str) -> None:
@@ -135,71 +196,3 @@ def _inherit(descriptor: int, path: str) -> None:
             for name in os.listxattr(path):
                 with suppress(OSError):
                     os.setxattr(descriptor, name, os.getxattr(path, name))
-
-
-def _set_mode(descriptor: int, mode: int) -> None:
-    """Only if it differs: some file systems, and other people's files, refuse any chmod."""
-    if os.fstat(descriptor).st_mode != mode:
-        os.fchmod(descriptor, stat.S_IMODE(mode))
-
-
-def _overwrite(path: str, version: Version) -> None:
-    """Write from the start and truncate last. `_is_torn` relies on that order."""
-    with open(os.open(path, os.O_WRONLY | os.O_NOFOLLOW), "wb") as file:
-        file.write(version.content)
-        file.truncate()
-        if version.mode is not None:
-            _set_mode(file.fileno(), version.mode)
-        os.fsync(file.fileno())
-
-
-def _content(path: str, most: int) -> bytes | None:
-    """What is in a regular file of at most this size. None for anything else."""
-    try:
-        status = os.lstat(path)
-    except OSError as error:
-        if error.errno in _NO_FILE:
-            return None
-        raise
-    if not stat.S_ISREG(status.st_mode) or status.st_size > most:
-        return None
-    with open(path, "rb") as file:
-        return file.read()
-
-
-def _is_made(entry: Entry) -> bool:
-    """Content decides, since a file system may ignore modes, unless only the mode changes."""
-    path, before, after, _ = entry
-    if after is None:
-        return not os.path.lexists(path)
-    if _content(path, len(after.content)) != after.content:
-        return False
-    return not before or before.content != after.content or os.lstat(path).st_mode != before.mode
-
-
-def _is_torn(entry: Entry) -> bool:
-    """Whether the file is what an interrupted overwrite leaves: new bytes, then old ones.
-
-    An interrupted repair adds old bytes in front.
-    """
-    if not (entry.in_place and entry.before and entry.after):
-        return False
-    old, new = entry.before.content, entry.after.content
-    found = _content(entry.path, max(len(old), len(new)))
-    if found is None or found == old or len(found) < len(old):
-        return False
-    position = 0
-    for source in (old, new, old):
-        position = _agree_until(found, source, position)
-    return position == len(found)
-
-
-def _agree_until(one: bytes, other: bytes, position: int) -> int:
-    """The first offset, from `position` on, at which the two differ or either ends."""
-    end = min(len(one), len(other))
-    for step in (_BLOCK, 1):
-        while position + step <= end and one.startswith(
-            other[position : position + step], position
-        ):
-            position += step
-    return position

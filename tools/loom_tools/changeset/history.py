@@ -2,17 +2,22 @@
 
 import math
 import os
+import struct
 import time
 import zlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
-from loom_tools.changeset.record import Record, Summary, dump, read, read_summary
+from loom_tools.changeset.disk import save
+from loom_tools.changeset.locks import lock
+from loom_tools.changeset.record import Record, Summary, dump, load, load_summary
 
 MAX_AGE = 14 * 24 * 3600
 MAX_BYTES = 256 << 20
 
 _PRUNE_EVERY = 600
-_LARGE = 1 << 20
+_TALLY = struct.Struct("qqq")
+"""The moment in the latest ID, the bytes stored, and when records were last pruned."""
 
 
 class History:
@@ -20,7 +25,6 @@ class History:
 
     def __init__(self, folder: str, root: str) -> None:
         self._folder = f"{folder}/{zlib.crc32(os.fsencode(root)):08x}"
-        self._stamp = f"{self._folder}/.pruned"
 
     def changes(self) -> list[str]:
         """The IDs of the changes, oldest first."""
@@ -31,45 +35,61 @@ class History:
 
     def read(self, change: str) -> Record | None:
         """One of `changes`, or None if its record is gone or damaged."""
-        return read(f"{self._folder}/{change}")
+        with suppress(FileNotFoundError), open(f"{self._folder}/{change}", "rb") as file:
+            return load(file)
+        return None
 
     def summary(self, change: str) -> Summary | None:
-        return read_summary(f"{self._folder}/{change}")
+        with suppress(FileNotFoundError), open(f"{self._folder}/{change}", "rb") as file:
+            return load_summary(file)
+        return None
+
+    def next_id(self) -> str:
+        """An ID that sorts after every other here. It follows the clock unless that steps back."""
+        with self._tally() as tally:
+            tally[0] = max(tally[0] + 1, time.time_ns() // 1000)
+            return f"{tally[0]:013x}{os.urandom(2).hex()}"
 
     def add(self, record: Record) -> None:
-        """Store a record that changes no file, and so needs no journal."""
-        path = f"{self._folder}/{record.id}"
-        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-            dump(record, file)
-
-    def create(self) -> None:
-        if not os.path.isdir(self._folder):
-            os.makedirs(self._folder, exist_ok=True)
-
-    def adopt(self, journalled: str, change: str) -> None:
-        """Move a record here from the journal. This rename is what finishes a change."""
-        os.rename(journalled, f"{self._folder}/{change}")
-
-    def prune_if_due(self, change: str) -> None:
-        """Pruning looks at every record, so it runs now and then, and after each large change."""
-        with suppress(FileNotFoundError):
-            recent = 0 <= time.time() - os.stat(self._stamp).st_mtime < _PRUNE_EVERY
-            if recent and os.stat(f"{self._folder}/{change}").st_size < _LARGE:
-                return
-        summary = self.summary(change)
-        if summary and summary.reverts:  # old changes must not expire in mid-walk through them
-            self.prune(max_age=math.inf)
-            return
-        with open(self._stamp, "wb"):
-            self.prune()
+        """Store a record, and make room for it. To add it again changes nothing."""
+        parts = dump(record)
+        with self._tally() as tally:
+            tally[1] += sum(map(len, parts))
+            # Old changes must not expire while someone is undoing their way through them.
+            overdue = not record.reverts and not 0 <= time.time() - tally[2] < _PRUNE_EVERY
+            pruning = overdue or tally[1] > MAX_BYTES
+        save(f"{self._folder}/{record.id}", parts)
+        if pruning:
+            self.prune(math.inf if record.reverts else MAX_AGE, MAX_BYTES)
 
     def prune(self, max_age: float = MAX_AGE, max_bytes: int = MAX_BYTES) -> None:
         """Drop the oldest records until the rest are within bounds. The latest always stays."""
-        oldest, total, over = time.time() - max_age, 0, False
-        for index, change in enumerate(reversed(self.changes())):
-            with suppress(FileNotFoundError):  # another process is pruning too
-                status = os.stat(f"{self._folder}/{change}")
-                total += status.st_size
-                over = over or total > max_bytes or status.st_mtime < oldest
-                if over and index:
-                    os.unlink(f"{self._folder}/{change}")
+        oldest, over = time.time() - max_age, False
+        with self._tally() as tally:
+            tally[1:] = 0, int(time.time())
+            for index, change in enumerate(reversed(self.changes())):
+                with suppress(FileNotFoundError):
+                    status = os.stat(f"{self._folder}/{change}")
+                    over = over or tally[1] + status.st_size > max_bytes or status.st_mtime < oldest
+                    if over and index:
+                        os.unlink(f"{self._folder}/{change}")
+                    else:
+                        tally[1] += status.st_size
+
+    @contextmanager
+    def _tally(self) -> Iterator[list[int]]:
+        """The project's running figures, locked. What the block leaves in them is stored."""
+        if not os.path.isdir(self._folder):
+            os.makedirs(self._folder, exist_ok=True)
+        descriptor = os.open(f"{self._folder}/.tally", os.O_RDWR | os.O_CREAT, 0o600)
+        try:
+            lock(descriptor, time.monotonic() + 5)  # A stopped holder must not stop all writes.
+            stored = os.pread(descriptor, _TALLY.size, 0)
+            if len(stored) == _TALLY.size:
+                tally = list(_TALLY.unpack(stored))
+            else:
+                tally = [int(max(self.changes(), default="0")[:13], 16), 0, 0]
+            yield tally
+            os.pwrite(descriptor, _TALLY.pack(*tally), 0)
+        finally:
+            os.close(descriptor)

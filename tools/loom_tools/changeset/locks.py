@@ -1,8 +1,8 @@
-"""Locks that hold across processes and end with their holder.
+"""What a writer locks, and the locks that it shares with releases that have the older journal.
 
-Every real path hashes to one of a fixed set of lock files, so they never pile up and a change to
-a thousand files needs few descriptors. A set of locks is a bit mask. They are always taken from
-the lowest bit up, so two writers cannot wait on each other.
+Writers exclude each other through the journal, where each publishes the keys of its files. A
+release with journal version 1 instead takes one of 63 lock files for each path, exclusively. Taking
+those same files in shared mode keeps such a writer out, and makes no other writer wait.
 """
 
 import fcntl
@@ -10,58 +10,53 @@ import os
 import time
 import unicodedata
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 _STRIPES = 63
-
-LINKED = 1 << _STRIPES
-"""Guards every file that has several names. It is last in the order, so it can be added once
-the other locks are held and the files have been looked at."""
+_INODE = "inode "
 
 
-def mask_of(paths: Iterable[str]) -> int:
-    """The locks for these real paths. Spellings that macOS takes for one file share a lock."""
-    names = (unicodedata.normalize("NFD", path).casefold() for path in paths)
-    return sum({1 << zlib.crc32(name.encode(errors="replace")) % _STRIPES for name in names})
+def keys_of(paths: Iterable[str]) -> frozenset[str]:
+    """The keys of these real paths. Hard links share one, as do spellings that macOS conflates."""
+    keys = set()
+    for path in paths:
+        keys.add(unicodedata.normalize("NFD", path).casefold())
+        with suppress(OSError):  # Reading the file will say what is wrong with it.
+            status = os.stat(path)
+            if status.st_nlink > 1:
+                keys.add(f"{_INODE}{status.st_dev}:{status.st_ino}")
+    return frozenset(keys)
 
 
-class Locks:
-    """The locks that one writer holds. Leaving the `with` block releases them."""
-
-    def __init__(self, folder: str) -> None:
-        self.mask = 0
-        self._folder = folder
-        self._descriptors: list[int] = []
-
-    def __enter__(self) -> "Locks":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.release()
-
-    def take(self, mask: int, deadline: float) -> bool:
-        """Add locks that come after those held. False if the monotonic deadline passes first."""
-        for stripe in range(_STRIPES + 1):
-            if mask >> stripe & 1:
-                descriptor = os.open(f"{self._folder}/{stripe}", os.O_RDWR | os.O_CREAT, 0o600)
-                self._descriptors.append(descriptor)
-                if not _lock(descriptor, deadline):
-                    return False
-                self.mask |= 1 << stripe
-        return True
-
-    def release(self) -> None:
-        self.mask = 0
-        while self._descriptors:
-            os.close(self._descriptors.pop())
+def stripes_of(keys: Iterable[str]) -> int:
+    """The version 1 lock files for these keys, as a bit mask. The last guards all hard links."""
+    stripes = {
+        _STRIPES if key.startswith(_INODE) else zlib.crc32(key.encode(errors="replace")) % _STRIPES
+        for key in keys
+    }
+    return sum(1 << stripe for stripe in stripes)
 
 
-def _lock(descriptor: int, deadline: float) -> bool:
-    """`flock` has no time-out, so a bounded wait has to poll."""
+@contextmanager
+def sharing(folder: str, mask: int, deadline: float) -> Iterator[bool]:
+    """Hold these version 1 locks, lowest first. Yields False if the deadline passed first."""
+    with ExitStack() as held:
+
+        def take(stripe: int) -> bool:
+            descriptor = os.open(f"{folder}/{stripe}", os.O_RDWR | os.O_CREAT, 0o600)
+            held.callback(os.close, descriptor)
+            return lock(descriptor, deadline, shared=True)
+
+        yield all(take(stripe) for stripe in range(_STRIPES + 1) if mask >> stripe & 1)
+
+
+def lock(descriptor: int, deadline: float, *, shared: bool = False) -> bool:
+    """Lock an open file, unless the monotonic deadline passes first. `flock` has no time-out."""
     pause = 0.0002
     while True:
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
         except BlockingIOError:
             if time.monotonic() >= deadline:
                 return False

@@ -5,8 +5,6 @@ can be read alone, and holds a checksum of the rest.
 """
 
 import json
-import os
-import time
 import zlib
 from typing import Any, BinaryIO, NamedTuple
 
@@ -35,7 +33,7 @@ class Record(NamedTuple):
     """One all-or-nothing change."""
 
     id: str
-    """Sorts by time."""
+    """Sorts in the order of the project's changes, even if the clock has stepped back."""
     time: float
     root: str
     server: str
@@ -60,13 +58,8 @@ class Summary(NamedTuple):
     paths: list[str]
 
 
-def stamp() -> tuple[str, float]:
-    """The ID and time of a record made now."""
-    now = time.time_ns()
-    return f"{now // 1000:013x}{os.urandom(2).hex()}", now / 1e9
-
-
-def dump(record: Record, file: BinaryIO) -> None:
+def dump(record: Record) -> list[bytes]:
+    """The stored form, in parts."""
     contents = [
         version.content
         for entry in record.entries
@@ -81,26 +74,24 @@ def dump(record: Record, file: BinaryIO) -> None:
         for entry in record.entries
     ]
     header = {"format": FORMAT, **record._asdict(), "entries": entries, "crc32": checksum}
-    file.writelines([json.dumps(header).encode(), b"\n", *contents])
+    return [json.dumps(header).encode() + b"\n", *contents]
 
 
-def read(path: str) -> Record | None:
-    """The record in a file, or None if it is gone, damaged or was never written in full."""
+def load(file: BinaryIO) -> Record | None:
+    """The record that starts here, or None if it is damaged or was never written in full."""
     try:
-        with open(path, "rb") as file:
-            return _load(file)
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return _load(file)
+    except (ValueError, KeyError, TypeError):
         return None
 
 
-def read_summary(path: str) -> Summary | None:
+def load_summary(file: BinaryIO) -> Summary | None:
     """From the first line alone, so damage to the content goes unnoticed."""
     try:
-        with open(path, "rb") as file:
-            header = json.loads(file.readline())
+        header = json.loads(file.readline())
         header["paths"] = [entry["path"] for entry in header["entries"]]
         return Summary(*(header[field] for field in Summary._fields))
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError):
         return None
 
 

@@ -16,6 +16,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from loom_tools.changeset.disk import needs_in_place, writing
+from loom_tools.changeset.journal import JournalFile
 from loom_tools.changeset.record import Entry, Record, Version
 from loom_tools.changeset.seen import note_change
 from loom_tools.changeset.store import Store
@@ -35,8 +36,8 @@ def changeset(
     """Lock `paths`, which come from `workspace.resolve(..., write=True)`, for one change."""
     store = Store(workspace.state)
     locked = frozenset(map(str, paths))
-    with store.locked(locked, wait) as mask:
-        yield Changeset(workspace, store, locked, mask, tool)
+    with store.locked(str(workspace.root), locked, wait) as journal:
+        yield Changeset(workspace, store, locked, journal, tool)
 
 
 def require_size(size: int, subject: str) -> None:
@@ -104,12 +105,17 @@ class Changeset:
     """Changes to locked files, held in memory. A read sees what is staged."""
 
     def __init__(
-        self, workspace: Workspace, store: Store, locked: frozenset[str], mask: int, tool: str
+        self,
+        workspace: Workspace,
+        store: Store,
+        locked: frozenset[str],
+        journal: JournalFile,
+        tool: str,
     ) -> None:
         self._workspace = workspace
         self._store = store
         self._locked = locked
-        self._mask = mask
+        self._journal = journal
         self._tool = tool
         self._files: dict[str, _File] = {}
 
@@ -167,10 +173,11 @@ class Changeset:
         entries = self.entries()
         if not entries:
             return None
-        now = time.time_ns()
+        with os_errors(self._store.subject):
+            change = self._store.history(str(self._workspace.root)).next_id()
         record = Record(
-            id=f"{now // 1000:013x}{os.urandom(2).hex()}",
-            time=now / 1e9,
+            id=change,
+            time=time.time(),
             root=str(self._workspace.root),
             server=self._workspace.scratch.name,
             tool=self._tool,
@@ -178,7 +185,7 @@ class Changeset:
             folders=_missing_folders(entry.path for entry in entries if entry.before is None),
             entries=entries,
         )
-        self._store.commit(record, self._mask)
+        self._store.commit(record, self._journal)
         note_change(self._workspace, record)
         self._files.clear()
         return record.id

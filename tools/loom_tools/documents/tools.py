@@ -4,7 +4,6 @@ from typing import Any
 
 from loom_tools.changeset import seen
 from loom_tools.changeset.staging import changeset
-from loom_tools.changeset.store import Store
 from loom_tools.context import Context
 from loom_tools.decisions.reminders import remind
 from loom_tools.definition import tool
@@ -29,8 +28,6 @@ def DocGet(ctx: Context, path: str, selector: str = "") -> str:
     """
     real = ctx.workspace.resolve(path)
     name = ctx.workspace.relative(real)
-    if not ctx.settings.read_only:
-        Store(ctx.workspace.state).recover()  # a killed write may have left this file torn
     with os_errors(name), open_regular(real, name)[0] as file:
         data = file.read(SIZE_LIMIT + 1)
     require_size(len(data), name)

@@ -5,7 +5,6 @@ import re
 from typing import Annotated
 
 from loom_tools.changeset import seen
-from loom_tools.changeset.store import Store
 from loom_tools.context import Context
 from loom_tools.decisions.reminders import remind
 from loom_tools.definition import AtLeast, tool
@@ -61,8 +60,6 @@ def _read(ctx: Context, path: str, request: Request, budget: int, room: int) -> 
     """One file, as up to `budget` characters of text or `room` bytes of image."""
     real = ctx.workspace.resolve(path)
     name = ctx.workspace.relative(real)
-    if not ctx.settings.read_only:
-        Store(ctx.workspace.state).recover()  # a killed write may have left this file torn
     with os_errors(name):
         file, status = open_regular(real, name)
         with file:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from loom_tools.changeset.record import Summary
+from loom_tools.changeset.settling import REPAIR
 from loom_tools.errors import ToolError
 from loom_tools.undo.timeline import Standing, is_undo, missing, standings
 
@@ -26,6 +27,8 @@ def choose(timeline: Sequence[Summary], request: Request) -> list[Standing]:
     if step and change and is_undo(step):
         redo = True  # to undo an undo is to redo
     candidates = [each for each in everything if each.undone == redo]
+    if change is None:  # A repair is no one's edit, so it is undone only by name.
+        candidates = [each for each in candidates if each.step.tool != REPAIR]
 
     if change is not None:
         wanted = set(step.reverts if step else [change])

@@ -1,12 +1,13 @@
 """Carrying out an undo or a redo, as one changeset."""
 
 import os
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from loom_tools.changeset.record import Entry, Record, Summary, Version, stamp
+from loom_tools.changeset.record import Entry, Record, Summary, Version
 from loom_tools.changeset.staging import Changeset, changeset
 from loom_tools.errors import ToolError, os_errors
 from loom_tools.files.difference import difference
@@ -105,10 +106,11 @@ def _stale(name: str, what: str, detail: str = "") -> ToolError:
 
 def _record_only(workspace: Workspace, tool: str, reverts: list[str]) -> str:
     """A step that changes no file still counts, or the next undo would choose the same again."""
-    record = Record(*stamp(), str(workspace.root), workspace.scratch.name, tool, reverts, [], [])
+    history, root, server = history_of(workspace), str(workspace.root), workspace.scratch.name
     with os_errors(SUBJECT):
-        history_of(workspace).add(record)
-    return record.id
+        step = history.next_id()
+        history.add(Record(step, time.time(), root, server, tool, reverts, [], []))
+    return step
 
 
 def _restore_folders(

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Annotated, Literal
 
-from loom_tools.changeset.store import Store
 from loom_tools.context import Context
 from loom_tools.definition import AtLeast, tool
 from loom_tools.errors import ToolError
@@ -36,7 +35,6 @@ def Undo(
     if change is not None and since is not None:
         raise ToolError("Both change and since were given. Pass change for one, since for several.")
     workspace = ctx.workspace
-    Store(workspace.state).recover()  # a killed write may be the latest change
     if action == "list":
         if change is not None:
             return _show(ctx, diff_change(workspace, change), TEXT_BUDGET // 2)
