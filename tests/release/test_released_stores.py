@@ -54,17 +54,14 @@ def test_a_new_change_joins_the_history_and_is_undone_with_it(project):
     assert read_tree(project) == sample["at first"]
 
 
-def read_a_file(project):
-    """A read settles whatever is unfinished."""
-    with Server(project=project).start() as running:
-        running.call("file_read", path="run.sh")
-
-
 @pytest.mark.parametrize("kill", KILLS)
-def test_a_change_whose_writer_was_killed_ends_all_old_or_all_new(project, kill):
+def test_a_change_whose_writer_was_killed_is_taken_back_or_kept_for_undo(project, kill):
     sample = restore(f"journal/{kill}", project, relocation.journal_files)
-    read_a_file(project)
-    assert read_tree(project) in (sample["old"], sample["new"])
+    with Server(project=project).start() as running:
+        running.call("file_read", path="run.sh")  # A read settles whatever is unfinished.
+        if read_tree(project) == sample["new"]:
+            running.call("undo")
+    assert read_tree(project) == sample["old"]
     assert (project / "alias.txt").samefile(project / "linked.txt")
 
 
@@ -72,7 +69,8 @@ def test_an_edit_made_after_the_kill_is_kept(project):
     sample = restore("journal/half-renamed", project, relocation.journal_files)
     edit = {"café.txt": ["644", "the user's own\n"]}
     write_tree(project, edit)
-    read_a_file(project)
+    with Server(project=project).start() as running:
+        running.call("file_read", path="run.sh")
     assert read_tree(project) in (sample["old"] | edit, sample["new"] | edit)
 
 
