@@ -54,7 +54,11 @@ class Call:
     """The caller's, and once the router has opened this call's span, that span's."""
 
     reply: "Future[Result]" = field(init=False)
-    deadline: float = field(init=False, default=0)
+    job: "Future[Result] | None" = field(init=False, default=None)
+    """Its place in a pool or at an upstream. Cancelling it ends the work."""
+    size: int = field(init=False, default=0)
+    """The bytes of memory that its arguments take."""
+    deadline: float = field(init=False, default=math.inf)
     booting: bool = field(init=False, default=False)
     """Its worker's process is starting, which is not charged to the tool's time."""
     origin: str = field(init=False, default="")

@@ -26,7 +26,10 @@ class Running:
 
     async def acall(self, name: str, /, **arguments: Any) -> Any:
         """`call`, for asyncio. Cancelling the task cancels the call."""
-        reply = self._runtime.submit(_call(name, arguments))
+        call = _call(name, arguments)
+        if self._runtime.gateway.unlisted(name):
+            await asyncio.to_thread(self._runtime.discover, name)
+        reply = self._runtime.submit(call)
         with suppress(ToolError, ActorDied):
             await asyncio.wrap_future(reply)
         return outcome(reply).unwrap()

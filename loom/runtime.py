@@ -128,7 +128,7 @@ class Runtime:
         if not (self.supervisor and self.supervisor.alive):
             raise ToolError("The server has stopped. Start it again.", "unavailable")
         try:
-            return (self.router.current or self.router.wait()).call(call)
+            return (self.router.current or self.router.wait()).submit(call)
         except TimeoutError:
             raise ToolError("The server is not running. Try again.", "unavailable") from None
 

@@ -16,7 +16,6 @@ from loom.gateway.expand import problem
 from loom.gateway.link import Job, Link
 from loom.gateway.upstream import UpstreamActor
 from loom.router import outcome
-from loom.schema.check import convert
 from loom.settings.model import Settings
 from loom.telemetry.observe import Observer
 from loom_supervisors import Address, Backoff, ChildSpec, DynamicSupervisor, settle
@@ -78,9 +77,13 @@ class Gateway:
         behind = [link.server.name for link in links.values() if link.server.expose == "search"]
         return specs + (finder.specs(behind, settings.mcp.read_only) if behind else [])
 
+    def unlisted(self, tool: str | None) -> list[Link]:
+        """The upstreams whose lists a call of `tool`, or a listing, would have to wait for."""
+        return [link for link in self._links.values() if self._awaited(link, tool)]
+
     def discover(self, tool: str | None) -> bool:
         """Wait for the lists that a call of `tool` needs, or a listing. False: there are none."""
-        unknown = [link for link in self._links.values() if self._awaited(link, tool)]
+        unknown = self.unlisted(tool)
         deadline = time.monotonic() + _DISCOVERY_SECONDS
         for link in unknown:
             link.wanted.set()
@@ -97,7 +100,7 @@ class Gateway:
     def submit(self, spec: ToolSpec, call: Call) -> Future[Result]:
         assert isinstance(spec.function, Remote)
         server, tool = spec.function
-        job = Job(call, tool, convert((spec.published or spec.signature).schema, call.arguments))
+        job = Job(call, tool, (spec.published or spec.signature).schema)
         if link := self._links.get(server):
             link.submit(job)
         elif server:
@@ -118,8 +121,7 @@ class Gateway:
         return [
             f"{link.server.name} is "
             + (f"down: {link.cause}" if link.cause else "still connecting. Search again soon.")
-            for link in self._links.values()
-            if self._awaited(link, finder.SEARCH)
+            for link in self.unlisted(finder.SEARCH)
         ]
 
     def _hidden(self) -> list[ToolSpec]:

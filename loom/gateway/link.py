@@ -30,7 +30,7 @@ _OURS = {"include", "exclude", "expose", "timeout_ms"}
 class Job:
     call: Call
     tool: str
-    arguments: dict[str, Any]
+    schema: dict[str, Any]
     future: Future[Result] = field(default_factory=Future)
 
 

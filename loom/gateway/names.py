@@ -11,7 +11,9 @@ from typing import Any
 from loom.catalog import DESCRIPTION_LIMIT, NAME_LIMIT, RELAYED, Remote, ToolSpec
 from loom.schema.describe import Signature
 from loom.schema.portable import Schema, inline, portable
+from loom.schema.size import weigh
 from loom.settings.model import Upstream
+from loom_tools import ToolError
 from loom_tools.definition import Options
 
 INSIDE_A_GATEWAY = "LOOM_UPSTREAM"
@@ -20,6 +22,8 @@ INSIDE_A_GATEWAY = "LOOM_UPSTREAM"
 Listing = dict[str, Any]
 
 _ANYTHING = {"type": "object", "properties": {}}
+_UNUSABLE = _ANYTHING | {"description": "Its schema is too large, deep or faulty to be shown."}
+_SCHEMA_DEPTH, _SCHEMA_BYTES = 64, 2 << 20
 
 
 def picked(server: Upstream, tools: Sequence[Listing]) -> list[Listing]:
@@ -87,11 +91,20 @@ def _spec(name: str, server: Upstream, tool: Listing) -> ToolSpec:
     )
 
 
+def fits(data: Any) -> bool:
+    """Whether a part of a listing is too shallow and small to spoil a whole list."""
+    with suppress(ToolError):
+        return weigh(data, _SCHEMA_DEPTH) <= _SCHEMA_BYTES
+    return False
+
+
+def bounded(schema: Schema) -> Schema:
+    return schema if fits(schema) else _UNUSABLE
+
+
 def _schema(tool: Listing) -> Schema:
-    with suppress(TypeError, AttributeError, LookupError, RecursionError):  # It is not JSON Schema.
-        if (
-            portable(schema := {**inline(tool["inputSchema"]), "type": "object"})["type"]
-            == "object"
-        ):
+    with suppress(Exception):
+        schema = bounded({**inline(bounded(tool["inputSchema"])), "type": "object"})
+        if portable(schema)["type"] == "object":
             return schema
-    return _ANYTHING
+    return _UNUSABLE

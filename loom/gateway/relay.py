@@ -11,7 +11,8 @@ from opentelemetry import context
 from loom.gateway.connect import explain
 from loom.gateway.expand import Expanded
 from loom.gateway.link import Job
-from loom_tools import ErrorKind, Result
+from loom.schema.check import convert
+from loom_tools import ErrorKind, Result, ToolError
 
 
 class Broken(Exception):
@@ -24,9 +25,14 @@ async def relay(client: Client, job: Job, expanded: Expanded) -> Result:
 
     context.attach(job.call.trace)  # For this task alone. The SDK sends it on in `_meta`.
     try:
+        # On the upstream's own thread, so that a costly schema delays no other server's calls.
+        arguments = convert(job.schema, job.call.arguments)
         answer = await client.call_tool(
-            job.tool, job.arguments, progress_callback=progress if job.call.on_progress else None
+            job.tool, arguments, progress_callback=progress if job.call.on_progress else None
         )
+        return _result(answer, expanded)
+    except ToolError as refusal:
+        return Result.failure(refusal)
     except (ConnectionClosedError, SessionNotFoundError) as error:
         raise Broken(explain(error)) from None
     except MCPError as error:
@@ -41,7 +47,6 @@ async def relay(client: Client, job: Job, expanded: Expanded) -> Result:
     except Exception as error:
         said = f"The answer of {expanded.server.name} could not be used: {explain(error)}"
         return Result(expanded.redact(said), error="command_failed")
-    return _result(answer, expanded)
 
 
 async def _session_is_lost(client: Client) -> bool:

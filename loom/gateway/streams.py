@@ -1,6 +1,7 @@
 """The streams between an upstream and the SDK's client."""
 
 import asyncio
+import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any, Self
@@ -12,7 +13,9 @@ from mcp_types.methods import validate_server_result
 from pydantic import ValidationError
 
 from loom.gateway.expand import Expanded
+from loom.gateway.names import bounded, fits
 from loom.telemetry import log
+from loom.transports import framing
 
 _STRICTEST = "2025-11-25"
 
@@ -99,5 +102,6 @@ def _typed(tool: Any) -> Any:
     """Mends the commonest faults. Loom has no use for an output schema."""
     if not (isinstance(tool, dict) and isinstance(schema := tool.get("inputSchema") or {}, dict)):
         return tool
-    kept = {key: value for key, value in tool.items() if key != "outputSchema"}
-    return kept | {"inputSchema": {**schema, "type": "object"}}
+    kept = {key: value for key, value in tool.items() if key != "outputSchema" and fits(value)}
+    kept["inputSchema"] = bounded({**schema, "type": "object"})
+    return json.loads(framing.encode(kept))  # Without lone surrogates, which the SDK cannot write.

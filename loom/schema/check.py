@@ -7,6 +7,7 @@ from typing import Any
 from loom.errors import InvalidArguments, suggest
 from loom.schema.joining import both, required_of, values_of
 from loom.schema.portable import Schema, nullable, published
+from loom.schema.size import weigh
 
 _ALIASES = {"file_path": "path", "timeout": "timeout_ms"}
 _WANTED = {
@@ -149,6 +150,7 @@ def _convert(kind: str, value: Any) -> Any:
             value = json.loads(text.lower() if kind == "boolean" else text)
         except (ValueError, RecursionError):
             value = None
+        weigh(value)
         if kind == "array" and not isinstance(value, list):
             # One item for a list of them, unless it is a list that was cut short.
             return None if text.lstrip().startswith(('["', "[{")) else [text]

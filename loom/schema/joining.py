@@ -1,5 +1,6 @@
 """Two JSON Schemas as one."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -7,6 +8,27 @@ Schema = dict[str, Any]
 
 LIMITS = ("default", "minimum", "maximum", "minItems", "maxItems", "pattern")
 _TYPE_OF = {str: "string", bool: "boolean", int: "integer", float: "number"}
+
+
+_FORMS: dict[str, tuple[type, ...]] = {
+    "type": (str, list),
+    "properties": (dict,),
+    "holds": (),  # Loom's own keyword, which would hide a property.
+    **dict.fromkeys(("description", "pattern"), (str,)),
+    **dict.fromkeys(("minimum", "maximum"), (int, float)),
+    **dict.fromkeys(("minItems", "maxItems"), (int,)),
+    **dict.fromkeys(("enum", "required", "prefixItems", "allOf", "anyOf", "oneOf"), (list,)),
+}
+
+
+def sound(schema: Schema) -> Schema:
+    """One level of a schema, less the keywords whose values have the wrong type."""
+    return {
+        key: value
+        for key, value in schema.items()
+        if key not in _FORMS or type(value) in _FORMS[key]
+        if not isinstance(value, float) or math.isfinite(value)
+    }
 
 
 def values_of(schema: Schema) -> list[Any]:
@@ -17,7 +39,8 @@ def values_of(schema: Schema) -> list[Any]:
 
 def required_of(schema: Schema) -> list[str]:
     required = schema.get("required")
-    return required if isinstance(required, list) else []  # An old draft has `required: true`.
+    names = required if isinstance(required, list) else []  # An old draft has `required: true`.
+    return [name for name in names if isinstance(name, str)]
 
 
 def kind_of(schema: Schema) -> str:
@@ -52,8 +75,8 @@ def either(a: Schema, b: Schema) -> Schema:
 
 
 def _properties(a: Schema, b: Schema, join: Callable[[Schema, Schema], Schema]) -> Schema:
-    fields = dict(a.get("properties", {}))
-    for key, theirs in b.get("properties", {}).items():
+    fields = dict(sound(a).get("properties", {}))
+    for key, theirs in sound(b).get("properties", {}).items():
         ours = fields.setdefault(key, theirs)
         if ours is not theirs and isinstance(ours, dict) and isinstance(theirs, dict):
             fields[key] = join(ours, theirs)

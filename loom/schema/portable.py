@@ -4,11 +4,11 @@ import itertools
 from functools import reduce
 from typing import Any
 
-from loom.schema.joining import LIMITS, both, either, kind_of, required_of, values_of
+from loom.schema.joining import LIMITS, both, either, kind_of, required_of, sound, values_of
 from loom.schema.joining import Schema as Schema
 
-_MOST_REFERENCES = 500
-"""Each one is a copy, so a few dozen lines could otherwise grow without end."""
+_MOST_REFERENCES, _MOST_NODES = 500, 20_000
+"""Each reference is a copy, so a few dozen lines could otherwise grow without end."""
 _KEPT = ("description", *LIMITS)
 
 
@@ -17,21 +17,24 @@ def inline(schema: Schema) -> Schema:
 
     `X or null` becomes a `nullable` X. A cycle ends in an object.
     """
-    references = itertools.count()
+    references, nodes = itertools.count(), itertools.count()
 
     def resolve(node: Any, within: tuple[str, ...]) -> Any:
+        if isinstance(node, list):
+            return [resolve(each, within) for each in node]
         if not isinstance(node, dict):
             return node
-        rest = {key: value for key, value in node.items() if key not in ("$ref", "$defs")}
+        rest = {key: value for key, value in sound(node).items() if key not in ("$ref", "$defs")}
+        spent = next(nodes) > _MOST_NODES or len(within) > 8
         if isinstance(reference := node.get("$ref"), str):
-            if reference in within or len(within) > 8 or next(references) > _MOST_REFERENCES:
+            if reference in within or spent or next(references) > _MOST_REFERENCES:
                 return {"type": "object"}
             return resolve(both(rest, _target(schema, reference)), (*within, reference))
         if isinstance(kinds := rest.get("type"), list):
             named = [kind for kind in kinds if kind != "null"]
             rest |= {"nullable": True} if named != kinds else {}
             rest["type"] = named[0] if len(named) == 1 else named
-        for key in ("items", "additionalProperties"):
+        for key in ("items", "prefixItems", "additionalProperties"):
             if key in rest:
                 rest[key] = resolve(rest[key], within)
         if isinstance(fields := rest.get("properties"), dict):
@@ -51,10 +54,11 @@ def portable(schema: Schema) -> Schema:
     if choices := schema.get("anyOf"):
         rest = {key: value for key, value in schema.items() if key != "anyOf"}
         return portable(both(rest, reduce(either, choices)))
+    schema = sound(schema)
     kind, values = kind_of(schema), values_of(schema)
     result = {"type": kind} | {key: schema[key] for key in _KEPT if schema.get(key) is not None}
-    if values and kind == "string":
-        result["enum"] = [value for value in values if isinstance(value, str)]
+    if kind == "string" and (texts := [value for value in values if isinstance(value, str)]):
+        result["enum"] = texts
     elif values:
         listed = ", ".join(map(str, values))
         result["description"] = f"{result.get('description', '')} One of: {listed}.".strip()

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import select
 import sys
 import threading
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from contextlib import suppress
 
 MESSAGE_LIMIT = 32 << 20
 _CONGESTED = 1 << 20
+_HUNG_UP = select.POLLHUP | getattr(select, "POLLRDHUP", 0)
 _EDGE = 4096
 """How much of each end of an oversized line is kept, to find its id in."""
 
@@ -89,7 +91,18 @@ class Pipes:
                 self._on_line(line, whole)
         self._extend(rest)
         if not chunk:
+            self.stop_reading()
             self._on_end()
+
+    def _watch_for_end(self) -> None:
+        """While input is not taken, its end shows only as a hang-up. What is left then is small."""
+        watch = select.poll()
+        watch.register(self._input, _HUNG_UP)
+        if any(events & _HUNG_UP for _, events in watch.poll(0)):
+            while self._reading:
+                self._read()
+        elif self._reading and self._unsent:
+            self._loop.call_later(0.25, self._watch_for_end)
 
     def _extend(self, part: bytes) -> None:
         self._line += part
@@ -108,8 +121,9 @@ class Pipes:
                 self._unsent.clear()
             self._on_end()
         left = len(self._unsent)
-        if left > MESSAGE_LIMIT:  # The client is not reading, so take no more.
-            self._loop.remove_reader(self._input)
+        # The client is not reading, so take no more.
+        if left > MESSAGE_LIMIT and self._loop.remove_reader(self._input):
+            self._watch_for_end()
         if left and self._flushed.is_set():
             self._flushed.clear()
             self._loop.add_writer(self._output, self._flush)

@@ -104,7 +104,12 @@ class Shortcut:
         }
         carrier = {key: value for key, value in meta.items() if isinstance(value, str)}
         parent = propagate.extract(carrier) if "traceparent" in carrier else None
-        span = _tracer.start_span(f"tools/call {name}", parent, trace.SpanKind.SERVER, attributes)
+        try:
+            span = _tracer.start_span(
+                f"tools/call {name}", parent, trace.SpanKind.SERVER, attributes
+            )
+        except Exception:  # A sampler's, which here would end the session.
+            return False
 
         def progress(done: float, total: float | None, message: str | None) -> None:
             fields = {"progress": done, "total": total, "message": message}

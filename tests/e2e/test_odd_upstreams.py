@@ -1,3 +1,4 @@
+import asyncio
 import json
 import sys
 import threading
@@ -6,12 +7,14 @@ from pathlib import Path
 
 import pytest
 
+from loom import Server
 from loom.cli.servers import foreign
 from loom.gateway.expand import Expanded
 from loom.settings.model import Upstream
 from loom.settings.places import state_folder
 from loom.transports.pipes import MESSAGE_LIMIT
 from support.command import SERVE, run_loom
+from support.schemas import assert_portable
 from support.upstreams import SCRIPT, configure, node_of, relayed, toml
 from support.waiting import all_end, until
 from support.wire import Wire, text_of
@@ -58,6 +61,45 @@ def test_a_faulty_tool_is_mended_or_left_out_and_the_rest_are_served(project):
         tools = until(lambda: relayed(wire), 30)
         assert tools.keys() == {"odd_postgres_query", "odd_big", "odd_bare"}
         until(lambda: "A tool of odd is left out. 3: name" in wire.stderr())
+
+
+def test_no_schema_spoils_the_list_or_a_call(project):
+    def nested(depth):
+        return {"properties": {"a": nested(depth - 1)}} if depth else {}
+
+    fields = {
+        "null_enum": {"type": "string", "enum": None},
+        "wrong_types": {"type": 1, "description": [], "minimum": "1", "required": [{}], "anyOf": 1},
+        "loop": {"$ref": "#/properties/a"},
+        "pattern": {"type": "string", "pattern": "^(a+)+$"},
+        "half_a_pair": {"description": "\ud800", "properties": {"\ud800": {}}},
+        "not_a_number": {"default": float("nan"), "enum": [float("inf")]},
+        "deep": nested(200),
+        "copies": {"properties": {str(n): {"$ref": "#/$defs/long"} for n in range(400)}},
+    }
+    defined = {"$defs": {"long": {"description": "x" * 6000}}}
+    tools = [
+        {"name": name, "inputSchema": {"properties": {"a": field}, **defined}}
+        for name, field in fields.items()
+    ]
+    tools[0]["_meta"] = nested(200)
+    configure(odd(env=more_tools(*tools)))
+    with Wire(project) as wire:
+        listed = until(lambda: relayed(wire), 30)
+        for name in fields:
+            assert_portable(listed[f"odd_{name}"])
+            schema = listed[f"odd_{name}"]["inputSchema"]
+            assert ("too large" in schema.get("description", "")) == (name in ("deep", "copies"))
+            for text in "a" * 50 + "!", "":
+                answer = json.loads(wire.call(f"odd_{name}", a=text, b=1))
+                assert answer["arguments"].get("a", "") == text
+        assert listed["odd_null_enum"]["inputSchema"]["properties"] == {"a": {"type": "string"}}
+
+
+def test_acall_finds_the_tool_of_an_upstream_whose_list_is_not_cached(project):
+    configure(odd())
+    with Server(project=project).start() as running:
+        assert asyncio.run(running.acall("odd_big", size=3)) == "xxx"
 
 
 def test_a_faulty_answer_fails_its_call_at_once(project):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -131,6 +132,18 @@ def test_a_client_that_never_reads_costs_bounded_memory_and_cannot_hold_the_serv
         descendants = wire.descendants()
         wire.process.stdin.close()
         all_end([server.pid, *descendants])
+
+
+def test_the_server_ends_when_a_client_far_behind_closes_its_input(project):
+    with Wire(project) as wire:
+        for _ in range(3):
+            wire.send("x" * 11 * MIB)  # The error repeats the method's name.
+        pipe = wire.process.stdin.fileno()
+        os.set_blocking(pipe, False)
+        while select.select([], [pipe], [], 0.5)[1]:  # Until the server takes no more.
+            os.write(pipe, b" " * 4096)
+        wire.process.stdin.close()
+        assert wire.process.wait(20) == 0
 
 
 def test_the_server_ends_when_its_output_is_closed(project):

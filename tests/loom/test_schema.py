@@ -1,4 +1,6 @@
 import json
+import math
+from random import Random
 from typing import Annotated, Any, Literal, TypedDict
 
 import pytest
@@ -8,7 +10,8 @@ from loom import AtLeast, Server, tool
 from loom.catalog import ToolSpec
 from loom.errors import InvalidArguments
 from loom.instructions import instructions
-from loom.schema.check import check
+from loom.schema.check import check, convert
+from loom.schema.portable import inline, portable
 from support.schemas import assert_portable
 
 
@@ -110,3 +113,27 @@ def test_a_bad_argument_is_named(given, said):
         check("sample", SIGNATURE.schema, {"path": "p", **given})
     assert caught.value.message.startswith(said)
     assert "sample takes path*, timeout_ms" in caught.value.message
+
+
+KEYWORDS = """type enum const properties items prefixItems additionalProperties required anyOf oneOf
+allOf $ref $defs nullable holds description default minimum minItems pattern""".split()  # noqa: SIM905
+LEAVES = [None, True, 1, math.nan, "", "a", "#", "#/$defs", "#/properties/a", "[1]", "{}"]
+LEAVES += ["string", "object", "array", "integer", "null"]
+
+
+def junk(random, depth):
+    if not depth or random.random() < 0.25:
+        return random.choice(LEAVES)
+    if random.random() < 0.3:
+        return [junk(random, depth - 1) for _ in range(random.randrange(3))]
+    keys = random.sample(KEYWORDS, 4) if random.random() < 0.7 else "ab"
+    return {key: junk(random, depth - 1) for key in keys}
+
+
+def test_any_json_taken_as_a_schema_is_published_portably_and_converts_arguments():
+    random = Random(1)
+    for _ in range(500):
+        schema = inline({"properties": {"a": junk(random, 5)}, "$defs": junk(random, 3)})
+        assert_portable({"name": "t", "description": "t", "inputSchema": portable(schema)})
+        for value in junk(random, 3), "", {"a": "", "b": None}:
+            assert convert(schema, {"a": value, "other": "1"})["other"] == "1"

@@ -14,8 +14,9 @@ from loom.protocol import build
 from loom.runtime import Runtime
 from loom.transports import GRACE_SECONDS
 from loom.transports.http import Http
+from loom.transports.http.connections import Acceptor
 from loom.transports.http.endpoint import Endpoint
-from loom.transports.http.listener import BACKLOG, Listener
+from loom.transports.http.listener import Listener
 from loom.transports.pipes import MESSAGE_LIMIT
 from loom_supervisors import Actor
 
@@ -95,16 +96,12 @@ class HttpTransport(Actor):
             log_config=None,
             proxy_headers=False,
             server_header=False,
-            backlog=BACKLOG,
             timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         )
         config.load()
-        config.ssl = self._listener.tls
-        server = _Uvicorn(config, self._closing, lambda: self._wind_down(endpoint))
+        server = _Uvicorn(config, self._listener, self._closing, lambda: self._wind_down(endpoint))
         async with self._sessions.run():
-            # asyncio closes the socket that it served, so it gets a copy.
-            with self._listener.socket.dup() as copy:
-                await server.serve([copy])
+            await server.serve([])
 
     async def _wind_down(self, endpoint: Endpoint) -> None:
         if self._listener.drains:
@@ -120,18 +117,18 @@ class _Uvicorn(uvicorn.Server):
     def __init__(
         self,
         config: uvicorn.Config,
+        listener: Listener,
         closing: asyncio.Event,
         wind_down: Callable[[], Awaitable[None]],
     ) -> None:
         super().__init__(config)
+        self._acceptor = Acceptor(self, listener)
         self._closing, self._wind_down = closing, wind_down
 
     async def main_loop(self) -> None:
-        await _first(super().main_loop(), self._closing.wait())
+        await _first(super().main_loop(), self._acceptor.run(), self._closing.wait())
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        for server in self.servers:
-            server.close()
         connections = self.server_state.connections
         for connection in list(connections):
             connection.shutdown()
@@ -151,5 +148,6 @@ async def _first(*waits: Awaitable[object], timeout: float | None = None) -> Non
     done, pending = await asyncio.wait(tasks, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
     for task in pending:
         task.cancel()
+    await asyncio.gather(*pending, return_exceptions=True)
     for task in done:
         task.result()
