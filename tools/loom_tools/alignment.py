@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 _EXACT_EDITS = 500
@@ -11,8 +12,10 @@ _STEPS = 2_000_000
 """About how many steps a search for any longer alignment may take."""
 _LEAST_EDITS = 4
 _LONGEST_SLICE = 1 << 16
-_BLOCK = 2048
-"""How many characters two texts must share for a comparison to be divided there."""
+_BLOCKS = (2048, 256)
+"""How many characters two texts must share for a comparison to be divided there, best first."""
+_SMALL = 32 << 10
+"""A stretch with fewer characters is not worth dividing."""
 
 
 class Stretch(NamedTuple):
@@ -113,21 +116,23 @@ def _starts_line(text: str, at: int) -> bool:
 def _halves(old: str, new: str, stretch: Stretch) -> list[Stretch]:
     """A large stretch, cut in two at a block that each text has once and that has hardly moved."""
     _, old_start, old_stop, start, stop = stretch
-    if old_stop - old_start < 16 * _BLOCK:
+    if old_stop - old_start < _SMALL:
         return []
-    for eighths in (4, 3, 5):
+    for size, eighths in product(_BLOCKS, (4, 3, 5)):
         cut = old.find("\n", old_start + (old_stop - old_start) * eighths // 8, old_stop)
-        if not 0 <= cut <= old_stop - _BLOCK:
+        if not 0 <= cut <= old_stop - size:
             continue
-        block = old[cut : cut + _BLOCK]
-        found = new.find(block, start, stop)
-        moved = min(abs(found - start - (cut - old_start)), abs(stop - found - (old_stop - cut)))
+        block = old[cut : cut + size]
+        found, lines = new.find(block, start, stop), block.count("\n")
         if (
             found >= 0
-            and moved <= _BLOCK
             and new.find(block, found + 1, stop) < 0
             and old.find(block, old_start, old_stop) == cut
             and old.find(block, cut + 1, old_stop) < 0
+            and (
+                abs(old.count("\n", old_start, cut) - new.count("\n", start, found)) <= lines
+                or abs(old.count("\n", cut, old_stop) - new.count("\n", found, stop)) <= lines
+            )
         ):
             return [
                 Stretch(False, old_start, cut + 1, start, found + 1),

@@ -1,5 +1,6 @@
 """Short unified diffs. For known replacements, the cost follows the edit, not the file."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -38,6 +39,9 @@ def unified(name: str, text: str, splices: Iterable[Splice]) -> tuple[str, bool]
 
 def between(old: str, new: str) -> Iterator[Splice]:
     """Splices of whole lines that turn one text into another, however far apart they differ."""
+    if bool(old) != bool(new):
+        yield Splice(0, len(old), new)
+        return
     for part in differing(old, new):
         before = split_lines(old[part.old_start : part.old_stop])
         after = split_lines(new[part.start : part.stop])
@@ -62,7 +66,11 @@ def hunks(text: str, splices: Iterable[Splice]) -> Iterator[str]:
     for start, end, group in _windows(text, splices):
         line += text.count("\n", counted, start)
         counted = start
-        old, new = split_lines(text[start:end]), split_lines(apply(text, group, start, end))
+        before, after = text[start:end], apply(text, group, start, end)
+        if bool(before) != bool(after):
+            yield from _whole("-" if before else "+", before or after)
+            continue
+        old, new = split_lines(before), split_lines(after)
         for hunk in _grouped(align(old, new)):
             first, last = hunk[0], hunk[-1]
             old_range = _range(line + first.old_start, last.old_stop - first.old_start)
@@ -75,6 +83,13 @@ def hunks(text: str, splices: Iterable[Splice]) -> Iterator[str]:
                 else:
                     yield from _changed(removed, new[stretch.start : stretch.stop])
         shift += len(new) - len(old)
+
+
+def _whole(mark: str, text: str) -> Iterator[str]:
+    """The hunk that fills or empties a file. Only the lines that are asked for are cut out."""
+    lines = _range(1, text.count("\n") + (not text.endswith("\n")))
+    yield f"@@ -{lines} +0,0 @@" if mark == "-" else f"@@ -0,0 +{lines} @@"
+    yield from _marked(mark, (line[0] for line in re.finditer(r".*\n|.+", text)), 0)
 
 
 def _grouped(stretches: Iterable[Stretch]) -> Iterator[list[Stretch]]:
@@ -144,7 +159,7 @@ def _range(first: int, count: int) -> str:
     return f"{first if count else first - 1},{count}"
 
 
-def _marked(mark: str, lines: list[str], focus: int) -> Iterator[str]:
+def _marked(mark: str, lines: Iterable[str], focus: int) -> Iterator[str]:
     for line in lines:
         yield mark + clip(line.removesuffix("\n").removesuffix("\r"), focus)
         focus = 0

@@ -90,7 +90,8 @@ def test_random_edits_give_the_shortest_diff_that_makes_the_new_text():
 
 
 def test_the_shortcuts_for_large_texts_keep_the_diff_true(monkeypatch):
-    monkeypatch.setattr(alignment, "_BLOCK", 8)
+    monkeypatch.setattr(alignment, "_BLOCKS", (16, 4))
+    monkeypatch.setattr(alignment, "_SMALL", 40)
     monkeypatch.setattr(alignment, "_EXACT_EDITS", 3)
     chance = random.Random(2)
     for _ in range(300):
