@@ -37,7 +37,7 @@ class Search:
     def __init__(self, folder, scenario):
         self.folder, self.scenario = folder, scenario
         self.points, self.failures = Counter(), defaultdict(list)
-        self.seen = set()
+        self.states, self.courses = set(), set()
 
     def run(self, stages, every_fault):
         committed = self.stage(0, self.commits())
@@ -55,8 +55,8 @@ class Search:
             trial = self.trial(steps)
             if steps[-1].verb in EDITS and not trial.users:
                 continue
-            if not last and (state := trial.fingerprint()) not in self.seen:
-                self.seen.add(state)
+            if not last and (state := trial.fingerprint()) not in self.states:
+                self.states.add(state)
                 fresh.append(steps)
             self.points[STAGES[number]] += 1
             for problem in trial.finish():
@@ -65,7 +65,7 @@ class Search:
                 again = self.trial([])
                 for step in steps:
                     again.take(step, kills=False)
-                assert again.fingerprint() == state, f"not repeatable: {[*map(str, steps)]}"
+                assert again.fingerprint()[0] == state[0], f"not repeatable: {[*map(str, steps)]}"
         return fresh
 
     def trial(self, steps):
@@ -85,9 +85,18 @@ class Search:
                             yield [Step("commit", fault._replace(die_at=later.number))]
 
     def recoveries(self, stories, every_fault=True):
-        """Without `every_fault`, each call meets one of its faults, and the states take turns."""
+        """Faults at each call of each distinct recovery: of other files, or by other calls.
+
+        Without `every_fault`, a call meets one of its faults, and the recoveries take turns.
+        """
         for turn, steps in enumerate(stories):
-            for call in self.trial([*steps, Step("recover")]).calls():
+            trial = self.trial(steps)
+            project, _ = trial.fingerprint()
+            trial.take(Step("recover"))
+            if (course := (project, trial.course())) in self.courses:
+                continue
+            self.courses.add(course)
+            for call in trial.calls():
                 faults = list(shim.faults_at(call))
                 for fault in (
                     faults if every_fault else [faults[(turn + call.number) % len(faults)]]

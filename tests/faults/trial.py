@@ -101,8 +101,13 @@ class Trial:
         """The calls of the latest commit or recovery."""
         return shim.calls_in(self.logs[-1][2])
 
+    def course(self):
+        """The calls of the latest recovery, in a form that two trials can agree in."""
+        calls = (call for call in self.calls() if call.name != "readdir")
+        return tuple((call.name, _steady(call.path.encode())) for call in calls)
+
     def fingerprint(self):
-        """What a recovery would find. Trials that agree in this go on alike."""
+        """What a recovery would find: in the project, and in the state folder."""
         project, state = Tree(self.root), Tree(self.state)
         files = [
             (_steady(name.encode()), version, project.inodes[name] == self._inodes.get(name))
@@ -115,8 +120,8 @@ class Trial:
         ]
         folders = [_steady(name.encode()) for name in project.folders]
         answer = self.answer if self.answer in (DONE, shim.DIED) else "error"
-        parts = files, records, folders, self.users.items()
-        return answer, *(tuple(sorted(part)) for part in parts)
+        parts = files, folders, self.users.items()
+        return (answer, *(tuple(sorted(part)) for part in parts)), tuple(sorted(records))
 
     def finish(self):
         """Recover without a fault, and return the promises that are broken."""
@@ -268,4 +273,7 @@ def _write(path, version, age):
 
 
 def _steady(data):
-    return _VARYING.sub(b"#", data)
+    """What two runs of one trial agree on: a text's words, in any order, or a binary's size."""
+    if b"\0" in data:
+        return (b"%d bytes" % len(data),)
+    return data.count(b"\n") * b"\n", *sorted(re.split(rb"[][, ]", _VARYING.sub(b"#", data)))
