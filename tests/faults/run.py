@@ -1,7 +1,7 @@
 """Fail or kill a changeset at every system call in turn, and then its recovery.
 
     python tests/faults/run.py
-    python tests/faults/run.py two-links rename --stages 2
+    python tests/faults/run.py two-links rename --stages 1 3
     python tests/faults/run.py two-links --replay commit:death@70,early append:a recover:EIO@9
 
 It needs Linux, glibc 2.33 or later, and `cc`.
@@ -21,7 +21,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from faults import shim
 from faults.scenarios import SCENARIOS
-from faults.trial import EDITS, EVERY_FILE, Step, Trial
+from faults.trial import EDITS, EVERY_FILE, Step, Tree, Trial
 
 STAGES = [
     "a fault in the commit",
@@ -40,36 +40,33 @@ class Search:
         self.states, self.courses = set(), set()
 
     def run(self, stages, every_fault):
-        committed = self.stage(0, self.commits())
-        recovered = self.stage(1, self.recoveries(committed)) if stages > 1 else []
-        if stages > 2:
-            edited = self.stage(2, self.edits(committed))
-            self.stage(2, self.edits(recovered), last=True)
-            if stages > 3:
-                self.stage(3, self.recoveries(edited, every_fault), last=True)
+        committed = [*filter(None, (self.check(1, s, self.trial(s)) for s in self.commits()))]
+        recovered = self.recoveries(2, committed) if 2 in stages else []
+        if 3 in stages:
+            edited = self.edits(committed)
+            self.edits(recovered)
+            if 4 in stages:
+                self.recoveries(4, edited, every_fault)
 
-    def stage(self, number, stories, last=False):
-        """Check each list of steps, and return those that led to a state not seen before."""
-        fresh = []
-        for steps in stories:
-            trial = self.trial(steps)
-            if steps[-1].verb in EDITS and not trial.users:
-                continue
-            if not last and (state := trial.fingerprint()) not in self.states:
-                self.states.add(state)
-                fresh.append(steps)
-            self.points[STAGES[number]] += 1
-            for problem in trial.finish():
-                self.failures[problem].append(tuple(steps))
-            if fresh and fresh[-1] is steps:
-                again = self.trial([])
-                for step in steps:
-                    again.take(step, kills=False)
-                assert again.fingerprint()[0] == state[0], f"not repeatable: {[*map(str, steps)]}"
-        return fresh
+    def check(self, stage, steps, trial):
+        """Finish a trial. Returns its steps if they led to a state that was not seen before."""
+        state = trial.fingerprint() if stage < 4 else None
+        self.count(stage, steps, trial.finish())
+        if not state or state in self.states:
+            return None
+        self.states.add(state)
+        if steps[-1].verb not in EDITS and steps[-1].detail.die_at:
+            acted = self.trial(steps, kills=False).fingerprint()
+            assert acted[0] == state[0], f"not repeatable: {[*map(str, steps)]}"
+        return steps
 
-    def trial(self, steps):
-        return Trial(self.folder, self.scenario, steps)
+    def count(self, stage, steps, problems):
+        self.points[STAGES[stage - 1]] += 1
+        for problem in problems:
+            self.failures[problem].append(tuple(steps))
+
+    def trial(self, steps, kills=True):
+        return Trial(self.folder, self.scenario, steps, kills)
 
     def commits(self):
         """Each fault at each call, and death at each step of a failed commit's own clean-up."""
@@ -84,31 +81,50 @@ class Search:
                         if later.traits & shim.CHANGE:
                             yield [Step("commit", fault._replace(die_at=later.number))]
 
-    def recoveries(self, stories, every_fault=True):
+    def recoveries(self, stage, stories, every_fault=True):
         """Faults at each call of each distinct recovery: of other files, or by other calls.
 
         Without `every_fault`, a call meets one of its faults, and the recoveries take turns.
         """
+        fresh = []
         for turn, steps in enumerate(stories):
-            trial = self.trial(steps)
+            trial = self.trial(steps, kills=False)
             project, _ = trial.fingerprint()
-            trial.take(Step("recover"))
-            if (course := (project, trial.course())) in self.courses:
+            problems = trial.finish()
+            if (course := (project, trial.course())) not in self.courses:
+                self.courses.add(course)
+                faults = [[*shim.faults_at(call)] for call in trial.calls()]
+                if not every_fault:
+                    faults = [[some[(turn + n) % len(some)]] for n, some in enumerate(faults)]
+                fresh += self.recover_with(stage, steps, itertools.chain(*faults), problems)
+        return fresh
+
+    def recover_with(self, stage, steps, faults, problems):
+        """A recovery that changes nothing ends as `steps` did, and the next can use its files."""
+        trial = None
+        for fault in faults:
+            if not trial:
+                trial = self.trial(steps, kills=False)
+                before = vars(Tree(self.folder)), len(trial.problems)
+            trial.take(step := Step("recover", fault))
+            if (vars(Tree(self.folder)), len(trial.problems)) == before:
+                self.count(stage, [*steps, step], problems)
                 continue
-            self.courses.add(course)
-            for call in trial.calls():
-                faults = list(shim.faults_at(call))
-                for fault in (
-                    faults if every_fault else [faults[(turn + call.number) % len(faults)]]
-                ):
-                    yield [*steps, Step("recover", fault)]
+            if story := self.check(stage, [*steps, step], trial):
+                yield story
+            trial = None
 
     def edits(self, stories):
         plan = SCENARIOS[self.scenario].plan
         edits = [Step(verb, name) for verb in EDITS for name in plan]
         if len(plan) > 1:
             edits.append(Step("by-hand", EVERY_FILE))
-        return ([*steps, edit] for steps in stories for edit in edits)
+        fresh = []
+        for steps in ([*steps, edit] for steps in stories for edit in edits):
+            trial = self.trial(steps)
+            if trial.users and self.check(3, steps, trial):
+                fresh.append(steps)
+        return fresh
 
 
 def replay(folder, scenario, words):
@@ -167,7 +183,8 @@ def make_folder(parent):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("scenarios", nargs="*", help=f"any of: {', '.join(SCENARIOS)}")
-    parser.add_argument("--stages", type=int, default=len(STAGES), help="; ".join(STAGES))
+    stages = "; ".join(f"{number}: {stage}" for number, stage in enumerate(STAGES, 1))
+    parser.add_argument("--stages", nargs="+", type=int, default=[1, 2, 3, 4], help=stages)
     parser.add_argument("--every-fault", action="store_true", help="at each call of the last stage")
     parser.add_argument("--replay", nargs="+", metavar="STEP", help="show one point, call by call")
     parser.add_argument("--folder", default="/dev/shm", help="where the trials' files go")

@@ -42,8 +42,10 @@ class Tree:
     """What is in a folder at one moment."""
 
     def __init__(self, root):
-        self.files, self.inodes, self.folders = {}, {}, []
-        self._scan(root, "")
+        self.files, self.inodes, self.times, self.folders = {}, {}, {}, []
+        self.exists = os.path.isdir(root)
+        if self.exists:
+            self._scan(root, "")
 
     def _scan(self, folder, prefix):
         for entry in list(os.scandir(folder)):
@@ -58,6 +60,7 @@ class Tree:
                 os.close(descriptor)
                 self.files[name] = Version(content, stat.S_IMODE(status.st_mode))
                 self.inodes[name] = status.st_ino
+                self.times[name] = status.st_mtime_ns
 
 
 class Trial:
@@ -66,7 +69,7 @@ class Trial:
     A death in the last step is real. Earlier ones only lead back to a known state, and are acted.
     """
 
-    def __init__(self, folder, scenario, steps):
+    def __init__(self, folder, scenario, steps, kills=True):
         self.folder, self.scenario = folder, SCENARIOS[scenario]
         self.root, self.state = f"{folder}/project", f"{folder}/state"
         self.old, self.new = self.scenario.before(), self.scenario.after()
@@ -79,7 +82,7 @@ class Trial:
         self.before_edit = None
         self._set_up()
         for number, step in enumerate(steps, 1):
-            self.take(step, kills=number == len(steps))
+            self.take(step, kills=kills and number == len(steps))
 
     def take(self, step, kills=True):
         if step.verb in EDITS:
@@ -186,6 +189,8 @@ class Trial:
         self.users = {n: after.get(n) for n in self.old if after.get(n) != before.get(n)}
 
     def _check_files(self, tree):
+        if not tree.exists:
+            yield "the project's own folder is removed"
         for name in self.old:
             found = tree.files.get(name)
             if name in self.users and found != self.users[name]:
