@@ -37,24 +37,20 @@ def test_a_deep_tree_is_indexed_in_a_few_walks(bottom, open_index, freshness, mo
     walks, walker = [], rules.rule_walker
     monkeypatch.setattr(rules, "rule_walker", lambda *a, **k: walks.append(a) or walker(*a, **k))
     indexed = open_index(freshness).build()
-    assert len(walks) < 15
+    assert len(walks) < 25
     assert indexed.holders("needle") == ["d/" * DEPTH + "deep.txt"]
     assert "names" in indexed.answer
     (bottom / "later.txt").write_text("needle\n")
     assert len(indexed.holders("needle")) == 2
 
 
-def test_a_folder_that_is_ignored_while_it_is_read_is_left_out(bottom, open_index, monkeypatch):
-    admitted_in = rules.admitted_in
-
-    def then_ignored(root, folders, *, deep=False):
-        admitted = admitted_in(root, folders, deep=deep)
-        if deep:
-            (bottom.parents[5] / ".gitignore").write_text("d/\n")
-        return admitted
-
-    monkeypatch.setattr(rules, "admitted_in", then_ignored)
-    assert open_index().build().holders("needle") == []
+def test_deep_folders_that_are_ignored_are_not_kept_or_watched(bottom, open_index):
+    (bottom.parents[5] / ".gitignore").write_text("d/\n")
+    indexed = open_index().build()
+    assert indexed.holders("needle") == []
+    assert "d/" * (DEPTH - 1) + "d" not in indexed.index._catalogue.watches
+    (bottom.parents[5] / ".gitignore").unlink()
+    assert indexed.holders("needle") == ["d/" * DEPTH + "deep.txt"]
 
 
 def test_a_deep_tree_is_walked_and_dropped_without_recursion(

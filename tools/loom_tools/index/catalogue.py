@@ -18,8 +18,10 @@ from loom_tools.index.stamps import Stamps, cautious_stamp, stamp, stamp_all
 from loom_tools.index.watches import Watches
 from loom_tools.search.walk import PLACEHOLDERS, UNDECODED
 
-_PLAIN_ROUNDS = 8
-"""How many levels of new folders are read one at a time, before a walk finds all that are left."""
+_PLAIN_ROUNDS = 16
+"""How many levels of new folders are read one at a time, each once the rules have admitted it."""
+_MOST_AHEAD = 2000
+"""How many folders each later round may read before the rules are asked about them."""
 
 
 @dataclass(slots=True)
@@ -159,7 +161,7 @@ class Catalogue:
         git_failed, rounds = False, 0
         while self._stale or (self._ask_git and not git_failed):
             rounds += 1
-            listings = self._list_stale_folders(look_ahead=rounds > _PLAIN_ROUNDS)
+            listings = self._list_stale_folders(_MOST_AHEAD if rounds > _PLAIN_ROUNDS else 0)
             if self._ask_git and not git_failed:
                 git_failed = not self._read_tracked()
             if listings:
@@ -171,18 +173,13 @@ class Catalogue:
                         self._admit(name, entries, admitted.names)
         self._reconsider(failed)
 
-    def _list_stale_folders(self, *, look_ahead: bool) -> dict[str, list[str]]:
+    def _list_stale_folders(self, ahead: int) -> dict[str, list[str]]:
         """The entries that the rules must be asked about, by folder, with parents first.
 
         Asking the rules takes a walk from the root, too much to repeat for each level of a deep
-        tree. So `look_ahead` also lists the folders that are expected below the new ones. That is
-        only a guess, made before they were watched: `_admit` has the last word.
+        tree. So up to `ahead` new folders below the stale ones are listed too. `_admit` drops
+        those that the rules turn out to hide.
         """
-        expected: set[str] = set()
-        if look_ahead:
-            known = self._stale & self._folders.keys()
-            new = [name for name in known if self._folders[name].identity is None]
-            expected = rules.admitted_in(self._workspace.root, new, deep=True).names
         listings = {}
         waiting = sorted(self._stale, reverse=True)
         while waiting:
@@ -190,15 +187,13 @@ class Catalogue:
             if name not in self._folders or (entries := self._look_at_folder(name)) is None:
                 continue
             listings[name] = entries
-            if look_ahead:
-                inside = (os.path.join(name, each[:-1]) for each in entries if each[-1] == "/")
-                likely = (
-                    each for each in inside if each in expected or f"{each}/" in self._tracked
-                )
-                added = {each: _Folder() for each in likely if each not in self._folders}
-                self._folders |= added
-                self._folders[name].children += tuple(f"{each}/" for each in added)
-                waiting += added
+            for entry in entries if ahead else ():
+                child = os.path.join(name, entry[:-1])
+                if ahead and entry[-1] == "/" and entry != ".git/" and child not in self._folders:
+                    self._folders[child] = _Folder()
+                    self._folders[name].children += (f"{child}/",)
+                    waiting.append(child)
+                    ahead -= 1
         return listings
 
     def _look_at_folder(self, name: str) -> list[str] | None:

@@ -25,18 +25,14 @@ class Admitted(NamedTuple):
     """A folder could not be read, so names may be missing."""
 
 
-def admitted_in(root: Path, folders: Collection[str], *, deep: bool = False) -> Admitted:
-    """What the ignore rules admit in these folders; if `deep`, at any depth. The root is ""."""
+def admitted_in(root: Path, folders: Collection[str]) -> Admitted:
+    """What the ignore rules admit directly inside these folders. The root is ""."""
     top, names, way = len(os.path.join(root, "")), set(), lineage(folders)
-    entered = set(folders if deep else ())
 
     def off_the_way(path: Path) -> bool:
         """The walker asks only about what the rules admit."""
         name = str(path)[top:]
         names.add(name)
-        if name.rpartition("/")[0] in entered:
-            entered.add(name)
-            return False
         return name not in way
 
     walker = rule_walker(root, prune=off_the_way)
