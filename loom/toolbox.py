@@ -11,7 +11,7 @@ from loom.settings.model import Settings
 from loom.settings.places import protected_paths, state_folder
 from loom.telemetry.observe import Observer
 from loom.workers.actors import ProcessWorker, ThreadWorker
-from loom_supervisors import Address, Pool, Supervisor, Worker
+from loom_supervisors import Address, Pool, StartError, Supervisor, Worker
 from loom_tools import Tool, ToolSettings
 
 if TYPE_CHECKING:
@@ -41,9 +41,15 @@ class Toolbox:
         if generation:
             supervisor = self.address.wait()
             running = {child.id for child in supervisor.which_children()}
-            for route in routes.values():
-                if route.pool and route.id not in running:
-                    supervisor.start_child(route.pool.child_spec(route.id))
+            try:
+                for route in routes.values():
+                    if route.pool and route.id not in running:
+                        supervisor.start_child(route.pool.child_spec(route.id))
+            except StartError:  # The old set stays in force, so no call will reach the new pools.
+                self._retiring += [
+                    new for n, new in routes.items() if self.routes.get(n) is not new
+                ]
+                raise
         self._retiring += [old for name, old in self.routes.items() if routes.get(name) is not old]
         self.routes = routes
 
@@ -73,10 +79,7 @@ class Toolbox:
             if isinstance(spec.function, Tool):
                 return ThreadWorker(runtime, observer, boot, spec.function)
             found_at = {"function": spec.function, "setup": spec.setup}
-            grants = runtime.grants() if sandbox else None
-            confined = {"sandbox": grants, "settings": boot["settings"]._replace(**grants or {})}
-            confined["environment"] = runtime.environment() if sandbox else None
-            return ProcessWorker(runtime, observer, boot | found_at | confined)
+            return ProcessWorker(runtime, observer, boot | found_at | {"sandboxed": bool(sandbox)})
 
         pool = Pool(
             worker,

@@ -21,6 +21,7 @@ from loom_supervisors import (
     DynamicSupervisor,
     StartError,
     Supervisor,
+    shortage,
 )
 
 _FOR_EVER = Backoff(first=0.001, cap=0.25, reset_after=1)
@@ -106,4 +107,5 @@ def _log_crash(event: ChildEvent) -> None:
     """A tool's own crash is left to its Observer."""
     exit = event.exit
     if event.kind == "exited" and exit and exit.abnormal and not isinstance(exit.error, Crash):
-        log.error("%s ended (%s)", event.path, exit, exc_info=exit.error)
+        bug = None if shortage(exit.error) else exit.error
+        log.error("%s ended (%s)", event.path, exit, exc_info=bug)

@@ -7,11 +7,12 @@ import threading
 import time
 import tty
 from collections.abc import Callable
-from contextlib import suppress
+from concurrent.futures import Future
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from loom.jobs.log import Log
-from loom_supervisors import Actor, Port
+from loom_supervisors import Actor, ChannelClosed, Port, shortage
 from loom_tools import ToolError
 
 _BYTES_A_SECOND = 4e6
@@ -28,32 +29,39 @@ class Job(Actor):
         self.log = Log()
         self._launch = launch
         self._open_port = open_port
+        self._port: Port | None = None
+        self._exit_code: Future[int] = Future()
         self._why: str | None = None
         self._typing = threading.Lock()
         """Held to use the terminal's number on another thread than the one that closes it."""
 
     def on_start(self) -> None:
+        """Return once its process is about to become the command."""
         self._terminal, theirs = os.openpty()
-        try:
-            _plain(theirs)
-            self._port = self._open_port("loom.jobs.launch:main", output=theirs)
-        except BaseException:
-            os.close(self._terminal)
-            raise
-        finally:
-            os.close(theirs)
-        os.set_blocking(self._terminal, False)
-        self.own(self._port.close)
-        threading.Thread(target=self._collect, name=self.name, daemon=True).start()
-        self._port.send(self._launch)
+        with ExitStack() as on_failure:
+            on_failure.callback(os.close, self._terminal)
+            try:
+                _plain(theirs)
+                self._port = self._open_port("loom.jobs.launch:main", output=theirs)
+            finally:
+                os.close(theirs)
+            self._port.monitor(self._exit_code.set_result)
+            self.own(self._release)
+            os.set_blocking(self._terminal, False)
+            threading.Thread(target=self._collect, name=self.name, daemon=True).start()
+            on_failure.pop_all()
+        if failure := self._launch_on(self._port):
+            raise ChildProcessError(failure)
 
     def describe(self) -> dict[str, Any]:
-        return {"pid": self._port.pid, "command": self.command}
+        port = self._port
+        return {"pid": port.pid if port else None, "command": self.command}
 
     def end(self, why: str) -> None:
         """TERM for all its processes, then KILL. `log.ending` tells when they have gone."""
         self._why = self._why or why
-        self._port.close()
+        if port := self._port:
+            port.close()
 
     def type(self, text: str) -> None:
         data = memoryview(text.encode(errors="replace"))
@@ -68,6 +76,23 @@ class Job(Actor):
                 data = data[os.write(self._terminal, data) :]
             if data:
                 time.sleep(0.005)
+
+    def _launch_on(self, port: Port) -> str | None:
+        """Hand over the command. Returns why it will not run, if it will not."""
+        with suppress(ChannelClosed):
+            port.send(self._launch)
+            port.receive()
+            return None
+        port.close()
+        ended = f"its process {Port.explain(self._exit_code.result())}"
+        last_words = self.log.unread().strip().rpartition("\n")[2]
+        return shortage(port.start_error) or f"{ended}. {last_words}".strip()
+
+    def _release(self) -> None:
+        """Let go of the port and its descriptors, since a job is kept after its end."""
+        if port := self._port:
+            self._port = None
+            port.close()
 
     def _collect(self) -> None:
         """The keeper holds the terminal too, so its end comes when every process has gone."""
@@ -85,8 +110,7 @@ class Job(Actor):
                 break
             self.log.add(chunk)
             time.sleep(len(chunk) / _BYTES_A_SECOND)
-        code = self._port.wait()
-        assert code is not None
+        code = self._exit_code.result()
         with self._typing:
             os.close(self._terminal)
             self.log.end(self._why or f"exit code {code if code >= 0 else 128 - code}")

@@ -10,6 +10,7 @@ from loom_supervisors.channel import Channel
 def main(channel: Channel) -> None:
     grants, argv, folder, environment = channel.receive()
     kernel.enter(grants)
+    channel.send("ready")
     os.dup2(1, 0)  # The terminal that the server reads is the one that it types at.
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)

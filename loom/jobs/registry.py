@@ -7,12 +7,12 @@ import time
 from typing import TYPE_CHECKING, Any
 
 from loom.call import Call
-from loom_supervisors import Address, ChildSpec, DynamicSupervisor, StartError
+from loom.jobs.job import Job
+from loom_supervisors import Address, ChildSpec, DynamicSupervisor, StartError, shortage
 from loom_tools import TEXT_BUDGET, Result, ToolError
 from loom_tools.shell.blame import sandbox_notes
 
 if TYPE_CHECKING:
-    from loom.jobs.job import Job
     from loom.runtime import Runtime
 
 RUNNING_LIMIT = 16
@@ -65,7 +65,7 @@ class Jobs:
             for job in self._jobs.values():
                 job.end(why)
 
-    def _find(self, id: str) -> "Job":
+    def _find(self, id: str) -> Job:
         if job := self._jobs.get(id):
             return job
         known = ", ".join(self._jobs.copy()) or "none"
@@ -74,8 +74,6 @@ class Jobs:
     def _start(
         self, argv: list[str], folder: str, environment: dict[str, str], stdin: str
     ) -> Result:
-        from loom.jobs.job import Job
-
         runtime = self._runtime
         if "shell_job" not in runtime.routes:
             raise ToolError(
@@ -96,7 +94,8 @@ class Jobs:
             try:
                 self.address.wait().start_child(ChildSpec(id, lambda: job, restart="temporary"))
             except (StartError, TimeoutError) as error:
-                raise ToolError(f"The job did not start: {error}", "unavailable") from error
+                why = shortage(error) or error.__cause__ or error
+                raise ToolError(f"The job did not start: {why}", "unavailable") from error
             self._jobs[id] = job
         notes = ["follow it with shell_job; it ends when Loom does"]
         if stdin:
@@ -107,7 +106,7 @@ class Jobs:
         return Result(f"job: {id}", notes=notes)
 
 
-def _write(job: "Job", text: str) -> None:
+def _write(job: Job, text: str) -> None:
     _check_input(text)
     if not text.endswith(("\n", "\x04")):
         text += "\n"
@@ -124,11 +123,13 @@ def _check_input(text: str) -> None:
         raise ToolError(said, "too_large")
 
 
-def _wait(job: "Job", call: Call, until: str | None, seconds: float) -> list[str]:
+def _wait(job: Job, call: Call, until: str | None, seconds: float) -> list[str]:
     """Until the unread output matches, the job ends, or time is up. Returns a note on which."""
-    from loom_tools.search.pattern import compile_pattern
+    pattern = None
+    if until:  # Stopping a job must need no import.
+        from loom_tools.search.pattern import compile_pattern
 
-    pattern = compile_pattern(until, literal=False, ignore_case=False) if until else None
+        pattern = compile_pattern(until, literal=False, ignore_case=False)
     log, deadline = job.log, time.monotonic() + seconds
     call.reply.add_done_callback(lambda _: log.wake())
     while True:

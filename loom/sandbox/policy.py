@@ -57,7 +57,8 @@ class Sandbox:
 
     def within(self, running: "Sandbox") -> "Sandbox":
         """No new path: a command could have re-aimed a link or a .git file since the start."""
-        project = tuple(path for path in self.project if path in running.project)
+        # Git's directory stays, since a worktree that is being made anew has no .git for a while.
+        project = running.project if self.project else ()
         extra = tuple(path for path in self.extra if path in running.extra)
         return replace(self, project=project, extra=extra)
 
@@ -69,7 +70,9 @@ class Sandbox:
         """What `kernel.enter` takes. `output` is where cut output is kept."""
         if not self.on:
             return None
-        writable = [*self.project, *self.extra, *_temporary(), output]
+        # A folder that is made anew is granted again, but not a link that has taken its place.
+        named = [path for path in (*self.project, *self.extra) if os.path.realpath(path) == path]
+        writable = [*named, *_temporary(), output]
         if self.project:  # A read-only server installs nothing, and a cache may be in the project.
             writable += caches(environment)
         return {"writable": writable, "network": self.network}

@@ -10,9 +10,9 @@ from loom.builtin import WRITERS
 from loom.call import Call
 from loom.repairs import COMMIT_WAIT
 from loom.telemetry.observe import Observer
-from loom.workers.execute import Data, Executor, Link
+from loom.workers.execute import OUTDATED, Data, Executor, Link
 from loom.workers.requests import Requests
-from loom_supervisors import ChannelClosed, Port, Worker
+from loom_supervisors import ChannelClosed, Port, Worker, shortage
 from loom_tools import Result, Tool, ToolError
 from loom_tools.context import Suspended
 
@@ -87,9 +87,10 @@ class ProcessWorker(_ToolWorker):
         super().on_start()
         self.own(lambda: port.close() if (port := self._port) else None)
 
-    def on_message(self, ended: Port) -> None:
-        if ended is self._port:
-            self._discard(ended)
+    def on_message(self, message: str) -> None:
+        """A process has ended. The message does not name its port, or the mailbox would keep it."""
+        if self._port and not self._port.alive:
+            self._discard(self._port)
 
     def on_stop(self) -> None:
         if self._port:
@@ -100,7 +101,15 @@ class ProcessWorker(_ToolWorker):
         return {**super().describe(), "pid": port.pid if port else None}
 
     def _perform(self, call: Call, requests: Requests) -> Result:
-        port = self._hand_over(call)
+        try:
+            port = self._hand_over(call)
+        except Exception as error:
+            if not (lack := shortage(error)):
+                raise
+            if half_made := self._port:
+                self._port = None
+                half_made.close()
+            return Result(f"{call.tool} did not run: {lack}. Try again soon.", error="unavailable")
         call.pid = port.pid or -1
         while True:
             kind, *fields = self._receive_from(port)
@@ -135,29 +144,38 @@ class ProcessWorker(_ToolWorker):
         port = self._port = self._runtime.open_port("loom.workers.child:main")
         if not self.alive:  # Killed meanwhile, when there was no port yet to close.
             port.close()
-        port.monitor(lambda _: self.tell(port))
         port.monitor(lambda _: self._runtime.repairs.recover())
+        port.monitor(lambda _: self.tell("ended"))
         try:
-            port.send(self._boot_data)
+            port.send(self._boot_data | self._confinement())
         except ChannelClosed:
-            raise Crash(_death(port)) from None
+            raise Crash(_death(port)) from port.start_error
         self._receive_from(port)
         call.start_clock()
         call.booting = False
         return port
 
+    def _confinement(self) -> Data:
+        """The sandbox's grants. Each process gets its own, since folders come and go."""
+        if not self._boot_data["sandboxed"]:
+            return {"sandbox": None, "environment": None}
+        grants = self._runtime.grants()
+        settings = self._boot_data["settings"]._replace(**grants or {})
+        return {"sandbox": grants, "settings": settings, "environment": self._runtime.environment()}
+
     def _receive_from(self, port: Port) -> list[Any]:
         try:
             message: list[Any] = port.receive()
         except ChannelClosed:
-            raise Crash(_death(port)) from None
+            raise Crash(_death(port)) from port.start_error
         if message[0] == "crashed":
             raise Crash(message[1])
         return message
 
     def _discard(self, port: Port) -> None:
         self._port = None
-        self._observer.restarted(f"{_death(port)} while idle")
+        if port.stop(grace=0.5) != OUTDATED:
+            self._observer.restarted(f"{_death(port)} while idle")
 
 
 def _death(port: Port) -> str:

@@ -2,6 +2,9 @@
 
 The server sends the boot data, then jobs. For each job this sends `begun`, any number of `tell`
 and `ask`, then `result`. An unexpected exception sends `crashed` and ends the process.
+
+The kernel ties the working folder and the sandbox's grants to inodes, not to paths. So once one of
+those paths names another folder, the process leaves before `begun`, and a new one gets the job.
 """
 
 import os
@@ -10,7 +13,7 @@ from _thread import allocate_lock
 from contextlib import suppress
 from typing import Any
 
-from loom.workers.execute import Executor, Link
+from loom.workers.execute import OUTDATED, Executor, Link
 from loom.workers.locate import find
 from loom.workers.tracing import traced
 from loom_supervisors.channel import Channel, ChannelClosed
@@ -22,7 +25,7 @@ from loom_tools.context import Suspended
 def main(channel: Channel) -> None:
     code = 0
     try:
-        _serve(channel)
+        code = _serve(channel)
     except ChannelClosed:
         pass
     except BaseException as error:
@@ -37,9 +40,14 @@ def main(channel: Channel) -> None:
     os._exit(code)  # A thread that the tool left must not keep the process.
 
 
-def _serve(channel: Channel) -> None:
+def _serve(channel: Channel) -> int:
     boot = channel.receive()
-    if grants := boot["sandbox"]:
+    grants, workspace = boot["sandbox"], boot["workspace"]
+    paths = grants["writable"] if grants else []
+    if workspace:
+        paths = [workspace["root"], *paths]
+    inodes, code = _inodes(paths), 0
+    if grants:
         from loom.sandbox.kernel import enter
 
         enter(grants)
@@ -66,9 +74,24 @@ def _serve(channel: Channel) -> None:
     with suppress(ChannelClosed):
         while True:
             job = channel.receive()
+            if _inodes(paths) != inodes:
+                code = OUTDATED
+                break
             channel.send(["begun"])
             with traced(job["trace"], tell):
                 result = executor.run(job, link)
             with asking:  # An answer that a thread of the tool still awaits is not a job.
                 channel.send(["result", *result])
     executor.close()
+    return code
+
+
+def _inodes(paths: list[str]) -> dict[str, tuple[int, int]]:
+    """The inodes of the paths that exist. This process holds them, so no number is used again."""
+    found = {}
+    for path in paths:
+        if os.access(path, os.F_OK):  # Most are missing, and an exception costs more.
+            with suppress(OSError):
+                status = os.stat(path)
+                found[path] = status.st_dev, status.st_ino
+    return found

@@ -13,6 +13,9 @@ from loom_tools.definition import Setup
 
 Data = dict[str, Any]
 
+OUTDATED = 75
+"""The exit code of a worker's process that leaves because one of its folders was made anew."""
+
 
 class Link:
     """The Host of one call. `tell` and `ask` take the name and arguments of a Requests method."""

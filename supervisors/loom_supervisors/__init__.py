@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from loom_supervisors.address import Address
     from loom_supervisors.channel import Channel, ChannelClosed
     from loom_supervisors.dynamic import DynamicSupervisor
-    from loom_supervisors.exits import ActorDied, Exit, RestartLimit, StartError
+    from loom_supervisors.exits import ActorDied, Exit, RestartLimit, StartError, shortage
     from loom_supervisors.pool import Pool, Unavailable, Worker
     from loom_supervisors.port import Port
     from loom_supervisors.processes import end_descendants
@@ -51,6 +51,7 @@ __all__ = [
     "Worker",
     "end_descendants",
     "settle",
+    "shortage",
 ]
 
 _MODULES = {
@@ -58,7 +59,7 @@ _MODULES = {
     "address": ("Address",),
     "channel": ("Channel", "ChannelClosed"),
     "dynamic": ("DynamicSupervisor",),
-    "exits": ("ActorDied", "Exit", "RestartLimit", "StartError"),
+    "exits": ("ActorDied", "Exit", "RestartLimit", "StartError", "shortage"),
     "pool": ("Pool", "Unavailable", "Worker"),
     "port": ("Port",),
     "processes": ("end_descendants",),

@@ -11,7 +11,7 @@ from typing import Any, Self, cast
 
 import pykka
 
-from loom_supervisors.exits import ActorDied, Exit, Reason, StartError
+from loom_supervisors.exits import ActorDied, Exit, Reason, StartError, shortage
 from loom_supervisors.mailbox import Mailbox, Timer
 
 log = logging.getLogger("loom_supervisors")
@@ -91,7 +91,12 @@ class Actor:
         """Start the thread and wait until `on_start` has returned."""
         if self._actor_ref is not None or self.exit is not None:
             raise StartError(f"{self.name} has already run. Make a new instance.")
-        _Thread.start(self)
+        try:
+            _Thread.start(self)
+        except (RuntimeError, MemoryError) as error:
+            if self._actor_ref is not None:
+                pykka.ActorRegistry.unregister(self._actor_ref)
+            self._end(Exit("crashed", error))
         try:
             self._actor_ready.result(timeout)
         except TimeoutError:
@@ -101,7 +106,8 @@ class Actor:
             cause = died.exit.error
             if isinstance(cause, StartError):
                 raise cause from cause.__cause__
-            raise StartError(f"{self.name} failed to start ({died.exit})") from cause
+            why = shortage(cause) or died.exit
+            raise StartError(f"{self.name} failed to start ({why})") from cause
         return self
 
     def tell(self, message: Any) -> None:

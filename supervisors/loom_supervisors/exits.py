@@ -1,9 +1,18 @@
 """Why an actor ended, and the errors that carry that to others."""
 
+import errno
 from dataclasses import dataclass
 from typing import Literal
 
 Reason = Literal["normal", "shutdown", "killed", "crashed"]
+
+_LACKING: dict[int | None, str] = {
+    errno.EAGAIN: "processes (see `ulimit -u`)",
+    errno.EMFILE: "file descriptors (see `ulimit -n`)",
+    errno.ENFILE: "file descriptors",
+    errno.ENOMEM: "memory",
+    errno.ENOBUFS: "memory",
+}
 
 
 @dataclass(frozen=True)
@@ -22,6 +31,18 @@ class Exit:
         if self.error is None:
             return self.reason
         return f"{self.reason}: {str(self.error) or type(self.error).__name__}"
+
+
+def shortage(error: BaseException | None) -> str | None:
+    """Words for `error`, if it or its cause is the system's lack of something. That may pass."""
+    if error is None:
+        return None
+    lacking = _LACKING.get(error.errno) if isinstance(error, OSError) else None
+    if isinstance(error, MemoryError):
+        lacking = _LACKING[errno.ENOMEM]
+    if isinstance(error, RuntimeError) and str(error) == "can't start new thread":
+        lacking = "threads (see `ulimit -u`, and free memory)"
+    return f"the system is out of {lacking}" if lacking else shortage(error.__cause__)
 
 
 class ActorDied(Exception):

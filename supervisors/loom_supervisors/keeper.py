@@ -3,6 +3,7 @@
 The owner holds one end of the lifeline. The kernel closes it however the owner dies, which no
 `finally` block could promise. The keeper runs none of the child's code, so it is never too busy
 to notice. It writes two lines to the lifeline: the child's pid, and later its exit code.
+If it cannot fork, it writes minus the error's number in place of the pid.
 """
 
 import os
@@ -11,7 +12,13 @@ import signal
 import sys
 from importlib import import_module
 
-from loom_supervisors.processes import adopt_orphans, end_descendants, reap
+from loom_supervisors.processes import (
+    adopt_orphans,
+    end_descendants,
+    reap,
+    resume_when_orphaned,
+    send,
+)
 
 
 def main() -> None:
@@ -21,8 +28,14 @@ def main() -> None:
     # Both are inherited from the owner, and either would hide the child's end.
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    resume_when_orphaned()
     adopt_orphans()
-    child = os.fork()  # Safe: this process has no threads. It saves starting a second Python.
+    try:
+        child = os.fork()  # Safe: this process has no threads. It saves starting a second Python.
+    except OSError as error:
+        _report(lifeline, -(error.errno or 1))
+        _report(lifeline, 127)
+        os._exit(0)
     if child == 0:
         os.close(lifeline)
         os.setpgid(0, 0)  # So that a script's `kill 0` does not reach the keeper.
@@ -31,10 +44,14 @@ def main() -> None:
     os.close(channel)
     _report(lifeline, child)
     statuses: dict[int, int] = {}
-    _watch(lifeline, owner, child, statuses)
-    if child not in statuses:
-        os.kill(child, signal.SIGTERM)  # Now: finding the others takes an import of psutil.
-    end_descendants(statuses, warned=child)
+    try:
+        _watch(lifeline, owner, child, statuses)
+    finally:
+        if child not in statuses:
+            send(child, signal.SIGTERM)
+        end_descendants(statuses, warned=child)
+        if reap(statuses):  # They could not be listed. A group is ended with no memory or file.
+            send(-child, signal.SIGKILL)
     _report(lifeline, statuses.get(child, -signal.SIGKILL))
     os._exit(0)
 

@@ -12,13 +12,13 @@ from typing import Any
 
 from loom_supervisors.actor import Actor, settle
 from loom_supervisors.dynamic import DynamicSupervisor
-from loom_supervisors.exits import ActorDied, Exit, RestartLimit, StartError
+from loom_supervisors.exits import ActorDied, Exit, RestartLimit, StartError, shortage
 from loom_supervisors.spec import Backoff, ChildSpec
 from loom_supervisors.supervisor import _Child
 
 
 class Unavailable(Exception):
-    """The pool is down. `exit` is the crash that spent its restart budget, if one did."""
+    """The job did not run. `exit` is the crash that spent the budget, or the failure to start."""
 
     def __init__(self, exit: Exit | None) -> None:
         super().__init__(f"the pool is down ({exit})" if exit else "the pool is not running")
@@ -241,6 +241,16 @@ class Pool:
         elif job:
             settle(job.future, Unavailable(self._cause))
 
+    def _refuse(self, seat: int, cause: Exit) -> None:
+        """Give up a seat that the system has no room for, and fail the job that it was for."""
+        with self._lock:
+            self._seats.discard(seat)
+            line = self._urgent or self._waiting
+            job = line.popitem()[0] if line else None
+            self._grow()
+        if job:
+            settle(job.future, Unavailable(cause))
+
     def _open(self, supervisor: "_PoolSupervisor") -> None:
         with self._lock:
             if supervisor.alive:
@@ -288,6 +298,14 @@ class _PoolSupervisor(DynamicSupervisor):
             self._start(child)
         except StartError as error:
             self._failed(child, error)
+
+    def _failed(self, child: _Child, error: StartError) -> None:
+        """A shortage leaves the breaker shut: opening it would stop the workers in mid-job."""
+        if shortage(error):
+            self._drop(child)
+            self._pool._refuse(int(child.spec.id), Exit("crashed", error))
+        else:
+            super()._failed(child, error)
 
     def _new_worker(self, seat: int) -> Worker:
         worker = self._pool._make_worker()

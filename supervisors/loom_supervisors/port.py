@@ -9,7 +9,7 @@ import threading
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import IO, Any
 
 from loom_supervisors.channel import Channel
@@ -40,31 +40,41 @@ class Port:
             )
         self.pid: int | None = None
         """The child's, as soon as the keeper has reported it."""
+        self.start_error: OSError | None = None
+        """Why the keeper could not fork the child, once the port has ended for that reason."""
         self._ended: Future[int] = Future()
-        self.socket, their_socket = socket.socketpair()
-        self._lifeline, their_lifeline = socket.socketpair()
-        # Closed only with the object, so that no thread is left with a number that is reused.
-        weakref.finalize(self, self.socket.close).atexit = False
-        weakref.finalize(self, self._lifeline.close).atexit = False
-        for end in (self.socket, their_socket, self._lifeline, their_lifeline):
-            end.setblocking(True)  # Whatever a host has passed to socket.setdefaulttimeout.
-        theirs = [their_lifeline.fileno(), their_socket.fileno()]
         mode = ["call", target] if isinstance(target, str) else ["exec", *target]
         # -P and the owner's own path: a file in `cwd` must not shadow a module.
         boot = _BOOT.format(path=[os.path.abspath(entry) for entry in sys.path if entry])
-        with their_socket, their_lifeline:
-            self._keeper = subprocess.Popen(
-                [sys.executable, "-P", "-c", boot, *map(str, theirs), *mode],
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                cwd=cwd,
-                env=env,
-                pass_fds=theirs,
-                start_new_session=True,
-            )
-        self._channel = Channel(self.socket.fileno())
-        threading.Thread(target=self._watch, name=f"port {self._keeper.pid}", daemon=True).start()
+        with ExitStack() as on_failure:
+            with ExitStack() as handed_over:
+                self._lifeline, their_lifeline = self._connect(on_failure, handed_over)
+                self.socket, their_socket = self._connect(on_failure, handed_over)
+                self._keeper = subprocess.Popen(
+                    [
+                        sys.executable,
+                        "-P",
+                        "-c",
+                        boot,
+                        f"{their_lifeline}",
+                        f"{their_socket}",
+                        *mode,
+                    ],
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=output,
+                    cwd=cwd,
+                    env=env,
+                    pass_fds=(their_lifeline, their_socket),
+                    start_new_session=True,
+                )
+            on_failure.callback(self._watch)  # With no thread to reap the keeper, this one must.
+            on_failure.callback(self.close)
+            self._channel = Channel(self.socket.fileno())
+            threading.Thread(
+                target=self._watch, name=f"port {self._keeper.pid}", daemon=True
+            ).start()
+            on_failure.pop_all()
 
     @property
     def alive(self) -> bool:
@@ -92,6 +102,7 @@ class Port:
         """Have everything ended: TERM, then KILL a second later. This does not wait."""
         _shut(self._lifeline, socket.SHUT_WR)
         _shut(self.socket, socket.SHUT_RDWR)
+        self._keeper.send_signal(signal.SIGCONT)  # A stopped keeper would never notice.
 
     def stop(self, grace: float = 1) -> int | None:
         """End the child's input, give it `grace` seconds to leave, then close and wait."""
@@ -109,16 +120,35 @@ class Port:
             return f"was killed by {signal.Signals(-code).name}"
         return f"was killed by signal {-code}"
 
+    def _connect(self, on_failure: ExitStack, handed_over: ExitStack) -> tuple[socket.socket, int]:
+        """Make a socket pair: this process's end, and the number of the keeper's."""
+        ours, theirs = socket.socketpair()
+        on_failure.enter_context(ours)
+        handed_over.enter_context(theirs)
+        # Closed only with the object, so that no thread is left with a number that is reused.
+        weakref.finalize(self, ours.close).atexit = False
+        for end in ours, theirs:
+            end.setblocking(True)  # Whatever a host has passed to socket.setdefaulttimeout.
+        return ours, theirs.fileno()
+
     def _watch(self) -> None:
         code = None
         with suppress(ValueError, OSError), self._lifeline.makefile("rb") as reports:
-            self.pid = int(reports.readline())
+            if (number := int(reports.readline())) > 0:
+                self.pid = number
+            else:
+                self.start_error = OSError(-number, os.strerror(-number))
             code = int(reports.readline())
         if code is None:  # The keeper itself was killed, so its work falls to this thread.
             end_session(self._keeper.pid, self.pid)
         keeper_code = self._keeper.wait()
         _shut(self.socket, socket.SHUT_RD)
-        self._ended.set_result(keeper_code if code is None else code)
+        code = keeper_code if code is None else code
+        self._ended.set_result(code)
+        # A future keeps its callbacks, and those that name this port would keep its descriptors.
+        bare: Future[int] = Future()
+        bare.set_result(code)
+        self._ended = bare
 
 
 def _shut(connection: socket.socket, how: int) -> None:

@@ -1,26 +1,57 @@
-"""Finding and ending the processes under this one. The POSIX calls of the library are here."""
+"""Finding and ending the processes under this one. The POSIX calls of the library are here.
+
+All that ending needs is imported beforehand: by then the installation may have been removed.
+"""
 
 import os
 import signal
 import sys
 import time
 
+if sys.platform != "linux":
+    import psutil
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-
-    import psutil
 
 GRACE_SECONDS = 1.0
 """From TERM to KILL."""
 
 _LINUX = sys.platform == "linux"
-_PR_SET_CHILD_SUBREAPER = 36
+_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
+
+
+class _Process:
+    """One row of the system's process table."""
+
+    def __init__(self, pid: int) -> None:
+        self.pid = pid
+        if sys.platform == "linux":
+            with open(f"/proc/{pid}/stat", "rb", buffering=0) as stat:
+                fields = stat.read().rpartition(b")")[2].split()  # The name may hold anything.
+            self.parent, self.session = int(fields[1]), int(fields[3])
+            self.zombie, started = fields[0] == b"Z", float(fields[19])
+        else:
+            try:
+                process = psutil.Process(pid)
+                self.parent, self.session = process.ppid(), os.getsid(pid)
+                self.zombie = process.status() == psutil.STATUS_ZOMBIE
+                started = process.create_time()
+            except psutil.Error as error:
+                raise ProcessLookupError from error
+        self.identity = pid, started
+        """A pid alone may come to mean another process."""
 
 
 def adopt_orphans() -> None:
     """On Linux, become the parent of any descendant that loses its own, so that none escapes."""
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+
+
+def resume_when_orphaned() -> None:
+    """On Linux, have the kernel continue this process, if it is stopped, when its parent dies."""
+    _prctl(_PR_SET_PDEATHSIG, signal.SIGCONT)
 
 
 def _prctl(option: int, value: int) -> None:
@@ -46,18 +77,17 @@ def end_descendants(statuses: dict[int, int] | None = None, *, warned: int | Non
     Children's exit codes go into `statuses`. The process `warned` has had its TERM already.
     """
     statuses = {} if statuses is None else statuses
-
-    def find() -> "set[psutil.Process]":
-        # A subreaper with no child has no descendant. Elsewhere orphans are known by session.
-        if not reap(statuses) and _LINUX:
-            return set()
-        import psutil
-
-        below = set(psutil.Process().children(recursive=True))
-        return below if _LINUX else below | _members(os.getsid(0))
-
-    # A listing misses a process whose parent forks and exits under it. The kernel's count does not.
-    count = _end(find, lambda: reap(statuses), warned)
+    # A subreaper with no child has no descendant. Elsewhere orphans are known by session.
+    if not reap(statuses) and _LINUX:
+        return 0
+    own, session = os.getpid(), None if _LINUX else os.getsid(0)
+    count = _end(
+        lambda process: process.parent == own or process.session == session,
+        spared=(own, session),
+        # A listing misses a process whose parent forks and exits under it. The kernel does not.
+        any_left=lambda: reap(statuses),
+        warned=warned,
+    )
     reap(statuses)
     return count
 
@@ -67,76 +97,67 @@ def end_session(session: int, child: int | None) -> None:
 
     Its child goes last: while it lives, detached descendants come to it, and so can be found.
     """
-
-    def find() -> "set[psutil.Process]":
-        import psutil
-
-        found = _members(session)
-        for member in list(found):
-            try:
-                found.update(member.children(recursive=True))
-            except psutil.Error:
-                continue
-        return found
-
-    for process in find():
-        if process.pid == child:
-            _send(process, signal.SIGSTOP)
-    _end(lambda: {process for process in find() if process.pid != child})
-    _end(find)
+    try:
+        if child and os.getsid(child) == session:
+            send(child, signal.SIGSTOP)
+    except OSError:
+        child = None
+    for spared in (session, child), (session,):
+        _end(lambda process: process.session == session, spared)
 
 
-def _members(session: int) -> "set[psutil.Process]":
-    import psutil
+def send(pid: int, number: int) -> None:
+    """Signal a process, or with a negative `pid` a group, unless it has gone."""
+    try:
+        os.kill(pid, number)
+    except (ProcessLookupError, PermissionError):
+        return
 
-    found = set()
-    for pid in set(psutil.pids()) - {session, os.getpid()}:
+
+def _families(chosen: "Callable[[_Process], bool]") -> list[_Process]:
+    """The chosen processes and all their descendants, parents first."""
+    if sys.platform == "linux":
+        pids = [int(name) for name in os.listdir("/proc") if name.isdigit()]
+    else:
+        pids = psutil.pids()
+    found: list[_Process] = []
+    children: dict[int, list[_Process]] = {}
+    for pid in pids:
         try:
-            if os.getsid(pid) == session:
-                found.add(psutil.Process(pid))
-        except (OSError, psutil.Error):
+            process = _Process(pid)
+        except (FileNotFoundError, ProcessLookupError, PermissionError, IndexError):
             continue
+        (found if chosen(process) else children.setdefault(process.parent, [])).append(process)
+    for process in found:  # The list grows as it is read.
+        found += children.pop(process.pid, [])
     return found
 
 
 def _end(
-    find: "Callable[[], set[psutil.Process]]",
+    chosen: "Callable[[_Process], bool]",
+    spared: tuple[int | None, ...] = (),
     any_left: "Callable[[], bool]" = lambda: False,
     warned: int | None = None,
 ) -> int:
     """One TERM each, then KILL. It looks again each round: a dying process may start others."""
     began = time.monotonic()
-    asked: set[psutil.Process] = set()
+    asked: set[tuple[int, float]] = set()
     while (waited := time.monotonic() - began) < GRACE_SECONDS + 2:
-        found = find() | asked
-        running = set(filter(_running, found))
-        if not running and not any_left():
+        try:
+            listed = _families(lambda process: process.identity in asked or chosen(process))
+        except (OSError, MemoryError):  # No descriptor or memory is free just now.
+            time.sleep(0.05)
+            continue
+        found = [process for process in listed if process.pid not in spared]
+        if not any_left() and all(process.zombie for process in found):
             break
-        if waited >= GRACE_SECONDS:
-            for process in found:  # Zombies too: one may have lost only its main thread.
-                _send(process, signal.SIGKILL)
-        for process in running - asked:
-            if process.pid != warned:
-                _send(process, signal.SIGTERM)
-            _send(process, signal.SIGCONT)
-        asked |= running
+        for process in found:
+            if waited >= GRACE_SECONDS:  # Zombies too: one may have lost only its main thread.
+                send(process.pid, signal.SIGKILL)
+            if not process.zombie and process.identity not in asked:
+                asked.add(process.identity)
+                if process.pid != warned:
+                    send(process.pid, signal.SIGTERM)
+                send(process.pid, signal.SIGCONT)
         time.sleep(min(0.05, 0.002 + waited / 4))
     return len(asked)
-
-
-def _running(process: "psutil.Process") -> bool:
-    import psutil
-
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.Error:
-        return False
-
-
-def _send(process: "psutil.Process", number: int) -> None:
-    from contextlib import suppress
-
-    import psutil
-
-    with suppress(psutil.Error):
-        process.send_signal(number)

@@ -7,14 +7,17 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, Literal, Self, TypeVar, cast, get_args
 
-from loom_supervisors.actor import Actor, settle, shielded
-from loom_supervisors.exits import Exit, RestartLimit, StartError
+from loom_supervisors.actor import Actor, log, settle, shielded
+from loom_supervisors.exits import Exit, RestartLimit, StartError, shortage
 from loom_supervisors.mailbox import Timer
 from loom_supervisors.spec import ChildSpec
 
 T = TypeVar("T")
 Strategy = Literal["one_for_one", "one_for_all", "rest_for_one"]
 State = Literal["starting", "running", "restarting", "stopped"]
+
+_SHORTAGE_SECONDS = 0.25
+"""The wait between tries to restart a child that the system has no room for."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,7 @@ class Supervisor(Actor):
         self._clock = clock
         self._restart_times: deque[float] = deque()
         self._starting: Actor | None = None
+        self._is_root = True
         # Replaced, never changed in place, so that other threads can read it with no lock.
         self._children = tuple(_Child(spec) for spec in specs)
 
@@ -165,6 +169,7 @@ class Supervisor(Actor):
             except StartError:
                 self.on_stop()
                 raise
+        self.own(self._log_giving_up)
 
     def on_stop(self) -> None:
         for child in reversed(self._children):
@@ -231,6 +236,7 @@ class Supervisor(Actor):
         actor.name = path
         if isinstance(actor, Supervisor):
             actor._on_event = actor._on_event or self._on_event
+            actor._is_root = False
         # Recorded before the check, so that a kill from another thread cannot miss this child.
         self._starting, child.starting = actor, True
         if not self.alive:
@@ -295,9 +301,14 @@ class Supervisor(Actor):
 
     def _failed(self, child: _Child, error: StartError) -> None:
         """Try again through the mailbox, so that queries and stops are served between tries."""
+        before = child.last_exit
         child.last_exit, child.restarting = Exit("crashed", error), True
-        self._report("exited", child)
-        self._schedule(child)
+        if not (shortage(error) and str(before) == str(child.last_exit)):
+            self._report("exited", child)
+        if shortage(error):  # It is not the child's fault, so it costs no budget.
+            child.retry = self.send_after(_SHORTAGE_SECONDS, lambda: self._restart(child))
+        else:
+            self._schedule(child)
 
     def _schedule(self, child: _Child, at_once: bool = False) -> None:
         delay = 0.0
@@ -340,6 +351,12 @@ class Supervisor(Actor):
                 cause.restarting = False
                 self._failed(child, error)
                 return
+
+    def _log_giving_up(self) -> None:
+        """A root has no parent to report its end."""
+        if self._is_root and self.exit and (error := self.exit.error):
+            bug = error if self.exit.abnormal else None
+            log.error("%s gave up (%s)", self.name, self.exit, exc_info=bug)
 
     def _report(self, kind: Literal["started", "exited", "restarted"], child: _Child) -> None:
         if self._on_event is not None:

@@ -164,9 +164,46 @@ def test_a_child_can_end_its_own_descendants_and_go_on(open_port):
 
 def test_a_process_that_one_listing_misses_is_still_ended():
     with subprocess.Popen(["sleep", "60"]) as hidden:
-        listings = iter([set(), {psutil.Process(hidden.pid)}])
-        processes._end(lambda: next(listings, set()), lambda: hidden.poll() is None)
+        shown = iter([False, True])
+        processes._end(
+            lambda process: process.pid == hidden.pid and next(shown, False),
+            any_left=lambda: hidden.poll() is None,
+        )
         assert hidden.wait(10) == -signal.SIGTERM
+
+
+def test_where_there_is_no_proc_descendants_are_found_with_what_was_imported_beforehand():
+    script = """
+import psutil, subprocess, sys
+sys.platform = "darwin"
+from loom_supervisors.processes import end_descendants
+sys.meta_path.clear()
+shell = subprocess.Popen("sleep 60 & echo; wait", shell=True, stdout=subprocess.PIPE)
+shell.stdout.readline()
+print(end_descendants(), shell.stdout.read())
+"""
+    said = subprocess.check_output(
+        [sys.executable, "-c", script], start_new_session=True, timeout=20
+    )
+    assert said == b"2 b''\n"
+
+
+@linux
+def test_a_keeper_that_can_open_no_file_still_ends_its_childs_group(open_port):
+    port = open_port(["sh", "-c", "trap '' TERM; sleep 60 & echo $PPID $$ $!; wait"])
+    keeper, *pids = map(int, port.socket.recv(100).split())
+    until(lambda: psutil.Process(keeper).status() == psutil.STATUS_SLEEPING)
+    psutil.Process(keeper).rlimit(psutil.RLIMIT_NOFILE, (3, 3))
+    port.close()
+    all_end(pids, timeout=10)
+
+
+def test_closing_a_port_whose_keeper_was_stopped_ends_everything(open_port):
+    port = open_port("family")
+    pids = port.receive()
+    os.kill(pids["keeper"], signal.SIGSTOP)
+    port.close()
+    assert port.wait(10) == -signal.SIGTERM
 
 
 def test_a_port_dies_with_the_actor_that_owns_it(lab, open_port):

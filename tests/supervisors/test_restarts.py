@@ -1,5 +1,6 @@
 """Which children return, with which siblings, and at what cost."""
 
+import errno
 import threading
 
 import pytest
@@ -211,3 +212,25 @@ def test_dynamic_children_time_out_together(lab):
     root.stop()
     assert [child.exit for child in children] == [Exit("killed")] * 3
     assert max(given[1:]) <= 0  # The first used up the time of all.
+
+
+@pytest.mark.parametrize(
+    "lack", [MemoryError(), OSError(errno.ENOMEM, ""), OSError(errno.EMFILE, "")]
+)
+def test_a_restart_waits_out_a_shortage_at_no_cost_and_reports_it_once(lab, lack):
+    outcomes, events = iter([None, lack, lack, None]), []
+    spec = lab.spec("a", start=lambda: (error := next(outcomes)) and fail(error))
+    root = boot(lab, [spec], max_restarts=1, on_event=events.append)
+    lab.end(root, "a")
+    all_run(root)
+    assert [event.kind for event in events] == ["started", "exited", "exited", "restarted"]
+    assert "the system is out of" in str(events[2].exit)
+
+
+def test_only_the_root_logs_why_it_gave_up(lab, caplog):
+    inner = ChildSpec("inner", lambda: Supervisor([lab.spec("a")], max_restarts=0))
+    root = boot(lab, [inner], max_restarts=0, name="app")
+    lab["a"].tell(fail)
+    root.wait(10)
+    [said] = caplog.messages
+    assert said.startswith("app gave up") and "boom" in said

@@ -210,6 +210,12 @@ def _start(
                 f"The command holds a character that no program can be given: {error}. Remove it."
             ) from error
         except OSError as error:
+            if error.errno in (errno.EAGAIN, errno.ENOMEM, errno.EMFILE, errno.ENFILE):
+                raise ToolError(
+                    f"{argv[0]} did not run: the system is out of processes, memory or file "
+                    f"descriptors ({error.strerror}). Try again soon.",
+                    "unavailable",
+                ) from error
             if error.errno != errno.E2BIG:
                 raise
             raise ToolError(
