@@ -18,7 +18,7 @@ from loom.schema.check import check
 from loom.schema.size import weigh
 from loom.telemetry import log
 from loom.telemetry.observe import Observer
-from loom_supervisors import Actor, ActorDied, Pool, Unavailable, settle
+from loom_supervisors import Actor, ActorDied, Pool, Unavailable, settle, shortage
 from loom_tools import Result, ToolError, ToolSettings
 
 if TYPE_CHECKING:
@@ -283,6 +283,8 @@ def _outcome(call: Call, job: Future[Result]) -> Result:
     except Unavailable as down:
         if not (down.exit and down.exit.error):
             return Result(f"{call.tool} is restarting. Try again.", error="unavailable")
+        if lack := shortage(down.exit.error):
+            return Result(f"{call.tool} did not run: {lack}. Try again soon.", error="unavailable")
         cause = _first_line(down.exit.error)
         text = f"{call.tool} keeps failing, and will be tried again shortly. Last cause: {cause}"
         return Result(text, error="unavailable")
