@@ -10,13 +10,13 @@ __version__ = "0.1.0"
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from loom import telemetry
+    from loom.api.questions import Form, Roots, Sample
+    from loom.api.running import Running
+    from loom.api.server import Server
+    from loom.app.server_info import ServerInfo
     from loom.errors import SettingsError
-    from loom.info import ServerInfo
-    from loom.offers import Prompt, Resource, prompt, resource
-    from loom.questions import Form, Roots, Sample
-    from loom.running import Running
-    from loom.server import Server
-    from loom.settings.load import enabled
+    from loom.project.settings.load import enabled
+    from loom.resources.decorators import Prompt, Resource, prompt, resource
     from loom.transports import Http, Stdio
     from loom_supervisors import Actor, Address, Backoff, ChildSpec, DynamicSupervisor, Supervisor
     from loom_tools import (
@@ -105,11 +105,11 @@ __all__ = [
 
 _MODULES = {
     "loom.errors": "SettingsError",
-    "loom.offers": "Prompt Resource prompt resource",
-    "loom.questions": "Form Roots Sample",
-    "loom.running": "Running",
-    "loom.server": "Server",
-    "loom.settings.load": "enabled",
+    "loom.resources.decorators": "Prompt Resource prompt resource",
+    "loom.api.questions": "Form Roots Sample",
+    "loom.api.running": "Running",
+    "loom.api.server": "Server",
+    "loom.project.settings.load": "enabled",
     "loom.transports": "Http Stdio",
     "loom_supervisors": "Actor Address Backoff ChildSpec DynamicSupervisor Supervisor",
     "loom_tools": (
@@ -120,7 +120,7 @@ _MODULES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name):
-        from loom.builtin import FULL
+        from loom.app.builtin import FULL
 
         if name == "telemetry":
             return import_module("loom.telemetry")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from loom.cli import COMMANDS
-from loom.settings.model import Settings
+from loom.project.settings.model import Settings
 
 TOP = Path(__file__).parents[1]
 PAGES = [TOP / "README.md", *sorted(TOP.glob("docs/*.md"))]

@@ -19,8 +19,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from loom.call import Call
     from loom.cli.logs import start_logging
+    from loom.dispatch.call import Call
 
     start_logging("warning")
     call = Call(options.tool, _arguments(options), client="loom call")

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from loom.server import Server
+from loom.api.server import Server
 
 
 def add_project(parser: ArgumentParser, help: str = "the project root (default: found)") -> None:

@@ -15,7 +15,7 @@ def run(options: Namespace) -> int:
     from loom.cli.decisions import open_project
     from loom.dashboard.projects import Projects
     from loom.dashboard.serve import serve
-    from loom.settings.places import find_root
+    from loom.project.settings.places import find_root
 
     projects = Projects(find_root(options.project), lambda root: open_project(root)[0])
     serve(projects, options.port, browse=not options.no_open)

@@ -9,14 +9,14 @@ from typing import get_args
 
 from loom.cli.saving import replace_whole
 from loom.errors import SettingsError
-from loom.settings.deny import deny_regex
-from loom.settings.load import load
-from loom.settings.places import require_root, state_folder
+from loom.project.settings.deny import deny_regex
+from loom.project.settings.load import load
+from loom.project.settings.places import require_root, state_folder
 from loom_tools import ToolError, Workspace, os_errors
 from loom_tools.decisions import drawing, exchange, queries
-from loom_tools.decisions.graph import reading, writing
-from loom_tools.decisions.node import NodeType
-from loom_tools.decisions.wording import headline
+from loom_tools.memory.graph import reading, writing
+from loom_tools.memory.node import NodeType
+from loom_tools.memory.wording import headline
 
 _Action = Callable[[Namespace, Workspace, bool], str]
 

@@ -41,7 +41,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from loom.settings.places import PROJECT_FILE, require_root
+    from loom.project.settings.places import PROJECT_FILE, require_root
 
     path = require_root(options.project) / PROJECT_FILE
     try:

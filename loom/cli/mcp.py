@@ -74,10 +74,10 @@ def run(options: Namespace) -> int:
     gc.disable()
     defer("mcp")
     defer("mcp.server")
+    from loom.app.runtime import Runtime
+    from loom.app.serve import serve
+    from loom.app.tree import Tree
     from loom.cli.logs import start_logging
-    from loom.runtime import Runtime
-    from loom.serve import serve
-    from loom.tree import Tree
 
     start_logging(options.log_level)
     runtime = Runtime(server_from(options))

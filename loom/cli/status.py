@@ -29,8 +29,8 @@ def run(options: Namespace) -> int:
     from rich.console import Console
     from rich.live import Live
 
-    from loom.control.client import servers
-    from loom.settings.places import require_root
+    from loom.project.settings.places import require_root
+    from loom.services.control.client import servers
 
     root = options.project and str(require_root(options.project))
 

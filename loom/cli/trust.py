@@ -26,9 +26,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from loom.settings import trust
-    from loom.settings.load import load
-    from loom.settings.places import require_root
+    from loom.project.settings import trust
+    from loom.project.settings.load import load
+    from loom.project.settings.places import require_root
 
     root = require_root(options.project)
     if options.revoke:

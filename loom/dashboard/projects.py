@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from loom.control.client import servers
+from loom.services.control.client import servers
 from loom_tools import ToolError, Workspace
 
 

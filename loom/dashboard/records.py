@@ -8,12 +8,12 @@ import os
 from itertools import islice
 from typing import Any
 
-from loom.settings.places import LOCAL_FILE, PROJECT_FILE, user_file
+from loom.project.settings.places import LOCAL_FILE, PROJECT_FILE, user_file
 from loom_tools import Workspace, os_errors
-from loom_tools.decisions.graph import reading
-from loom_tools.decisions.place import existing
-from loom_tools.decisions.targets import MARK
-from loom_tools.decisions.versions import version
+from loom_tools.memory.graph import reading
+from loom_tools.memory.place import existing
+from loom_tools.memory.targets import MARK
+from loom_tools.memory.versions import version
 from loom_tools.undo.report import diff_change, list_changes
 from loom_tools.undo.timeline import SUBJECT, history_of
 

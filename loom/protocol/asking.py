@@ -18,10 +18,10 @@ from mcp.shared.message import ServerMessageMetadata
 from mcp_types.methods import INPUT_REQUIRED_METHODS
 from pydantic import BaseModel, ValidationError
 
-from loom.call import Call
+from loom.dispatch.call import Call
 from loom.protocol.sessions import Request, is_stateless
 from loom_tools import Result, ToolError
-from loom_tools.context import Suspended
+from loom_tools.api.context import Suspended
 
 Data = dict[str, Any]
 

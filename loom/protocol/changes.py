@@ -11,9 +11,9 @@ from mcp.server.lowlevel import Server
 from mcp.server.subscriptions import ListenHandler, ResourceUpdated, ServerEvent, ToolsListChanged
 from mcp.shared.exceptions import MCPError
 
-from loom.instructions import GUIDE
+from loom.app.instructions import GUIDE
+from loom.app.runtime import Runtime
 from loom.protocol.sessions import Request, connection_of, is_stateless
-from loom.runtime import Runtime
 
 _SUBSCRIPTION_LIMIT = 1000
 

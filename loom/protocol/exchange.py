@@ -8,13 +8,13 @@ from typing import Any
 import mcp_types as types
 from mcp.shared.exceptions import MCPError
 
-from loom.call import Call
+from loom.app.runtime import Runtime
+from loom.dispatch.call import Call
 from loom.protocol.asking import LiveQuestions, RoundTripQuestions, can_ask
 from loom.protocol.sessions import Request, is_stateless, wants_log
-from loom.runtime import Runtime
 from loom_supervisors import ActorDied
 from loom_tools import Result
-from loom_tools.content import valid
+from loom_tools.api.content import valid
 
 RESTARTED = "Loom restarted during this call. It may have done part of its work."
 

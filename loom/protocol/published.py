@@ -8,14 +8,14 @@ import mcp_types as types
 from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 
-from loom.call import Call
-from loom.instructions import GUIDE, guide_at
+from loom.app.instructions import GUIDE, guide_at
+from loom.app.runtime import Runtime
+from loom.dispatch.call import Call
 from loom.protocol.exchange import perform
 from loom.protocol.sessions import Request, is_stateless
-from loom.published import Entry
-from loom.runtime import Runtime
+from loom.resources.published import Entry
 from loom_tools import Result, ToolError
-from loom_tools.content import valid
+from loom_tools.api.content import valid
 
 _RESOURCE_NOT_FOUND = -32002
 """In the handshake revisions. The stateless one uses the code for invalid params."""

@@ -11,12 +11,12 @@ from mcp.server.request_state import RequestStateBoundary, RequestStateSecurity
 from mcp.shared.exceptions import MCPError
 from pydantic import ValidationError
 
-from loom.instructions import instructions
+from loom.app.instructions import instructions
+from loom.app.runtime import Runtime
 from loom.protocol.changes import serve_changes
 from loom.protocol.published import serve_published
 from loom.protocol.sessions import Request, serve_log_level
 from loom.protocol.tools import serve_tools
-from loom.runtime import Runtime
 from loom.telemetry.observe import record_operation
 
 

@@ -7,11 +7,11 @@ from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from loom.call import Call
+from loom.app.runtime import Runtime
+from loom.dispatch.call import Call
 from loom.errors import InvalidArguments, UnknownTool
 from loom.protocol.exchange import RESTARTED, perform
 from loom.protocol.sessions import Request
-from loom.runtime import Runtime
 from loom_tools import Result, ToolError
 
 _ARGUMENTS_ARE_PROTOCOL_UNTIL = "2025-06-18"

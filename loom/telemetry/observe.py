@@ -9,7 +9,7 @@ from typing import Any
 from opentelemetry import metrics, trace
 
 from loom import __version__, telemetry
-from loom.call import Call
+from loom.dispatch.call import Call
 from loom.telemetry import log
 
 _tracer = trace.get_tracer("loom", __version__)

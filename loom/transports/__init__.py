@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Protocol
 from loom.transports.http import Http
 
 if TYPE_CHECKING:
-    from loom.runtime import Runtime
+    from loom.app.runtime import Runtime
     from loom.transports.connection import Connection
     from loom_supervisors import Actor
 

@@ -14,9 +14,9 @@ from mcp_types import JSONRPCMessage, JSONRPCNotification, JSONRPCRequest, Reque
 from opentelemetry import propagate, trace
 
 from loom import __version__
-from loom.call import Call
+from loom.app.runtime import Runtime
+from loom.dispatch.call import Call
 from loom.protocol.tools import answer
-from loom.runtime import Runtime
 from loom.telemetry.observe import record_operation
 from loom.transports.connection import Connection
 from loom_tools import Result, ToolError

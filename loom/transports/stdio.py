@@ -6,8 +6,8 @@ from typing import Self
 from mcp.server.lowlevel import NotificationOptions
 from mcp.shared.message import SessionMessage
 
+from loom.app.runtime import Runtime
 from loom.protocol import build
-from loom.runtime import Runtime
 from loom.transports.connection import Connection
 from loom.transports.shortcut import Shortcut
 from loom_supervisors import Actor

@@ -11,10 +11,10 @@ from time import sleep
 from harness import LOOM, Peer, medians, report, timed
 
 from loom_tools import Workspace
-from loom_tools.decisions.fingerprints import fingerprint
-from loom_tools.decisions.graph import writing
-from loom_tools.decisions.node import Node, stamp
-from loom_tools.decisions.versions import version
+from loom_tools.memory.fingerprints import fingerprint
+from loom_tools.memory.graph import writing
+from loom_tools.memory.node import Node, stamp
+from loom_tools.memory.versions import version
 
 FILES = [f"src/part{number // 25}/file{number}.py" for number in range(500)]
 WORDS = [f"w{number}x" for number in range(5000)]

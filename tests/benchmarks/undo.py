@@ -8,10 +8,10 @@ from pathlib import Path
 from unittest import mock
 
 from loom_tools import Context, ToolSettings, Workspace
-from loom_tools.changeset import seen
 from loom_tools.files.read import FileRead
 from loom_tools.files.write import FileWrite
 from loom_tools.undo.tool import Undo
+from loom_tools.workspace.changeset import seen
 
 TEXT = "a line of text\n" * 270
 

@@ -2,7 +2,7 @@
 
 import loom
 from loom import Server, Stdio, Supervisor, tool
-from loom.builtin import FULL
+from loom.app.builtin import FULL
 
 
 def actors(supervisor):

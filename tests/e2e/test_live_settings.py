@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from loom.settings.places import user_file
+from loom.project.settings.places import user_file
 from support.command import run_loom
 from support.repos import write
 from support.waiting import all_end, until

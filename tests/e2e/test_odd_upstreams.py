@@ -9,9 +9,9 @@ import pytest
 
 from loom import Server
 from loom.cli.servers import foreign
-from loom.gateway.expand import Expanded
-from loom.settings.model import Upstream
-from loom.settings.places import state_folder
+from loom.project.settings.model import Upstream
+from loom.project.settings.places import state_folder
+from loom.services.gateway.expand import Expanded
 from loom.transports.pipes import MESSAGE_LIMIT
 from support.command import SERVE, run_loom
 from support.schemas import assert_portable

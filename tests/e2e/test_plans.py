@@ -12,7 +12,7 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
-from loom.settings.places import state_folder
+from loom.project.settings.places import state_folder
 from support.repos import write
 from support.schemas import assert_portable
 from support.waiting import all_end

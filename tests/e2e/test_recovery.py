@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from loom import Server
-from loom.settings.places import state_folder
+from loom.project.settings.places import state_folder
 from support.repos import git, write
 from support.waiting import until
 from support.wire import Wire
@@ -18,7 +18,7 @@ from support.wire import Wire
 KILLED_WRITER = """
 import os, sys
 from loom_tools import Workspace
-from loom_tools.changeset.staging import changeset
+from loom_tools.workspace.changeset.staging import changeset
 
 root, state, function, count, *names = sys.argv[1:]
 real, left = getattr(os, function), int(count)

@@ -7,8 +7,8 @@ import pytest
 from loom import SettingsError
 from loom.cli import main
 from loom.cli.config_file import ConfigFile
-from loom.settings.load import load
-from loom.settings.places import user_file
+from loom.project.settings.load import load
+from loom.project.settings.places import user_file
 from support.command import run_loom
 from support.repos import write
 from support.upstreams import configure, local, toml

@@ -5,7 +5,7 @@ import signal
 import stat
 import subprocess
 
-from loom.scratch import running_folder
+from loom.project.scratch import running_folder
 from support.command import LOOM, run_loom
 from support.waiting import until
 from support.wire import Wire

@@ -17,7 +17,7 @@ import pytest
 import loom
 import loom_supervisors
 import loom_tools
-from loom.sandbox import kernel
+from loom.project.sandbox import kernel
 from support.command import SERVE
 from support.repos import commit, git, write
 from support.shortage import Crowd

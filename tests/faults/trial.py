@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from faults import shim
 from faults.scenarios import SCENARIOS, Version
-from loom_tools.changeset.staging import changeset
-from loom_tools.changeset.store import Store
 from loom_tools.errors import ToolError
-from loom_tools.workspace import Workspace
+from loom_tools.workspace.changeset.staging import changeset
+from loom_tools.workspace.changeset.store import Store
+from loom_tools.workspace.workspace import Workspace
 
 DONE = "done"
 EDITS = ["append", "replace", "delete", "by-hand", "by-hand-in-place"]

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from loom.environment import command_environment, login_path
+from loom.project.environment import command_environment, login_path
 from support.waiting import all_end, until
 
 
@@ -52,7 +52,7 @@ def test_what_a_profile_starts_is_ended(home):
 
 def test_a_blocked_profile_ends_when_loom_is_killed(home):
     (home / ".profile").write_text("sleep 60 & echo $$ $! > ~/new; mv ~/new ~/pids; wait\n")
-    script = "from loom.environment import login_path; login_path(60)"
+    script = "from loom.project.environment import login_path; login_path(60)"
     with subprocess.Popen([sys.executable, "-c", script]) as owner:
         until((home / "pids").exists)
         owner.kill()

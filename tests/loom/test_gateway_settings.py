@@ -1,11 +1,11 @@
 import pytest
 
 from loom import Server, SettingsError
-from loom.gateway import names
-from loom.schema.check import convert
-from loom.settings import trust
-from loom.settings.load import load
-from loom.settings.model import Upstream
+from loom.dispatch.schema.check import convert
+from loom.project.settings import trust
+from loom.project.settings.load import load
+from loom.project.settings.model import Upstream
+from loom.services.gateway import names
 from support.repos import write
 from support.schemas import assert_portable
 from support.upstreams import configure, local, toml

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from loom import Context, Server, tool
-from loom.settings.places import state_folder, user_file
+from loom.project.settings.places import state_folder, user_file
 from support.calls import refused
 from support.repos import commit, write
 
@@ -66,7 +66,7 @@ def test_read_only_reports_an_unfinished_plan_and_leaves_it(project):
     script = """
 import os, sys
 from loom_tools import Workspace
-from loom_tools.changeset.staging import changeset
+from loom_tools.workspace.changeset.staging import changeset
 workspace, replace = Workspace(sys.argv[1], state=sys.argv[2], scratch=sys.argv[2]), os.replace
 os.replace = lambda *names: (replace(*names), os._exit(0))
 with changeset(workspace, paths := [workspace.root / name for name in "ab"], tool="plan") as change:

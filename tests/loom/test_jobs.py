@@ -9,9 +9,9 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 
 from loom import Server
-from loom.call import Call
-from loom.jobs import registry
-from loom.jobs.log import LIMIT, Log
+from loom.dispatch.call import Call
+from loom.services.jobs import registry
+from loom.services.jobs.log import LIMIT, Log
 from support.calls import refused
 from support.repos import write
 from support.waiting import all_end, until

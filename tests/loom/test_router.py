@@ -9,9 +9,10 @@ import pytest
 from opentelemetry import trace
 from opentelemetry.sdk.trace import SpanProcessor
 
-from loom import Server, ToolError, router, telemetry, tool
-from loom.call import Call
-from loom.router import outcome
+from loom import Server, ToolError, telemetry, tool
+from loom.dispatch import router
+from loom.dispatch.call import Call
+from loom.dispatch.router import outcome
 from support.calls import refused
 from support.waiting import until
 

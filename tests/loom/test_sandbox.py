@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from loom import Server
-from loom.sandbox import kernel
-from loom.settings.places import cache_folder, state_folder, user_file
+from loom.project.sandbox import kernel
+from loom.project.settings.places import cache_folder, state_folder, user_file
 from support.calls import refused
 from support.command import run_loom
 from support.repos import commit, git, write

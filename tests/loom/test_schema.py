@@ -7,11 +7,11 @@ import pytest
 from pydantic import BaseModel
 
 from loom import AtLeast, Server, tool
-from loom.catalog import ToolSpec
+from loom.app.instructions import instructions
+from loom.dispatch.catalog import ToolSpec
+from loom.dispatch.schema.check import check, convert
+from loom.dispatch.schema.portable import inline, portable
 from loom.errors import InvalidArguments
-from loom.instructions import instructions
-from loom.schema.check import check, convert
-from loom.schema.portable import inline, portable
 from support.schemas import assert_portable
 
 

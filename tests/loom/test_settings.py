@@ -4,9 +4,9 @@ import pytest
 
 import loom
 from loom import Server, SettingsError
-from loom.settings.deny import deny_regex
-from loom.settings.load import load
-from loom.settings.places import find_root, user_file
+from loom.project.settings.deny import deny_regex
+from loom.project.settings.load import load
+from loom.project.settings.places import find_root, user_file
 from support.calls import refused
 from support.repos import write
 

@@ -7,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from loom import Context, Server, ToolError, router, telemetry, tool
-from loom.call import Call
+from loom import Context, Server, ToolError, telemetry, tool
+from loom.dispatch import router
+from loom.dispatch.call import Call
 from support.calls import refused
 from support.sample_tools import descend, meet, misbehave, relay
 from support.waiting import all_end, until

@@ -1,8 +1,8 @@
 import shutil
 
 from loom import Server
-from loom.settings.load import load
-from loom.settings.places import user_file
+from loom.project.settings.load import load
+from loom.project.settings.places import user_file
 from support.command import run_loom
 from support.repos import commit, git, write
 

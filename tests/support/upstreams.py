@@ -8,7 +8,7 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-from loom.settings.places import user_file
+from loom.project.settings.places import user_file
 from support.repos import write
 from support.wire import text_of
 

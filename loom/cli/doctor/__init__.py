@@ -14,8 +14,8 @@ from loom.cli.doctor import editors, local, server, upstreams
 from loom.cli.doctor.findings import Finding, failure, ok, skipped
 from loom.cli.progress import printable, working
 from loom.errors import SettingsError
-from loom.settings.load import load
-from loom.settings.places import find_root
+from loom.project.settings.load import load
+from loom.project.settings.places import find_root
 
 _COLOURS = {"ok": 32, "warn": 33, "FAIL": 31, "skip": 2}
 

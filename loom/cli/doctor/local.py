@@ -8,12 +8,12 @@ from pathlib import Path
 
 from loom.cli.doctor.findings import Finding, failure, ok, warning
 from loom.cli.install.launcher import on_login_path
-from loom.sandbox.policy import Sandbox
-from loom.settings.load import Loaded
-from loom.settings.model import Settings
+from loom.project.sandbox.policy import Sandbox
+from loom.project.settings.load import Loaded
+from loom.project.settings.model import Settings
 from loom_tools import ToolError
 from loom_tools.agent.provider import choose
-from loom_tools.git.layout import find_layout
+from loom_tools.system.git_layout import find_layout
 
 
 def settings(loaded: Loaded) -> Iterator[Finding]:

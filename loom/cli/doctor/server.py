@@ -10,9 +10,9 @@ from typing import Any
 
 from loom import __version__
 from loom.cli.doctor.findings import Finding, failure, ok, skipped, warning
-from loom.gateway.names import INSIDE_A_GATEWAY
-from loom.sandbox.policy import Sandbox
-from loom.settings.load import Loaded
+from loom.project.sandbox.policy import Sandbox
+from loom.project.settings.load import Loaded
+from loom.services.gateway.names import INSIDE_A_GATEWAY
 
 _SECONDS = 60
 _CALLS: dict[str, dict[str, str]] = {"directory_list": {}, "shell": {"command": "true"}}

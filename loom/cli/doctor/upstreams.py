@@ -6,16 +6,16 @@ from pathlib import Path
 
 from loom.cli.doctor.findings import Finding, failure, ok, skipped
 from loom.cli.servers.secrets import hidden
-from loom.gateway.expand import Expanded, problem
-from loom.settings.model import Settings, Upstream
+from loom.project.settings.model import Settings, Upstream
+from loom.services.gateway.expand import Expanded, problem
 
 
 def check(settings: Settings, root: Path | None) -> list[Finding]:
     if not settings.mcp.servers:
         return [ok("None is in force.")]
-    from loom.gateway.connect import UpstreamError, connect, list_all
-    from loom.runtime import Runtime
-    from loom.server import Server
+    from loom.api.server import Server
+    from loom.app.runtime import Runtime
+    from loom.services.gateway.connect import UpstreamError, connect, list_all
 
     runtime = Runtime(Server(project=root))
 

@@ -10,7 +10,7 @@ from loom.cli.install.clients import CLIENTS, SCOPES, Client
 from loom.cli.install.config import Config, Entry, alone
 from loom.cli.servers.showing import say, warn
 from loom.errors import SettingsError
-from loom.settings.places import find_root, require_root
+from loom.project.settings.places import find_root, require_root
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from loom.cli.install.clients import Client
-from loom.environment import login_path
+from loom.project.environment import login_path
 
 
 class Launcher(NamedTuple):

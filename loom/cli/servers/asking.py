@@ -10,7 +10,7 @@ from typing import Any
 from loom.cli.servers.known import Known
 from loom.cli.servers.secrets import hidden
 from loom.cli.servers.showing import say, warn
-from loom.gateway.expand import Expanded, problem
+from loom.services.gateway.expand import Expanded, problem
 
 
 class _Failed(Exception):
@@ -77,9 +77,9 @@ def _ask(known: Known, name: str, scope: str | None, kind: str) -> tuple[str, li
         raise _Failed(why)
     if not known.loaded.trusted and known.holders(name) != ["user"]:
         warn(f"The project's changes to {name} are ignored until you run `loom trust`.")
-    from loom.gateway.connect import UpstreamError, connect, list_all
-    from loom.runtime import Runtime
-    from loom.server import Server
+    from loom.api.server import Server
+    from loom.app.runtime import Runtime
+    from loom.services.gateway.connect import UpstreamError, connect, list_all
 
     expanded, runtime = Expanded(server, known.root), Runtime(Server(project=known.root))
 

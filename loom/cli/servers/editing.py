@@ -11,9 +11,9 @@ from loom.cli.servers import folders, foreign, secrets
 from loom.cli.servers.known import Entry, Known
 from loom.cli.servers.showing import say, target, warn
 from loom.errors import SettingsError
-from loom.gateway.expand import problem
-from loom.settings import trust
-from loom.settings.load import load
+from loom.project.settings import trust
+from loom.project.settings.load import load
+from loom.services.gateway.expand import problem
 
 _FORMS = "Write `loom servers add NAME URL`, or `loom servers add NAME -- COMMAND...`."
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from loom.cli.servers.known import Entry
-from loom.gateway.expand import PROJECT
+from loom.services.gateway.expand import PROJECT
 
 _PROJECT = f"${{{PROJECT}}}"
 

@@ -14,11 +14,11 @@ from pydantic import ValidationError
 
 from loom.cli.servers.known import Entry
 from loom.errors import SettingsError
-from loom.gateway.expand import PROJECT
-from loom.settings.model import Upstream
+from loom.project.settings.model import Upstream
+from loom.services.gateway.expand import PROJECT
 from loom_tools import ToolError
 from loom_tools.documents import operations
-from loom_tools.text import decode_file
+from loom_tools.text.encoding import decode_file
 
 _SECTIONS = ("mcpServers", "servers", "mcp", "context_servers")
 _SYNONYMS = {

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from loom.errors import SettingsError, suggest
-from loom.settings.load import load
-from loom.settings.places import LOCAL_FILE, PROJECT_FILE, find_root, user_file
+from loom.project.settings.load import load
+from loom.project.settings.places import LOCAL_FILE, PROJECT_FILE, find_root, user_file
 
 SCOPES = ("user", "project", "local")
 

@@ -7,7 +7,7 @@ from argparse import Namespace
 
 from loom.cli.servers.known import Entry, Known
 from loom.cli.servers.secrets import masked
-from loom.gateway.expand import problem
+from loom.services.gateway.expand import problem
 
 
 def list_servers(options: Namespace, known: Known) -> int:

@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from loom.runtime import Runtime
+    from loom.app.runtime import Runtime
     from loom.transports.http.listener import Listener
     from loom_supervisors import Actor
 

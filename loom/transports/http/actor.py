@@ -10,8 +10,8 @@ from typing import Any
 import uvicorn
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
+from loom.app.runtime import Runtime
 from loom.protocol import build
-from loom.runtime import Runtime
 from loom.transports import GRACE_SECONDS
 from loom.transports.http import Http
 from loom.transports.http.connections import Acceptor

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from loom.errors import SettingsError
-from loom.settings.places import state_folder
+from loom.project.settings.places import state_folder
 
 VARIABLE = "LOOM_MCP_AUTH_TOKEN"
 MAKE_ONE = "Make one with `openssl rand -hex 32`."

@@ -4,10 +4,11 @@ import re
 import tomllib
 from pathlib import Path
 
+from loom.settings.model import Settings, Upstream
+
 import loom
 import loom_supervisors
 import loom_tools
-from loom.settings.model import Settings, Upstream
 from release import command_help, python_names, tool_schemas
 from release.recording.saving import save
 from release.replay import settings_in_force

@@ -14,7 +14,7 @@ from loom import (
     Server,
     tool,
 )
-from loom.call import Call
+from loom.dispatch.call import Call
 from loom_tools.agent.tool import SubAgent
 from support.calls import refused
 from support.repos import write

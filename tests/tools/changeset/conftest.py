@@ -1,7 +1,7 @@
 import pytest
 
 from loom_tools import Workspace
-from loom_tools.changeset.store import Store
+from loom_tools.workspace.changeset.store import Store
 
 
 @pytest.fixture

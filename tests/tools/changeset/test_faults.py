@@ -9,8 +9,8 @@ import sys
 
 import pytest
 
-from loom_tools.changeset.staging import changeset
-from loom_tools.changeset.store import Store
+from loom_tools.workspace.changeset.staging import changeset
+from loom_tools.workspace.changeset.store import Store
 from support.repos import write
 
 OLD, NEW = b"old\n" * 2000, b"NEW!\n" * 20_000
@@ -18,7 +18,7 @@ OLD, NEW = b"old\n" * 2000, b"NEW!\n" * 20_000
 WRITER = """
 import errno, os, resource, signal, sys
 from loom_tools import ToolError, Workspace
-from loom_tools.changeset.staging import changeset
+from loom_tools.workspace.changeset.staging import changeset
 
 root, state, fault, step, *names = sys.argv[1:]
 workspace, left = Workspace(root, state=state, scratch=state), int(step)

@@ -7,10 +7,10 @@ import zlib
 import pytest
 
 from loom_tools import ToolError
-from loom_tools.changeset.history import MAX_AGE
-from loom_tools.changeset.record import Entry, Version
-from loom_tools.changeset.staging import changeset
-from loom_tools.changeset.store import Store
+from loom_tools.workspace.changeset.history import MAX_AGE
+from loom_tools.workspace.changeset.record import Entry, Version
+from loom_tools.workspace.changeset.staging import changeset
+from loom_tools.workspace.changeset.store import Store
 from support.repos import write
 
 
@@ -146,7 +146,7 @@ def test_a_later_write_prunes_changes_past_their_age(workspace, history, monkeyp
 
 
 def test_many_small_changes_never_take_the_history_past_its_cap(workspace, history, monkeypatch):
-    monkeypatch.setattr("loom_tools.changeset.history.MAX_BYTES", 100_000)
+    monkeypatch.setattr("loom_tools.workspace.changeset.history.MAX_BYTES", 100_000)
     for number in range(30):
         put(workspace, "f", bytes([number]) * 5000)
         sizes = [stored(workspace, change).stat().st_size for change in history.changes()]

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from wcmatch import glob
 
 from loom import Http, Server, ToolError
-from loom.settings.places import state_folder
-from loom_tools.claims.scope import meet
+from loom.project.settings.places import state_folder
+from loom_tools.workspace.claims.scope import meet
 from support.calls import refused
 from support.repos import write
 from support.waiting import until

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from loom.settings.deny import deny_regex
+from loom.project.settings.deny import deny_regex
 from loom_tools import Context, Result, ToolError, ToolSettings, Workspace
 from loom_tools.code.tool import Code
 

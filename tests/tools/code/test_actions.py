@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from loom import Server
-from loom_tools.code.source import LARGEST
 from loom_tools.code.tool import Code
+from loom_tools.syntax.source import LARGEST
 from support.repos import write
 
 REGISTRY = "class Registry:\n    def get_all(self): ...\n\ndef get_all(): ...\n"

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import pytest
 
 from loom_tools import ToolError
-from loom_tools.code.languages import LANGUAGES, language_named
-from loom_tools.code.source import Source
+from loom_tools.syntax.languages import LANGUAGES, language_named
+from loom_tools.syntax.source import Source
 from support.repos import write
 
 HERE = Path(__file__).parent

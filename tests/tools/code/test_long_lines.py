@@ -1,7 +1,7 @@
 """Minified code, whose one line may be the whole file."""
 
-from loom_tools.code.source import Source, language_of
 from loom_tools.code.wording import hit
+from loom_tools.syntax.source import Source, language_of
 
 
 def test_places_far_along_a_line_count_characters_and_show_their_surroundings():

@@ -2,7 +2,7 @@ import pytest
 
 from loom import Workspace
 from loom.cli import main
-from loom.settings.places import state_folder
+from loom.project.settings.places import state_folder
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ import subprocess
 import sys
 
 from loom_tools import Context, ToolSettings
-from loom_tools.decisions import fingerprints
-from loom_tools.decisions.versions import version
 from loom_tools.files.read import FileRead
+from loom_tools.memory import fingerprints
+from loom_tools.memory.versions import version
 from support.calls import refused
 from support.repos import write
 from support.waiting import until

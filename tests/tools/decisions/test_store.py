@@ -6,8 +6,8 @@ from contextlib import closing
 import pytest
 
 from loom import Server, ToolError
-from loom_tools.decisions import database
-from loom_tools.decisions.graph import reading, writing
+from loom_tools.memory import database
+from loom_tools.memory.graph import reading, writing
 from support.calls import refused
 from support.repos import commit, git, write
 

@@ -6,8 +6,8 @@ import re
 import pytest
 from rapidfuzz.distance import Indel
 
-from loom_tools import alignment, diff
-from loom_tools.files.difference import difference
+from loom_tools.text import alignment, diff
+from loom_tools.text.difference import difference
 
 
 def changes(shown):

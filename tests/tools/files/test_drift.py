@@ -4,7 +4,7 @@ import pytest
 
 from loom import FileRead, FileWrite, Server
 from loom_tools import ToolError
-from loom_tools.changeset import seen
+from loom_tools.workspace.changeset import seen
 from support.calls import refused
 from support.repos import write
 

@@ -8,7 +8,7 @@ import pytest
 
 from loom import Server
 from loom_tools import ToolError
-from loom_tools.regular import open_regular
+from loom_tools.workspace.regular import open_regular
 from support.calls import refused
 from support.repos import write
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from loom_tools import ToolError
 from loom_tools.files.edit import FileEdit
 from loom_tools.files.read import FileRead
-from loom_tools.text import Encoding
+from loom_tools.text.encoding import Encoding
 
 # Each example writes its file afresh, so examples can share a folder.
 many = settings(max_examples=200, suppress_health_check=[HealthCheck.function_scoped_fixture])

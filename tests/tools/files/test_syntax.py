@@ -3,9 +3,9 @@ import sys
 
 import pytest
 
-from loom_tools.code import checks
 from loom_tools.files.edit import FileEdit
 from loom_tools.files.write import FileWrite
+from loom_tools.syntax import checks
 from support.repos import write
 
 NEWER = [

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from loom.settings.deny import deny_regex
+from loom.project.settings.deny import deny_regex
 from loom_tools import Context, Result, ToolError, ToolSettings, Workspace
 from loom_tools.index import builder, stamps
 from loom_tools.index.answers import Index

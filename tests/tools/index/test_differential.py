@@ -10,7 +10,7 @@ from random import Random
 import pytest
 
 from loom_tools import Workspace
-from loom_tools.search.globs import compile_glob, select
+from loom_tools.workspace.globs import compile_glob, select
 from support.repos import commit
 
 SEEDS = int(os.environ.get("INDEX_SEEDS", 2))

@@ -7,8 +7,9 @@ import signal
 import psutil
 import pytest
 
-from loom import Server, indexer
-from loom.settings.places import cache_folder
+from loom import Server
+from loom.project.settings.places import cache_folder
+from loom.services.index import indexer
 from support.repos import commit, write
 from support.waiting import all_end, until
 from support.wire import Wire

@@ -9,10 +9,10 @@ from unittest.mock import patch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from loom_tools.finding.pattern import compile_pattern
+from loom_tools.finding.vetting import File
 from loom_tools.search import blocks
-from loom_tools.search.pattern import compile_pattern
 from loom_tools.search.scan import lines_at, scan
-from loom_tools.search.vetting import File
 
 PATTERNS = ["", "^$", "^a", "b$", "aé", r"a\sb", "[^a]b", r"^\w\w?$", r"\bab\b", r"é\b", r"\W界"]
 

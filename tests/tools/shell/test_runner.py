@@ -4,8 +4,8 @@ import time
 import pytest
 
 from loom_tools import Context, ToolSettings, Workspace
-from loom_tools.shell.output import Output
-from loom_tools.shell.runner import Runner
+from loom_tools.commands.output import Output
+from loom_tools.commands.runner import Runner
 
 
 class Host:

@@ -3,8 +3,8 @@ import math
 import pytest
 
 from loom_tools import Context, Result, ToolSettings, Workspace
-from loom_tools.changeset.staging import changeset
 from loom_tools.undo.tool import Undo
+from loom_tools.workspace.changeset.staging import changeset
 
 
 class Session:

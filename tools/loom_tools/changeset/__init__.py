@@ -1,1 +1,1 @@
-"""The one way to the disk: lock, read, stage, journal, replace, record. Start at `staging`."""
+"""The released import path of the changeset."""

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from loom_tools import Context
-from loom_tools.search.choice import choose
-from loom_tools.search.vetting import File, vet
+from loom_tools.finding.choice import choose
+from loom_tools.finding.vetting import File, vet
 
 Baseline = dict[str, tuple[int, int, int | None]]
 """By name: size, ctime, and a checksum that tells a change from a touch."""

@@ -5,9 +5,10 @@ import os
 from typing import Annotated, Literal
 
 from loom_tools import AtLeast, Context, ToolError, os_errors, tool
-from loom_tools.claims import baseline, store
-from loom_tools.claims.scope import MOST_PATTERNS, patterns_of
-from loom_tools.claims.store import Claim as Lease
+from loom_tools.claims import baseline
+from loom_tools.workspace.claims import store
+from loom_tools.workspace.claims.scope import MOST_PATTERNS, patterns_of
+from loom_tools.workspace.claims.store import Claim as Lease
 
 _SECONDS = 900
 _LONGEST_SECONDS = 24 * 60 * 60

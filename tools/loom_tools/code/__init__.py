@@ -1,1 +1,1 @@
-"""Source code by its structure, on ast-grep."""
+"""The `code` tool."""

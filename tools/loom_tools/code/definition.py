@@ -5,9 +5,9 @@ from pathlib import Path
 
 from loom_tools import TEXT_BUDGET, Context, ToolError
 from loom_tools.code.files import Files
-from loom_tools.code.source import Language, Source, Symbol, foremost, split_name
 from loom_tools.code.wording import heading
-from loom_tools.text import printable
+from loom_tools.syntax.source import Language, Source, Symbol, foremost, split_name
+from loom_tools.text.encoding import printable
 
 _CANDIDATES = 20
 

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from loom_tools import Context, ToolError, os_errors
-from loom_tools.code.languages import NAMES
-from loom_tools.code.source import LARGEST, Language, Source, language_of
-from loom_tools.regular import open_regular
-from loom_tools.search import trigrams
-from loom_tools.search.choice import choose
-from loom_tools.search.page import note_gaps, one_line, stop_time
-from loom_tools.search.vetting import File, vet
-from loom_tools.text import decode_file
+from loom_tools.finding import trigrams
+from loom_tools.finding.choice import choose
+from loom_tools.finding.page import note_gaps, one_line, stop_time
+from loom_tools.finding.vetting import File, vet
+from loom_tools.syntax.languages import NAMES
+from loom_tools.syntax.source import LARGEST, Language, Source, language_of
+from loom_tools.text.encoding import decode_file
+from loom_tools.workspace.regular import open_regular
 
 _MOST_WORDS = 8
 _BROKEN_SHOWN = 3

@@ -5,7 +5,7 @@ import subprocess
 from collections import Counter
 
 from loom_tools import Context
-from loom_tools.search.vetting import vet
+from loom_tools.finding.vetting import vet
 
 MOST_COMMITS = 200
 SWEEP = 50

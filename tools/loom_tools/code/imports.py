@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from loom_tools.code.grammar import kinds
-from loom_tools.code.source import Language, Source, language_of
-from loom_tools.code.tree import Node, select
+from loom_tools.syntax.grammar import kinds
+from loom_tools.syntax.source import Language, Source, language_of
+from loom_tools.syntax.tree import Node, select
 
 _QUOTED = re.compile(r"""["'`]([^"'`\n]+)["'`]|#\s*include\s*<(.+?)>""")
 _FROM = re.compile(r"from\s*([\w.\s]+?)\s*\bimport\b(.*)", re.DOTALL)

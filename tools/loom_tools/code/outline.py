@@ -5,10 +5,10 @@ from pathlib import Path
 from loom_tools import TEXT_BUDGET, Context
 from loom_tools.code.definition import locate
 from loom_tools.code.files import Files
-from loom_tools.code.languages import NAMES
-from loom_tools.code.source import Language, Symbol
 from loom_tools.code.wording import extent
-from loom_tools.search.page import Page, one_line
+from loom_tools.finding.page import Page, one_line
+from loom_tools.syntax.languages import NAMES
+from loom_tools.syntax.source import Language, Symbol
 
 Row = tuple[int, str]
 """A depth, and a line of the outline."""

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from loom_tools import Context, ToolError
 from loom_tools.code.files import Files
-from loom_tools.code.languages import LANGUAGES, language_of
-from loom_tools.code.patterns import rule_for, words_in
-from loom_tools.code.source import Language
 from loom_tools.code.wording import MOST_HITS, counted, hit
-from loom_tools.search.page import Page
+from loom_tools.finding.page import Page
+from loom_tools.syntax.languages import LANGUAGES, language_of
+from loom_tools.syntax.patterns import rule_for, words_in
+from loom_tools.syntax.source import Language
 
 
 def search(ctx: Context, files: Files, start: Path, language: Language | None, pattern: str) -> str:

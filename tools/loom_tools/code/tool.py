@@ -25,7 +25,7 @@ def Code(
         pattern: Such as print($$$ARGS); $X is one node.
     """
     from loom_tools.code.files import Files
-    from loom_tools.code.languages import language_named
+    from loom_tools.syntax.languages import language_named
 
     name = name.strip()
     if action in ("symbol", "references") and not name:

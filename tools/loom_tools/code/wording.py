@@ -1,8 +1,8 @@
 """Places and symbols as results show them."""
 
-from loom_tools.code.source import Source, Symbol
-from loom_tools.search.page import one_line
-from loom_tools.text import printable
+from loom_tools.finding.page import one_line
+from loom_tools.syntax.source import Source, Symbol
+from loom_tools.text.encoding import printable
 
 MOST_HITS = 200
 _WIDTH = 200

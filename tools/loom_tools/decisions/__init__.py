@@ -1,1 +1,1 @@
-"""The decision graph. Every file read imports `reminders` and `place`, so those two stay light."""
+"""The tools that log and query decisions, and their exchange with other clones."""

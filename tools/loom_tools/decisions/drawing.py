@@ -4,8 +4,8 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from loom_tools.decisions.graph import Graph
-from loom_tools.decisions.node import Node
+from loom_tools.memory.graph import Graph
+from loom_tools.memory.node import Node
 
 _RETIRED = ("abandoned", "rejected", "superseded")
 

@@ -11,9 +11,9 @@ from datetime import datetime
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, get_args
 
-from loom_tools.decisions.graph import Graph
-from loom_tools.decisions.node import EdgeType, Node, NodeType, Status, checked, stamp
 from loom_tools.errors import ToolError
+from loom_tools.memory.graph import Graph
+from loom_tools.memory.node import EdgeType, Node, NodeType, Status, checked, stamp
 
 FORMAT = 1
 

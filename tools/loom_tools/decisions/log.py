@@ -2,10 +2,10 @@
 
 from typing import Annotated, Literal
 
-from loom_tools.context import Context
-from loom_tools.decisions.node import EdgeType, NodeType
-from loom_tools.definition import AtLeast, tool
+from loom_tools.api.context import Context
+from loom_tools.api.definition import AtLeast, tool
 from loom_tools.errors import ToolError
+from loom_tools.memory.node import EdgeType, NodeType
 
 
 @tool(name="decision_log", destructive=False)

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from loom_tools.decisions.graph import LOW_CONFIDENCE, Graph
-from loom_tools.decisions.node import Node
-from loom_tools.decisions.wording import body, entry, headline
-from loom_tools.result import TEXT_BUDGET, Result
+from loom_tools.api.result import TEXT_BUDGET, Result
+from loom_tools.memory.graph import LOW_CONFIDENCE, Graph
+from loom_tools.memory.node import Node
+from loom_tools.memory.wording import body, entry, headline
 
 _MORE = "there are more; raise limit"
 _DEEPEST_INDENT = 12

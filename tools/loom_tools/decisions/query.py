@@ -2,10 +2,10 @@
 
 from typing import Annotated, Literal
 
-from loom_tools.context import Context
-from loom_tools.definition import AtLeast, tool
+from loom_tools.api.context import Context
+from loom_tools.api.definition import AtLeast, tool
+from loom_tools.api.result import Result
 from loom_tools.errors import ToolError
-from loom_tools.result import Result
 
 QueryType = Literal[
     "active_goals", "recent_decisions", "pulse", "search", "node", "history", "for_path", "stale"
@@ -30,7 +30,7 @@ def DecisionQuery(
         limit: Default 10; 100 for history.
     """
     from loom_tools.decisions import queries
-    from loom_tools.decisions.graph import reading
+    from loom_tools.memory.graph import reading
 
     def needed(field: str, value: str | None, example: str) -> str:
         if value and value.strip():

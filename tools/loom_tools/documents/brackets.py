@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from loom_tools.diff import Splice
 from loom_tools.documents.splicing import (
     after_spaces,
     before_spaces,
@@ -12,6 +11,7 @@ from loom_tools.documents.splicing import (
     past,
     starts_line,
 )
+from loom_tools.text.diff import Splice
 
 _REST_OF_LINE = re.compile(r"(?:[ \t]++|/\*(?:(?!\*/).)*+\*/)*+(?:(?://|#)[^\n]*+)?\r?\n")
 

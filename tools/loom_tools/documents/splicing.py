@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from loom_tools.diff import Splice
 from loom_tools.errors import ToolError
-from loom_tools.line_ends import end_near
+from loom_tools.text.diff import Splice
+from loom_tools.text.line_ends import end_near
 
 _SPACES = re.compile(r"[ \t]*")
 

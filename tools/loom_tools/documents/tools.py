@@ -2,21 +2,21 @@
 
 from typing import Any
 
-from loom_tools.changeset import seen
-from loom_tools.changeset.staging import changeset
-from loom_tools.context import Context
-from loom_tools.decisions.reminders import remind
-from loom_tools.definition import tool
+from loom_tools.api.context import Context
+from loom_tools.api.definition import tool
+from loom_tools.api.result import TEXT_BUDGET
 from loom_tools.documents import operations
 from loom_tools.documents.format import SIZE_LIMIT
 from loom_tools.documents.loading import require_size
 from loom_tools.documents.places import listed
 from loom_tools.documents.values import MISSING, json_pieces
 from loom_tools.errors import os_errors
-from loom_tools.files.difference import difference
-from loom_tools.regular import open_regular
-from loom_tools.result import TEXT_BUDGET
-from loom_tools.text import decode_file, printable
+from loom_tools.memory.reminders import remind
+from loom_tools.text.difference import difference
+from loom_tools.text.encoding import decode_file, printable
+from loom_tools.workspace.changeset import seen
+from loom_tools.workspace.changeset.staging import changeset
+from loom_tools.workspace.regular import open_regular
 
 
 @tool(name="doc_get", read_only=True)

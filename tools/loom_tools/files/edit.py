@@ -1,14 +1,14 @@
 """The `file_edit` tool."""
 
-from loom_tools import diff
-from loom_tools.changeset.staging import FILE_LIMIT, changeset, require_size
-from loom_tools.code.checks import breakage
-from loom_tools.context import Context
-from loom_tools.decisions.reminders import remind
-from loom_tools.definition import tool
+from loom_tools.api.context import Context
+from loom_tools.api.definition import tool
 from loom_tools.errors import ToolError
 from loom_tools.files.matching import replacements
-from loom_tools.text import Encoding, decode_file, has_undecoded
+from loom_tools.memory.reminders import remind
+from loom_tools.syntax.checks import breakage
+from loom_tools.text import diff
+from loom_tools.text.encoding import Encoding, decode_file, has_undecoded
+from loom_tools.workspace.changeset.staging import FILE_LIMIT, changeset, require_size
 
 
 @tool(name="file_edit")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from loom_tools.errors import ToolError
 from loom_tools.files.lines import Lines
-from loom_tools.text import UNDECODED, Encoding, carried_bytes, has_undecoded, printable
+from loom_tools.text.encoding import UNDECODED, Encoding, carried_bytes, has_undecoded, printable
 
 COUNT_LIMIT = 16 << 20
 """The largest file whose lines are counted just to report the total."""

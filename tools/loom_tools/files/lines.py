@@ -2,7 +2,7 @@
 
 import os
 
-from loom_tools.text import Encoding
+from loom_tools.text.encoding import Encoding
 
 BLOCK = 1 << 18
 

@@ -7,11 +7,11 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Annotated
 
-from loom_tools.context import Context
-from loom_tools.definition import AtLeast, tool
+from loom_tools.api.context import Context
+from loom_tools.api.definition import AtLeast, tool
+from loom_tools.api.result import TEXT_BUDGET
 from loom_tools.errors import ToolError, os_errors
-from loom_tools.regular import kind_of
-from loom_tools.result import TEXT_BUDGET
+from loom_tools.workspace.regular import kind_of
 
 
 @tool(name="directory_list", read_only=True)

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from loom_tools.diff import Splice
 from loom_tools.errors import ToolError
-from loom_tools.line_ends import conform, end_near
+from loom_tools.text.diff import Splice
+from loom_tools.text.line_ends import conform, end_near
 
 MATCH_LIMIT = 200_000
 _LISTED = 10

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from rapidfuzz import fuzz
 
-from loom_tools.alignment import shared
-from loom_tools.diff import clip
-from loom_tools.text import has_undecoded, printable
+from loom_tools.text.alignment import shared
+from loom_tools.text.diff import clip
+from loom_tools.text.encoding import has_undecoded, printable
 
 _FUZZY_REACH = 2 << 20
 """How far into a file to look for text that differs in more than white space."""

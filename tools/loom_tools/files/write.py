@@ -1,10 +1,10 @@
 """The `file_write` tool."""
 
-from loom_tools.code.checks import breakage
-from loom_tools.context import Context
-from loom_tools.decisions.reminders import remind
-from loom_tools.definition import tool
-from loom_tools.files.overwrite import overwrite
+from loom_tools.api.context import Context
+from loom_tools.api.definition import tool
+from loom_tools.memory.reminders import remind
+from loom_tools.syntax.checks import breakage
+from loom_tools.workspace.overwrite import overwrite
 
 
 @tool(name="file_write", idempotent=True)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from loom_tools import Context, ToolError
+from loom_tools.commands.blame import sandbox_notes
+from loom_tools.commands.output import Output
+from loom_tools.commands.runner import Runner, Sink
 from loom_tools.git.arguments import listed
-from loom_tools.git.layout import Layout, find_layout
-from loom_tools.shell.blame import sandbox_notes
-from loom_tools.shell.output import Output
-from loom_tools.shell.runner import Runner, Sink
+from loom_tools.system.git_layout import Layout, find_layout
 
 _CONFIG = (
     # Output that reads the same whatever the user's settings.

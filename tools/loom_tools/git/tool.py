@@ -7,10 +7,10 @@ from contextlib import contextmanager, nullcontext
 from typing import Literal, NamedTuple, cast
 
 from loom_tools import Context, ToolError, ToolSettings, os_errors, tool
+from loom_tools.commands.runner import BACKSTOP, time_allowed
 from loom_tools.git import committing, reading, stashing, writing
 from loom_tools.git.arguments import Args, check_names
 from loom_tools.git.repository import Repository
-from loom_tools.shell.runner import BACKSTOP, time_allowed
 
 Operation = Literal[
     "status", "diff", "log", "show", "blame", "branch", "switch", "add", "reset", "commit", "stash"

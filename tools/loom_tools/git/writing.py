@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from loom_tools import ToolError
+from loom_tools.commands.output import Output
 from loom_tools.git.arguments import Args, files
 from loom_tools.git.repository import Repository
-from loom_tools.shell.output import Output
 
 
 def add(repo: Repository, args: Args) -> str:

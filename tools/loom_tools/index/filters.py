@@ -6,7 +6,7 @@ from functools import cache
 from itertools import compress, islice
 from math import isqrt
 
-from loom_tools.search.trigrams import Query, fold
+from loom_tools.finding.trigrams import Query, fold
 
 _BITS_A_TRIGRAM = 5
 _SIZES = [int(24 * 1.25**step) for step in range(41)]

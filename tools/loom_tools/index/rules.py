@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from loom_tools.folders import lineage
-from loom_tools.git.layout import find_layout
-from loom_tools.search.walk import git_files, repositories, rule_walker
+from loom_tools.system.git_layout import find_layout
+from loom_tools.workspace.folders import lineage
+from loom_tools.workspace.walk import git_files, repositories, rule_walker
 
 _RULE_FILES = (".gitignore", ".ignore", ".git", ".jj")
 _GIT_FILES = ("HEAD", "index", "config", "config.worktree")

@@ -6,8 +6,8 @@ from textwrap import dedent
 
 from loom_tools import ToolError
 from loom_tools.documents.format import SIZE_LIMIT
-from loom_tools.line_ends import end_near
 from loom_tools.markdown.outline import Outline, Section, outline, split
+from loom_tools.text.line_ends import end_near
 
 _MARKER = re.compile(r"( {0,3})(?:([-+*])|(\d{1,9})([.)]))(?:[ \t]+|$)")
 _CHECKBOX = re.compile(r"\[[ xX]\]\s+")

@@ -3,14 +3,7 @@
 import re
 from pathlib import Path
 
-from loom_tools import diff
-from loom_tools.changeset.staging import require_size
-from loom_tools.code.checks import added_fault
-from loom_tools.code.languages import NAMES
-from loom_tools.code.patterns import rule_for, words_in
-from loom_tools.code.source import LARGEST, Language, Source, language_of
 from loom_tools.errors import ToolError
-from loom_tools.line_ends import conform, end_near
 from loom_tools.plans.fidelity import drops_a_comment, regrouped, surplus, with_named_holes
 from loom_tools.plans.fields import Fields
 from loom_tools.plans.indenting import fitted
@@ -18,7 +11,14 @@ from loom_tools.plans.leftovers import dropped_word
 from loom_tools.plans.replacing import require_count
 from loom_tools.plans.stage import Stage
 from loom_tools.plans.template import Template
-from loom_tools.text import printable
+from loom_tools.syntax.checks import added_fault
+from loom_tools.syntax.languages import NAMES
+from loom_tools.syntax.patterns import rule_for, words_in
+from loom_tools.syntax.source import LARGEST, Language, Source, language_of
+from loom_tools.text import diff
+from loom_tools.text.encoding import printable
+from loom_tools.text.line_ends import conform, end_near
+from loom_tools.workspace.changeset.staging import require_size
 
 _PREAMBLES = ("@", "#[", "//", "/*")
 _PUBLIC = re.compile(r"(export|pub)\b")

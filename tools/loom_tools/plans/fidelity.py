@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import count
 
-from loom_tools import diff
-from loom_tools.code.grammar import kinds
-from loom_tools.code.patterns import HOLE
-from loom_tools.code.source import Source
-from loom_tools.code.tree import Node, encodable, offsets, parse, select
+from loom_tools.syntax.grammar import kinds
+from loom_tools.syntax.patterns import HOLE
+from loom_tools.syntax.source import Source
+from loom_tools.syntax.tree import Node, encodable, offsets, parse, select
+from loom_tools.text import diff
 
 _TOKEN = re.compile(r"\w+|\S")
 _OPERATION = re.compile(

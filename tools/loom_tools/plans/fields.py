@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Required, TypedDict
 
-from loom_tools.plans.marks import Open
+from loom_tools.api.marks import Open
 
 
 class Policy(TypedDict, total=False):

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from loom_tools.code.source import Language, Source
-from loom_tools.code.tree import Node, select
+from loom_tools.syntax.source import Language, Source
+from loom_tools.syntax.tree import Node, select
 
 _LITERALS = ("string", "string_literal", "sigil", "charlist")
 

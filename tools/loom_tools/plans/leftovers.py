@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from loom_tools import Context, ToolError
-from loom_tools.plans.reach import Reach
+from loom_tools.finding.vetting import vet
 from loom_tools.plans.stage import Stage
-from loom_tools.regular import open_regular
-from loom_tools.search.vetting import vet
-from loom_tools.text import decode_file, printable
+from loom_tools.plans.touched_files import Reach
+from loom_tools.text.encoding import decode_file, printable
+from loom_tools.workspace.regular import open_regular
 
 _LISTED = 20
 _WIDTH = 100

@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-from loom_tools.diff import split_lines
 from loom_tools.errors import ToolError
-from loom_tools.line_ends import end_near
 from loom_tools.plans.fields import Fields
 from loom_tools.plans.patch_format import parse
 from loom_tools.plans.patch_placing import Placer, bare
 from loom_tools.plans.patch_reader import Hunk, Patch
 from loom_tools.plans.stage import Stage
 from loom_tools.plans.whole_files import move, require_free
-from loom_tools.text import Encoding
+from loom_tools.text.diff import split_lines
+from loom_tools.text.encoding import Encoding
+from loom_tools.text.line_ends import end_near
 
 
 def paths(op: Fields) -> list[str]:

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import Any
 
-from loom_tools.changeset.staging import FILE_LIMIT, require_size
-from loom_tools.diff import Splice
 from loom_tools.errors import ToolError
 from loom_tools.files.matching import MATCH_LIMIT
-from loom_tools.line_ends import conform, end_near
-from loom_tools.search.pattern import TOKEN, WORD, regex_advice, widen
+from loom_tools.finding.pattern import TOKEN, WORD, regex_advice, widen
+from loom_tools.text.diff import Splice
+from loom_tools.text.line_ends import conform, end_near
+from loom_tools.workspace.changeset.staging import FILE_LIMIT, require_size
 
 _FLAGS = re.compile(r"(?:\(\?[imsU-]+\))*")
 _REFERENCE = re.compile(r"\\(?:([0-9]{1,2})|g<(\w{1,80})>|([nrt\\]))")

@@ -2,13 +2,13 @@
 
 import re
 
-from loom_tools import diff
-from loom_tools.changeset.staging import FILE_LIMIT, require_size
 from loom_tools.errors import ToolError
 from loom_tools.files.matching import replacements
 from loom_tools.plans.fields import Fields
 from loom_tools.plans.regex import Substitution
 from loom_tools.plans.stage import Stage
+from loom_tools.text import diff
+from loom_tools.workspace.changeset.staging import FILE_LIMIT, require_size
 
 _LISTED = 10
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from loom_tools import Workspace, diff
-from loom_tools.changeset.record import Entry
-from loom_tools.files.difference import text_of
-from loom_tools.text import printable
+from loom_tools import Workspace
+from loom_tools.text import diff
+from loom_tools.text.difference import text_of
+from loom_tools.text.encoding import printable
+from loom_tools.workspace.changeset.record import Entry
 
 _LEAST_SHARE = 200
 _CUT = "… (cut)\n"

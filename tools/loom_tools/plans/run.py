@@ -5,16 +5,16 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from loom_tools import TEXT_BUDGET, Context, ToolError
-from loom_tools.changeset.disk import WriteFailed
-from loom_tools.changeset.staging import changeset
-from loom_tools.decisions.reminders import remind
+from loom_tools.memory.reminders import remind
 from loom_tools.plans import tidying
 from loom_tools.plans.fields import Fields, Policy
 from loom_tools.plans.leftovers import leftovers
-from loom_tools.plans.reach import Reach
 from loom_tools.plans.report import report
 from loom_tools.plans.stage import Stage
 from loom_tools.plans.table import OPERATIONS, checked, usage
+from loom_tools.plans.touched_files import Reach
+from loom_tools.workspace.changeset.disk import WriteFailed
+from loom_tools.workspace.changeset.staging import changeset
 
 
 def run(ctx: Context, operations: Sequence[Fields], policy: Policy, *, dry_run: bool) -> str:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from loom_tools import Context, ToolError
-from loom_tools.changeset.staging import Changeset
 from loom_tools.plans.fields import Fields
-from loom_tools.plans.reach import Reach
-from loom_tools.text import Encoding, decode_file, has_undecoded
+from loom_tools.plans.touched_files import Reach
+from loom_tools.text.encoding import Encoding, decode_file, has_undecoded
+from loom_tools.workspace.changeset.staging import Changeset
 
 STAGED_LIMIT = 256 << 20
 _COMMIT_TIME = 5.0

@@ -8,7 +8,7 @@ from loom_tools.errors import ToolError
 from loom_tools.plans import coding, patching, replacing, structured, tidying, whole_files
 from loom_tools.plans.fields import Fields
 from loom_tools.plans.stage import Stage
-from loom_tools.text import Encoding
+from loom_tools.text.encoding import Encoding
 
 _MAY_BE_EMPTY = ("content", "new", "value", "selector")
 

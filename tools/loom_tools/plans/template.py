@@ -3,15 +3,15 @@
 import re
 from collections.abc import Sequence
 
-from loom_tools import diff
-from loom_tools.changeset.staging import require_size
-from loom_tools.code.patterns import HOLE
-from loom_tools.code.source import Source
-from loom_tools.code.tree import Node
 from loom_tools.errors import ToolError
-from loom_tools.line_ends import conform
 from loom_tools.plans.fidelity import captures, surplus
 from loom_tools.plans.indenting import indent_of, shifted
+from loom_tools.syntax.patterns import HOLE
+from loom_tools.syntax.source import Source
+from loom_tools.syntax.tree import Node
+from loom_tools.text import diff
+from loom_tools.text.line_ends import conform
+from loom_tools.workspace.changeset.staging import require_size
 
 
 class Template:

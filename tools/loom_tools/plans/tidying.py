@@ -3,10 +3,10 @@
 import re
 
 from loom_tools.errors import ToolError
-from loom_tools.line_ends import end_near
 from loom_tools.plans.fields import Fields, Policy
 from loom_tools.plans.stage import Stage
-from loom_tools.text import Encoding
+from loom_tools.text.encoding import Encoding
+from loom_tools.text.line_ends import end_near
 
 _ENDS = {"lf": "\n", "crlf": "\r\n", "true": "\n", "false": None, "keep": None, "": None}
 _USUAL = Policy(ensure_final_newline=True, trim_trailing_whitespace=True)

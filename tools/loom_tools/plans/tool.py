@@ -3,8 +3,8 @@
 from typing import Annotated
 
 from loom_tools import Context, ToolError, tool
+from loom_tools.api.marks import Holds
 from loom_tools.plans.fields import Envelope, Operations
-from loom_tools.plans.marks import Holds
 
 OPERATION_LIMIT = 1000
 

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from loom_tools.errors import ToolError
-from loom_tools.line_ends import conform, end_near
 from loom_tools.plans.fields import Fields
 from loom_tools.plans.stage import Stage
-from loom_tools.text import Encoding
+from loom_tools.text.encoding import Encoding
+from loom_tools.text.line_ends import conform, end_near
 
 
 def create(stage: Stage, op: Fields) -> None:

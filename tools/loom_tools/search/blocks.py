@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from loom_tools.search.vetting import File
+from loom_tools.finding.vetting import File
 
 CHUNK = 1 << 20
 LONGEST_LINE = 4 << 20

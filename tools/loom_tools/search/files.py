@@ -4,9 +4,9 @@ import time
 from typing import Annotated
 
 from loom_tools import AtLeast, Context, ToolError, tool
-from loom_tools.search.choice import choose_newest
-from loom_tools.search.page import Page, note_gaps, nothing, one_line, stop_time
-from loom_tools.search.vetting import vet
+from loom_tools.finding.choice import choose_newest
+from loom_tools.finding.page import Page, note_gaps, nothing, one_line, stop_time
+from loom_tools.finding.vetting import vet
 
 
 @tool(name="file_search", read_only=True)

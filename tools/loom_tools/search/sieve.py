@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from loom_tools import Workspace
+from loom_tools.finding.pattern import Pattern, compile_pattern
+from loom_tools.finding.required_literals import find_clues
+from loom_tools.finding.vetting import vet
 from loom_tools.search.blocks import Binary, OutOfTime, read_plain
-from loom_tools.search.needs import find_clues
-from loom_tools.search.pattern import Pattern, compile_pattern
 from loom_tools.search.scan import scan
-from loom_tools.search.vetting import vet
 
 
 class Sieve:

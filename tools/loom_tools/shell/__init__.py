@@ -1,1 +1,1 @@
-"""The `shell` tool, and the command runner that `git` shares."""
+"""The `shell` and `shell_job` tools."""

@@ -7,11 +7,11 @@ reverses, so the latest step that names a change decides that change's state.
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from loom_tools.changeset.history import History
-from loom_tools.changeset.record import Record, Summary
-from loom_tools.changeset.store import Store
 from loom_tools.errors import ToolError, os_errors
-from loom_tools.workspace import Workspace
+from loom_tools.workspace.changeset.history import History
+from loom_tools.workspace.changeset.record import Record, Summary
+from loom_tools.workspace.changeset.store import Store
+from loom_tools.workspace.workspace import Workspace
 
 SUBJECT = "Loom's history"
 

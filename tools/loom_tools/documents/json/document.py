@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from loom_tools.diff import Splice
 from loom_tools.documents.brackets import Brackets, Member
 from loom_tools.documents.format import Edit, Insert, Path, Put, Remove
 from loom_tools.documents.json import reading
 from loom_tools.documents.json.writing import Style
 from loom_tools.documents.splicing import indent_at, spliced, starts_line
+from loom_tools.text.diff import Splice
 
 
 class JsonDocument:

@@ -11,7 +11,7 @@ from loom_tools.documents.toml.layout import KEY_PART, STRING
 from loom_tools.documents.toml.tables import Editor
 from loom_tools.documents.values import require_depth, too_deep
 from loom_tools.errors import ToolError
-from loom_tools.line_ends import end_near
+from loom_tools.text.line_ends import end_near
 
 _PLACE = re.compile(r"(.*) \(at (?:line (\d+), column (\d+)|end of document)\)", re.DOTALL)
 _MANY_DOTS = re.compile(rf"^(?:[^.\n]*+\.){{{DEPTH_LIMIT}}}", re.MULTILINE)

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from loom_tools.diff import Splice
 from loom_tools.documents.brackets import Brackets, Member
 from loom_tools.documents.format import Edit, Insert, Path, Put
 from loom_tools.documents.toml import layout, writing
+from loom_tools.text.diff import Splice
 
 
 def splices(text: str, member: Member, edits: Sequence[Edit], depth: int) -> Iterator[Splice]:

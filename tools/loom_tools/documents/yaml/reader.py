@@ -13,7 +13,7 @@ from loom_tools.documents.yaml.nodes import Entry, Kind, Node, Root, Tag, key_of
 from loom_tools.documents.yaml.scalars import STANDARD, resolve
 from loom_tools.documents.yaml.source import end_of, line_and_column, next_token
 from loom_tools.errors import ErrorKind, ToolError
-from loom_tools.text import has_undecoded
+from loom_tools.text.encoding import has_undecoded
 
 BLOCK_HEADER = re.compile(r"[|>][-+0-9]*")
 _PROPERTY = re.compile(r"&[\w-]+|!\S*")

@@ -1,0 +1,1 @@
+"""The Python API: `Server`, a started server, and questions for the client."""

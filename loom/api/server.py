@@ -1,0 +1,130 @@
+"""`Server`: a set of tools, and the ways to run it."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+from loom import __version__
+from loom.dispatch.workers import locate
+from loom.resources.decorators import Offer, Prompt, Resource, prompt
+from loom_tools import Tool, tool
+
+if TYPE_CHECKING:
+    from loom.api.running import Running
+    from loom.app.tree import Tree
+    from loom.resources.published import Published
+    from loom.transports import Transport
+    from loom_supervisors import Address, ChildSpec
+
+
+class Server:
+    """Inert until started, because each worker process imports the script that defines it."""
+
+    def __init__(
+        self,
+        name: str = "loom",
+        version: str = __version__,
+        *,
+        tools: Iterable[Tool[..., Any] | Callable[..., Any]] | None = None,
+        resources: Iterable[Resource[..., Any]] = (),
+        prompts: Iterable[Prompt[..., Any] | Callable[..., Any]] = (),
+        instructions: str = "",
+        project: str | os.PathLike[str] | None = None,
+        settings: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Without `tools`, it serves the built-in ones. Without `project`, it finds the root.
+
+        `settings` are stronger than files and variables: `{"mcp.read_only": True}`.
+        `instructions` open the guide that a model is given when it connects.
+        """
+        self.name = name
+        self.version = version
+        self.tools = None if tools is None else list(map(_as_tool, _listed(tools, "tools")))
+        self.resources = list(map(_as_resource, _listed(resources, "resources")))
+        self.prompts = list(map(_as_prompt, _listed(prompts, "prompts")))
+        self.instructions = instructions
+        self.project = project
+        self.settings = dict(settings or {})
+
+    @cached_property
+    def published(self) -> "Published":
+        from loom.resources.published import Published
+
+        return Published(self.resources, self.prompts, (each.name for each in self.tools or ()))
+
+    @property
+    def internal(self) -> list[Tool[..., Any]]:
+        """Functions that run as tools do, but that only Loom itself calls."""
+        return self.published.tools
+
+    def start(self, transport: "Transport | None" = None) -> "Running":
+        """Start the tree in the background."""
+        from loom.api.running import Running
+
+        tree = self._tree(transport)
+        tree.start()
+        return Running(tree)
+
+    def run(self, transport: "Transport | None" = None) -> None:
+        """Serve, by default on stdio, until the client leaves or a signal comes."""
+        from loom.app.serve import serve
+        from loom.errors import SettingsError
+        from loom.transports import Stdio
+
+        transport = transport or Stdio()
+        try:
+            serve(self._tree(transport), transport)
+        except SettingsError as error:
+            raise SystemExit(f"{self.name}: {error}") from None
+
+    def child_specs(
+        self, transport: "Transport | None" = None, *, address: "Address[Any] | None" = None
+    ) -> "list[ChildSpec]":
+        """This server as a child for your own Supervisor. Call it by `Running(address.wait())`."""
+        from loom_supervisors import ChildSpec
+
+        self._tree(transport)  # So that a mistake is raised here, as itself.
+        make = partial(self._tree, transport)
+        return [ChildSpec(self.name, make, restart="transient", address=address)]
+
+    def _tree(self, transport: "Transport | None") -> "Tree":
+        if locate.importing:
+            raise RuntimeError(
+                "A worker imported your script, and the script started another server. "
+                'Start it under `if __name__ == "__main__":`.'
+            )
+        from loom.app.runtime import Runtime
+        from loom.app.tree import Tree
+
+        return Tree(Runtime(self), transport)
+
+
+def _listed(given: Any, keyword: str) -> Iterable[object]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise TypeError(f"{keyword}= takes a list, not {given!r}. Write {keyword}=[...].")
+    return given
+
+
+def _as_resource(given: object) -> Resource[..., Any]:
+    if isinstance(given, Resource):
+        return given
+    raise TypeError(f'{given!r} is not a resource. Mark a function @resource("notes://index").')
+
+
+def _as_prompt(given: object) -> Prompt[..., Any]:
+    if isinstance(given, Prompt):
+        return given
+    if callable(given) and not isinstance(given, Tool | Offer):
+        return prompt(given)
+    raise TypeError(f"{given!r} is not a prompt. Pass a function, or one marked @prompt.")
+
+
+def _as_tool(given: object) -> Tool[..., Any]:
+    if isinstance(given, Offer):
+        raise TypeError(f"{given!r} is not a tool. Pass it in {type(given).__name__.lower()}s=.")
+    if isinstance(given, Tool):
+        return given
+    if callable(given):
+        return tool(given)
+    raise TypeError(f"{given!r} is not a tool. Pass a function, or a built-in such as FileRead.")

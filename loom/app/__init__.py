@@ -1,0 +1,1 @@
+"""Putting a server together from its parts, and running it."""

@@ -1,0 +1,1 @@
+"""The path of a call: router, pools and workers. Worker processes import this package."""

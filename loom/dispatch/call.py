@@ -1,0 +1,100 @@
+"""One call, from the moment that it enters the router until its answer."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from opentelemetry import context
+
+from loom_tools import Result
+from loom_tools.api.content import valid
+
+Progress = Callable[[float, float | None, str | None], None]
+
+
+class Peer(Protocol):
+    """The client behind a call. Workers use it from their own threads."""
+
+    @property
+    def suspended(self) -> bool:
+        """The client must answer a question and send its request again, so the call should stop."""
+
+    def log(self, level: str, message: str) -> None: ...
+
+    def can_ask(self, method: str) -> bool: ...
+
+    def ask(self, call: "Call", questions: list[list[Any]]) -> list[dict[str, Any]]:
+        """As `Host.ask`."""
+
+
+@dataclass(eq=False)
+class Call:
+    tool: str
+    arguments: dict[str, Any]
+    client: str = ""
+    protocol: str | None = None
+    on_progress: Progress | None = None
+    parent: "Call | None" = None
+    """The call whose tool made this one."""
+    internal: bool = False
+    """Made by Loom itself, so it may reach a route that is not listed."""
+    claim: str | None = None
+    """The id of a claim that its writes are made under."""
+    scope: str | None = None
+    """The project-relative path that it may read. With one, it may change nothing."""
+    seconds: float | None = None
+    """How long it may wait for a worker, and again how long it may run. The tool's, if less."""
+    peer: Peer | None = None
+    returns: str = "tool"
+    """Whose kind of value the function returns: a "tool", a "resource" or a "prompt"."""
+    trace: context.Context = field(default_factory=context.get_current)
+    """The caller's, and once the router has opened this call's span, that span's."""
+
+    reply: "Future[Result]" = field(init=False)
+    job: "Future[Result] | None" = field(init=False, default=None)
+    """Its place in a pool or at an upstream. Cancelling it ends the work."""
+    size: int = field(init=False, default=0)
+    """The bytes of memory that its arguments take."""
+    deadline: float = field(init=False, default=math.inf)
+    booting: bool = field(init=False, default=False)
+    """Its worker's process is starting, which is not charged to the tool's time."""
+    origin: str = field(init=False, default="")
+    """The module of the tool that it went to."""
+    pid: int | None = field(init=False, default=None)
+
+    def start_clock(self) -> None:
+        """Give it its whole time from now, within what is left to the call above."""
+        self.deadline = time.monotonic() + (self.seconds or 0)
+        if self.parent:
+            self.deadline = min(self.deadline, self.parent.deadline)
+
+    def report(self, done: float, total: float | None, message: str | None) -> None:
+        """Pass on progress, less what JSON cannot hold."""
+        if self.on_progress and math.isfinite(done):
+            total = total if total is None or math.isfinite(total) else None
+            self.on_progress(done, total, message and valid(message))
+
+    def nested(
+        self, tool: str, arguments: dict[str, Any], scope: str | None, seconds: float | None
+    ) -> "Call":
+        return Call(
+            tool,
+            arguments,
+            self.client,
+            self.protocol,
+            parent=self,
+            claim=self.claim,
+            scope=self.scope or scope,
+            seconds=seconds,
+            peer=self.peer,
+            trace=self.trace,
+        )
+
+    def ancestors(self) -> Iterator["Call"]:
+        call = self.parent
+        while call:
+            yield call
+            call = call.parent

@@ -1,0 +1,324 @@
+"""The router: the one way in. It owns every pending call, its deadline and its cancellation."""
+
+import math
+import threading
+import time
+import traceback
+from collections.abc import Callable, Mapping
+from concurrent.futures import CancelledError, Future
+from dataclasses import dataclass
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+from loom.app.builtin import WRITERS
+from loom.dispatch.call import Call
+from loom.dispatch.catalog import ToolSpec
+from loom.dispatch.schema.check import check
+from loom.dispatch.schema.size import weigh
+from loom.errors import UnknownTool
+from loom.telemetry import log
+from loom.telemetry.observe import Observer
+from loom_supervisors import Actor, ActorDied, Pool, Unavailable, settle, shortage
+from loom_tools import Result, ToolError, ToolSettings
+
+if TYPE_CHECKING:
+    from loom.services.gateway.hub import Gateway
+
+WAITING_LIMIT = 1000
+WAITING_BYTES = 128 << 20
+"""The memory that the arguments of waiting large calls may take."""
+LARGE_BYTES = 64 << 10
+TIMEOUT_FUNCTION_SECONDS = 5
+STUCK_LIMIT = 32
+"""How many threads one tool's `timeout` function may keep after their calls have ended."""
+NESTING_LIMIT = 8
+BOOT_SECONDS = 30
+"""How far past a call's deadline its process may take to start."""
+
+
+@dataclass(frozen=True)
+class Route:
+    id: str
+    """Its pool's, under the supervisor, where an older pool of the same tool may be finishing."""
+    spec: ToolSpec
+    settings: ToolSettings
+    pool: Pool | None
+    """None for a tool that the gateway relays."""
+    observer: Observer
+    recipe: object
+    """All that its workers are made from."""
+    refusal: str | None
+    """Why it may not run on this machine."""
+
+    @property
+    def allowed(self) -> bool:
+        return self.spec.options.read_only or not self.settings.read_only
+
+    @property
+    def listed(self) -> bool:
+        return self.spec.listed and self.allowed
+
+
+class Router(Actor):
+    """Admits calls on their callers' threads. Its own thread only watches their deadlines.
+
+    So nothing that a tool, a user or an upstream supplied runs on that thread, or under its lock.
+    An answer goes from the worker straight to the reply.
+    """
+
+    def __init__(self, routes: Callable[[], Mapping[str, Route]], gateway: "Gateway") -> None:
+        super().__init__()
+        self._routes = routes
+        self._gateway = gateway
+        self._pending: set[Call] = set()
+        self._timing: set[Call] = set()
+        """The calls that are inside their tool's `timeout` function."""
+        self._alarm = math.inf
+        self._lock = threading.Lock()
+        self.own(self._fail_pending)
+
+    def describe(self) -> dict[str, int]:
+        return {"pending": len(self._pending)}
+
+    def submit(self, call: Call) -> Future[Result]:
+        """The reply is a Result, or a ToolError if the call was refused unrun."""
+        call.reply = Future()
+        _attempt(call, self._open)
+        return call.reply
+
+    def on_message(self, alarm: float) -> None:
+        """One timer serves all calls: it is set for the earliest deadline."""
+        with self._lock:
+            if alarm != self._alarm:
+                return
+            self._alarm = math.inf
+        now, following = time.monotonic(), math.inf
+        for call in self._pending.copy():
+            if now < call.deadline + BOOT_SECONDS * call.booting:
+                following = min(following, max(call.deadline, now + 0.02))
+                continue
+            self._pending.discard(call)
+            late = Result(_too_slow(call, call in self._timing), error="timeout")
+            # Settling a reply runs span processors and telemetry handlers.
+            if not _in_thread(settle, call.reply, late):
+                settle(call.reply, late)  # With no thread to be had, the deadline still holds.
+        self._wake_at(following)
+
+    def _wake_at(self, moment: float) -> None:
+        with self._lock:
+            if moment < self._alarm:
+                self._alarm = moment
+                self.send_after(min(moment - time.monotonic(), 86_400), moment)
+
+    def _fail_pending(self) -> None:
+        if self.exit:
+            for call in self._pending.copy():
+                settle(call.reply, ActorDied(self.name, self.exit))
+
+    def _open(self, call: Call) -> None:
+        route = self._route(call)
+        end = route.observer.begin(call)
+
+        def close(reply: Future[Result]) -> None:
+            self._pending.discard(call)
+            if call.job:
+                call.job.cancel()
+            try:
+                end(_error_kind(reply))
+            except BaseException:
+                log.exception("A call of %s could not be recorded", call.tool)
+
+        self._pending.add(call)
+        call.reply.add_done_callback(close)
+        self._fail_pending()  # In case the router ended before this call was pending.
+        if call.parent:
+            call.parent.reply.add_done_callback(lambda _: call.reply.cancel())
+        self._admit(call, route)
+
+    def _route(self, call: Call) -> Route:
+        with self._lock:  # A reload makes a call to wait here for `_dispatch`.
+            routes = self._routes()
+        route = routes.get(call.tool)
+        if route is None or not (route.spec.listed or call.internal):
+            raise UnknownTool(call.tool, [name for name, each in routes.items() if each.listed])
+        return route
+
+    def _admit(self, call: Call, route: Route) -> None:
+        """What may be slow gets a thread, because the caller's may serve other calls too."""
+        _check_policy(call, route)
+        self._check_room(call, weigh(call.arguments))
+        if call.size < LARGE_BYTES and not _has_own_timeout_function(route):
+            self._prepare(call, route)
+        elif not _in_thread(_attempt, call, self._prepare, route):
+            raise ToolError("The machine has no thread to spare. Try again.", "unavailable")
+
+    def _check_room(self, call: Call, size: int) -> None:
+        full = None
+        if len(self._pending) > WAITING_LIMIT:
+            pools = [route.pool for route in self._routes().values() if route.pool]
+            if sum(pool.waiting for pool in pools) + self._gateway.waiting >= WAITING_LIMIT:
+                full = f"{WAITING_LIMIT:,} calls are waiting, which is the limit."
+        with self._lock:
+            call.size = size
+            if size >= LARGE_BYTES:
+                waiting = [each.size for each in self._pending.copy() if each.pid is None]
+                if sum(each for each in waiting if each >= LARGE_BYTES) > max(size, WAITING_BYTES):
+                    call.size = 0
+                    full = f"Waiting calls may hold {WAITING_BYTES >> 20} MiB of arguments in all."
+        if full:
+            raise ToolError(f"{full} Try again when some have answered.", "busy")
+
+    def _prepare(self, call: Call, route: Route) -> None:
+        call.arguments = check(call.tool, route.spec.signature.schema, call.arguments)
+        if route.spec.built_in and "claim" in call.arguments:
+            take = call.arguments.pop if call.tool in WRITERS else call.arguments.get
+            call.claim = take("claim") or call.claim
+        seconds = self._seconds(call, route)
+        call.seconds = min(seconds, call.seconds or seconds)
+        if not call.reply.done():
+            self._dispatch(call, route)
+
+    def _seconds(self, call: Call, route: Route) -> float:
+        timeout = route.spec.options.timeout
+        if _has_own_timeout_function(route):
+            stuck = sum(
+                each.tool == call.tool and each.reply.done() for each in self._timing.copy()
+            )
+            if stuck >= STUCK_LIMIT:
+                said = f"The timeout function of {call.tool} is stuck in {stuck} earlier calls."
+                raise ToolError(f"{said} Make it return at once.", "unavailable")
+            self._timing.add(call)
+            call.deadline = time.monotonic() + TIMEOUT_FUNCTION_SECONDS
+            self._wake_at(call.deadline)
+        try:
+            seconds: Any = timeout(call.arguments, route.settings) if callable(timeout) else timeout
+        finally:
+            call.deadline = math.inf
+            self._timing.discard(call)
+        if isinstance(seconds, bool) or not (isinstance(seconds, Real) and float(seconds) > 0):
+            raise ValueError(f"its timeout must be seconds above 0, not {seconds!r:.60}")
+        return float(seconds)
+
+    def _dispatch(self, call: Call, route: Route) -> None:
+        call.start_clock()
+        if route.pool is None:
+            call.job = self._gateway.submit(route.spec, call)
+        else:
+            own_pool = any(ancestor.tool == call.tool for ancestor in call.ancestors())
+            with self._lock:
+                if self._routes().get(call.tool) is route:
+                    call.job = route.pool.submit(call, urgent=own_pool)
+        if not (job := call.job):  # A reload has replaced the route since it was looked up.
+            self._admit(call, self._route(call))
+            return
+        job.add_done_callback(lambda _: job.cancelled() or settle(call.reply, _outcome(call, job)))
+        if call.reply.done():
+            job.cancel()
+        self._wake_at(call.deadline)
+
+
+def _attempt(call: Call, step: Callable[..., None], *arguments: Any) -> None:
+    """Take a step in admitting `call`. Whatever the step raises fails that call alone."""
+    try:
+        step(call, *arguments)
+    except ToolError as refusal:
+        call.arguments = {}  # A call is part of a cycle, which is freed late.
+        settle(call.reply, refusal.with_traceback(None))
+    except BaseException as error:
+        main = threading.current_thread() is threading.main_thread()
+        if main and not isinstance(error, Exception):  # It may be a signal's.
+            call.reply.cancel()
+            raise
+        log.exception("A call of %s could not be admitted", call.tool)
+        cause = _first_line(traceback.format_exception_only(error)[0])
+        settle(call.reply, Result(f"{call.tool} did not run: {cause}", error="crashed"))
+
+
+def _in_thread(work: Callable[..., object], *arguments: Any) -> bool:
+    """Returns whether a thread could be started."""
+    try:
+        threading.Thread(target=work, args=arguments, name="loom call", daemon=True).start()
+    except RuntimeError:
+        return False
+    return True
+
+
+def _has_own_timeout_function(route: Route) -> bool:
+    """Whether its `timeout` is a function, and not one of Loom's."""
+    timeout = route.spec.options.timeout
+    return callable(timeout) and not str(getattr(timeout, "__module__", "")).startswith(
+        "loom_tools."
+    )
+
+
+def _check_policy(call: Call, route: Route) -> None:
+    if not route.allowed:
+        raise ToolError(
+            f"This server is read-only on purpose, and {call.tool} can change things. "
+            "Describe the change to the user instead.",
+            "read_only",
+        )
+    if route.refusal:
+        raise ToolError(route.refusal, "not_configured")
+    call.origin, options = route.spec.origin, route.spec.options
+    if call.scope and (options.open_world or not options.read_only):
+        raise ToolError(f"A sub-agent only reads the project, so not {call.tool}.", "denied")
+    if call.parent and len(list(call.ancestors())) >= NESTING_LIMIT:
+        raise ToolError(f"Tools may call tools {NESTING_LIMIT} deep, no more.", "too_large")
+
+
+def outcome(reply: Future[Result]) -> Result:
+    """Wait for the router's reply, and turn any failure into a Result."""
+    try:
+        return reply.result()
+    except ToolError as refusal:
+        return Result.failure(refusal)
+    except (ActorDied, CancelledError):
+        return Result("The server stopped or restarted during this call.", error="crashed")
+
+
+def _outcome(call: Call, job: Future[Result]) -> Result:
+    try:
+        return job.result()
+    except Unavailable as down:
+        if not (down.exit and down.exit.error):
+            return Result(f"{call.tool} is restarting. Try again.", error="unavailable")
+        if lack := shortage(down.exit.error):
+            return Result(f"{call.tool} did not run: {lack}. Try again soon.", error="unavailable")
+        cause = _first_line(down.exit.error)
+        text = f"{call.tool} keeps failing, and will be tried again shortly. Last cause: {cause}"
+        return Result(text, error="unavailable")
+    except ActorDied as died:
+        text = (
+            f"{call.tool} crashed: {_first_line(died.exit.error or died.exit)}\n"
+            "Its worker is replaced. The call was not repeated, and may have done part of its work."
+        )
+        return Result(text, error="crashed")
+
+
+def _first_line(cause: object) -> str:
+    """The rest is a traceback, which is for the log."""
+    return str(cause).partition("\n")[0]
+
+
+def _too_slow(call: Call, timing: bool) -> str:
+    if timing:
+        return (
+            f"The timeout function of {call.tool} took over {TIMEOUT_FUNCTION_SECONDS} s, "
+            "so the tool did not run. Make it return at once."
+        )
+    if call.booting:
+        return f"The process of {call.tool} took too long to start. Check what its module imports."
+    if call.pid is None and call.origin.startswith("upstream "):
+        return f"The {call.origin} was still connecting after {call.seconds:.3g} s. Try again."
+    if call.pid is None:
+        return f"{call.tool} had no free worker for {call.seconds:.3g} s, so it did not run."
+    return f"{call.tool} ran past {call.seconds:.3g} s and was stopped. Ask for less at a time."
+
+
+def _error_kind(reply: Future[Result]) -> str | None:
+    if reply.cancelled():
+        return "cancelled"
+    if error := reply.exception():
+        return error.kind if isinstance(error, ToolError) else "crashed"
+    return reply.result().error

@@ -1,0 +1,119 @@
+"""The tools in force, each with its pool, and how one set of them gives way to the next."""
+
+import itertools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from loom.dispatch.catalog import ToolSpec
+from loom.dispatch.router import Route
+from loom.dispatch.workers.actors import ProcessWorker, ThreadWorker
+from loom.project.settings.deny import deny_regex
+from loom.project.settings.model import Settings
+from loom.project.settings.places import protected_paths, state_folder
+from loom.telemetry.observe import Observer
+from loom_supervisors import Address, Pool, StartError, Supervisor, Worker
+from loom_tools import Tool, ToolSettings
+
+if TYPE_CHECKING:
+    from loom.app.runtime import Runtime
+
+_USERS = {"shell_timeout_ms": ("shell", "git"), "model": ("sub_agent",)}
+"""The built-in tools that read a setting. The others need no restart when it changes."""
+
+
+class Toolbox:
+    def __init__(self, runtime: "Runtime") -> None:
+        self.routes: dict[str, Route] = {}
+        """Replaced, never changed in place, so that the router reads it with no lock."""
+        self.address: Address[Supervisor] = Address()
+        self._runtime = runtime
+        self._protected = protected_paths(runtime.root) if runtime.root else []
+        self._retiring: list[Route] = []
+        self._generations = itertools.count()
+
+    def supervisor(self) -> Supervisor:
+        return Supervisor(r.pool.child_spec(r.id) for r in self.routes.values() if r.pool)
+
+    def install(self, specs: Sequence[ToolSpec], settings: Settings) -> None:
+        """New pools start before the switch, and old ones go on until `retire` finds them idle."""
+        generation = next(self._generations)
+        routes = {spec.name: self._route(spec, settings, generation) for spec in specs}
+        if generation:
+            supervisor = self.address.wait()
+            running = {child.id for child in supervisor.which_children()}
+            try:
+                for route in routes.values():
+                    if route.pool and route.id not in running:
+                        supervisor.start_child(route.pool.child_spec(route.id))
+            except StartError:  # The old set stays in force, so no call will reach the new pools.
+                self._retiring += [
+                    new for n, new in routes.items() if self.routes.get(n) is not new
+                ]
+                raise
+        self._retiring += [old for name, old in self.routes.items() if routes.get(name) is not old]
+        self.routes = routes
+
+    def retire(self) -> bool:
+        """Stop the old pools that have no call left. Returns whether some are still busy."""
+        supervisor = self.address.wait()
+        for route in [route for route in self._retiring if not route.pool or route.pool.idle]:
+            self._retiring.remove(route)
+            if any(child.id == route.id for child in supervisor.which_children()):
+                supervisor.terminate_child(route.id)
+                supervisor.delete_child(route.id)
+        return bool(self._retiring)
+
+    def _route(self, spec: ToolSpec, settings: Settings, generation: int) -> Route:
+        """The route in force, if nothing that its workers are made from has changed."""
+        runtime, old = self._runtime, self.routes.get(spec.name)
+        boot = self._boot(spec, settings)
+        sandbox = runtime.sandbox if spec.sandboxed else None
+        recipe = spec, boot, settings.supervisor, sandbox and (sandbox, settings.shell.env)
+        if old and old.recipe == recipe:
+            return old
+        observer = old.observer if old else Observer(spec.name)
+        if spec.relayed:
+            return Route(spec.name, spec, boot["settings"], None, observer, recipe, None)
+
+        def worker() -> Worker:
+            if isinstance(spec.function, Tool):
+                return ThreadWorker(runtime, observer, boot, spec.function)
+            found_at = {"function": spec.function, "setup": spec.setup}
+            return ProcessWorker(runtime, observer, boot | found_at | {"sandboxed": bool(sandbox)})
+
+        pool = Pool(
+            worker,
+            spec.options.workers,
+            max_restarts=settings.supervisor.max_restarts,
+            max_seconds=settings.supervisor.max_seconds,
+            describe=lambda: {"id": spec.name, **observer.figures()},
+        )
+        id = f"{spec.name}.{generation}" if generation else spec.name
+        return Route(
+            id, spec, boot["settings"], pool, observer, recipe, sandbox.refusal if sandbox else None
+        )
+
+    def _boot(self, spec: ToolSpec, settings: Settings) -> dict[str, Any]:
+        values: dict[str, Any] = {
+            "read_only": settings.mcp.read_only,
+            "shell_timeout_ms": settings.shell.timeout_ms,
+            "model": settings.model.model_dump(),
+        }
+        if spec.built_in:
+            values = {k: v for k, v in values.items() if spec.name in _USERS.get(k, [spec.name])}
+        root = self._runtime.root
+        workspace = root and {
+            "root": str(root),
+            "state": str(state_folder()),
+            "scratch": self._runtime.scratch.path,
+            "deny": deny_regex(tuple(settings.workspace.deny)),
+            "shared": self._runtime.shared,
+            "protected": self._protected,
+            "read_only": settings.mcp.read_only,
+        }
+        return {
+            "settings": ToolSettings(**values),
+            "workspace": workspace,
+            "context": spec.signature.context,
+            "rich": spec.signature.rich,
+        }

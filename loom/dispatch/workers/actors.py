@@ -1,0 +1,214 @@
+"""The worker actors: one that owns a process, and one that runs its tool on its own thread."""
+
+import os
+import traceback
+from typing import TYPE_CHECKING, Any
+
+from opentelemetry import context, propagate, trace
+
+from loom.app.builtin import WRITERS
+from loom.dispatch.call import Call
+from loom.dispatch.workers.execute import OUTDATED, Data, Executor, Link
+from loom.dispatch.workers.requests import Requests
+from loom.services.repairs.repairs import COMMIT_WAIT
+from loom.telemetry.observe import Observer
+from loom_supervisors import ChannelClosed, Port, Worker, shortage
+from loom_tools import Result, Tool, ToolError
+from loom_tools.api.context import Suspended
+
+if TYPE_CHECKING:
+    from loom.app.runtime import Runtime
+
+
+class Crash(Exception):
+    """The first line says what happened. A traceback may follow."""
+
+
+class _ToolWorker(Worker):
+    def __init__(self, runtime: "Runtime", observer: Observer, boot: Data) -> None:
+        super().__init__()
+        self._runtime = runtime
+        self._observer = observer
+        self._boot_data = boot
+        self._call: Call | None = None
+
+    def on_start(self) -> None:
+        self.own(self._report)  # Owned last, so it runs before the call's span is closed.
+
+    def work(self, call: Call) -> Result:
+        self._call = call
+        call.start_clock()
+        repairs = self._runtime.repairs
+        # A writer waits for its own files alone, when it locks them.
+        notes = repairs.review(
+            0 if call.tool in WRITERS else min(COMMIT_WAIT, (call.seconds or 0) / 2)
+        )
+        if call.returns == "tool" and not call.parent:
+            notes += repairs.take_notices()
+        result = self._perform(call, Requests(self._runtime, call))
+        self._call = None
+        return result._replace(notes=[*notes, *result.notes]) if notes else result
+
+    def describe(self) -> dict[str, Any]:
+        return {"busy": self.busy}
+
+    def _perform(self, call: Call, requests: Requests) -> Result:
+        raise TypeError("Use a subclass.")
+
+    def _report(self) -> None:
+        if self.exit and self.exit.abnormal:
+            self._observer.restarted(str(self.exit.error or self.exit), self._call)
+        elif self._call:
+            self._observer.restarted("its call was cancelled or ran out of time", self._call)
+
+
+def _job(call: Call) -> Data:
+    carrier: dict[str, str] = {}
+    if trace.get_current_span(call.trace).is_recording():
+        propagate.inject(carrier, call.trace)
+    # The monotonic clock is the machine's, so a deadline means the same in another process.
+    return {
+        "arguments": call.arguments,
+        "deadline": call.deadline,
+        "client": call.client,
+        "scope": call.scope,
+        "claim": call.claim,
+        "returns": call.returns,
+        "trace": carrier,
+    }
+
+
+class ProcessWorker(_ToolWorker):
+    """Its process starts with its first call, and is replaced if it dies between calls."""
+
+    _port: Port | None = None
+
+    def on_start(self) -> None:
+        super().on_start()
+        self.own(lambda: port.close() if (port := self._port) else None)
+
+    def on_message(self, message: str) -> None:
+        """A process has ended. The message does not name its port, or the mailbox would keep it."""
+        if self._port and not self._port.alive:
+            self._discard(self._port)
+
+    def on_stop(self) -> None:
+        if self._port:
+            self._port.stop(grace=1)  # Lets the tool's `setup` generator finish.
+
+    def describe(self) -> dict[str, Any]:
+        port = self._port
+        return {**super().describe(), "pid": port.pid if port else None}
+
+    def _perform(self, call: Call, requests: Requests) -> Result:
+        try:
+            port = self._hand_over(call)
+        except Exception as error:
+            if not (lack := shortage(error)):
+                raise
+            if half_made := self._port:
+                self._port = None
+                half_made.close()
+            return Result(f"{call.tool} did not run: {lack}. Try again soon.", error="unavailable")
+        call.pid = port.pid or -1
+        while True:
+            kind, *fields = self._receive_from(port)
+            if kind == "result":
+                return Result(*fields)
+            try:
+                answer = [None, requests(*fields)]
+            except ToolError as error:
+                answer = [error.kind, error.message]
+            except Suspended:
+                answer = ["suspended", None]
+            if kind == "ask":
+                port.send(answer)
+
+    def _hand_over(self, call: Call) -> Port:
+        """A process that dies before it says `begun` has not run the call, so a new one may."""
+        for last_try in False, False, True:
+            port = self._port or self._start_process(call)
+            try:
+                port.send(_job(call))
+                while port.receive() != ["begun"]:  # Progress from a thread of an earlier call.
+                    continue
+                break
+            except ChannelClosed:
+                if last_try or not self.alive:
+                    raise Crash(_death(port)) from None
+                self._discard(port)
+        return port
+
+    def _start_process(self, call: Call) -> Port:
+        call.booting = True
+        port = self._port = self._runtime.open_port("loom.dispatch.workers.child:main")
+        if not self.alive:  # Killed meanwhile, when there was no port yet to close.
+            port.close()
+        port.monitor(lambda _: self._runtime.repairs.recover())
+        port.monitor(lambda _: self.tell("ended"))
+        try:
+            port.send(self._boot_data | self._confinement())
+        except ChannelClosed:
+            raise Crash(_death(port)) from port.start_error
+        self._receive_from(port)
+        call.start_clock()
+        call.booting = False
+        return port
+
+    def _confinement(self) -> Data:
+        """The sandbox's grants. Each process gets its own, since folders come and go."""
+        if not self._boot_data["sandboxed"]:
+            return {"sandbox": None, "environment": None}
+        grants = self._runtime.grants()
+        settings = self._boot_data["settings"]._replace(**grants or {})
+        return {"sandbox": grants, "settings": settings, "environment": self._runtime.environment()}
+
+    def _receive_from(self, port: Port) -> list[Any]:
+        try:
+            message: list[Any] = port.receive()
+        except ChannelClosed:
+            raise Crash(_death(port)) from port.start_error
+        if message[0] == "crashed":
+            raise Crash(message[1])
+        return message
+
+    def _discard(self, port: Port) -> None:
+        self._port = None
+        if port.stop(grace=0.5) != OUTDATED:
+            self._observer.restarted(f"{_death(port)} while idle")
+
+
+def _death(port: Port) -> str:
+    code = port.stop(grace=0.5)
+    return f"its process {'stopped answering' if code is None else Port.explain(code)}"
+
+
+class ThreadWorker(_ToolWorker):
+    """Killing it cancels an async function. Any other is abandoned, and runs on."""
+
+    _executor: Executor | None = None
+
+    def __init__(
+        self, runtime: "Runtime", observer: Observer, boot: Data, tool: Tool[..., Any]
+    ) -> None:
+        super().__init__(runtime, observer, boot)
+        self._tool = tool
+        self.own(lambda: self._executor.cancel() if self._executor else None)
+
+    def on_stop(self) -> None:
+        if self._executor:
+            self._executor.close()
+
+    def _perform(self, call: Call, requests: Requests) -> Result:
+        call.pid = os.getpid()
+        tool = self._tool
+        token = context.attach(call.trace)
+        try:
+            if self._executor is None:
+                self._executor = Executor(tool.function, tool.options.setup, self._boot_data)
+            # The server's descendants are not this tool's to end.
+            return self._executor.run(_job(call), Link(requests, requests, lambda: 0))
+        except BaseException as error:
+            raise Crash(f"{type(error).__name__}: {error}\n{traceback.format_exc()}") from error
+        finally:
+            context.detach(token)

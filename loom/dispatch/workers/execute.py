@@ -1,0 +1,173 @@
+"""Calling a tool's function, in a worker's process or on its thread."""
+
+import json
+from collections.abc import Callable, Coroutine
+from contextlib import ExitStack, asynccontextmanager, contextmanager
+from types import AsyncGeneratorType, CoroutineType, GeneratorType
+from typing import Any
+
+from loom.dispatch.workers.returns import RETURNS, to_json
+from loom_tools import Context, Result, ToolError, ToolSettings, Workspace
+from loom_tools.api.context import Level, Suspended
+from loom_tools.api.definition import Setup
+
+Data = dict[str, Any]
+
+OUTDATED = 75
+"""The exit code of a worker's process that leaves because one of its folders was made anew."""
+
+
+class Link:
+    """The Host of one call. `tell` and `ask` take the name and arguments of a Requests method."""
+
+    def __init__(
+        self,
+        tell: Callable[..., object],
+        ask: Callable[..., Any],
+        end_descendants: Callable[[], int],
+    ) -> None:
+        self._tell = tell
+        self._ask = ask
+        self._end_descendants = end_descendants
+
+    def progress(self, progress: float, total: float | None, message: str | None) -> None:
+        self._tell("progress", float(progress), total and float(total), message and str(message))
+
+    def log(self, level: Level, message: str) -> None:
+        self._tell("log", level, message)
+
+    def can_ask(self, method: str) -> bool:
+        return bool(self._ask("can_ask", method))
+
+    def ask(self, questions: list[list[Any]]) -> list[Data]:
+        return list(self._ask("ask", questions))
+
+    def resource_changed(self, uri: str) -> None:
+        self._tell("resource_changed", str(uri))
+
+    def call(
+        self, name: str, arguments: Data, *, scope: str | None = None, seconds: float | None = None
+    ) -> Result:
+        return Result(*self._ask("call", name, json.loads(to_json(arguments)), scope, seconds))
+
+    def tools(self) -> list[Data]:
+        return list(self._ask("tools"))
+
+    def span(self, name: str, began_ns: int, attributes: Data) -> None:
+        self._tell("span", name, began_ns, attributes)
+
+    def job(self, action: str, fields: Data) -> Result:
+        return Result(*self._ask("job", action, fields))
+
+    def index(self, request: Data, seconds: float) -> Data:
+        return dict(self._ask("index", request, seconds))
+
+    def walked(self, count: int) -> None:
+        self._tell("walked", count)
+
+    def info(self) -> Data:
+        return dict(self._ask("info"))
+
+    def environment(self) -> dict[str, str]:
+        return dict(self._ask("environment"))
+
+    def end_descendants(self) -> int:
+        return self._end_descendants()
+
+
+class Executor:
+    """What a worker keeps between calls: the function, its `setup` state, and an event loop."""
+
+    def __init__(self, function: Callable[..., Any], setup: Setup | None, boot: Data) -> None:
+        self._function = function
+        self._workspace = boot["workspace"]
+        self._settings = ToolSettings(*boot["settings"])
+        self._context: str | None = boot["context"]
+        self._adapters = _adapters(function, boot["rich"]) if boot["rich"] else {}
+        self._exits = ExitStack()
+        self._runner: Any = None
+        self._task: Any = None
+        self._state = self._set_up(setup()) if setup else None
+
+    def run(self, job: Data, host: Link) -> Result:
+        """Anything raised here is a crash."""
+        ctx = Context(
+            workspace=self._open_workspace(job, host),
+            settings=self._settings,
+            host=host,
+            deadline=job["deadline"],
+            client=job["client"],
+            state=self._state,
+        )
+        try:
+            arguments = self._build(job["arguments"])
+            value = self._function(**arguments, **({self._context: ctx} if self._context else {}))
+            value = self._finish(value) if isinstance(value, CoroutineType) else value
+            result = RETURNS[job.get("returns", "tool")](value)
+        except ToolError as error:
+            result = Result.failure(error)
+        except (Suspended, BaseExceptionGroup) as error:
+            if isinstance(error, BaseExceptionGroup) and error.split(Suspended)[1]:
+                raise
+            result = Result("It waits for the client's answer.")
+        return result._replace(notes=[*result.notes, *ctx.notes])
+
+    def cancel(self) -> None:
+        """From any thread: cancel an async function that is running."""
+        if (task := self._task) and not task.done():
+            task.get_loop().call_soon_threadsafe(task.cancel)
+
+    def close(self) -> None:
+        self._exits.close()
+
+    def _open_workspace(self, job: Data, host: Link) -> Workspace | None:
+        if not self._workspace:
+            return None
+        # The sandbox keeps a worker from the locks and the journal, so the server writes for it.
+        write_through = host.call if self._settings.writable is not None else None
+        return Workspace(
+            **self._workspace, scope=job["scope"], claim=job["claim"], write_through=write_through
+        )
+
+    def _set_up(self, made: Any) -> Any:
+        """An async generator runs on the loop that the function will run on."""
+        if isinstance(made, AsyncGeneratorType):
+            manager = asynccontextmanager(lambda: made)()
+            state = self._finish(manager.__aenter__())
+            self._exits.callback(lambda: self._finish(manager.__aexit__(None, None, None)))
+            return state
+        if isinstance(made, GeneratorType):
+            made = contextmanager(lambda generator: generator)(made)
+        return self._exits.enter_context(made)
+
+    def _build(self, arguments: Data) -> Data:
+        for name in self._adapters.keys() & arguments.keys():
+            try:
+                arguments = {
+                    **arguments,
+                    name: self._adapters[name].validate_python(arguments[name]),
+                }
+            except ValueError as error:
+                faults = error.errors()[:10]  # type: ignore[attr-defined]
+                said = (f"{'.'.join(map(str, (name, *f['loc'])))}: {f['msg']}." for f in faults)
+                raise ToolError(" ".join(said)) from error
+        return arguments
+
+    def _finish(self, coroutine: Coroutine[Any, Any, Any]) -> Any:
+        import asyncio
+
+        async def tracked() -> Any:
+            self._task = asyncio.current_task()
+            return await coroutine
+
+        self._runner = self._runner or self._exits.enter_context(asyncio.Runner())
+        return self._runner.run(tracked())
+
+
+def _adapters(function: Callable[..., Any], names: list[str]) -> Data:
+    from typing import get_type_hints
+
+    from pydantic import TypeAdapter
+
+    hints = get_type_hints(function, include_extras=True)
+    return {name: TypeAdapter(hints[name]) for name in names}

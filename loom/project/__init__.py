@@ -1,0 +1,1 @@
+"""A project: its root, settings, trust, sandbox, environment and scratch folder."""

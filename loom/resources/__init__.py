@@ -1,0 +1,1 @@
+"""Resources and prompts, whose functions run as unlisted tools."""

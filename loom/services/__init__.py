@@ -1,0 +1,1 @@
+"""The parts of a server that last longer than a call, one folder each."""

@@ -1,0 +1,49 @@
+"""Finding the user's running servers."""
+
+import json
+import os
+import socket
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from loom.project.scratch import running_folder
+
+_PATIENCE = 0.8
+
+
+def servers() -> list[dict[str, Any]]:
+    """Each one's `server_info`, with `pid`, `started`, `transport`, `calls` and `restarts`.
+
+    One that is frozen has only `pid`, and `unresponsive`.
+    """
+    from concurrent.futures import ThreadPoolExecutor
+
+    folders = sorted(path.parent for path in running_folder().glob("*/control"))
+    with ThreadPoolExecutor(8) as threads:
+        return [report for report in threads.map(_ask, folders) if report]
+
+
+@contextmanager
+def address(folder: str | Path) -> Iterator[str]:
+    """A socket's path may be only about 100 bytes. On Linux a descriptor stands for the folder."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        yield f"{f'/proc/self/fd/{descriptor}' if sys.platform == 'linux' else folder}/control"
+    finally:
+        os.close(descriptor)
+
+
+def _ask(folder: Path) -> dict[str, Any] | None:
+    try:
+        with socket.socket(socket.AF_UNIX) as connection, address(folder) as path:
+            connection.settimeout(_PATIENCE)
+            connection.connect(path)
+            with connection.makefile("rb") as answer:
+                return dict(json.load(answer))
+    except (TimeoutError, BlockingIOError):
+        return {"pid": int(folder.name.partition("-")[0]), "unresponsive": True}
+    except (OSError, ValueError):  # It has ended.
+        return None

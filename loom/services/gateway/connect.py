@@ -1,0 +1,160 @@
+"""Opening the SDK's client on an upstream, whatever its transport and era."""
+
+import asyncio
+import logging
+import os
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import httpx2
+from mcp.client.client import Client
+from mcp.client.session import MessageHandlerFnT
+from mcp.client.sse import sse_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp_types import Implementation
+
+from loom import __version__
+from loom.project.settings.model import Upstream
+from loom.services.gateway.expand import Expanded
+from loom.services.gateway.names import INSIDE_A_GATEWAY
+from loom.services.gateway.process import Process
+from loom.services.gateway.streams import Incoming
+from loom.telemetry import log
+from loom.transports.pipes import MESSAGE_LIMIT
+from loom_supervisors import Port
+
+if TYPE_CHECKING:
+    from loom.app.runtime import Runtime
+
+CONNECT_SECONDS = 60
+"""Long, because `npx` or `uvx` may first have to download the server."""
+_MOST_PAGES = 200
+
+_connecting: ContextVar[Expanded | None] = ContextVar("connecting", default=None)
+
+
+class UpstreamError(Exception):
+    """Its text is one line, and holds no expanded value."""
+
+
+class Session(NamedTuple):
+    client: Client
+    process: Process | None
+    incoming: Incoming
+
+
+@asynccontextmanager
+async def connect(
+    expanded: Expanded,
+    runtime: "Runtime",
+    on_message: MessageHandlerFnT | None = None,
+) -> AsyncIterator[Session]:
+    """Enter and leave it in one task. Any failure, in the block too, is an UpstreamError."""
+    _quieten_libraries()
+    _connecting.set(expanded)
+    server, causes = expanded.server, []
+    # An old server may die of the new era's opening question, so it gets a start without it.
+    ways = (
+        [("stdio", "auto"), ("stdio", "legacy")]
+        if server.command
+        else [("http", "auto"), ("sse", "legacy")]
+    )
+    for kind, mode in ways:
+        if server.url and server.transport not in (None, kind):
+            continue
+        process, incoming, connected = None, Incoming(expanded), False
+        try:
+            async with asyncio.timeout(CONNECT_SECONDS) as limit, AsyncExitStack() as stack:
+                if kind == "stdio":
+                    # Not in a thread: a cancellation there would leave the process with no owner.
+                    process = _start(expanded, runtime)
+                    wire = process.transport()
+                else:
+                    wire = await _remote(kind, server, incoming, stack)
+                client = Client(
+                    incoming.over(wire),
+                    mode=mode,
+                    message_handler=on_message,
+                    client_info=Implementation(name="loom", version=__version__),
+                    validate_tool_results=False,
+                    cache=None,
+                )
+                await stack.enter_async_context(client)
+                connected = True
+                limit.reschedule(None)
+                yield Session(client, process, incoming)
+                return
+        except Exception as error:
+            epitaph = await process.epitaph() if process else None
+            causes.append(expanded.redact(epitaph or explain(error))[:600])
+            if connected or isinstance(error, TimeoutError):
+                raise UpstreamError(causes[-1]) from None
+    raise UpstreamError(causes[0])
+
+
+async def list_all(client: Client, kind: str) -> list[dict[str, Any]]:
+    """Every page of its "tools", "resources" or "prompts", as JSON data."""
+    items: list[dict[str, Any]] = []
+    cursor = None
+    async with asyncio.timeout(CONNECT_SECONDS):
+        for _ in range(_MOST_PAGES if getattr(client.server_capabilities, kind) is not None else 0):
+            page = await getattr(client, f"list_{kind}")(cursor=cursor)
+            items += page.model_dump(mode="json", by_alias=True, exclude_none=True)[kind]
+            if (cursor := page.next_cursor) is None:
+                break
+    return items
+
+
+def explain(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, TimeoutError) and not str(error):
+        return f"it did not answer within {CONNECT_SECONDS} s"
+    said = [str(each) or type(each).__name__ for each in (error, error.__cause__) if each]
+    return " ".join(": ".join(dict.fromkeys(said)).split())
+
+
+def _start(expanded: Expanded, runtime: "Runtime") -> Process:
+    server = expanded.server
+    variables = {**runtime.environment(), **server.env, INSIDE_A_GATEWAY: "1"}
+    if server.cwd is None:
+        expanded.cwd.mkdir(0o700, parents=True, exist_ok=True)
+
+    def start(argv: Sequence[str], errors: int) -> Port:
+        return runtime.open_port(argv, errors, variables, expanded.cwd)
+
+    def relay(line: str) -> None:
+        log.info("%s says: %s", server.name, expanded.redact(line))
+
+    return Process([os.path.expanduser(server.command or ""), *server.args], start, relay)
+
+
+async def _remote(kind: str, server: Upstream, incoming: Incoming, stack: AsyncExitStack) -> Any:
+    url, headers = server.url or "", server.headers
+    if kind == "sse":
+        return sse_client(url, headers, sse_read_timeout=86_400, max_sse_event_size=MESSAGE_LIMIT)
+    http = httpx2.AsyncClient(headers=headers, timeout=httpx2.Timeout(10, read=None))
+    http.event_hooks["response"].append(incoming.note_status)
+    await stack.enter_async_context(http)
+    return streamable_http_client(url, http_client=http, max_sse_event_size=MESSAGE_LIMIT)
+
+
+@cache
+def _quieten_libraries() -> None:
+    """The SDK and httpx log URLs and tracebacks, which may hold expanded values."""
+    make = logging.getLogRecordFactory()
+
+    def redacted(*arguments: Any, **options: Any) -> logging.LogRecord:
+        record = make(*arguments, **options)
+        if expanded := _connecting.get():
+            record.msg, record.args, record.exc_info = (
+                expanded.redact(record.getMessage()),
+                (),
+                None,
+            )
+        return record
+
+    logging.setLogRecordFactory(redacted)

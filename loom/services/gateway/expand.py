@@ -1,0 +1,103 @@
+"""`${VAR}` in an upstream's settings, and keeping what it stood for out of sight."""
+
+import json
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, quote_plus
+
+from loom.project.settings.model import Upstream
+from loom.project.settings.places import state_folder
+
+PROJECT = "LOOM_PROJECT_PATH"
+"""It stands for the project's root, however that was found."""
+
+_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
+_FIELDS = ("command", "args", "env", "cwd", "url", "headers")
+_SHORTEST_SECRET = 4
+"""Hiding `1` or `on` wherever it occurs would leave nothing readable."""
+
+
+class Expanded:
+    """An upstream's settings with the variables filled in. It must never be stored or shown."""
+
+    def __init__(self, written: Upstream, root: Path | None) -> None:
+        self.missing: list[str] = []
+        self._root = root
+        self._hidden: dict[str, str] = {}
+        filled = {field: _mapped(getattr(written, field), self._fill) for field in _FIELDS}
+        self.server = written.model_copy(update=filled)
+
+    @property
+    def cwd(self) -> Path:
+        """Where its command starts. With none named, a folder that no repository has filled."""
+        if self.server.cwd is None:
+            return state_folder() / "upstreams" / self.server.name
+        return Path(self._root or "", os.path.expanduser(self.server.cwd))
+
+    def redact(self, text: str) -> str:
+        """`text`, with each value put back to its `${NAME}`."""
+        for value in sorted(self._hidden, key=len, reverse=True):
+            text = text.replace(value, self._hidden[value])
+        return text
+
+    def redact_all(self, data: Any, *, keys: bool = False) -> Any:
+        return _mapped(data, self.redact, keys)
+
+    def restore_all(self, data: Any) -> Any:
+        """What `redact_all` hid, keys too, as the variables now have it."""
+        ours = set(self._hidden.values())
+
+        def restore(text: str) -> str:
+            return _VARIABLE.sub(lambda v: os.environ[v[1]] if v[0] in ours else v[0], text)
+
+        return _mapped(data, restore, True) if ours else data
+
+    def _fill(self, written: str) -> str:
+        return _VARIABLE.sub(self._value, written)
+
+    def _value(self, found: re.Match[str]) -> str:
+        name, default = found.groups()
+        if name == PROJECT and self._root:
+            return str(self._root)
+        value = os.environ.get(name)
+        if default is not None and not value:
+            return default
+        if value is None:
+            self.missing += [name] * (name not in self.missing)
+            return ""
+        # A server's output is logged a line at a time, so each line is a secret too.
+        for part in value, *map(str.strip, value.splitlines()):
+            if len(part) >= _SHORTEST_SECRET:
+                self._hidden |= dict.fromkeys(_spellings(part), f"${{{name}}}")
+        return value
+
+
+def _mapped(data: Any, change: Callable[[str], str], keys: bool = False) -> Any:
+    if isinstance(data, dict):
+        return {change(k) if keys else k: _mapped(v, change, keys) for k, v in data.items()}
+    if isinstance(data, list):
+        return [_mapped(item, change, keys) for item in data]
+    return change(data) if isinstance(data, str) else data
+
+
+def _spellings(value: str) -> list[str]:
+    raw = value.encode(errors="replace")
+    in_urls = quote(raw), quote(raw, safe=""), quote_plus(raw)
+    return [value, *in_urls, json.dumps(value)[1:-1], repr(value)[1:-1]]
+
+
+def problem(server: Upstream, root: Path | None) -> str | None:
+    """Why an enabled server cannot be connected to at all."""
+    if not (server.command or server.url):
+        return "it has neither a command nor a url"
+    expanded = Expanded(server, root)
+    if expanded.missing:
+        return f"set {', '.join(expanded.missing)} in the environment that the editor gives Loom"
+    if server.url and not (expanded.server.url or "").startswith(("http://", "https://")):
+        return "its url must start with http:// or https://"
+    if server.command and server.cwd and not (root or os.path.isabs(expanded.cwd)):
+        return "its cwd is relative, and no project is open"
+    return None

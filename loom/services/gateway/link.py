@@ -1,0 +1,138 @@
+"""What is kept of one upstream while its actors come and go: its tools, health and calls."""
+
+import hashlib
+import json
+import os
+import tempfile
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from loom.dispatch.call import Call
+from loom.project.settings.model import Supervisor, Upstream
+from loom.project.settings.places import cache_folder
+from loom.services.gateway.expand import Expanded
+from loom.services.gateway.names import Listing
+from loom_supervisors import settle
+from loom_tools import Result
+
+_OURS = {"include", "exclude", "expose", "timeout_ms"}
+"""The settings that the upstream never sees."""
+
+
+@dataclass(eq=False)
+class Job:
+    call: Call
+    tool: str
+    schema: dict[str, Any]
+    future: Future[Result] = field(default_factory=Future)
+
+
+class Link:
+    """Calls wait here while it connects. If that fails, or it keeps dying, they fail at once."""
+
+    def __init__(self, server: Upstream, root: Path | None, budget: Supervisor) -> None:
+        self.server = server
+        self.expanded = Expanded(server, root)
+        self.budget = budget
+        self.wanted = threading.Event()
+        """Whether to connect. A server that is serving no client waits for a reason to."""
+        self.tried = threading.Event()
+        self.retired = False
+        self.on_retire: Callable[[], object] = lambda: None
+        self.cause: str | None = None
+        """Why calls fail at once."""
+        start = [str(self.expanded.cwd), server.command, server.args]
+        key = json.dumps([server.name, *start, server.url])
+        name = hashlib.sha256(key.encode()).hexdigest()[:32]
+        self._file = cache_folder() / "upstreams" / "v1" / f"{name}.json"
+        self.tools: list[Listing] | None = None
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            stored = self.expanded.restore_all(json.loads(self._file.read_bytes()))
+            self.tools = self._shown([{**tool, "name": str(tool["name"])} for tool in stored])
+        self._lock = threading.Lock()
+        self._waiting: dict[Job, None] = {}
+        self._take: Callable[[Job], object] | None = None
+        self._deaths: deque[float] = deque(maxlen=100)
+
+    @property
+    def waiting(self) -> int:
+        return len(self._waiting)
+
+    def reaches(self, server: Upstream) -> bool:
+        """Whether its connection would do for these settings too."""
+        return server.model_dump(exclude=_OURS) == self.server.model_dump(exclude=_OURS)
+
+    def submit(self, job: Job) -> None:
+        self.wanted.set()
+        with self._lock:
+            take, cause = self._take, self.cause
+            if not (take or cause):
+                self._waiting[job] = None
+        if take:
+            take(job)
+        elif cause:
+            self._refuse(job, cause)
+        else:
+            job.future.add_done_callback(lambda _: self._waiting.pop(job, None))
+
+    def remember(self, tools: list[Listing]) -> bool:
+        """Keep its list for the next start. Returns whether the list has changed."""
+        if (tools := self._shown(tools)) == self.tools:
+            return False
+        self.tools = tools
+        with suppress(OSError):
+            self._file.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.NamedTemporaryFile("w", dir=self._file.parent, delete=False) as file:
+                json.dump(self.expanded.redact_all(tools, keys=True), file)
+            os.replace(file.name, self._file)
+        return True
+
+    def retire(self) -> None:
+        """Its session ends once the calls in flight have."""
+        self.retired = True
+        with suppress(RuntimeError):  # That session's loop has closed.
+            self.on_retire()
+
+    def up(self, take: Callable[[Job], object]) -> None:
+        with self._lock:
+            self._take, self.cause = take, None
+            waiting, self._waiting = self._waiting, {}
+        self.tried.set()
+        for job in waiting.copy():
+            take(job)
+
+    def pause(self) -> None:
+        """Its session has ended. New calls wait to hear how."""
+        with self._lock:
+            self._take = None
+
+    def down(self, cause: str, *, was_up: bool) -> None:
+        now = time.monotonic()
+        self._deaths.append(now)
+        recent = sum(death > now - self.budget.max_seconds for death in self._deaths)
+        with self._lock:
+            self._take = None
+            if was_up and recent <= self.budget.max_restarts and not self.retired:
+                return
+            self.cause, waiting, self._waiting = cause, self._waiting, {}
+        self.tried.set()
+        for job in waiting.copy():
+            self._refuse(job, cause)
+
+    def _shown(self, tools: list[Listing]) -> list[Listing]:
+        """Names and schemas stay true, since a variable may hold a word of theirs."""
+        redact = self.expanded.redact
+        return [{**tool, "description": redact(str(tool.get("description", "")))} for tool in tools]
+
+    def _refuse(self, job: Job, cause: str) -> None:
+        said = (
+            f"The server {self.server.name} is down, and will be tried again. Last cause: {cause}"
+        )
+        settle(job.future, Result(said, error="unavailable"))

@@ -1,0 +1,110 @@
+"""An upstream's tools as Loom's: portable names and schemas."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from typing import Any
+
+from loom.dispatch.catalog import DESCRIPTION_LIMIT, NAME_LIMIT, RELAYED, Remote, ToolSpec
+from loom.dispatch.schema.describe import Signature
+from loom.dispatch.schema.portable import Schema, inline, portable
+from loom.dispatch.schema.size import weigh
+from loom.project.settings.model import Upstream
+from loom_tools import ToolError
+from loom_tools.api.definition import Options
+
+INSIDE_A_GATEWAY = "LOOM_UPSTREAM"
+"""Set for local upstreams. A Loom that finds it starts none of its own, so no chain forms."""
+
+Listing = dict[str, Any]
+
+_ANYTHING = {"type": "object", "properties": {}}
+_UNUSABLE = _ANYTHING | {"description": "Its schema is too large, deep or faulty to be shown."}
+_SCHEMA_DEPTH, _SCHEMA_BYTES = 64, 2 << 20
+
+
+def picked(server: Upstream, tools: Sequence[Listing]) -> list[Listing]:
+    """Less those that another Loom relays: one that listed itself would grow for ever."""
+
+    def among(name: str, patterns: Sequence[str]) -> bool:
+        return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+    return [
+        tool
+        for name, tool in {tool["name"]: tool for tool in tools}.items()
+        if among(name, server.include or ["*"]) and not among(name, server.exclude)
+        if RELAYED not in tool.get("_meta", {})
+    ]
+
+
+def specs(offers: Sequence[tuple[Upstream, Listing]], taken: Collection[str]) -> list[ToolSpec]:
+    """Where names clash, one that needed no change keeps it, and the rest get a suffix.
+
+    The suffix depends on the server and the tool alone, so the order of lists changes nothing.
+    """
+    wanted = [f"{server.name}_{tool['name']}" for server, tool in offers]
+    plain = [_plain(name) for name in wanted]
+    exact, all_ = Counter(wanted), Counter(plain)
+    chosen = []
+    for (server, tool), typed, name in zip(offers, wanted, plain, strict=True):
+        alone = (exact if typed == name else all_)[name] == 1
+        if not alone or name in taken or len(name) > NAME_LIMIT:
+            digest = hashlib.sha256(ascii((server.name, tool["name"])).encode()).hexdigest()
+            name = f"{name[: NAME_LIMIT - 7]}_{digest[:6]}"
+        chosen.append(_spec(name, server, tool))
+    return chosen
+
+
+def may_offer(server: Upstream, name: str) -> bool:
+    return name.startswith(_plain(f"{server.name}_")[: NAME_LIMIT - 7])
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_]", "_", name)
+
+
+def _spec(name: str, server: Upstream, tool: Listing) -> ToolSpec:
+    hints = tool.get("annotations", {})
+    options = Options(
+        read_only=hints.get("readOnlyHint", False),
+        destructive=hints.get("destructiveHint", True),
+        idempotent=hints.get("idempotentHint", False),
+        open_world=hints.get("openWorldHint", True),
+        timeout=server.timeout_ms / 1000,
+        isolation="thread",
+        workers=1,
+        setup=None,
+    )
+    described = tool.get("description", "").encode(errors="replace")[:DESCRIPTION_LIMIT]
+    published = Signature(described.decode(errors="ignore"), _schema(tool), None, [])
+    return ToolSpec(
+        name,
+        options,
+        published._replace(schema=_ANYTHING),  # The upstream is the judge of its own arguments.
+        Remote(server.name, tool["name"]),
+        origin=f"upstream {server.name}",
+        listed=server.expose == "list",
+        published=published,
+    )
+
+
+def fits(data: Any) -> bool:
+    """Whether a part of a listing is too shallow and small to spoil a whole list."""
+    with suppress(ToolError):
+        return weigh(data, _SCHEMA_DEPTH) <= _SCHEMA_BYTES
+    return False
+
+
+def bounded(schema: Schema) -> Schema:
+    return schema if fits(schema) else _UNUSABLE
+
+
+def _schema(tool: Listing) -> Schema:
+    with suppress(Exception):
+        schema = bounded({**inline(bounded(tool["inputSchema"])), "type": "object"})
+        if portable(schema)["type"] == "object":
+            return schema
+    return _UNUSABLE

@@ -1,0 +1,1 @@
+"""The search index of a large project, in a process of its own."""

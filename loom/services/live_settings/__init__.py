@@ -1,0 +1,1 @@
+"""Reloading settings and tool modules when their files change."""

@@ -1,0 +1,139 @@
+"""The half that runs in the server, which reads a module's bytes and never imports it."""
+
+import hashlib
+import os
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future, wait
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from loom.dispatch.catalog import ToolSpec
+from loom.dispatch.schema.describe import Signature
+from loom_supervisors import ChannelClosed, settle
+from loom_tools.api.definition import Options
+
+if TYPE_CHECKING:
+    from loom.app.runtime import Runtime
+
+_SIZE_LIMIT = 8 << 20
+_IMPORT_SECONDS = 60
+_SNAPSHOT = (
+    "from loom.services.modules.inside import run as __run__\n__run__(globals(), %r, %r, %r)\n"
+)
+
+Found = list[tuple[ToolSpec, str]]
+"""Each tool, and the file that defines it."""
+
+
+class _Attempt(NamedTuple):
+    """An import of one saved version. Cancelling its future ends it."""
+
+    version: tuple[Path, int]
+    found: Future[Found]
+
+
+class Modules:
+    """Workers run a snapshot of the last version that loaded, so a bad save breaks no tool."""
+
+    def __init__(self, runtime: "Runtime", root: Path) -> None:
+        self._runtime = runtime
+        self._root = root
+        self._attempts: dict[Path, _Attempt] = {}
+        self._good: dict[Path, Found] = {}
+
+    def paths(self, names: Sequence[str]) -> list[Path]:
+        return list(dict.fromkeys(self._root / os.path.expanduser(name) for name in names))
+
+    def load(
+        self, names: Sequence[str], patience: float | None, warnings: list[str]
+    ) -> list[ToolSpec]:
+        """The tools of these modules. One that fails or is late adds a warning."""
+        paths, problems, fresh = self.paths(names), {}, []
+        for path in self._attempts.keys() - paths:
+            self._attempts.pop(path).found.cancel()
+        for path in paths:
+            try:
+                fresh += self._begin(path)
+            except OSError as error:
+                problems[path] = f"did not load: {error.strerror or error}"
+        for late in wait(fresh, patience).not_done:
+            late.add_done_callback(lambda _: self._runtime.request_reload())
+        specs = []
+        for path in paths:
+            if problem := problems.get(path) or self._collect(path):
+                kept = " Its last good version is in force." * (path in self._good)
+                warnings.append(f"The module {path} {problem}.{kept}")
+            others = {str(other) for other in paths if other != path}
+            specs += [spec for spec, file in self._good.get(path, []) if file not in others]
+        return specs
+
+    def _begin(self, path: Path) -> list[Future[Found]]:
+        """Start importing it, if it has been saved since the last try."""
+        status = path.stat()
+        if status.st_size > _SIZE_LIMIT or not path.is_file():
+            raise OSError("it must be a Python file of at most 8 MiB")
+        folder = self._root if path.is_relative_to(self._root) else path.parent
+        text = (_SNAPSHOT % (str(path), str(folder), path.read_bytes())).encode()
+        snapshot = Path(self._runtime.scratch.path, f"{hashlib.sha256(text).hexdigest()[:16]}.py")
+        attempt = _Attempt((snapshot, status.st_mtime_ns), Future())
+        if last := self._attempts.get(path):
+            if last.version == attempt.version:
+                return []
+            last.found.cancel()
+        if not snapshot.exists():
+            snapshot.write_bytes(text)
+        self._attempts[path] = attempt
+
+        def run() -> None:
+            try:
+                settle(attempt.found, self._describe(path, snapshot, attempt.found))
+            except Exception as error:
+                settle(attempt.found, error)
+
+        threading.Thread(target=run, name=f"import {path.name}", daemon=True).start()
+        return [attempt.found]
+
+    def _collect(self, path: Path) -> str | None:
+        found = self._attempts[path].found
+        if not found.done():
+            return "is still being imported"
+        if error := found.exception():
+            return f"did not load: {str(error)[:500]}"
+        self._good[path] = found.result()
+        return None
+
+    def _describe(self, path: Path, snapshot: Path, outcome: Future[Found]) -> Found:
+        def reference(attribute: str) -> tuple[str, str, str]:
+            return "__main__", str(snapshot), attribute
+
+        request = [reference("__dict__"), str(path), self._runtime.grants()]
+        port = self._runtime.open_port("loom.services.modules.inside:describe")
+        limit = threading.Timer(_IMPORT_SECONDS, port.close)
+        limit.daemon = True
+        limit.start()
+        outcome.add_done_callback(lambda _: port.close())
+        try:
+            port.send(request)
+            answer = port.receive()
+        except ChannelClosed:
+            said = f"importing it ended the process or took over {_IMPORT_SECONDS} s"
+            raise ValueError(said) from None
+        finally:
+            limit.cancel()
+        if "error" in answer:
+            raise ValueError(answer["error"])
+        return [
+            (
+                ToolSpec(
+                    tool["name"],
+                    Options(*tool["options"]),
+                    Signature(*tool["signature"]),
+                    reference(tool["attribute"]),
+                    tool["setup"] and reference(tool["setup"]),
+                    origin=str(path),
+                ),
+                tool["defined_in"],
+            )
+            for tool in answer["tools"]
+        ]

@@ -1,0 +1,1 @@
+"""Settling the changes whose writers died."""

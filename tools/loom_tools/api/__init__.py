@@ -1,0 +1,1 @@
+"""What a tool is, what it is given, and what it returns."""

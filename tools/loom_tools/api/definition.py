@@ -1,0 +1,135 @@
+"""`@tool`: a typed function with a docstring, and how it should be run."""
+
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from typing import Any, Generic, Literal, NamedTuple, ParamSpec, TypeVar, overload
+
+from loom_tools.api.context import ToolSettings
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+Isolation = Literal["process", "thread"]
+Timeout = float | Callable[[Mapping[str, Any], ToolSettings], float]
+Setup = Callable[[], Iterator[Any] | AsyncIterator[Any]]
+
+
+class AtLeast(NamedTuple):
+    """A lower bound on a number: `limit: Annotated[int, AtLeast(1)]`."""
+
+    minimum: int
+
+
+class Options(NamedTuple):
+    """The arguments of `@tool`."""
+
+    read_only: bool
+    destructive: bool
+    idempotent: bool
+    open_world: bool
+    timeout: Timeout
+    isolation: Isolation
+    workers: int
+    setup: Setup | None
+
+
+class Tool(Generic[P, R]):
+    """A function that a server can publish. Calling it calls the function, unsupervised."""
+
+    def __init__(self, function: Callable[P, R], name: str, options: Options) -> None:
+        self.function = function
+        self.name = name
+        self.options = options
+        self.__doc__ = function.__doc__
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        return self.function(*args, **kwargs)
+
+    def __repr__(self) -> str:
+        return f"<tool {self.name}>"
+
+
+@overload
+def tool(function: Callable[P, R], /) -> Tool[P, R]: ...
+
+
+@overload
+def tool(
+    *,
+    name: str | None = ...,
+    read_only: bool = ...,
+    destructive: bool = ...,
+    idempotent: bool = ...,
+    open_world: bool = ...,
+    timeout: Timeout = ...,
+    isolation: Isolation = ...,
+    workers: int = ...,
+    setup: Setup | None = ...,
+) -> Callable[[Callable[P, R]], Tool[P, R]]: ...
+
+
+def tool(
+    function: Callable[..., Any] | None = None,
+    /,
+    *,
+    name: str | None = None,
+    read_only: bool = False,
+    destructive: bool = True,
+    idempotent: bool = False,
+    open_world: bool = False,
+    timeout: Timeout = 55,
+    isolation: Isolation = "process",
+    workers: int = 4,
+    setup: Setup | None = None,
+) -> Any:
+    """Make a tool of a function. Its docstring describes it; an `Args:` section, its parameters.
+
+    Args:
+        name: The published name, if not the function's.
+        read_only: It changes nothing, which also makes it idempotent and not destructive.
+        destructive: It may overwrite or delete, rather than only add.
+        idempotent: Repeating a call changes nothing more.
+        open_world: It reaches beyond the project, such as the network.
+        timeout: Seconds until a call is killed, or a function of the arguments and settings
+            that gives them. Many clients give up at 60.
+        isolation: "process" survives anything. "thread" shares memory with the server, but a
+            call that overruns can only be abandoned.
+        workers: How many calls run side by side.
+        setup: A generator, plain or async, run once in each worker. What it yields is `ctx.state`.
+    """
+    if function is not None and not callable(function):
+        raise TypeError(f"@tool takes keyword arguments only. Write @tool(name={function!r}).")
+    if isolation not in ("process", "thread"):
+        raise ValueError(f'isolation must be "process" or "thread", not {isolation!r}.')
+    if workers < 1:
+        raise ValueError(f"workers must be 1 or more, not {workers}.")
+    if not callable(timeout) and not timeout > 0:
+        raise ValueError(f"timeout must be a positive number of seconds, not {timeout}.")
+    if setup is not None and not _yields(setup):
+        raise TypeError(
+            "setup must be a generator function: make the state, `yield` it, then clean up. "
+            "Pass the function itself, as in setup=connect."
+        )
+    options = Options(
+        read_only=read_only,
+        destructive=destructive and not read_only,
+        idempotent=idempotent or read_only,
+        open_world=open_world,
+        timeout=timeout,
+        isolation=isolation,
+        workers=workers,
+        setup=setup,
+    )
+
+    def define(function: Callable[P, R]) -> Tool[P, R]:
+        if not (name or hasattr(function, "__name__")):
+            raise TypeError(f"{function!r} has no name. Pass a function, decorated only once.")
+        return Tool(function, name or function.__name__, options)
+
+    return define if function is None else define(function)
+
+
+def _yields(function: Any) -> bool:
+    """Whether it is a generator function, plain or async, without the cost of `inspect`."""
+    function = getattr(function, "func", function)  # A partial.
+    function = getattr(function, "__wrapped__", function)
+    return hasattr(function, "__code__") and bool(function.__code__.co_flags & (0x20 | 0x200))

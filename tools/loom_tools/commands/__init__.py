@@ -1,0 +1,1 @@
+"""Running a program for a tool, and reporting its output."""

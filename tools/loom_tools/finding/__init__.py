@@ -1,0 +1,1 @@
+"""Choosing the files and patterns that a call searches, for every tool that searches."""

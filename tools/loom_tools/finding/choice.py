@@ -1,0 +1,70 @@
+"""Which names a call's `path`, glob and `include_ignored` stand for, from the index or a walk."""
+
+import stat
+from pathlib import Path
+from typing import Any
+
+from loom_tools import Context, ToolError, os_errors
+from loom_tools.workspace.globs import select
+from loom_tools.workspace.walk import Listing, walk
+
+
+def choose(
+    ctx: Context,
+    start: Path,
+    glob: str | None = None,
+    *,
+    include_ignored: bool = False,
+    query: str | list[Any] | None = None,
+) -> Listing:
+    """The names at or under `start`, a path from `Workspace.resolve`, that match `glob`.
+
+    With a `query` from `trigrams.query`, files that cannot satisfy it may be left out.
+    """
+    return _choose(ctx, start, glob, include_ignored, query=query)[0]
+
+
+def choose_newest(
+    ctx: Context, start: Path, glob: str, count: int, *, include_ignored: bool = False
+) -> tuple[Listing, int]:
+    """`choose`, which may leave out files that are not among the `count` newest.
+
+    Also returns how many it left out. All of those would have passed `vet`.
+    """
+    return _choose(ctx, start, glob, include_ignored, newest=count)
+
+
+def _choose(
+    ctx: Context, start: Path, glob: str | None, include_ignored: bool, **narrowing: Any
+) -> tuple[Listing, int]:
+    workspace = ctx.workspace
+    name = workspace.relative(start)
+    if not _is_folder(start, name):
+        return Listing(select(workspace, glob, start.parent, [name]), []), 0
+
+    answer: dict[str, Any] = {}
+    in_project = start.is_relative_to(workspace.root)
+    if in_project:
+        request = {"start": "" if name == "." else name, "glob": glob, **narrowing}
+        answer = ctx.host.index(request | {"include_ignored": include_ignored}, ctx.time_left() / 4)
+        if "names" in answer:
+            return Listing(answer["names"], []), answer["older"]
+
+    select(workspace, glob, start, [])  # A bad glob is refused before the walk.
+    names, gaps = walk(ctx, start, include_ignored=include_ignored)
+    if in_project and not include_ignored:
+        ctx.host.walked(len(names))
+    if without := set(answer.get("without", ())):
+        names = [name for name in names if name not in without]
+    return Listing(select(workspace, glob, start, names), gaps), 0
+
+
+def _is_folder(path: Path, name: str) -> bool:
+    with os_errors(name):
+        mode = path.stat().st_mode
+    if not stat.S_ISDIR(mode) and not stat.S_ISREG(mode):
+        kind = (
+            "a FIFO" if stat.S_ISFIFO(mode) else "a socket" if stat.S_ISSOCK(mode) else "a device"
+        )
+        raise ToolError(f"{name} is {kind}. Name a regular file or a folder.")
+    return stat.S_ISDIR(mode)

@@ -1,0 +1,68 @@
+"""The trigrams that a file must hold if a pattern is to match in it.
+
+If `content_search` finds a pattern in a file, then `query(pattern)` is true of the trigrams of
+`fold(file)`. The converse need not hold, so anything in doubt is left out of the query.
+"""
+
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+from loom_tools.finding.required_literals import Need, fold_case, needs
+from loom_tools.search.blocks import Binary, as_utf8
+
+Query: TypeAlias = str | list[Any]
+"""A trigram, or "and" or "or" followed by two or more queries. A trigram may hold a `"`."""
+
+MOST_TRIGRAMS = 96
+
+
+def fold(data: bytes) -> str | None:
+    """The text to index for a whole file, or None if the file must always be a candidate.
+
+    It holds no NUL and no surrogate. It is empty for a binary file, in which nothing matches.
+    """
+    try:
+        text = b"".join(as_utf8(iter((data,))))
+    except Binary:
+        return ""
+    except UnicodeError:
+        return None
+    return fold_case(text).replace(b"\0", b"\n").decode(errors="replace")
+
+
+def query(pattern: str, *, literal: bool, ignore_case: bool) -> Query | None:
+    """What a valid pattern asks of the index, or None if any file may match."""
+    need = needs(pattern, literal=literal, ignore_case=ignore_case)
+    return _query(need, MOST_TRIGRAMS)
+
+
+def _query(need: Need, room: int) -> Query | None:
+    """A query of at most `room` trigrams that `need` implies."""
+    if room < 1:
+        return None
+    if isinstance(need, str):
+        text = fold_case(need.encode()).decode()
+        trigrams = list(dict.fromkeys(text[at : at + 3] for at in range(len(text) - 2)))
+        step = len(trigrams) // (room + 1) + 1
+        return _join("and", trigrams[::step][:room])
+    if need.either:
+        options = [_query(part, room // len(need.parts)) for part in need.parts]
+        return None if None in options else _join("or", filter(None, options))
+    found: list[Query] = []
+    for part in need.parts:
+        if narrower := _query(part, room):
+            found.append(narrower)
+            room -= _size(narrower)
+    return _join("and", found)
+
+
+def _join(operator: str, queries: Iterable[Query]) -> Query | None:
+    parts: list[Query] = []
+    for one in queries:
+        flat = one[1:] if isinstance(one, list) and one[0] == operator else [one]
+        parts += [part for part in flat if part not in parts]
+    return [operator, *parts] if len(parts) > 1 else next(iter(parts), None)
+
+
+def _size(one: Query) -> int:
+    return 1 if isinstance(one, str) else sum(map(_size, one[1:]))

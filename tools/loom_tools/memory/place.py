@@ -1,0 +1,42 @@
+"""Where a project's graph is kept. Found without starting git, since every read asks."""
+
+import os
+from typing import NamedTuple
+
+from loom_tools.system.git_layout import find_layout
+from loom_tools.workspace.workspace import Workspace
+
+
+class Place(NamedTuple):
+    database: str
+    prefix: str
+    """The project's path in the work tree, with a final slash. Stored paths start at the top."""
+
+    def stored(self, name: str) -> str:
+        """How the graph spells a project-relative path."""
+        return self.prefix + name
+
+    def shown(self, stored: str) -> str:
+        """The reverse of `stored`. It starts with `..` for a file of a neighbouring project."""
+        return os.path.relpath(f"/{stored}", f"/{self.prefix}") if self.prefix else stored
+
+
+def in_state(workspace: Workspace) -> Place:
+    """The place of a project that has no repository."""
+    return Place(f"{workspace.state}/decisions{workspace.root}/decisions.db", "")
+
+
+def in_git(workspace: Workspace) -> Place | None:
+    """The place under git's common directory, which a repository's worktrees share."""
+    if (layout := find_layout(workspace.root)) is None:
+        return None
+    prefix = f"{workspace.root}/".removeprefix(f"{layout.top}/").lstrip("/")
+    return Place(f"{layout.common}/loom/decisions.db", prefix)
+
+
+def existing(workspace: Workspace) -> Place | None:
+    """The place that holds a graph. After `git init`, that is the old one until the next write."""
+    if (place := in_git(workspace)) and os.path.exists(place.database):
+        return place
+    place = in_state(workspace)
+    return place if os.path.exists(place.database) else None

@@ -1,0 +1,80 @@
+"""Whether an edit adds a syntax error, and where."""
+
+from contextlib import suppress
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
+
+from loom_tools.syntax.grammar import Language
+from loom_tools.syntax.languages import language_of
+from loom_tools.text.alignment import shared
+from loom_tools.text.encoding import Encoding
+
+if TYPE_CHECKING:
+    from loom_tools.syntax.source import Source
+
+CHECKED = 256 << 10
+"""The bytes in the largest file that is checked after a write."""
+_SECONDS = 1.0
+
+
+class Fault(NamedTuple):
+    line: int
+    column: int
+    reason: str = ""
+
+    def __str__(self) -> str:
+        return f"line {self.line}, column {self.column}" + f" ({self.reason})" * bool(self.reason)
+
+
+def breakage(name: str, before: bytes, after: bytes, encoding: str | None = None) -> str | None:
+    """A note for a file that parsed before a write and no longer does. It raises nothing."""
+    language = language_of(name)
+    if language is None or max(len(before), len(after)) > CHECKED:
+        return None
+    from loom_tools.syntax.forked_parse import apart
+    from loom_tools.syntax.python_syntax import compile_error
+
+    with suppress(Exception):  # Most edits leave good Python, which needs no child to tell.
+        if language.name == "python" and not compile_error(_decoded(after, encoding)):
+            return None
+
+    def first_new_fault() -> Fault | None:
+        found = _faults(_decoded(after, encoding), language)
+        return found[0] if found and not _faults(_decoded(before, encoding), language) else None
+
+    if language.name != "python":  # Loaded here, or else each child would load it.
+        import_module("ast_grep_py")
+    fault = apart(first_new_fault, _SECONDS)
+    return fault and f"{name} parsed before this change, and now has a syntax error at {fault}"
+
+
+def added_fault(before: "Source", after: str) -> Fault | None:
+    """The place of an error in `after`, if it has more of them than `before`."""
+    language = before.language
+    found = _faults(after, language)
+    if not found or not _faults(before.text, language):
+        return next(iter(found), None)
+    errors = _skipped(after, language)  # Python's compiler stops at the old one.
+    if len(errors) <= len(before.errors()):
+        return None
+    edited = shared(before.text.split("\n"), after.split("\n")) + 1
+    return next((error for error in errors if error.line >= edited), errors[-1])
+
+
+def _faults(text: str, language: Language) -> list[Fault]:
+    if language.name == "python":
+        from loom_tools.syntax.python_syntax import first_error
+
+        return [Fault(*error)] if (error := first_error(text, language)) else []
+    return _skipped(text, language)
+
+
+def _skipped(text: str, language: Language) -> list[Fault]:
+    from loom_tools.syntax.source import Source
+
+    return [Fault(*error) for error in Source(text, language).errors()]
+
+
+def _decoded(data: bytes, requested: str | None) -> str:
+    encoding = Encoding.of(data, requested)
+    return encoding.decode(data[len(encoding.bom) :])

@@ -1,0 +1,65 @@
+"""From a structural pattern to an ast-grep rule, which alone would accept broken ones."""
+
+import re
+
+from loom_tools.errors import ToolError
+from loom_tools.syntax.grammar import Language, Rule
+from loom_tools.syntax.tree import encodable, faults, offsets, parse, select
+
+LONGEST = 10_000
+
+HOLE = re.compile(r"(\$\$\$(?:[A-Z_][A-Z0-9_]*)?|\$\$?[A-Z_][A-Z0-9_]*)")
+_MANY = re.compile(r"\$\$\$(?:[A-Z_][A-Z0-9_]*)?,?")
+
+_rules: dict[tuple[str, str], Rule] = {}
+
+
+def rule_for(pattern: str, language: Language) -> Rule:
+    """The rule, or a ToolError. The latest few are kept, since a search asks for each file."""
+    if len(pattern) > LONGEST:
+        raise ToolError(f"A pattern may be {LONGEST:,} characters. Shorten it.", "too_large")
+    key = pattern, language.grammar
+    if key not in _rules:
+        if len(_rules) > 32:
+            _rules.clear()
+        _rules[key] = _compile(encodable(pattern.replace("\r\n", "\n").strip()), language)
+    return _rules[key]
+
+
+def words_in(pattern: str) -> list[str]:
+    """Words that a file must hold if the pattern is to match in it."""
+    code = re.sub(r"(#|//).*|/\*(?s:.*)", " ", HOLE.sub(" ", pattern))
+    return list(dict.fromkeys(re.findall(r"[A-Za-z_]\w+", code, re.ASCII)))
+
+
+def _compile(pattern: str, language: Language) -> Rule:
+    # `$$$` stands for a name in a list of arguments, and for nothing in the body of a class.
+    samples = [HOLE.sub("x", text) for text in (pattern, _MANY.sub("", pattern))]
+    for sample in filter(None, samples):
+        for context in language.contexts:
+            if rule := _in_context(pattern, sample, context, language):
+                try:
+                    select(parse("", language), rule)
+                except RuntimeError:
+                    continue
+                return rule
+    raise ToolError(
+        f"The pattern does not parse as one piece of {language.name}. Write a whole expression, "
+        "statement or definition, with $NAME for one node and $$$NAME for any number, such as "
+        "print($$$ARGS)."
+    )
+
+
+def _in_context(pattern: str, sample: str, context: str, language: Language) -> Rule | None:
+    root = parse(context % sample, language)
+    if any(fault.kind() != ";" for fault in faults(root)):
+        return None
+    if context == "%s":
+        return {"pattern": pattern}
+    start = context.index("%s")
+    place = start, start + len(sample)
+    whole = [n for n in select(root, {"regex": "."}) if n.is_named() and offsets(n) == place]
+    # The selector takes the first node of its kind, which must not be part of the context.
+    if not whole or select(root, {"kind": whole[-1].kind()})[0] != whole[-1]:
+        return None
+    return {"pattern": {"context": context % pattern, "selector": whole[-1].kind()}}

@@ -1,0 +1,1 @@
+"""What Loom asks of the operating system and of git."""

@@ -1,0 +1,1 @@
+"""Text: its encodings, its line ends, and how two versions differ."""

@@ -1,0 +1,1 @@
+"""The one way to the disk: lock, read, stage, journal, replace, record. Start at `staging`."""

@@ -1,0 +1,95 @@
+"""The records of one project's finished changes, bounded by age and size."""
+
+import math
+import os
+import struct
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from loom_tools.workspace.changeset.disk import save
+from loom_tools.workspace.changeset.locks import lock
+from loom_tools.workspace.changeset.record import Record, Summary, dump, load, load_summary
+
+MAX_AGE = 14 * 24 * 3600
+MAX_BYTES = 256 << 20
+
+_PRUNE_EVERY = 600
+_TALLY = struct.Struct("qqq")
+"""The moment in the latest ID, the bytes stored, and when records were last pruned."""
+
+
+class History:
+    """Two projects can share a folder by chance. Each record names its own root."""
+
+    def __init__(self, folder: str, root: str) -> None:
+        self._folder = f"{folder}/{zlib.crc32(os.fsencode(root)):08x}"
+
+    def changes(self) -> list[str]:
+        """The IDs of the changes, oldest first."""
+        try:
+            return sorted(name for name in os.listdir(self._folder) if not name.startswith("."))
+        except FileNotFoundError:
+            return []
+
+    def read(self, change: str) -> Record | None:
+        """One of `changes`, or None if its record is gone or damaged."""
+        with suppress(FileNotFoundError), open(f"{self._folder}/{change}", "rb") as file:
+            return load(file)
+        return None
+
+    def summary(self, change: str) -> Summary | None:
+        with suppress(FileNotFoundError), open(f"{self._folder}/{change}", "rb") as file:
+            return load_summary(file)
+        return None
+
+    def next_id(self) -> str:
+        """An ID that sorts after every other here. It follows the clock unless that steps back."""
+        with self._tally() as tally:
+            tally[0] = max(tally[0] + 1, time.time_ns() // 1000)
+            return f"{tally[0]:013x}{os.urandom(2).hex()}"
+
+    def add(self, record: Record) -> None:
+        """Store a record, and make room for it. To add it again changes nothing."""
+        parts = dump(record)
+        with self._tally() as tally:
+            tally[1] += sum(map(len, parts))
+            # Old changes must not expire while someone is undoing their way through them.
+            overdue = not record.reverts and not 0 <= time.time() - tally[2] < _PRUNE_EVERY
+            pruning = overdue or tally[1] > MAX_BYTES
+        save(f"{self._folder}/{record.id}", parts)
+        if pruning:
+            self.prune(math.inf if record.reverts else MAX_AGE, MAX_BYTES)
+
+    def prune(self, max_age: float = MAX_AGE, max_bytes: int = MAX_BYTES) -> None:
+        """Drop the oldest records until the rest are within bounds. The latest always stays."""
+        oldest, over = time.time() - max_age, False
+        with self._tally() as tally:
+            tally[1:] = 0, int(time.time())
+            for index, change in enumerate(reversed(self.changes())):
+                with suppress(FileNotFoundError):
+                    status = os.stat(f"{self._folder}/{change}")
+                    over = over or tally[1] + status.st_size > max_bytes or status.st_mtime < oldest
+                    if over and index:
+                        os.unlink(f"{self._folder}/{change}")
+                    else:
+                        tally[1] += status.st_size
+
+    @contextmanager
+    def _tally(self) -> Iterator[list[int]]:
+        """The project's running figures, locked. What the block leaves in them is stored."""
+        if not os.path.isdir(self._folder):
+            os.makedirs(self._folder, exist_ok=True)
+        descriptor = os.open(f"{self._folder}/.tally", os.O_RDWR | os.O_CREAT, 0o600)
+        try:
+            lock(descriptor, time.monotonic() + 5)  # A stopped holder must not stop all writes.
+            stored = os.pread(descriptor, _TALLY.size, 0)
+            if len(stored) == _TALLY.size:
+                tally = list(_TALLY.unpack(stored))
+            else:
+                tally = [int(max(self.changes(), default="0")[:13], 16), 0, 0]
+            yield tally
+            os.pwrite(descriptor, _TALLY.pack(*tally), 0)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,1 @@
+"""Claims: leases on paths, which the changeset enforces across Loom processes."""
