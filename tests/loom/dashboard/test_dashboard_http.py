@@ -8,11 +8,11 @@ from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from dashboard.harness import dashboard
 from support.command import run_loom
+from support.dashboard import dashboard
 from support.waiting import until
 
-TOP = Path(__file__).parents[2]
+TOP = Path(__file__).parents[3]
 
 
 def get(address, path, method="GET", **headers):

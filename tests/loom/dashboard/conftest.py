@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from dashboard.harness import dashboard, launch
+from support.dashboard import dashboard, launch
 
 
 @pytest.fixture

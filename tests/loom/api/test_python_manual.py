@@ -9,7 +9,7 @@ import pytest
 from support.sdk import call, connect
 from support.wire import OLD, Wire
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 EXAMPLES = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
 SERVERS = {name[1]: each for each in EXAMPLES if (name := re.match(r"# (\w+\.py)", each))}
 PROGRAMS = [each for each in EXAMPLES if each not in SERVERS.values()]

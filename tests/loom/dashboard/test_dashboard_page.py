@@ -3,10 +3,10 @@ import signal
 
 import pytest
 
-from dashboard.harness import workers_of
 from loom.cli.decisions import open_project
 from loom_tools.memory.graph import writing
 from loom_tools.memory.node import Node, now
+from support.dashboard import workers_of
 from support.wire import Wire
 
 expect = pytest.importorskip("playwright.sync_api", reason="playwright is not installed").expect
