@@ -6,8 +6,10 @@ from pathlib import Path
 
 def test_a_short_storm_breaks_no_promise():
     command = [sys.executable, Path(__file__).with_name("run.py"), "--calls=1500", "--kills=40"]
-    done = subprocess.run([*command, "--calm=0", "--faults"], capture_output=True, text=True)
+    done = subprocess.run([*command, "--calm=0"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     tally = json.loads(done.stdout.partition(" s: ")[2].splitlines()[0])
     assert tally["calls"] == 1500
     assert all(tally[f"kills of {victim}"] for victim in ("a process", "an actor", "an indexer"))
+    assert tally["cancellations"] and tally["plans interrupted in mid-commit"] and tally["limits"]
+    assert "full disks" in tally or "The full disk is left out" in done.stdout

@@ -47,6 +47,7 @@ SCENARIOS = {
     "link-shrinks": Scenario({"a": A}, {"a": SHORT}, ("a",)),
     "link-grows": Scenario({"a": A}, {"a": LONG}, ("a",)),
     "link-is-extended": Scenario({"a": A}, {"a": text("first", 16)}, ("a",)),
+    "extend-and-edit": Scenario({"a": A, "b": B}, {"a": text("first", 16), "b": LONG}, ("a",)),
     "link-and-mode": Scenario({"a": A}, {"a": LONG._replace(mode=0o755)}, ("a",)),
     "link-is-deleted": Scenario({"a": A, "b": B}, {"a": None, "b": LONG}, ("a",)),
     "two-edits": Scenario({"a": A, "b": B}, {"a": SHORT, "b": LONG}),
