@@ -10,9 +10,16 @@ from typing import NamedTuple
 from faults import shim
 from faults.scenarios import SCENARIOS, Version
 from loom_tools.errors import ToolError
-from loom_tools.workspace.changeset.staging import changeset
-from loom_tools.workspace.changeset.store import Store
-from loom_tools.workspace.workspace import Workspace
+
+try:
+    from loom_tools.workspace.changeset.staging import changeset
+    from loom_tools.workspace.changeset.store import Store
+    from loom_tools.workspace.workspace import Workspace
+except ModuleNotFoundError:  # The release at 7c44b90, on which the harness must be seen to fail.
+    from loom_tools.changeset.store import Store
+
+    from loom_tools.changeset.staging import changeset
+    from loom_tools.workspace import Workspace
 
 DONE = "done"
 EDITS = ["append", "replace", "delete", "by-hand", "by-hand-in-place"]
