@@ -5,7 +5,7 @@ Names load on first use, because a worker process imports the user's script, and
 
 from importlib import import_module
 
-__version__ = "0.1.0"
+from loom.version import __version__ as __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,10 +5,9 @@ import base64
 from contextlib import suppress
 from typing import Any, Self
 
-from loom.app.instructions import guide_at
 from loom.app.tree import Tree
 from loom.dispatch.call import Call
-from loom.dispatch.router import outcome
+from loom.dispatch.outcomes import outcome
 from loom_supervisors import ActorDied
 from loom_tools import ToolError
 
@@ -18,47 +17,48 @@ class Running:
 
     def __init__(self, supervisor: Tree) -> None:
         self.supervisor = supervisor
-        self._runtime = supervisor.runtime
+        self._offering = supervisor.offering
+        self._dispatcher = supervisor.dispatcher
 
     def call(self, name: str, /, **arguments: Any) -> Any:
         """Run a tool and return its text, or its data if it has any. A failure is a ToolError."""
-        return self._runtime.perform(_call(name, arguments)).unwrap()
+        return self._dispatcher.perform(_call(name, arguments)).unwrap()
 
     async def acall(self, name: str, /, **arguments: Any) -> Any:
         """`call`, for asyncio. Cancelling the task cancels the call."""
         call = _call(name, arguments)
-        if self._runtime.gateway.unlisted(name):
-            await asyncio.to_thread(self._runtime.discover, name)
-        reply = self._runtime.submit(call)
+        if self._dispatcher.is_discovering(name):
+            await asyncio.to_thread(self._dispatcher.discover, name)
+        reply = self._dispatcher.submit(call)
         with suppress(ToolError, ActorDied):
             await asyncio.wrap_future(reply)
         return outcome(reply).unwrap()
 
     def read(self, uri: str) -> str | bytes:
         """The content of a resource. A failure is a ToolError."""
-        if (guide := guide_at(self._runtime, uri)) is not None:
+        if (guide := self._offering.guide_at(uri)) is not None:
             return guide
-        _, call = self._runtime.server.published.resource(uri)
-        content = self._runtime.perform(call).unwrap()
+        _, call = self._offering.published.resource(uri)
+        content = self._dispatcher.perform(call).unwrap()
         return str(content["text"]) if "text" in content else base64.b64decode(content["blob"])
 
     def prompt(self, name: str, /, **arguments: Any) -> list[dict[str, Any]]:
         """The messages of a prompt, as a client gets them. A failure is a ToolError."""
-        call = self._runtime.server.published.prompt(name).call(_plain(arguments))
-        return list(self._runtime.perform(call).unwrap())
+        call = self._offering.published.prompt(name).call(_plain(arguments))
+        return list(self._dispatcher.perform(call).unwrap())
 
     def resource_changed(self, uri: str) -> None:
         """Tell the clients that subscribed to this resource to read it again."""
-        self._runtime.server.published.changed(uri)
+        self._offering.published.changed(uri)
 
     def tools(self) -> list[dict[str, Any]]:
         """The entries of `tools/list`."""
-        self._runtime.discover()
-        return self._runtime.listings()
+        self._dispatcher.discover()
+        return self._dispatcher.listings()
 
     def tree(self) -> dict[str, Any]:
         """The supervision tree as JSON data, with each worker's pid and each tool's figures."""
-        return self._runtime.tree()
+        return self.supervisor.tree()
 
     def stop(self) -> None:
         """Stop the tree, and return when its processes have gone."""

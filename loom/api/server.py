@@ -5,14 +5,15 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-from loom import __version__
 from loom.dispatch.workers import locate
 from loom.resources.decorators import Offer, Prompt, Resource, prompt
+from loom.version import __version__
 from loom_tools import Tool, tool
 
 if TYPE_CHECKING:
     from loom.api.running import Running
     from loom.app.tree import Tree
+    from loom.project.project import Project
     from loom.resources.published import Published
     from loom.transports import Transport
     from loom_supervisors import Address, ChildSpec
@@ -53,16 +54,11 @@ class Server:
 
         return Published(self.resources, self.prompts, (each.name for each in self.tools or ()))
 
-    @property
-    def internal(self) -> list[Tool[..., Any]]:
-        """Functions that run as tools do, but that only Loom itself calls."""
-        return self.published.tools
-
     def start(self, transport: "Transport | None" = None) -> "Running":
         """Start the tree in the background."""
         from loom.api.running import Running
 
-        tree = self._tree(transport)
+        tree = build_tree(self, transport)
         tree.start()
         return Running(tree)
 
@@ -74,7 +70,7 @@ class Server:
 
         transport = transport or Stdio()
         try:
-            serve(self._tree(transport), transport)
+            serve(build_tree(self, transport), transport)
         except SettingsError as error:
             raise SystemExit(f"{self.name}: {error}") from None
 
@@ -84,20 +80,29 @@ class Server:
         """This server as a child for your own Supervisor. Call it by `Running(address.wait())`."""
         from loom_supervisors import ChildSpec
 
-        self._tree(transport)  # So that a mistake is raised here, as itself.
-        make = partial(self._tree, transport)
+        build_tree(self, transport)  # So that a mistake is raised here, as itself.
+        make = partial(build_tree, self, transport)
         return [ChildSpec(self.name, make, restart="transient", address=address)]
 
-    def _tree(self, transport: "Transport | None") -> "Tree":
-        if locate.importing:
-            raise RuntimeError(
-                "A worker imported your script, and the script started another server. "
-                'Start it under `if __name__ == "__main__":`.'
-            )
-        from loom.app.runtime import Runtime
-        from loom.app.tree import Tree
 
-        return Tree(Runtime(self), transport)
+def build_tree(
+    server: Server,
+    transport: "Transport | None",
+    project: "Project | None" = None,
+    log_file: str | None = None,
+) -> "Tree":
+    """The server's tree, checked and not yet started."""
+    if locate.importing:
+        raise RuntimeError(
+            "A worker imported your script, and the script started another server. "
+            'Start it under `if __name__ == "__main__":`.'
+        )
+    from loom.app.tree import Definition, Tree
+    from loom.project.project import Project
+
+    chosen = server.name, server.version, server.tools, server.published, server.instructions
+    project = project or Project.find(server.project, server.settings)
+    return Tree(Definition(*chosen), project, transport, log_file)
 
 
 def _listed(given: Any, keyword: str) -> Iterable[object]:

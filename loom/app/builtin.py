@@ -25,6 +25,3 @@ FULL = {
     "Code": "loom_tools.code.tool",
     "ServerInfo": "loom.app.server_info",
 }
-
-WRITERS = ("file_write", "file_edit", "doc_set", "execute_plan", "undo")
-"""They take a `claim`, which the router hands to their workspace rather than to their function."""

@@ -1,14 +1,8 @@
 """What a model is told when it connects, true to the tools in force."""
 
-from loom.app.runtime import Runtime
-
-GUIDE = {
-    "uri": "loom://guide",
-    "name": "guide",
-    "description": "How to use this server's tools.",
-    "mimeType": "text/plain",
-}
-"""The built-in server's instructions as a resource, for clients that do not pass them on."""
+from loom.dispatch.dispatcher import Dispatcher
+from loom.dispatch.reloader import Reloader
+from loom.project.project import Project
 
 _LIMIT = 2000
 
@@ -29,24 +23,21 @@ _ADVICE = {
 }
 
 
-def instructions(runtime: Runtime) -> str:
-    offered = {listing["name"] for listing in runtime.listings()}
-    lines = [runtime.server.instructions] if runtime.server.instructions else []
-    lines += [f"Paths are relative to the project, {runtime.root}."] if runtime.root else []
-    if runtime.settings.mcp.read_only:
+def instructions(
+    project: Project, dispatcher: Dispatcher, reloader: Reloader, opening: str, *, advice: bool
+) -> str:
+    offered = {listing["name"] for listing in dispatcher.listings()}
+    lines = [opening] if opening else []
+    lines += [f"Paths are relative to the project, {project.root}."] if project.root else []
+    if project.settings.mcp.read_only:
         lines.append(
             "This server is read-only on purpose. Do not look for a way round it: "
             "describe changes to the user."
         )
-    if runtime.server.tools is None:
-        lines += [advice for name, advice in _ADVICE.items() if name in offered]
+    if advice:
+        lines += [line for name, line in _ADVICE.items() if name in offered]
     lines.append(
         "A failure starts error[KIND] and says what to try. "
         "Trailing [loom] lines are the server's, not part of a file or an output."
     )
-    return "\n".join(lines + runtime.warnings).encode()[:_LIMIT].decode(errors="ignore")
-
-
-def guide_at(runtime: Runtime, uri: str) -> str | None:
-    """The guide, if this server publishes it at that URI."""
-    return instructions(runtime) if uri == GUIDE["uri"] and runtime.server.tools is None else None
+    return "\n".join(lines + reloader.warnings).encode()[:_LIMIT].decode(errors="ignore")

@@ -1,67 +1,90 @@
-"""The supervision tree. Children start in this order, and stop in reverse."""
+"""The supervision tree, and the one place where a server's parts are put together."""
 
+import threading
+from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import Self
+from functools import partial
+from typing import Any, NamedTuple, Self
 
-from loom.app.runtime import Runtime
-from loom.dispatch.router import Router
+from loom.app import surfaces
+from loom.app.instructions import instructions
+from loom.app.report import Report
+from loom.app.services import SERVICES, Parts
+from loom.dispatch.catalog import ToolSpec, describe_all
+from loom.dispatch.dispatcher import Dispatcher
+from loom.dispatch.reloader import Reloader
+from loom.dispatch.service import FOR_EVER
 from loom.dispatch.workers.actors import Crash
 from loom.errors import SettingsError
-from loom.services.control.server import Control
-from loom.services.index.indexer import Indexer
-from loom.services.live_settings.watcher import Watcher
+from loom.project.project import Project
+from loom.project.scratch import Scratch, sweep
+from loom.protocol.offering import Offering
+from loom.resources.published import Published
 from loom.telemetry import log
 from loom.telemetry.call_log import call_log
 from loom.telemetry.export import exporting
 from loom.transports import Http, Transport
-from loom_supervisors import (
-    Backoff,
-    ChildEvent,
-    ChildSpec,
-    DynamicSupervisor,
-    StartError,
-    Supervisor,
-    shortage,
-)
+from loom_supervisors import ChildEvent, ChildSpec, StartError, Supervisor, shortage
+from loom_tools import Tool
 
-_FOR_EVER = Backoff(first=0.001, cap=0.25, reset_after=1)
-"""A restart with backoff costs no budget, so no run of faults can end the server."""
+
+class Definition(NamedTuple):
+    """What the author of a server chose."""
+
+    name: str
+    version: str
+    tools: Sequence[Tool[..., Any]] | None
+    """None stands for the built-in ones."""
+    published: Published
+    instructions: str
 
 
 class Tree(Supervisor):
+    """Making one checks the tools and starts nothing. Children stop in reverse order."""
+
     def __init__(
-        self, runtime: Runtime, transport: Transport | None, log: str | None = None
+        self,
+        definition: Definition,
+        project: Project,
+        transport: Transport | None,
+        log_file: str | None = None,
     ) -> None:
+        name, version, tools, published, opening = definition
+        built_in, shared = tools is None, isinstance(transport, Http)
+        described = describe_all(tools or [], published.tools)
+
+        def own_tools() -> list[ToolSpec]:
+            surface = surfaces.surface(project.settings.mcp.surface) if built_in else []
+            return [*surface, *described]
+
+        self.project = project
+        self.dispatcher = dispatcher = Dispatcher(project, shared=shared)
+        self.reloader = reloader = Reloader(project, dispatcher, own_tools, surfaces.has_tool)
+        guide = partial(instructions, project, dispatcher, reloader, opening, advice=built_in)
+        self.offering = Offering(name, version, dispatcher, published, guide, built_in)
+        report = Report(self.offering, project, reloader, self.tree, shared=shared)
+        parts = Parts(project, dispatcher, reloader, report.status, bool(transport), built_in)
+        dispatcher.services += [*filter(None, (make(parts) for make in SERVICES)), report]
+
         children = [
-            ChildSpec(
-                "tools",
-                runtime.toolbox.supervisor,
-                backoff=_FOR_EVER,
-                address=runtime.toolbox.address,
-            ),
-            ChildSpec("services", lambda: _services(runtime, bool(transport)), backoff=_FOR_EVER),
-            ChildSpec(
-                "router",
-                lambda: Router(lambda: runtime.routes, runtime.gateway),
-                backoff=_FOR_EVER,
-                address=runtime.router,
-            ),
+            dispatcher.pools.child_spec(),
+            ChildSpec("services", self._services, backoff=FOR_EVER),
+            dispatcher.router_spec(),
         ]
         if transport:
             children.append(
                 ChildSpec(
                     "transport",
-                    lambda: transport.actor(runtime),
+                    partial(transport.actor, self.offering),
                     restart="transient",
                     significant=True,
-                    backoff=_FOR_EVER,
+                    backoff=FOR_EVER,
                     shutdown=10,
                 )
             )
         super().__init__(children, name="loom", on_event=_log_crash)
-        self.runtime = runtime
         self._transport = transport
-        self._log = log
+        self._log_file = log_file
 
     def start(self, timeout: float | None = None) -> Self:
         try:
@@ -72,35 +95,33 @@ class Tree(Supervisor):
             raise
 
     def on_start(self) -> None:
-        server, recording = self.runtime.server, ExitStack()
+        offering, recording = self.offering, ExitStack()
         self.own(recording.close)
-        recording.enter_context(exporting(server.name, server.version, self.runtime.notices))
-        recording.enter_context(call_log(self._log))
-        self.runtime.shared = isinstance(self._transport, Http)
-        self.runtime.open(self, serving=bool(self._transport))
+        recording.enter_context(exporting(offering.name, offering.version, self.reloader.notices))
+        recording.enter_context(call_log(self._log_file))
+        self.project.scratch, self.dispatcher.open = Scratch(), True
+        self.own(self._close)
+        self.reloader.apply()
         if self._transport:
-            self._transport.open(self.runtime)
+            self._transport.open(offering)
             self.own(self._transport.close)
-            self.runtime.warm()
+            threading.Thread(target=self._warm_up, name="loom warm-up", daemon=True).start()
         super().on_start()
 
+    def _services(self) -> Supervisor:
+        return Supervisor(filter(None, (each.child_spec() for each in self.dispatcher.services)))
 
-def _services(runtime: Runtime, serving: bool) -> Supervisor:
-    watcher = ChildSpec("settings", lambda: Watcher(runtime), shutdown=0.5, backoff=Backoff())
-    jobs = ChildSpec("jobs", DynamicSupervisor, address=runtime.jobs.address, backoff=_FOR_EVER)
-    indexer = ChildSpec(
-        "indexer",
-        lambda: Indexer(runtime),
-        shutdown=0.5,
-        backoff=Backoff(first=0.1),
-        address=runtime.index.address,
-    )
-    gateway = runtime.gateway
-    upstreams = ChildSpec(
-        "upstreams", gateway.supervisor, address=gateway.address, backoff=_FOR_EVER
-    )
-    control = ChildSpec("control", lambda: Control(runtime), backoff=_FOR_EVER)
-    return Supervisor([jobs, indexer, upstreams] + [watcher, control] * serving)
+    def _warm_up(self) -> None:
+        """Do in the background what a long-lived server should not make a call wait for."""
+        self.project.environment()
+        sweep()
+
+    def _close(self) -> None:
+        self.dispatcher.open = False
+        self.project.close_ports()
+        for service in reversed(self.dispatcher.services):
+            service.close()
+        self.project.scratch.remove()
 
 
 def _log_crash(event: ChildEvent) -> None:

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from loom import __version__
 from loom.errors import SettingsError
+from loom.version import __version__
 
 COMMANDS = {
     "install": "add Loom to an editor's config",

@@ -28,7 +28,7 @@ def run(options: Namespace) -> int:
         call.on_progress = lambda done, total, message: say(
             message or f"{done:g} of {total or '?'}"
         )
-        result = running.supervisor.runtime.perform(call)
+        result = running.supervisor.dispatcher.perform(call)
     text = result.render()
     ending = "" if text.endswith("\n") or not text else "\n"
     print(text, end=ending, file=sys.stderr if result.error else sys.stdout)

@@ -90,7 +90,7 @@ def _positional(parser: ArgumentParser, number: int) -> Any:
 
 def _call_words(given: list[str], typed: str) -> Iterable[str]:
     """The built-in tools alone: a key press must not run a project's modules or servers."""
-    from loom.dispatch.catalog import surface
+    from loom.app.surfaces import surface
 
     tools = {spec.name: spec.listing["inputSchema"]["properties"] for spec in surface("full")}
     if not given:

@@ -74,21 +74,23 @@ def run(options: Namespace) -> int:
     gc.disable()
     defer("mcp")
     defer("mcp.server")
-    from loom.app.runtime import Runtime
+    from loom.api.server import build_tree
     from loom.app.serve import serve
-    from loom.app.tree import Tree
     from loom.cli.logs import start_logging
+    from loom.project.project import Project
 
     start_logging(options.log_level)
-    runtime = Runtime(server_from(options))
-    if runtime.settings.mcp.server_enabled is False:
+    server = server_from(options)
+    project = Project.find(server.project, server.settings)
+    if project.settings.mcp.server_enabled is False:
         raise SettingsError(
             "The server is switched off. Set `server_enabled = true` under [mcp] in .loom.toml."
         )
-    transport = _transport(options, runtime.settings.mcp.transport)
+    transport = _transport(options, project.settings.mcp.transport)
+    tree = build_tree(server, transport, project, options.log)
     gc.freeze()
     gc.enable()
-    serve(Tree(runtime, transport, options.log), transport)
+    serve(tree, transport)
     return 0
 
 

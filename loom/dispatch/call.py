@@ -11,6 +11,7 @@ from opentelemetry import context
 
 from loom_tools import Result
 from loom_tools.api.content import valid
+from loom_tools.api.definition import Options
 
 Progress = Callable[[float, float | None, str | None], None]
 
@@ -63,6 +64,8 @@ class Call:
     """Its worker's process is starting, which is not charged to the tool's time."""
     origin: str = field(init=False, default="")
     """The module of the tool that it went to."""
+    options: Options = field(init=False)
+    """That tool's traits."""
     pid: int | None = field(init=False, default=None)
 
     def start_clock(self) -> None:

@@ -1,21 +1,22 @@
 """Which tools a server offers, and what clients are told of each."""
 
 import re
+import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
-from importlib import import_module
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
 
-from loom.app import builtin
+from loom.dispatch.call import Call
 from loom.dispatch.schema.describe import Signature, describe
 from loom.dispatch.schema.portable import portable
 from loom.dispatch.workers.locate import Reference, refer
 from loom.errors import suggest
 from loom.project.settings.model import Settings
-from loom_tools import Tool
+from loom_tools import Result, Tool
 from loom_tools.api.definition import Options
 
 AnyTool = Tool[..., Any]
@@ -36,6 +37,15 @@ class Remote(NamedTuple):
     tool: str
 
 
+class Relay(Protocol):
+    """A service that runs tools somewhere else."""
+
+    @property
+    def waiting(self) -> int: ...
+
+    def submit(self, spec: "ToolSpec", call: Call) -> Future[Result]: ...
+
+
 @dataclass(frozen=True)
 class ToolSpec:
     """A tool, checked and described."""
@@ -51,6 +61,10 @@ class ToolSpec:
     listed: bool = True
     published: Signature | None = None
     """What clients are told, where that is narrower than what is accepted."""
+    adds_claim: bool = False
+    """Whether its `claim` argument is for its workspace alone, and not for its function."""
+    relay: "Relay | None" = None
+    """What takes its calls, if no pool of workers does."""
 
     def __post_init__(self) -> None:
         if not _NAME.fullmatch(self.name):
@@ -68,25 +82,25 @@ class ToolSpec:
     def of(cls, tool: AnyTool) -> "ToolSpec":
         name, options = tool.name, tool.options
         signature, origin = describe(tool.function, name), tool.function.__module__
-        if name in builtin.WRITERS and origin in builtin.FULL.values():
+        defined = getattr(sys.modules.get(origin), getattr(tool.function, "__name__", ""), None)
+        if isinstance(defined, Tool) and defined.options.sandboxed:  # Also under a second name.
+            options = options._replace(sandboxed=True)
+        adds_claim = options.takes_claim and "claim" not in signature.schema["properties"]
+        if adds_claim:
             signature.schema["properties"]["claim"] = {"type": "string"}
+        spec = cls(name, options, signature, tool, origin=origin, adds_claim=adds_claim)
         if options.isolation == "thread":
-            return cls(name, options, signature, tool, origin=origin)
+            return spec
         setup = refer(options.setup, name) if options.setup else None
-        return cls(name, options, signature, refer(tool.function, name), setup, origin)
+        return replace(spec, function=refer(tool.function, name), setup=setup)
 
     @cached_property
     def built_in(self) -> bool:
-        return self.origin in builtin.FULL.values()
+        return self.origin.startswith(("loom.", "loom_tools."))
 
     @property
     def relayed(self) -> bool:
         return isinstance(self.function, Remote)
-
-    @property
-    def sandboxed(self) -> bool:
-        """Whether it runs code that the model or the project chose."""
-        return self.origin in (builtin.CORE["Shell"], builtin.CORE["Git"]) or "/" in self.origin
 
     @cached_property
     def listing(self) -> dict[str, Any]:
@@ -113,21 +127,17 @@ def describe_all(tools: Sequence[AnyTool], internal: Sequence[AnyTool]) -> list[
     return [*map(ToolSpec.of, tools), *unlisted]
 
 
-def surface(name: str) -> list[ToolSpec]:
-    return [_built_in(tool) for tool in (builtin.CORE if name == "core" else builtin.FULL)]
-
-
-@cache
-def _built_in(name: str) -> ToolSpec:
-    return ToolSpec.of(getattr(import_module(builtin.FULL[name]), name))
-
-
-def in_force(specs: Sequence[ToolSpec], settings: Settings, warnings: list[str]) -> list[ToolSpec]:
+def in_force(
+    specs: Sequence[ToolSpec],
+    settings: Settings,
+    is_built_in: Callable[[str], bool],
+    warnings: list[str],
+) -> list[ToolSpec]:
     """Less those that are disabled, and any that takes the name of an earlier one."""
     chosen: dict[str, ToolSpec] = {}
     known = [spec.name for spec in specs]
     for name in settings.tools.disabled:
-        if name not in known and all(spec.name != name for spec in surface("full")):
+        if name not in known and not is_built_in(name):
             warnings.append(f"tools.disabled: there is no tool {name!r}. {suggest(name, known)}")
     for spec in specs:
         if spec.name in settings.tools.disabled:
@@ -140,15 +150,9 @@ def in_force(specs: Sequence[ToolSpec], settings: Settings, warnings: list[str])
 
 
 def _reading_form(spec: ToolSpec) -> ToolSpec:
-    """`git` stays in a read-only server, because it refuses its own writing operations."""
-    if spec.origin != builtin.CORE["Git"]:
+    if not spec.options.reading_form:
         return spec
-    from loom_tools.git.tool import READING, READING_DESCRIPTION
-
     schema = deepcopy(spec.signature.schema)
-    schema["properties"]["operation"]["enum"] = READING
-    fields = schema["properties"]["args"]["properties"]
-    fields["action"]["enum"] = ["list", "show"]
-    del fields["message"], fields["name"], fields["create"]
-    published = spec.signature._replace(description=READING_DESCRIPTION, schema=schema)
+    description = spec.options.reading_form(schema)
+    published = spec.signature._replace(description=description, schema=schema)
     return replace(spec, options=spec.options._replace(read_only=True), published=published)

@@ -5,24 +5,19 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Mapping
-from concurrent.futures import CancelledError, Future
-from dataclasses import dataclass
+from concurrent.futures import Future
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from loom.app.builtin import WRITERS
 from loom.dispatch.call import Call
-from loom.dispatch.catalog import ToolSpec
+from loom.dispatch.outcomes import error_kind, first_line, job_outcome
+from loom.dispatch.route import Route
 from loom.dispatch.schema.check import check
 from loom.dispatch.schema.size import weigh
 from loom.errors import UnknownTool
 from loom.telemetry import log
-from loom.telemetry.observe import Observer
-from loom_supervisors import Actor, ActorDied, Pool, Unavailable, settle, shortage
-from loom_tools import Result, ToolError, ToolSettings
-
-if TYPE_CHECKING:
-    from loom.services.gateway.hub import Gateway
+from loom_supervisors import Actor, ActorDied, settle
+from loom_tools import Result, ToolError
 
 WAITING_LIMIT = 1000
 WAITING_BYTES = 128 << 20
@@ -36,29 +31,6 @@ BOOT_SECONDS = 30
 """How far past a call's deadline its process may take to start."""
 
 
-@dataclass(frozen=True)
-class Route:
-    id: str
-    """Its pool's, under the supervisor, where an older pool of the same tool may be finishing."""
-    spec: ToolSpec
-    settings: ToolSettings
-    pool: Pool | None
-    """None for a tool that the gateway relays."""
-    observer: Observer
-    recipe: object
-    """All that its workers are made from."""
-    refusal: str | None
-    """Why it may not run on this machine."""
-
-    @property
-    def allowed(self) -> bool:
-        return self.spec.options.read_only or not self.settings.read_only
-
-    @property
-    def listed(self) -> bool:
-        return self.spec.listed and self.allowed
-
-
 class Router(Actor):
     """Admits calls on their callers' threads. Its own thread only watches their deadlines.
 
@@ -66,10 +38,9 @@ class Router(Actor):
     An answer goes from the worker straight to the reply.
     """
 
-    def __init__(self, routes: Callable[[], Mapping[str, Route]], gateway: "Gateway") -> None:
+    def __init__(self, routes: Callable[[], Mapping[str, Route]]) -> None:
         super().__init__()
         self._routes = routes
-        self._gateway = gateway
         self._pending: set[Call] = set()
         self._timing: set[Call] = set()
         """The calls that are inside their tool's `timeout` function."""
@@ -98,7 +69,10 @@ class Router(Actor):
                 following = min(following, max(call.deadline, now + 0.02))
                 continue
             self._pending.discard(call)
-            late = Result(_too_slow(call, call in self._timing), error="timeout")
+            late = Result(
+                _too_slow(call, self._routes().get(call.tool), call in self._timing),
+                error="timeout",
+            )
             # Settling a reply runs span processors and telemetry handlers.
             if not _in_thread(settle, call.reply, late):
                 settle(call.reply, late)  # With no thread to be had, the deadline still holds.
@@ -124,7 +98,7 @@ class Router(Actor):
             if call.job:
                 call.job.cancel()
             try:
-                end(_error_kind(reply))
+                end(error_kind(reply))
             except BaseException:
                 log.exception("A call of %s could not be recorded", call.tool)
 
@@ -155,8 +129,8 @@ class Router(Actor):
     def _check_room(self, call: Call, size: int) -> None:
         full = None
         if len(self._pending) > WAITING_LIMIT:
-            pools = [route.pool for route in self._routes().values() if route.pool]
-            if sum(pool.waiting for pool in pools) + self._gateway.waiting >= WAITING_LIMIT:
+            queues = {route.pool or route.spec.relay for route in self._routes().values()}
+            if sum(queue.waiting for queue in queues if queue) >= WAITING_LIMIT:
                 full = f"{WAITING_LIMIT:,} calls are waiting, which is the limit."
         with self._lock:
             call.size = size
@@ -170,8 +144,8 @@ class Router(Actor):
 
     def _prepare(self, call: Call, route: Route) -> None:
         call.arguments = check(call.tool, route.spec.signature.schema, call.arguments)
-        if route.spec.built_in and "claim" in call.arguments:
-            take = call.arguments.pop if call.tool in WRITERS else call.arguments.get
+        if call.options.takes_claim and "claim" in call.arguments:
+            take = call.arguments.pop if route.spec.adds_claim else call.arguments.get
             call.claim = take("claim") or call.claim
         seconds = self._seconds(call, route)
         call.seconds = min(seconds, call.seconds or seconds)
@@ -201,9 +175,9 @@ class Router(Actor):
 
     def _dispatch(self, call: Call, route: Route) -> None:
         call.start_clock()
-        if route.pool is None:
-            call.job = self._gateway.submit(route.spec, call)
-        else:
+        if route.spec.relay:
+            call.job = route.spec.relay.submit(route.spec, call)
+        elif route.pool:
             own_pool = any(ancestor.tool == call.tool for ancestor in call.ancestors())
             with self._lock:
                 if self._routes().get(call.tool) is route:
@@ -211,7 +185,9 @@ class Router(Actor):
         if not (job := call.job):  # A reload has replaced the route since it was looked up.
             self._admit(call, self._route(call))
             return
-        job.add_done_callback(lambda _: job.cancelled() or settle(call.reply, _outcome(call, job)))
+        job.add_done_callback(
+            lambda _: job.cancelled() or settle(call.reply, job_outcome(call, job))
+        )
         if call.reply.done():
             job.cancel()
         self._wake_at(call.deadline)
@@ -230,7 +206,7 @@ def _attempt(call: Call, step: Callable[..., None], *arguments: Any) -> None:
             call.reply.cancel()
             raise
         log.exception("A call of %s could not be admitted", call.tool)
-        cause = _first_line(traceback.format_exception_only(error)[0])
+        cause = first_line(traceback.format_exception_only(error)[0])
         settle(call.reply, Result(f"{call.tool} did not run: {cause}", error="crashed"))
 
 
@@ -260,48 +236,14 @@ def _check_policy(call: Call, route: Route) -> None:
         )
     if route.refusal:
         raise ToolError(route.refusal, "not_configured")
-    call.origin, options = route.spec.origin, route.spec.options
-    if call.scope and (options.open_world or not options.read_only):
+    call.origin, call.options = route.spec.origin, route.spec.options
+    if call.scope and (call.options.open_world or not call.options.read_only):
         raise ToolError(f"A sub-agent only reads the project, so not {call.tool}.", "denied")
     if call.parent and len(list(call.ancestors())) >= NESTING_LIMIT:
         raise ToolError(f"Tools may call tools {NESTING_LIMIT} deep, no more.", "too_large")
 
 
-def outcome(reply: Future[Result]) -> Result:
-    """Wait for the router's reply, and turn any failure into a Result."""
-    try:
-        return reply.result()
-    except ToolError as refusal:
-        return Result.failure(refusal)
-    except (ActorDied, CancelledError):
-        return Result("The server stopped or restarted during this call.", error="crashed")
-
-
-def _outcome(call: Call, job: Future[Result]) -> Result:
-    try:
-        return job.result()
-    except Unavailable as down:
-        if not (down.exit and down.exit.error):
-            return Result(f"{call.tool} is restarting. Try again.", error="unavailable")
-        if lack := shortage(down.exit.error):
-            return Result(f"{call.tool} did not run: {lack}. Try again soon.", error="unavailable")
-        cause = _first_line(down.exit.error)
-        text = f"{call.tool} keeps failing, and will be tried again shortly. Last cause: {cause}"
-        return Result(text, error="unavailable")
-    except ActorDied as died:
-        text = (
-            f"{call.tool} crashed: {_first_line(died.exit.error or died.exit)}\n"
-            "Its worker is replaced. The call was not repeated, and may have done part of its work."
-        )
-        return Result(text, error="crashed")
-
-
-def _first_line(cause: object) -> str:
-    """The rest is a traceback, which is for the log."""
-    return str(cause).partition("\n")[0]
-
-
-def _too_slow(call: Call, timing: bool) -> str:
+def _too_slow(call: Call, route: Route | None, timing: bool) -> str:
     if timing:
         return (
             f"The timeout function of {call.tool} took over {TIMEOUT_FUNCTION_SECONDS} s, "
@@ -309,16 +251,8 @@ def _too_slow(call: Call, timing: bool) -> str:
         )
     if call.booting:
         return f"The process of {call.tool} took too long to start. Check what its module imports."
-    if call.pid is None and call.origin.startswith("upstream "):
+    if call.pid is None and route and route.spec.relay:
         return f"The {call.origin} was still connecting after {call.seconds:.3g} s. Try again."
     if call.pid is None:
         return f"{call.tool} had no free worker for {call.seconds:.3g} s, so it did not run."
     return f"{call.tool} ran past {call.seconds:.3g} s and was stopped. Ask for less at a time."
-
-
-def _error_kind(reply: Future[Result]) -> str | None:
-    if reply.cancelled():
-        return "cancelled"
-    if error := reply.exception():
-        return error.kind if isinstance(error, ToolError) else "crashed"
-    return reply.result().error

@@ -2,41 +2,39 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from loom.dispatch.catalog import ToolSpec
-from loom.dispatch.router import Route
+from loom.dispatch.route import Route
+from loom.dispatch.service import FOR_EVER
 from loom.dispatch.workers.actors import ProcessWorker, ThreadWorker
-from loom.project.settings.deny import deny_regex
+from loom.dispatch.workers.requests import Surroundings
 from loom.project.settings.model import Settings
-from loom.project.settings.places import protected_paths, state_folder
 from loom.telemetry.observe import Observer
-from loom_supervisors import Address, Pool, StartError, Supervisor, Worker
+from loom_supervisors import Address, ChildSpec, Pool, StartError, Supervisor, Worker
 from loom_tools import Tool, ToolSettings
 
-if TYPE_CHECKING:
-    from loom.app.runtime import Runtime
 
-_USERS = {"shell_timeout_ms": ("shell", "git"), "model": ("sub_agent",)}
-"""The built-in tools that read a setting. The others need no restart when it changes."""
-
-
-class Toolbox:
-    def __init__(self, runtime: "Runtime") -> None:
+class ToolPools:
+    def __init__(self, surroundings: Surroundings, *, shared: bool) -> None:
         self.routes: dict[str, Route] = {}
         """Replaced, never changed in place, so that the router reads it with no lock."""
         self.address: Address[Supervisor] = Address()
-        self._runtime = runtime
-        self._protected = protected_paths(runtime.root) if runtime.root else []
+        self._surroundings = surroundings
+        self._project = surroundings.project
+        self._shared = shared
         self._retiring: list[Route] = []
         self._generations = itertools.count()
 
-    def supervisor(self) -> Supervisor:
-        return Supervisor(r.pool.child_spec(r.id) for r in self.routes.values() if r.pool)
+    def child_spec(self) -> ChildSpec:
+        def start() -> Supervisor:
+            return Supervisor(r.pool.child_spec(r.id) for r in self.routes.values() if r.pool)
 
-    def install(self, specs: Sequence[ToolSpec], settings: Settings) -> None:
+        return ChildSpec("tools", start, backoff=FOR_EVER, address=self.address)
+
+    def install(self, specs: Sequence[ToolSpec]) -> None:
         """New pools start before the switch, and old ones go on until `retire` finds them idle."""
-        generation = next(self._generations)
+        generation, settings = next(self._generations), self._project.settings
         routes = {spec.name: self._route(spec, settings, generation) for spec in specs}
         if generation:
             supervisor = self.address.wait()
@@ -65,21 +63,23 @@ class Toolbox:
 
     def _route(self, spec: ToolSpec, settings: Settings, generation: int) -> Route:
         """The route in force, if nothing that its workers are made from has changed."""
-        runtime, old = self._runtime, self.routes.get(spec.name)
+        surroundings, old = self._surroundings, self.routes.get(spec.name)
         boot = self._boot(spec, settings)
-        sandbox = runtime.sandbox if spec.sandboxed else None
+        sandbox = self._project.sandbox if spec.options.sandboxed else None
         recipe = spec, boot, settings.supervisor, sandbox and (sandbox, settings.shell.env)
         if old and old.recipe == recipe:
             return old
         observer = old.observer if old else Observer(spec.name)
-        if spec.relayed:
+        if spec.relay:
             return Route(spec.name, spec, boot["settings"], None, observer, recipe, None)
 
         def worker() -> Worker:
             if isinstance(spec.function, Tool):
-                return ThreadWorker(runtime, observer, boot, spec.function)
+                return ThreadWorker(surroundings, observer, boot, spec.function)
             found_at = {"function": spec.function, "setup": spec.setup}
-            return ProcessWorker(runtime, observer, boot | found_at | {"sandboxed": bool(sandbox)})
+            return ProcessWorker(
+                surroundings, observer, boot | found_at | {"sandboxed": bool(sandbox)}
+            )
 
         pool = Pool(
             worker,
@@ -100,20 +100,11 @@ class Toolbox:
             "model": settings.model.model_dump(),
         }
         if spec.built_in:
-            values = {k: v for k, v in values.items() if spec.name in _USERS.get(k, [spec.name])}
-        root = self._runtime.root
-        workspace = root and {
-            "root": str(root),
-            "state": str(state_folder()),
-            "scratch": self._runtime.scratch.path,
-            "deny": deny_regex(tuple(settings.workspace.deny)),
-            "shared": self._runtime.shared,
-            "protected": self._protected,
-            "read_only": settings.mcp.read_only,
-        }
+            values = {key: values[key] for key in ("read_only", *spec.options.uses_settings)}
+        workspace = self._project.workspace_arguments()
         return {
             "settings": ToolSettings(**values),
-            "workspace": workspace,
+            "workspace": workspace and workspace | {"shared": self._shared},
             "context": spec.signature.context,
             "rich": spec.signature.rich,
         }

@@ -1,5 +1,1 @@
-"""MCP's requests, answered from a runtime. One SDK server speaks every revision."""
-
-from loom.protocol.server import build
-
-__all__ = ["build"]
+"""MCP's requests, answered from an `Offering`. One SDK server speaks every revision."""

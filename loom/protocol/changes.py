@@ -11,15 +11,14 @@ from mcp.server.lowlevel import Server
 from mcp.server.subscriptions import ListenHandler, ResourceUpdated, ServerEvent, ToolsListChanged
 from mcp.shared.exceptions import MCPError
 
-from loom.app.instructions import GUIDE
-from loom.app.runtime import Runtime
+from loom.protocol.offering import GUIDE, Offering
 from loom.protocol.sessions import Request, connection_of, is_stateless
 
 _SUBSCRIPTION_LIMIT = 1000
 
 
-def serve_changes(server: Server[Any], runtime: Runtime) -> None:
-    bus = _Bus(runtime)
+def serve_changes(server: Server[Any], offering: Offering) -> None:
+    bus = _Bus(offering)
 
     def follower(request: Request) -> _Follower:
         connection = connection_of(request)
@@ -55,16 +54,16 @@ def serve_changes(server: Server[Any], runtime: Runtime) -> None:
 
 
 class _Bus:
-    """Each listener has its own hold on the runtime, which ends with its stream or session."""
+    """Each listener has its own hold on the offering, which ends with its stream or session."""
 
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
+    def __init__(self, offering: Offering) -> None:
+        self._offering = offering
 
     async def publish(self, event: ServerEvent) -> None:
-        raise TypeError("Changes are announced by the runtime.")
+        raise TypeError("Changes are announced by the offering.")
 
     def subscribe(self, listener: Callable[[ServerEvent], None]) -> Callable[[], None]:
-        loop, runtime = asyncio.get_running_loop(), self._runtime
+        loop, offering = asyncio.get_running_loop(), self._offering
 
         def deliver(event: ServerEvent) -> None:
             with suppress(RuntimeError):  # The loop has closed.
@@ -72,12 +71,12 @@ class _Bus:
 
         def tools_changed() -> None:
             deliver(ToolsListChanged())
-            if runtime.server.tools is None:
+            if offering.has_guide:
                 deliver(ResourceUpdated(GUIDE["uri"]))
 
         holds = ExitStack()
-        holds.callback(runtime.on_change(tools_changed))
-        holds.callback(runtime.server.published.on_change(lambda u: deliver(ResourceUpdated(u))))
+        holds.callback(offering.dispatcher.on_change(tools_changed))
+        holds.callback(offering.published.on_change(lambda u: deliver(ResourceUpdated(u))))
         return holds.close
 
 

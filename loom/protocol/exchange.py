@@ -8,9 +8,9 @@ from typing import Any
 import mcp_types as types
 from mcp.shared.exceptions import MCPError
 
-from loom.app.runtime import Runtime
 from loom.dispatch.call import Call
 from loom.protocol.asking import LiveQuestions, RoundTripQuestions, can_ask
+from loom.protocol.offering import Offering
 from loom.protocol.sessions import Request, is_stateless, wants_log
 from loom_supervisors import ActorDied
 from loom_tools import Result
@@ -22,7 +22,7 @@ _BACKLOG = 100
 """Progress and log lines beyond this are dropped, so that a slow client costs no memory."""
 
 
-async def perform(runtime: Runtime, request: Request, call: Call) -> Result | dict[str, Any]:
+async def perform(offering: Offering, request: Request, call: Call) -> Result | dict[str, Any]:
     """The call's Result, or the `input_required` answer if it stopped at a question.
 
     Notifications and the end come through one queue, so that the answer overtakes nothing.
@@ -32,7 +32,7 @@ async def perform(runtime: Runtime, request: Request, call: Call) -> Result | di
     call.client = client.client_info.name if client else ""
     call.protocol, call.peer = request.protocol_version, peer
     call.on_progress = peer.progress if "progress_token" in (request.meta or {}) else None
-    reply = runtime.submit(call)
+    reply = offering.dispatcher.submit(call)
     reply.add_done_callback(lambda _: peer.post(None))
     try:
         while event := await peer.events.get():

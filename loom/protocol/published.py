@@ -8,10 +8,9 @@ import mcp_types as types
 from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 
-from loom.app.instructions import GUIDE, guide_at
-from loom.app.runtime import Runtime
 from loom.dispatch.call import Call
 from loom.protocol.exchange import perform
+from loom.protocol.offering import GUIDE, Offering
 from loom.protocol.sessions import Request, is_stateless
 from loom.resources.published import Entry
 from loom_tools import Result, ToolError
@@ -22,11 +21,11 @@ _RESOURCE_NOT_FOUND = -32002
 _MOST_COMPLETIONS = 100
 
 
-def serve_published(server: Server[Any], runtime: Runtime) -> None:
+def serve_published(server: Server[Any], offering: Offering) -> None:
     """A server has the handlers, and so the capabilities, for only what it publishes."""
-    published, handlers = runtime.server.published, _Handlers(runtime)
+    published, handlers = offering.published, _Handlers(offering)
     add, page = server.add_request_handler, types.PaginatedRequestParams
-    if published.resources or runtime.server.tools is None:
+    if published.resources or offering.has_guide:
         add("resources/list", page, handlers.list_resources)
         add("resources/templates/list", page, handlers.list_templates)
         add("resources/read", types.ReadResourceRequestParams, handlers.read)
@@ -38,13 +37,13 @@ def serve_published(server: Server[Any], runtime: Runtime) -> None:
 
 
 class _Handlers:
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
-        self._published = runtime.server.published
+    def __init__(self, offering: Offering) -> None:
+        self._offering = offering
+        self._published = offering.published
 
     async def list_resources(self, request: Request, params: object) -> Any:
         fixed = [each.listing for each in self._published.resources.values() if not each.template]
-        guide = [GUIDE] if self._runtime.server.tools is None else []
+        guide = [GUIDE] if self._offering.has_guide else []
         return types.ListResourcesResult.model_validate({"resources": guide + fixed})
 
     async def list_templates(self, request: Request, params: object) -> Any:
@@ -53,7 +52,7 @@ class _Handlers:
 
     async def read(self, request: Request, params: types.ReadResourceRequestParams) -> Any:
         uri = params.uri
-        if (guide := guide_at(self._runtime, uri)) is not None:
+        if (guide := self._offering.guide_at(uri)) is not None:
             contents = {"uri": uri, "mimeType": GUIDE["mimeType"], "text": guide}
         else:
             missing = types.INVALID_PARAMS if is_stateless(request) else _RESOURCE_NOT_FOUND
@@ -93,7 +92,7 @@ class _Handlers:
         return types.CompleteResult.model_validate({"completion": completion})
 
     async def _perform(self, request: Request, call: Call) -> Result | dict[str, Any]:
-        result = await perform(self._runtime, request, call)
+        result = await perform(self._offering, request, call)
         if isinstance(result, Result) and result.error:
             raise ToolError(result.text, result.error)
         return result

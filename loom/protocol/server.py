@@ -11,40 +11,39 @@ from mcp.server.request_state import RequestStateBoundary, RequestStateSecurity
 from mcp.shared.exceptions import MCPError
 from pydantic import ValidationError
 
-from loom.app.instructions import instructions
-from loom.app.runtime import Runtime
 from loom.protocol.changes import serve_changes
+from loom.protocol.offering import Offering
 from loom.protocol.published import serve_published
 from loom.protocol.sessions import Request, serve_log_level
 from loom.protocol.tools import serve_tools
 from loom.telemetry.observe import record_operation
 
 
-def build(runtime: Runtime) -> Server[Any]:
-    """It holds nothing of the runtime's between connections, so it needs no closing."""
-    server = _Server(runtime)
+def build(offering: Offering) -> Server[Any]:
+    """It holds nothing of the offering's between connections, so it needs no closing."""
+    server = _Server(offering)
     server.middleware += [_measure, RequestStateBoundary(_seal(), default_audience=server.name)]
-    serve_tools(server, runtime)
-    serve_published(server, runtime)
-    serve_changes(server, runtime)
+    serve_tools(server, offering)
+    serve_published(server, offering)
+    serve_changes(server, offering)
     serve_log_level(server)
     return server
 
 
 class _Server(Server[Any]):
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
+    def __init__(self, offering: Offering) -> None:
+        self._offering = offering
         # No schema maps an argument to an HTTP header, so a call need not list the tools first.
         super().__init__(
-            runtime.server.name,
-            version=runtime.server.version,
+            offering.name,
+            version=offering.version,
             get_tool_input_schema=lambda _: None,
         )
 
     @property
     def instructions(self) -> str | None:
         """Written for each client, because the tools in force change."""
-        return instructions(self._runtime)
+        return self._offering.instructions()
 
     @instructions.setter
     def instructions(self, _: str | None) -> None:

@@ -7,10 +7,10 @@ from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from loom.app.runtime import Runtime
 from loom.dispatch.call import Call
 from loom.errors import InvalidArguments, UnknownTool
 from loom.protocol.exchange import RESTARTED, perform
+from loom.protocol.offering import Offering
 from loom.protocol.sessions import Request
 from loom_tools import Result, ToolError
 
@@ -18,14 +18,14 @@ _ARGUMENTS_ARE_PROTOCOL_UNTIL = "2025-06-18"
 """Up to this revision, arguments that fail the schema are a protocol error, not a result."""
 
 
-def serve_tools(server: Server[Any], runtime: Runtime) -> None:
+def serve_tools(server: Server[Any], offering: Offering) -> None:
     async def list_tools(request: Request, params: object) -> Any:
-        return types.ListToolsResult.model_validate({"tools": runtime.listings()})
+        return types.ListToolsResult.model_validate({"tools": offering.dispatcher.listings()})
 
     async def call_tool(request: Request, params: types.CallToolRequestParams) -> Any:
         outcome: Result | ToolError | dict[str, Any]
         try:
-            outcome = await perform(runtime, request, Call(params.name, params.arguments or {}))
+            outcome = await perform(offering, request, Call(params.name, params.arguments or {}))
         except ToolError as refusal:
             outcome = refusal
         if isinstance(outcome, dict):

@@ -8,9 +8,10 @@ from typing import Any
 
 from opentelemetry import metrics, trace
 
-from loom import __version__, telemetry
+from loom import telemetry
 from loom.dispatch.call import Call
 from loom.telemetry import log
+from loom.version import __version__
 
 _tracer = trace.get_tracer("loom", __version__)
 _meter = metrics.get_meter("loom", __version__)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Protocol
 from loom.transports.http import Http
 
 if TYPE_CHECKING:
-    from loom.app.runtime import Runtime
+    from loom.protocol.offering import Offering
     from loom.transports.connection import Connection
     from loom_supervisors import Actor
 
@@ -18,9 +18,9 @@ GRACE_SECONDS = 3
 class Transport(Protocol):
     """Holds what outlives the transport actor: pipes, or a listening socket."""
 
-    def open(self, runtime: "Runtime") -> None: ...
+    def open(self, offering: "Offering") -> None: ...
 
-    def actor(self, runtime: "Runtime") -> "Actor":
+    def actor(self, offering: "Offering") -> "Actor":
         """A new actor to serve it. The actor finishes when the transport has drained."""
 
     def drain(self) -> None:
@@ -36,18 +36,18 @@ class Stdio:
         self._connection: Connection | None = None
         self._draining = False
 
-    def open(self, runtime: "Runtime") -> None:
+    def open(self, offering: "Offering") -> None:
         from loom.transports.connection import Connection
 
         self._connection = Connection()
         if self._draining:
             self.drain()
 
-    def actor(self, runtime: "Runtime") -> "Actor":
+    def actor(self, offering: "Offering") -> "Actor":
         from loom.transports.stdio import StdioTransport
 
         assert self._connection
-        return StdioTransport(runtime, self._connection)
+        return StdioTransport(offering, self._connection)
 
     def drain(self) -> None:
         self._draining = True

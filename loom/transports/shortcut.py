@@ -13,12 +13,12 @@ from mcp.shared.exceptions import MCPError
 from mcp_types import JSONRPCMessage, JSONRPCNotification, JSONRPCRequest, RequestId
 from opentelemetry import propagate, trace
 
-from loom import __version__
-from loom.app.runtime import Runtime
 from loom.dispatch.call import Call
+from loom.protocol.offering import Offering
 from loom.protocol.tools import answer
 from loom.telemetry.observe import record_operation
 from loom.transports.connection import Connection
+from loom.version import __version__
 from loom_tools import Result, ToolError
 
 _ENVELOPE = "io.modelcontextprotocol/"
@@ -33,8 +33,8 @@ class Shortcut:
     An answer is written by the thread that has it, which spares a hand-over.
     """
 
-    def __init__(self, runtime: Runtime, connection: Connection) -> None:
-        self._runtime = runtime
+    def __init__(self, offering: Offering, connection: Connection) -> None:
+        self._offering = offering
         self._connection = connection
         self._replies: dict[RequestId, Future[Result]] = {}
         self._watched: JSONRPCRequest | None = None
@@ -83,7 +83,7 @@ class Shortcut:
     def _eligible(self, id: RequestId, params: dict[str, Any]) -> bool:
         """These tools ask the client nothing, and send it nothing but progress."""
         name = params.get("name")
-        route = self._runtime.routes.get(name) if isinstance(name, str) else None
+        route = self._offering.dispatcher.routes.get(name) if isinstance(name, str) else None
         return (
             bool(route and (route.spec.built_in or route.spec.relayed))
             and params.keys() <= _PLAIN
@@ -138,7 +138,7 @@ class Shortcut:
             trace=trace.set_span_in_context(span, parent),
         )
         try:
-            reply = self._replies[id] = self._runtime.submit(call)
+            reply = self._replies[id] = self._offering.dispatcher.submit(call)
         except ToolError:  # The server is stopping, which the SDK's handler will say.
             span.end()
             return False

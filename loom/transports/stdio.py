@@ -6,23 +6,23 @@ from typing import Self
 from mcp.server.lowlevel import NotificationOptions
 from mcp.shared.message import SessionMessage
 
-from loom.app.runtime import Runtime
-from loom.protocol import build
+from loom.protocol.offering import Offering
+from loom.protocol.server import build
 from loom.transports.connection import Connection
 from loom.transports.shortcut import Shortcut
 from loom_supervisors import Actor
 
 
 class StdioTransport(Actor):
-    def __init__(self, runtime: Runtime, connection: Connection) -> None:
+    def __init__(self, offering: Offering, connection: Connection) -> None:
         super().__init__()
-        self._runtime = runtime
+        self._offering = offering
         self._connection = connection
         self._streams: _Streams | None = None
         self._tasks: list[asyncio.Task[object]] = []
 
     def on_start(self) -> None:
-        self._server = build(self._runtime)
+        self._server = build(self._offering)
         self._connection.soon(self._attach)
         self.own(lambda: self._connection.soon(self._detach))
 
@@ -31,7 +31,7 @@ class StdioTransport(Actor):
 
     def _attach(self) -> None:
         streams = self._streams = _Streams(
-            self._connection, Shortcut(self._runtime, self._connection)
+            self._connection, Shortcut(self._offering, self._connection)
         )
         options = self._server.create_initialization_options(
             NotificationOptions(tools_changed=True)

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from loom import __version__
 from loom.cli.doctor.findings import Finding, failure, ok, skipped, warning
 from loom.project.sandbox.policy import Sandbox
 from loom.project.settings.load import Loaded
 from loom.services.gateway.names import INSIDE_A_GATEWAY
+from loom.version import __version__
 
 _SECONDS = 60
 _CALLS: dict[str, dict[str, str]] = {"directory_list": {}, "shell": {"command": "true"}}

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from loom.cli.doctor.findings import Finding, failure, ok, skipped
 from loom.cli.servers.secrets import hidden
+from loom.project.project import Project
 from loom.project.settings.model import Settings, Upstream
 from loom.services.gateway.expand import Expanded, problem
 
@@ -13,20 +14,18 @@ from loom.services.gateway.expand import Expanded, problem
 def check(settings: Settings, root: Path | None) -> list[Finding]:
     if not settings.mcp.servers:
         return [ok("None is in force.")]
-    from loom.api.server import Server
-    from loom.app.runtime import Runtime
     from loom.services.gateway.connect import UpstreamError, connect, list_all
 
-    runtime = Runtime(Server(project=root))
+    project = Project(root)
 
     async def one(server: Upstream) -> Finding:
         name = server.name
         if not server.enabled:
             return skipped(f"{name} is disabled.")
-        if why := problem(server, runtime.root):
+        if why := problem(server, root):
             return failure(f"{name} cannot start: {why}. See `loom servers get {name}`.")
         try:
-            async with connect(Expanded(server, runtime.root), runtime) as (client, *_):
+            async with connect(Expanded(server, root), project) as (client, *_):
                 count = len(await list_all(client, "tools"))
         except UpstreamError as error:
             return failure(

@@ -77,14 +77,13 @@ def _ask(known: Known, name: str, scope: str | None, kind: str) -> tuple[str, li
         raise _Failed(why)
     if not known.loaded.trusted and known.holders(name) != ["user"]:
         warn(f"The project's changes to {name} are ignored until you run `loom trust`.")
-    from loom.api.server import Server
-    from loom.app.runtime import Runtime
+    from loom.project.project import Project
     from loom.services.gateway.connect import UpstreamError, connect, list_all
 
-    expanded, runtime = Expanded(server, known.root), Runtime(Server(project=known.root))
+    expanded, project = Expanded(server, known.root), Project(known.root)
 
     async def ask() -> tuple[str, list[Any]]:
-        async with connect(expanded, runtime) as session:
+        async with connect(expanded, project) as session:
             items = await list_all(session.client, kind)
             return str(session.client.protocol_version), expanded.redact_all(items)
 

@@ -2,22 +2,17 @@
 
 import os
 import traceback
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from opentelemetry import context, propagate, trace
 
-from loom.app.builtin import WRITERS
 from loom.dispatch.call import Call
-from loom.dispatch.workers.execute import OUTDATED, Data, Executor, Link
-from loom.dispatch.workers.requests import Requests
-from loom.services.repairs.repairs import COMMIT_WAIT
+from loom.dispatch.workers.execute import OUTDATED, CallHost, Data, Executor
+from loom.dispatch.workers.requests import Requests, Surroundings
 from loom.telemetry.observe import Observer
 from loom_supervisors import ChannelClosed, Port, Worker, shortage
 from loom_tools import Result, Tool, ToolError
 from loom_tools.api.context import Suspended
-
-if TYPE_CHECKING:
-    from loom.app.runtime import Runtime
 
 
 class Crash(Exception):
@@ -25,9 +20,10 @@ class Crash(Exception):
 
 
 class _ToolWorker(Worker):
-    def __init__(self, runtime: "Runtime", observer: Observer, boot: Data) -> None:
+    def __init__(self, surroundings: Surroundings, observer: Observer, boot: Data) -> None:
         super().__init__()
-        self._runtime = runtime
+        self._surroundings = surroundings
+        self._project = surroundings.project
         self._observer = observer
         self._boot_data = boot
         self._call: Call | None = None
@@ -38,14 +34,8 @@ class _ToolWorker(Worker):
     def work(self, call: Call) -> Result:
         self._call = call
         call.start_clock()
-        repairs = self._runtime.repairs
-        # A writer waits for its own files alone, when it locks them.
-        notes = repairs.review(
-            0 if call.tool in WRITERS else min(COMMIT_WAIT, (call.seconds or 0) / 2)
-        )
-        if call.returns == "tool" and not call.parent:
-            notes += repairs.take_notices()
-        result = self._perform(call, Requests(self._runtime, call))
+        notes = [note for each in self._surroundings.services for note in each.before_call(call)]
+        result = self._perform(call, Requests(self._surroundings, call))
         self._call = None
         return result._replace(notes=[*notes, *result.notes]) if notes else result
 
@@ -141,10 +131,10 @@ class ProcessWorker(_ToolWorker):
 
     def _start_process(self, call: Call) -> Port:
         call.booting = True
-        port = self._port = self._runtime.open_port("loom.dispatch.workers.child:main")
+        port = self._port = self._project.open_port("loom.dispatch.workers.child:main")
         if not self.alive:  # Killed meanwhile, when there was no port yet to close.
             port.close()
-        port.monitor(lambda _: self._runtime.repairs.recover())
+        port.monitor(self._process_ended)
         port.monitor(lambda _: self.tell("ended"))
         try:
             port.send(self._boot_data | self._confinement())
@@ -155,13 +145,17 @@ class ProcessWorker(_ToolWorker):
         call.booting = False
         return port
 
+    def _process_ended(self, code: int) -> None:
+        for service in self._surroundings.services:
+            service.worker_ended()
+
     def _confinement(self) -> Data:
         """The sandbox's grants. Each process gets its own, since folders come and go."""
         if not self._boot_data["sandboxed"]:
             return {"sandbox": None, "environment": None}
-        grants = self._runtime.grants()
+        grants = self._project.grants()
         settings = self._boot_data["settings"]._replace(**grants or {})
-        return {"sandbox": grants, "settings": settings, "environment": self._runtime.environment()}
+        return {"sandbox": grants, "settings": settings, "environment": self._project.environment()}
 
     def _receive_from(self, port: Port) -> list[Any]:
         try:
@@ -189,9 +183,9 @@ class ThreadWorker(_ToolWorker):
     _executor: Executor | None = None
 
     def __init__(
-        self, runtime: "Runtime", observer: Observer, boot: Data, tool: Tool[..., Any]
+        self, surroundings: Surroundings, observer: Observer, boot: Data, tool: Tool[..., Any]
     ) -> None:
-        super().__init__(runtime, observer, boot)
+        super().__init__(surroundings, observer, boot)
         self._tool = tool
         self.own(lambda: self._executor.cancel() if self._executor else None)
 
@@ -207,7 +201,7 @@ class ThreadWorker(_ToolWorker):
             if self._executor is None:
                 self._executor = Executor(tool.function, tool.options.setup, self._boot_data)
             # The server's descendants are not this tool's to end.
-            return self._executor.run(_job(call), Link(requests, requests, lambda: 0))
+            return self._executor.run(_job(call), CallHost(requests, requests, lambda: 0))
         except BaseException as error:
             raise Crash(f"{type(error).__name__}: {error}\n{traceback.format_exc()}") from error
         finally:

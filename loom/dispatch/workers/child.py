@@ -13,7 +13,7 @@ from _thread import allocate_lock
 from contextlib import suppress
 from typing import Any
 
-from loom.dispatch.workers.execute import OUTDATED, Executor, Link
+from loom.dispatch.workers.execute import OUTDATED, CallHost, Executor
 from loom.dispatch.workers.locate import find
 from loom.dispatch.workers.tracing import traced
 from loom_supervisors.channel import Channel, ChannelClosed
@@ -69,7 +69,7 @@ def _serve(channel: Channel) -> int:
             raise ToolError(answer, error)
         return answer
 
-    link = Link(tell, ask, end_descendants)
+    link = CallHost(tell, ask, end_descendants)
     channel.send(["ready"])
     with suppress(ChannelClosed):
         while True:

@@ -10,6 +10,7 @@ from loom.dispatch.workers.returns import RETURNS, to_json
 from loom_tools import Context, Result, ToolError, ToolSettings, Workspace
 from loom_tools.api.context import Level, Suspended
 from loom_tools.api.definition import Setup
+from loom_tools.api.requests import INDEX, INFO, JOB, RESOURCE_CHANGED, WALKED
 
 Data = dict[str, Any]
 
@@ -17,7 +18,7 @@ OUTDATED = 75
 """The exit code of a worker's process that leaves because one of its folders was made anew."""
 
 
-class Link:
+class CallHost:
     """The Host of one call. `tell` and `ask` take the name and arguments of a Requests method."""
 
     def __init__(
@@ -29,6 +30,9 @@ class Link:
         self._tell = tell
         self._ask = ask
         self._end_descendants = end_descendants
+
+    def request(self, name: str, arguments: list[Any], keywords: Data, *, wait: bool) -> Any:
+        return (self._ask if wait else self._tell)("service", name, arguments, keywords)
 
     def progress(self, progress: float, total: float | None, message: str | None) -> None:
         self._tell("progress", float(progress), total and float(total), message and str(message))
@@ -43,7 +47,7 @@ class Link:
         return list(self._ask("ask", questions))
 
     def resource_changed(self, uri: str) -> None:
-        self._tell("resource_changed", str(uri))
+        RESOURCE_CHANGED.tell(self, str(uri))
 
     def call(
         self, name: str, arguments: Data, *, scope: str | None = None, seconds: float | None = None
@@ -57,16 +61,16 @@ class Link:
         self._tell("span", name, began_ns, attributes)
 
     def job(self, action: str, fields: Data) -> Result:
-        return Result(*self._ask("job", action, fields))
+        return JOB.ask(self, action, fields)
 
     def index(self, request: Data, seconds: float) -> Data:
-        return dict(self._ask("index", request, seconds))
+        return INDEX.ask(self, request, seconds)
 
     def walked(self, count: int) -> None:
-        self._tell("walked", count)
+        WALKED.tell(self, count)
 
     def info(self) -> Data:
-        return dict(self._ask("info"))
+        return INFO.ask(self)
 
     def environment(self) -> dict[str, str]:
         return dict(self._ask("environment"))
@@ -89,7 +93,7 @@ class Executor:
         self._task: Any = None
         self._state = self._set_up(setup()) if setup else None
 
-    def run(self, job: Data, host: Link) -> Result:
+    def run(self, job: Data, host: CallHost) -> Result:
         """Anything raised here is a crash."""
         ctx = Context(
             workspace=self._open_workspace(job, host),
@@ -120,7 +124,7 @@ class Executor:
     def close(self) -> None:
         self._exits.close()
 
-    def _open_workspace(self, job: Data, host: Link) -> Workspace | None:
+    def _open_workspace(self, job: Data, host: CallHost) -> Workspace | None:
         if not self._workspace:
             return None
         # The sandbox keeps a worker from the locks and the journal, so the server writes for it.

@@ -7,9 +7,6 @@ from importlib import import_module, util
 from types import ModuleType
 from typing import Any
 
-from loom.resources.decorators import Offer
-from loom_tools import Tool
-
 Reference = tuple[str, str, str]
 """A module's name, its file, and a dotted name within it."""
 
@@ -71,5 +68,6 @@ def _at(module: ModuleType, dotted: str) -> Callable[..., Any]:
     found: Any = module
     for name in dotted.split("."):
         found = getattr(found, name)
-    function: Callable[..., Any] = found.function if isinstance(found, Tool | Offer) else found
+    decorated = hasattr(found, "options")  # A Tool, a Resource or a Prompt.
+    function: Callable[..., Any] = getattr(found, "function", found) if decorated else found
     return function

@@ -1,26 +1,31 @@
 """What a running tool may ask of the server."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
-from loom.app.builtin import FULL
-from loom.app.server_info import account
 from loom.dispatch.call import Call
+from loom.dispatch.service import Service
+from loom.project.project import Project
 from loom.telemetry import log
 from loom.telemetry.observe import record_request
 from loom_tools import Result, ToolError
 from loom_tools.api.context import Suspended
 
-if TYPE_CHECKING:
-    from loom.app.runtime import Runtime
 
-_JOB_TOOLS = (FULL["Shell"], FULL["ShellJob"])
+class Surroundings(NamedTuple):
+    """The parts of a server that its workers use."""
+
+    project: Project
+    services: Sequence[Service]
+    perform: Callable[[Call], Result]
+    listings: Callable[[], list[dict[str, Any]]]
 
 
 class Requests:
     """Each public method is a request. Its arguments and its answer are JSON data."""
 
-    def __init__(self, runtime: "Runtime", call: Call) -> None:
-        self._runtime = runtime
+    def __init__(self, surroundings: Surroundings, call: Call) -> None:
+        self._surroundings = surroundings
         self._call = call
 
     def __call__(self, name: str, *arguments: Any) -> Any:
@@ -45,30 +50,22 @@ class Requests:
             raise ToolError(said, "unavailable")
         return self._call.peer.ask(self._call, questions)
 
-    def resource_changed(self, uri: str) -> None:
-        self._runtime.server.published.changed(uri)
-
     def call(
         self, name: str, arguments: dict[str, Any], scope: str | None, seconds: float | None
     ) -> Result:
-        result = self._runtime.perform(self._call.nested(name, arguments, scope, seconds))
+        result = self._surroundings.perform(self._call.nested(name, arguments, scope, seconds))
         if self._call.peer and self._call.peer.suspended:
             raise Suspended
         return result
 
-    def job(self, action: str, fields: dict[str, Any]) -> Result:
-        if self._call.origin not in _JOB_TOOLS:
-            raise ToolError("Reach jobs by calling shell and shell_job.", "denied")
-        return self._runtime.jobs.request(self._call, action, fields)
-
-    def index(self, request: dict[str, Any], seconds: float) -> dict[str, Any]:
-        return self._runtime.index.consult(request, seconds)
-
-    def walked(self, count: int) -> None:
-        self._runtime.index.walked(count)
+    def service(self, name: str, arguments: list[Any], keywords: dict[str, Any]) -> Any:
+        for service in self._surroundings.services:
+            if handler := dict(service.handlers()).get(name):
+                return handler(self._call, *arguments, **keywords)
+        raise ToolError(f"This server has no service for {name!r}.", "not_configured")
 
     def tools(self) -> list[dict[str, Any]]:
-        return self._runtime.listings()
+        return self._surroundings.listings()
 
     def span(self, name: str, began_ns: int, attributes: dict[str, Any]) -> None:
         record_request(self._call, name, began_ns, attributes)
@@ -78,8 +75,5 @@ class Requests:
 
         deliver(packed)
 
-    def info(self) -> dict[str, Any]:
-        return account(self._runtime, self._call.protocol)
-
     def environment(self) -> dict[str, str]:
-        return self._runtime.environment()
+        return self._surroundings.project.environment()

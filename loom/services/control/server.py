@@ -4,44 +4,56 @@ import json
 import os
 import socket
 import threading
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
-from loom.app.runtime import Runtime
-from loom.app.server_info import account
+from loom.dispatch.service import FOR_EVER, Service
+from loom.project.project import Project
 from loom.services.control.client import address
-from loom_supervisors import Actor
+from loom_supervisors import Actor, ChildSpec
 
-_SHOWN = 100
+Status = Callable[[], dict[str, Any]]
 
 
-class Control(Actor):
+class Control(Service):
+    def __init__(self, project: Project, status: Status, notices: list[str]) -> None:
+        self._start = partial(ControlSocket, project, status, notices)
+
+    def child_spec(self) -> ChildSpec:
+        return ChildSpec("control", self._start, backoff=FOR_EVER)
+
+
+class ControlSocket(Actor):
     """Its folder has mode 700, which is what keeps other users out."""
 
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, project: Project, status: Status, notices: list[str]) -> None:
         super().__init__()
-        self._runtime = runtime
+        self._folder = project.scratch.path
+        self._status = status
+        self._notices = notices
 
     def on_start(self) -> None:
         self._listener = socket.socket(socket.AF_UNIX)
         self._listener.setblocking(True)
         self.own(self._shut)
         try:
-            with address(self._runtime.scratch.path) as path:
+            with address(self._folder) as path:
                 with suppress(FileNotFoundError):
                     os.unlink(path)
                 self._listener.bind(path)
                 os.chmod(path, 0o600)
             self._listener.listen()
         except OSError as error:  # Such as a file system with no sockets. Tools work without it.
-            self._runtime.notices.append(f"`loom status` cannot see this server: {error}.")
+            self._notices.append(f"`loom status` cannot see this server: {error}.")
             return
         threading.Thread(target=self._accept, name=self.name, daemon=True).start()
 
     def on_message(self, connection: socket.socket) -> None:
         with connection, suppress(OSError):
             connection.settimeout(1)
-            connection.sendall(json.dumps(self._report()).encode())
+            connection.sendall(json.dumps(self._status()).encode())
 
     def _accept(self) -> None:
         with self._listener, suppress(OSError):
@@ -52,24 +64,3 @@ class Control(Actor):
     def _shut(self) -> None:
         with suppress(OSError):
             self._listener.shutdown(socket.SHUT_RDWR)
-
-    def _report(self) -> dict[str, Any]:
-        runtime = self._runtime
-        observers = [
-            *(route.observer for route in runtime.routes.values()),
-            *runtime.gateway.observers.values(),
-        ]
-        records = [observer.recent() for observer in observers]
-
-        def newest(which: int) -> list[dict[str, Any]]:
-            merged = (event for record in records for event in record[which])
-            return sorted(merged, key=lambda event: -event["ts"])[:_SHOWN]
-
-        return {
-            **account(runtime, None),
-            "pid": os.getpid(),
-            "started": runtime.started,
-            "transport": "http" if runtime.shared else "stdio",
-            "calls": newest(0),
-            "restarts": newest(1),
-        }

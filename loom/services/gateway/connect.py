@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from contextvars import ContextVar
 from functools import cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import httpx2
 from mcp.client.client import Client
@@ -16,7 +16,7 @@ from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp_types import Implementation
 
-from loom import __version__
+from loom.project.project import Project
 from loom.project.settings.model import Upstream
 from loom.services.gateway.expand import Expanded
 from loom.services.gateway.names import INSIDE_A_GATEWAY
@@ -24,10 +24,8 @@ from loom.services.gateway.process import Process
 from loom.services.gateway.streams import Incoming
 from loom.telemetry import log
 from loom.transports.pipes import MESSAGE_LIMIT
+from loom.version import __version__
 from loom_supervisors import Port
-
-if TYPE_CHECKING:
-    from loom.app.runtime import Runtime
 
 CONNECT_SECONDS = 60
 """Long, because `npx` or `uvx` may first have to download the server."""
@@ -49,7 +47,7 @@ class Session(NamedTuple):
 @asynccontextmanager
 async def connect(
     expanded: Expanded,
-    runtime: "Runtime",
+    project: Project,
     on_message: MessageHandlerFnT | None = None,
 ) -> AsyncIterator[Session]:
     """Enter and leave it in one task. Any failure, in the block too, is an UpstreamError."""
@@ -70,7 +68,7 @@ async def connect(
             async with asyncio.timeout(CONNECT_SECONDS) as limit, AsyncExitStack() as stack:
                 if kind == "stdio":
                     # Not in a thread: a cancellation there would leave the process with no owner.
-                    process = _start(expanded, runtime)
+                    process = _start(expanded, project)
                     wire = process.transport()
                 else:
                     wire = await _remote(kind, server, incoming, stack)
@@ -117,14 +115,14 @@ def explain(error: BaseException) -> str:
     return " ".join(": ".join(dict.fromkeys(said)).split())
 
 
-def _start(expanded: Expanded, runtime: "Runtime") -> Process:
+def _start(expanded: Expanded, project: Project) -> Process:
     server = expanded.server
-    variables = {**runtime.environment(), **server.env, INSIDE_A_GATEWAY: "1"}
+    variables = {**project.environment(), **server.env, INSIDE_A_GATEWAY: "1"}
     if server.cwd is None:
         expanded.cwd.mkdir(0o700, parents=True, exist_ok=True)
 
     def start(argv: Sequence[str], errors: int) -> Port:
-        return runtime.open_port(argv, errors, variables, expanded.cwd)
+        return project.open_port(argv, errors, variables, expanded.cwd)
 
     def relay(line: str) -> None:
         log.info("%s says: %s", server.name, expanded.redact(line))

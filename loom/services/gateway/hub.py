@@ -3,16 +3,18 @@
 import itertools
 import os
 import time
-from collections.abc import Collection
 from concurrent.futures import Future
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from loom.dispatch.call import Call
 from loom.dispatch.catalog import Remote, ToolSpec
-from loom.dispatch.router import outcome
+from loom.dispatch.dispatcher import Dispatcher
+from loom.dispatch.outcomes import outcome
+from loom.dispatch.reloader import Reloader
+from loom.dispatch.service import FOR_EVER, Service
 from loom.errors import UnknownTool
-from loom.project.settings.model import Settings
+from loom.project.project import Project
 from loom.services.gateway import finder, names
 from loom.services.gateway.expand import problem
 from loom.services.gateway.link import Job, Link
@@ -21,45 +23,51 @@ from loom.telemetry.observe import Observer
 from loom_supervisors import Address, Backoff, ChildSpec, DynamicSupervisor, settle
 from loom_tools import Result, ToolError
 
-if TYPE_CHECKING:
-    from loom.app.runtime import Runtime
-
 _BACKOFF = Backoff(first=0.1, cap=30, reset_after=5)
 _DISCOVERY_SECONDS = 20
 
 
-class Gateway:
-    def __init__(self, runtime: "Runtime") -> None:
+class Gateway(Service):
+    def __init__(
+        self, project: Project, dispatcher: Dispatcher, reloader: Reloader, serving: bool
+    ) -> None:
         self.address: Address[DynamicSupervisor] = Address()
-        self._runtime = runtime
+        self._project = project
+        self._dispatcher = dispatcher
+        self._reloader = reloader
+        self._serving = serving
         self._links: dict[str, Link] = {}
-        self.observers: dict[str, Observer] = {}
+        self._observers: dict[str, Observer] = {}
         self._numbers = itertools.count(1)
 
     @property
     def waiting(self) -> int:
         return sum(link.waiting for link in self._links.values())
 
-    def supervisor(self) -> DynamicSupervisor:
-        return _Upstreams([self._child_spec(link) for link in self._links.values()])
+    def child_spec(self) -> ChildSpec:
+        def start() -> DynamicSupervisor:
+            return _Upstreams([self._child_spec(link) for link in self._links.values()])
 
-    def configure(
-        self, settings: Settings, taken: Collection[str], warnings: list[str]
-    ) -> list[ToolSpec]:
-        """Start and retire upstreams to match, and describe their last known tools."""
-        links = {}
+        return ChildSpec("upstreams", start, address=self.address, backoff=FOR_EVER)
+
+    def observers(self) -> list[Observer]:
+        return list(self._observers.values())
+
+    def configure(self, tools: list[ToolSpec], warnings: list[str]) -> None:
+        """Start and retire upstreams to match the settings, and add their last known tools."""
+        settings, links = self._project.settings, {}
         for server in settings.mcp.servers:
             if not server.enabled or os.environ.get(names.INSIDE_A_GATEWAY):
                 continue
-            if why := problem(server, self._runtime.root):
+            if why := problem(server, self._project.root):
                 warnings.append(f"The server {server.name} is disabled: {why}.")
                 continue
             link = self._links.get(server.name)
             if link and link.reaches(server):
                 link.server, link.budget = server, settings.supervisor
             else:
-                link = Link(server, self._runtime.root, settings.supervisor)
-                if self._runtime.serving:
+                link = Link(server, self._project.root, settings.supervisor)
+                if self._serving:
                     link.wanted.set()
                 if supervisor := self.address.current:
                     supervisor.start_child(self._child_spec(link))
@@ -73,23 +81,28 @@ class Gateway:
             for link in links.values()
             for tool in names.picked(link.server, link.tools or [])
         ]
-        specs = names.specs(offers, {*taken, finder.SEARCH, finder.CALL})
+        specs = names.specs(offers, {*(each.name for each in tools), finder.SEARCH, finder.CALL})
         behind = [link.server.name for link in links.values() if link.server.expose == "search"]
-        return specs + (finder.specs(behind, settings.mcp.read_only) if behind else [])
+        specs += finder.specs(behind, settings.mcp.read_only) if behind else []
+        tools += [replace(spec, relay=self) for spec in specs]
 
     def unlisted(self, tool: str | None) -> list[Link]:
         """The upstreams whose lists a call of `tool`, or a listing, would have to wait for."""
         return [link for link in self._links.values() if self._awaited(link, tool)]
 
-    def discover(self, tool: str | None) -> bool:
-        """Wait for the lists that a call of `tool` needs, or a listing. False: there are none."""
-        unknown = self.unlisted(tool)
+    def is_discovering(self, tool: str | None) -> bool:
+        return not self._serving and bool(self.unlisted(tool))
+
+    def discover(self, tool: str | None) -> None:
+        """A serving Loom does not wait, because it tells its clients of new tools later."""
+        unknown = [] if self._serving else self.unlisted(tool)
         deadline = time.monotonic() + _DISCOVERY_SECONDS
         for link in unknown:
             link.wanted.set()
         for link in unknown:
             link.tried.wait(max(0, deadline - time.monotonic()))
-        return bool(unknown)
+        if unknown:
+            self._reloader.reload()
 
     def troubles(self) -> list[str]:
         links = self._links.values()
@@ -114,7 +127,7 @@ class Gateway:
     def _awaited(self, link: Link, tool: str | None) -> bool:
         if tool is None or tool in (finder.SEARCH, finder.CALL):
             return link.tools is None and (not tool or link.server.expose == "search")
-        return tool not in self._runtime.routes and names.may_offer(link.server, tool)
+        return tool not in self._dispatcher.routes and names.may_offer(link.server, tool)
 
     def _absent(self) -> list[str]:
         """A note on each server behind `mcp_search` whose tools are not known."""
@@ -125,12 +138,12 @@ class Gateway:
         ]
 
     def _hidden(self) -> list[ToolSpec]:
-        routes = self._runtime.routes.values()
+        routes = self._dispatcher.routes.values()
         return [r.spec for r in routes if r.spec.relayed and r.allowed and not r.spec.listed]
 
     def _forward(self, call: Call, future: Future[Result]) -> None:
         """`mcp_call` goes through the router again, so the tool's own policy and span apply."""
-        name, route = call.arguments["name"], self._runtime.routes.get(call.arguments["name"])
+        name, route = call.arguments["name"], self._dispatcher.routes.get(call.arguments["name"])
         if not (route and route.spec.relayed) or name in (finder.SEARCH, finder.CALL):
             settle(
                 future, Result.failure(UnknownTool(name, [each.name for each in self._hidden()]))
@@ -139,7 +152,7 @@ class Gateway:
         inner = call.nested(name, call.arguments.get("arguments", {}), None, None)
         inner.internal, inner.on_progress, call.pid = True, call.on_progress, os.getpid()
         try:
-            self._runtime.submit(inner).add_done_callback(
+            self._dispatcher.submit(inner).add_done_callback(
                 lambda done: settle(future, outcome(done))
             )
         except ToolError as refusal:
@@ -147,8 +160,8 @@ class Gateway:
 
     def _child_spec(self, link: Link) -> ChildSpec:
         name = link.server.name
-        observer = self.observers.setdefault(name, Observer(name))
-        start = partial(UpstreamActor, link, self._runtime, observer)
+        observer = self._observers.setdefault(name, Observer(name))
+        start = partial(UpstreamActor, link, self._project, self._reloader, observer)
         return ChildSpec(
             f"{name}.{next(self._numbers)}", start, restart="transient", backoff=_BACKOFF
         )

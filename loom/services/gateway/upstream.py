@@ -6,7 +6,9 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from loom.dispatch.reloader import Reloader
 from loom.dispatch.workers.actors import Crash
+from loom.project.project import Project
 from loom.services.gateway.link import Job, Link
 from loom.telemetry import log
 from loom.telemetry.observe import Observer
@@ -14,7 +16,6 @@ from loom_supervisors import Actor, settle
 from loom_tools import Result
 
 if TYPE_CHECKING:
-    from loom.app.runtime import Runtime
     from loom.services.gateway.connect import Session
 
 _OVERRUNS = 3
@@ -28,10 +29,13 @@ class Down(Crash):
 class UpstreamActor(Actor):
     """It is ready at once, and connects in the background, so it delays nothing."""
 
-    def __init__(self, link: Link, runtime: "Runtime", observer: Observer) -> None:
+    def __init__(
+        self, link: Link, project: Project, reloader: Reloader, observer: Observer
+    ) -> None:
         super().__init__()
         self._link = link
-        self._runtime = runtime
+        self._project = project
+        self._reloader = reloader
         self._observer = observer
         self._expanded = link.expanded
         self._session: Session | None = None
@@ -109,7 +113,7 @@ class UpstreamActor(Actor):
         self._link.on_retire = self._give_up_connecting
         if not self.alive or self._link.retired:
             return
-        async with connect(self._expanded, self._runtime, self._heard) as session:
+        async with connect(self._expanded, self._project, self._heard) as session:
             await self._refresh(session)
             self._session, loop = session, asyncio.get_running_loop()
             watching = asyncio.gather(self._follow(session), self._mourn(session))
@@ -140,7 +144,7 @@ class UpstreamActor(Actor):
         from loom.services.gateway.connect import list_all
 
         if self._link.remember(await list_all(session.client, "tools")):
-            self._runtime.request_reload()
+            self._reloader.request()
 
     async def _refresh_again(self, session: "Session") -> None:
         """A local server that lives keeps its calls and its last list. Its death is seen anyway."""

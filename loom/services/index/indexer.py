@@ -2,15 +2,27 @@
 
 import hashlib
 import os
+from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
+from loom.dispatch.catalog import ToolSpec
+from loom.dispatch.service import Service
+from loom.project.project import Project
 from loom.project.settings.deny import deny_regex
 from loom.project.settings.places import cache_folder
-from loom_supervisors import Actor, ActorDied, Address, ChannelClosed, Port, settle
-
-if TYPE_CHECKING:
-    from loom.app.runtime import Runtime
+from loom_supervisors import (
+    Actor,
+    ActorDied,
+    Address,
+    Backoff,
+    ChannelClosed,
+    ChildSpec,
+    Port,
+    settle,
+)
+from loom_tools.api.requests import INDEX, WALKED, Handler
 
 Data = dict[str, Any]
 
@@ -20,17 +32,33 @@ _WORK_SECONDS = 0.05
 _ADJUST, _WORK = "adjust", "work"
 
 
-class Index:
+class Index(Service):
     """The server's handle on the indexer. It outlives each actor, and any thread may use it."""
 
-    def __init__(self, runtime: "Runtime") -> None:
+    def __init__(self, project: Project, serving: bool) -> None:
         self.address: Address[Indexer] = Address()
-        self.walks_to_wait = 2
-        """Walks of a large project before indexing, which a single call is not worth."""
-        self._runtime = runtime
+        self.walks_to_wait = 1 if serving else 2
+        """How many searches to run before building an index. One search does not repay it."""
+        self._project = project
+
+    def child_spec(self) -> ChildSpec:
+        start, backoff = partial(Indexer, self._project, self.recipe), Backoff(first=0.1)
+        return ChildSpec("indexer", start, shutdown=0.5, backoff=backoff, address=self.address)
+
+    def handlers(self) -> list[Handler]:
+        return [
+            INDEX.handled_by(lambda _, request, seconds: self.consult(request, seconds)),
+            WALKED.handled_by(lambda _, count: self.walked(count)),
+        ]
+
+    def configure(self, tools: list[ToolSpec], warnings: list[str]) -> None:
+        self.adjust()
+
+    def describe(self) -> Data:
+        return {"index": self._status()}
 
     def walked(self, count: int) -> None:
-        if self.walks_to_wait > 0 and count >= self._runtime.settings.search.min_files:
+        if self.walks_to_wait > 0 and count >= self._project.settings.search.min_files:
             self.walks_to_wait -= 1
             self.adjust()
 
@@ -41,8 +69,7 @@ class Index:
 
     def recipe(self) -> Data | None:
         """What the process should be running with, or None if there should be none."""
-        runtime = self._runtime
-        settings, root = runtime.settings, runtime.root
+        settings, root = self._project.settings, self._project.root
         if self.walks_to_wait > 0 or not settings.search.index or not root:
             return None
         key = hashlib.sha256(os.fsencode(root)).hexdigest()[:24]
@@ -50,7 +77,7 @@ class Index:
             "root": str(root),
             "folder": str(cache_folder() / "index" / key),
             "deny": deny_regex(tuple(settings.workspace.deny)),
-            "environment": runtime.environment(),
+            "environment": self._project.environment(),
             "watch": settings.search.watch,
         }
 
@@ -68,8 +95,8 @@ class Index:
             pass
         return {}
 
-    def describe(self) -> Data:
-        if not self._runtime.settings.search.index:
+    def _status(self) -> Data:
+        if not self._project.settings.search.index:
             return {"ready": False, "state": "off"}
         if self.walks_to_wait > 0:
             return {"ready": False, "state": "unneeded"}
@@ -80,11 +107,12 @@ class Index:
 class Indexer(Actor):
     """It puts one message at a time to its process, and crashes if that process ends."""
 
-    def __init__(self, runtime: "Runtime") -> None:
+    def __init__(self, project: Project, wanted: Callable[[], Data | None]) -> None:
         super().__init__()
         self.status: Data | None = None
         """The process's latest. Until there is one, it is listing the project and cannot answer."""
-        self._runtime = runtime
+        self._project = project
+        self._wanted = wanted
         self._recipe: Data | None = None
         self._port: Port | None = None
         self._work_due = False
@@ -116,13 +144,13 @@ class Indexer(Actor):
         self._close()
 
     def _adjust(self) -> None:
-        recipe = self._runtime.index.recipe()
+        recipe = self._wanted()
         if recipe == self._recipe:
             return
         self._close()
         self._recipe = recipe
         if recipe:
-            port = self._port = self._runtime.open_port("loom.services.index.process:main")
+            port = self._port = self._project.open_port("loom.services.index.process:main")
             port.monitor(lambda _: self.tell(port))
             if not self.alive:  # Killed meanwhile, when there was no port yet to close.
                 port.close()

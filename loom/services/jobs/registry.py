@@ -4,16 +4,18 @@ import itertools
 import re
 import threading
 import time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from loom.dispatch.call import Call
+from loom.dispatch.catalog import ToolSpec
+from loom.dispatch.dispatcher import Dispatcher
+from loom.dispatch.service import FOR_EVER, Service
+from loom.project.project import Project
 from loom.services.jobs.job import Job
 from loom_supervisors import Address, ChildSpec, DynamicSupervisor, StartError, shortage
 from loom_tools import TEXT_BUDGET, Result, ToolError
+from loom_tools.api.requests import JOB, Handler
 from loom_tools.commands.blame import sandbox_notes
-
-if TYPE_CHECKING:
-    from loom.app.runtime import Runtime
 
 RUNNING_LIMIT = 16
 ENDED_KEPT = 16
@@ -21,15 +23,33 @@ _LINE_LIMIT = 4000
 """Bytes. A terminal cuts a longer line of input without a word."""
 
 
-class Jobs:
-    def __init__(self, runtime: "Runtime") -> None:
+class Jobs(Service):
+    def __init__(self, project: Project, dispatcher: Dispatcher) -> None:
         self.address: Address[DynamicSupervisor] = Address()
-        self._runtime = runtime
+        self._project = project
+        self._dispatcher = dispatcher
+        self._sandbox = project.sandbox
         self._jobs: dict[str, Job] = {}
         self._numbers = itertools.count(1)
         self._starting = threading.Lock()
 
-    def request(self, call: Call, action: str, fields: dict[str, Any]) -> Result:
+    def child_spec(self) -> ChildSpec:
+        return ChildSpec("jobs", DynamicSupervisor, address=self.address, backoff=FOR_EVER)
+
+    def handlers(self) -> list[Handler]:
+        return [JOB.handled_by(self._request)]
+
+    def configure(self, tools: list[ToolSpec], warnings: list[str]) -> None:
+        before, self._sandbox = self._sandbox, self._project.sandbox
+        if self._project.settings.mcp.read_only or self._sandbox.tighter_than(before):
+            self.end_all("stopped, because the settings became stricter")
+
+    def describe(self) -> dict[str, Any]:
+        return {"jobs": self.listing()}
+
+    def _request(self, call: Call, action: str, fields: dict[str, Any]) -> Result:
+        if not call.origin.startswith("loom_tools.shell."):
+            raise ToolError("Reach jobs by calling shell and shell_job.", "denied")
         if action == "start":
             return self._start(**fields)
         if action == "list":
@@ -51,7 +71,7 @@ class Jobs:
         if dropped:
             notes.append(f"{dropped:,} earlier characters were dropped")
         if ending not in (None, "stopped", "exit code 0"):
-            notes += sandbox_notes(text, self._runtime.sandbox.on, self._runtime.sandbox.network)
+            notes += sandbox_notes(text, self._sandbox.on, self._sandbox.network)
         return Result(text, notes=[*notes, f"job {fields['job']}: {ending or 'still running'}"])
 
     def listing(self) -> list[dict[str, str]]:
@@ -74,8 +94,7 @@ class Jobs:
     def _start(
         self, argv: list[str], folder: str, environment: dict[str, str], stdin: str
     ) -> Result:
-        runtime = self._runtime
-        if "shell_job" not in runtime.routes:
+        if "shell_job" not in self._dispatcher.routes:
             raise ToolError(
                 "This server has no shell_job tool to read or stop a job with. Start, use and stop "
                 "it within one command, or ask the user for the full surface.",
@@ -90,7 +109,8 @@ class Jobs:
             for id in ended[:-ENDED_KEPT]:
                 del self._jobs[id]
             id = str(next(self._numbers))
-            job = Job(argv[-1], [runtime.grants(), argv, folder, environment], runtime.open_port)
+            launch = [self._project.grants(), argv, folder, environment]
+            job = Job(argv[-1], launch, self._project.open_port)
             try:
                 self.address.wait().start_child(ChildSpec(id, lambda: job, restart="temporary"))
             except (StartError, TimeoutError) as error:

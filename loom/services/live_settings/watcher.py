@@ -2,10 +2,13 @@
 
 import os
 import threading
+from functools import partial
 from pathlib import Path
 
-from loom.app.runtime import Runtime
-from loom_supervisors import Actor
+from loom.dispatch.reloader import Reloader
+from loom.dispatch.service import Service
+from loom.dispatch.tool_pools import ToolPools
+from loom_supervisors import Actor, Backoff, ChildSpec
 
 _STEP_MS = 100
 """How long a burst of changes must be quiet, so that a save is read whole."""
@@ -13,12 +16,21 @@ _FIRST_LOOK = 0.5
 """Seconds from start until the watch is set up, which leaves the CPU to the first requests."""
 
 
+class LiveSettings(Service):
+    def __init__(self, reloader: Reloader, pools: ToolPools) -> None:
+        self._start = partial(Watcher, reloader, pools)
+
+    def child_spec(self) -> ChildSpec:
+        return ChildSpec("settings", self._start, shutdown=0.5, backoff=Backoff())
+
+
 class Watcher(Actor):
     """It watches folders, so a save by rename counts, as does a file that did not exist."""
 
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, reloader: Reloader, pools: ToolPools) -> None:
         super().__init__()
-        self._runtime = runtime
+        self._reloader = reloader
+        self._pools = pools
         self._files: set[str] = set()
         self._folders: set[str] = set()
         self._listener: threading.Thread | None = None
@@ -26,7 +38,7 @@ class Watcher(Actor):
 
     def on_start(self) -> None:
         self.own(self._unwatch)
-        self._runtime.request_reload = lambda: self.tell("changed")
+        self._reloader.request = lambda: self.tell("changed")
         self.send_after(_FIRST_LOOK, "changed")
 
     def on_message(self, message: str | Exception) -> None:
@@ -35,9 +47,9 @@ class Watcher(Actor):
         if message == "replaced":  # The kernel's watch went with the old folder.
             self._folders = set()
         if message != "retire":
-            self._runtime.reload()
-            self._watch(self._runtime.sources())
-        if self._runtime.toolbox.retire():
+            self._reloader.reload()
+            self._watch(self._reloader.sources())
+        if self._pools.retire():
             self.send_after(0.25, "retire")
 
     def _watch(self, files: list[Path]) -> None:

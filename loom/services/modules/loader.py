@@ -3,21 +3,22 @@
 import hashlib
 import os
 import threading
-from collections.abc import Sequence
 from concurrent.futures import Future, wait
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from loom.dispatch.catalog import ToolSpec
+from loom.dispatch.reloader import Reloader
 from loom.dispatch.schema.describe import Signature
+from loom.dispatch.service import Service
+from loom.project.project import Project
 from loom_supervisors import ChannelClosed, settle
 from loom_tools.api.definition import Options
 
-if TYPE_CHECKING:
-    from loom.app.runtime import Runtime
-
 _SIZE_LIMIT = 8 << 20
 _IMPORT_SECONDS = 60
+_START_PATIENCE, _RELOAD_PATIENCE = 3, 0.5
+"""Seconds that a serving Loom waits for modules. Slower ones are published when they are ready."""
 _SNAPSHOT = (
     "from loom.services.modules.inside import run as __run__\n__run__(globals(), %r, %r, %r)\n"
 )
@@ -33,23 +34,27 @@ class _Attempt(NamedTuple):
     found: Future[Found]
 
 
-class Modules:
+class Modules(Service):
     """Workers run a snapshot of the last version that loaded, so a bad save breaks no tool."""
 
-    def __init__(self, runtime: "Runtime", root: Path) -> None:
-        self._runtime = runtime
-        self._root = root
+    def __init__(self, project: Project, reloader: Reloader, serving: bool) -> None:
+        self._project = project
+        self._reloader = reloader
+        self._root = project.root or Path()
+        self._patience: float | None = _START_PATIENCE if serving else None
         self._attempts: dict[Path, _Attempt] = {}
         self._good: dict[Path, Found] = {}
 
-    def paths(self, names: Sequence[str]) -> list[Path]:
+    def sources(self) -> list[Path]:
+        names = self._project.settings.tools.modules if self._project.root else []
         return list(dict.fromkeys(self._root / os.path.expanduser(name) for name in names))
 
-    def load(
-        self, names: Sequence[str], patience: float | None, warnings: list[str]
-    ) -> list[ToolSpec]:
-        """The tools of these modules. One that fails or is late adds a warning."""
-        paths, problems, fresh = self.paths(names), {}, []
+    def configure(self, tools: list[ToolSpec], warnings: list[str]) -> None:
+        """Add the modules' tools. One that fails or is late adds a warning."""
+        patience, self._patience = self._patience, _RELOAD_PATIENCE
+        if self._project.sandbox.refusal:
+            return
+        paths, problems, fresh = self.sources(), {}, []
         for path in self._attempts.keys() - paths:
             self._attempts.pop(path).found.cancel()
         for path in paths:
@@ -58,15 +63,13 @@ class Modules:
             except OSError as error:
                 problems[path] = f"did not load: {error.strerror or error}"
         for late in wait(fresh, patience).not_done:
-            late.add_done_callback(lambda _: self._runtime.request_reload())
-        specs = []
+            late.add_done_callback(lambda _: self._reloader.request())
         for path in paths:
             if problem := problems.get(path) or self._collect(path):
                 kept = " Its last good version is in force." * (path in self._good)
                 warnings.append(f"The module {path} {problem}.{kept}")
             others = {str(other) for other in paths if other != path}
-            specs += [spec for spec, file in self._good.get(path, []) if file not in others]
-        return specs
+            tools += [spec for spec, file in self._good.get(path, []) if file not in others]
 
     def _begin(self, path: Path) -> list[Future[Found]]:
         """Start importing it, if it has been saved since the last try."""
@@ -75,7 +78,7 @@ class Modules:
             raise OSError("it must be a Python file of at most 8 MiB")
         folder = self._root if path.is_relative_to(self._root) else path.parent
         text = (_SNAPSHOT % (str(path), str(folder), path.read_bytes())).encode()
-        snapshot = Path(self._runtime.scratch.path, f"{hashlib.sha256(text).hexdigest()[:16]}.py")
+        snapshot = Path(self._project.scratch.path, f"{hashlib.sha256(text).hexdigest()[:16]}.py")
         attempt = _Attempt((snapshot, status.st_mtime_ns), Future())
         if last := self._attempts.get(path):
             if last.version == attempt.version:
@@ -107,8 +110,8 @@ class Modules:
         def reference(attribute: str) -> tuple[str, str, str]:
             return "__main__", str(snapshot), attribute
 
-        request = [reference("__dict__"), str(path), self._runtime.grants()]
-        port = self._runtime.open_port("loom.services.modules.inside:describe")
+        request = [reference("__dict__"), str(path), self._project.grants()]
+        port = self._project.open_port("loom.services.modules.inside:describe")
         limit = threading.Timer(_IMPORT_SECONDS, port.close)
         limit.daemon = True
         limit.start()
@@ -127,7 +130,7 @@ class Modules:
             (
                 ToolSpec(
                     tool["name"],
-                    Options(*tool["options"]),
+                    Options(*tool["options"])._replace(sandboxed=True, reading_form=None),
                     Signature(*tool["signature"]),
                     reference(tool["attribute"]),
                     tool["setup"] and reference(tool["setup"]),

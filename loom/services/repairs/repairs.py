@@ -1,34 +1,53 @@
-"""When a server settles interrupted changes: as a worker ends, and before a tool runs."""
+"""The service that settles interrupted changes: as a worker ends, and before a tool runs."""
 
-from pathlib import Path
-
+from loom.dispatch.call import Call
+from loom.dispatch.catalog import ToolSpec
+from loom.dispatch.service import Service
+from loom.project.project import Project
 from loom.project.settings.places import state_folder
 from loom.telemetry import log
 from loom_tools.workspace.changeset.store import Store
 
-COMMIT_WAIT = 10.0
+_COMMIT_WAIT = 10.0
 """Seconds that a tool waits for a change which is being written or repaired in its project."""
 
 
-class Repairs:
-    def __init__(self, root: Path | None) -> None:
-        self.read_only = True
-        """A read-only server reports an unfinished change, and leaves it."""
-        self._root = root and str(root)
+class Repairs(Service):
+    """A read-only server reports an unfinished change, and leaves it."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._root = project.root and str(project.root)
         self._store = Store(state_folder())
 
-    def recover(self) -> None:
-        if not self.read_only:
+    @property
+    def _may_write(self) -> bool:
+        return not self._project.settings.mcp.read_only
+
+    def configure(self, tools: list[ToolSpec], warnings: list[str]) -> None:
+        if self._may_write:
+            self._store.recover()
+        else:
+            warnings += self._review(wait=0)
+
+    def before_call(self, call: Call) -> list[str]:
+        # A tool that writes waits for its own files alone, when it locks them.
+        wait = 0 if call.options.takes_claim else min(_COMMIT_WAIT, (call.seconds or 0) / 2)
+        notes = self._review(wait)
+        if self._root and self._may_write and call.returns == "tool" and not call.parent:
+            for notice in self._store.take_notices(self._root):
+                log.warning("%s", notice)
+                notes.append(notice)
+        return notes
+
+    def worker_ended(self) -> None:
+        if self._may_write:
             self._store.recover()
 
-    def review(self, wait: float) -> list[str]:
-        """Make the project whole. Returns what keeps it from being so."""
+    def close(self) -> None:
+        self._review(wait=2)
+
+    def _review(self, wait: float) -> list[str]:
         if not self._root:
             return []
-        return self._store.review(self._root, repair=not self.read_only, wait=wait)
-
-    def take_notices(self) -> list[str]:
-        notices = self._store.take_notices(self._root) if self._root and not self.read_only else []
-        for notice in notices:
-            log.warning("%s", notice)
-        return notices
+        return self._store.review(self._root, repair=self._may_write, wait=wait)

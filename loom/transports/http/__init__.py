@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from loom.app.runtime import Runtime
+    from loom.protocol.offering import Offering
     from loom.transports.http.listener import Listener
     from loom_supervisors import Actor
 
@@ -50,7 +50,7 @@ class Http:
         """Where the token is, if Loom made it."""
         return self._opened().token_file
 
-    def open(self, runtime: "Runtime") -> None:
+    def open(self, offering: "Offering") -> None:
         from loom.errors import SettingsError
         from loom.transports.http.listener import Listener
 
@@ -60,10 +60,10 @@ class Http:
         if self._draining:
             self._listener.drain()
 
-    def actor(self, runtime: "Runtime") -> "Actor":
+    def actor(self, offering: "Offering") -> "Actor":
         from loom.transports.http.actor import HttpTransport
 
-        return HttpTransport(runtime, self, self._opened())
+        return HttpTransport(offering, self, self._opened())
 
     def drain(self) -> None:
         """A second call cuts the grace time short."""

@@ -10,8 +10,8 @@ from typing import Any
 import uvicorn
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
-from loom.app.runtime import Runtime
-from loom.protocol import build
+from loom.protocol.offering import Offering
+from loom.protocol.server import build
 from loom.transports import GRACE_SECONDS
 from loom.transports.http import Http
 from loom.transports.http.connections import Acceptor
@@ -29,9 +29,9 @@ _KEEP_ALIVE_SECONDS = 75
 class HttpTransport(Actor):
     """Serves from an event loop on a thread of its own, which ends when the actor does."""
 
-    def __init__(self, runtime: Runtime, http: Http, listener: Listener) -> None:
+    def __init__(self, offering: Offering, http: Http, listener: Listener) -> None:
         super().__init__()
-        self._runtime, self._http, self._listener = runtime, http, listener
+        self._offering, self._http, self._listener = offering, http, listener
         self._closing, self._out_of_time = asyncio.Event(), asyncio.Event()
 
     def on_start(self) -> None:
@@ -39,7 +39,7 @@ class HttpTransport(Actor):
             self.finish()
             return
         self._sessions = StreamableHTTPSessionManager(
-            build(self._runtime),
+            build(self._offering),
             json_response=self._http.json_response,
             stateless=self._http.stateless,
             max_request_body_size=MESSAGE_LIMIT,

@@ -92,17 +92,21 @@ async def test_an_http_client_hears_of_a_change_and_a_later_one_gets_the_new_gui
             assert later.server_capabilities.tools.list_changed
             assert later.instructions.startswith("Be brief.")
             assert "git is local" not in later.instructions
-        until(lambda: not running.supervisor.runtime._listeners)
+        until(lambda: not running.supervisor.dispatcher._listeners)
 
 
 @pytest.mark.anyio
 async def test_a_transports_restart_leaves_no_subscription(era, served, http):
-    runtime = served.supervisor.runtime
+    dispatcher = served.supervisor.dispatcher
     async with listening(era, http.url):
-        assert runtime._listeners
+        assert dispatcher._listeners
         [transport] = [c for c in served.supervisor.which_children() if c.id == "transport"]
         transport.actor.kill()
-        until(lambda: not runtime._listeners and not runtime.server.published._listeners)
+        until(
+            lambda: (
+                not dispatcher._listeners and not served.supervisor.offering.published._listeners
+            )
+        )
 
 
 @pytest.mark.anyio

@@ -37,7 +37,7 @@ def pids(running, name):
 
 
 def submit(running, name, **arguments):
-    return running.supervisor.runtime.submit(Call(name, arguments))
+    return running.supervisor.dispatcher.submit(Call(name, arguments))
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,7 @@ def test_time_in_the_queue_is_not_charged_to_the_call(project):
 
     with Server(tools=[deadline], project=project).start() as running:
         replies = [submit(running, "deadline") for _ in range(2)]
-        until(lambda: running.supervisor.runtime.routes["deadline"].pool.waiting == 1)
+        until(lambda: running.supervisor.dispatcher.routes["deadline"].pool.waiting == 1)
         refused(running, "not_found", "other")  # The router has now queued both.
         released = time.monotonic()
         release.set()
@@ -163,12 +163,12 @@ def test_killing_the_router_fails_the_calls_in_flight_and_nothing_more(running, 
         call = threads.submit(refused, running, "crashed", "meet", fifo=fifo)
         with open(fifo, "w"):
             busy = pids(running, "meet")
-            running.supervisor.runtime.router.current.kill()
+            running.supervisor.dispatcher.router.current.kill()
             assert "restarted" in call.result()
             all_end(busy)
     for _ in range(6):
         assert running.call("descend", levels=0) == "bottom"
-        running.supervisor.runtime.router.current.kill()
+        running.supervisor.dispatcher.router.current.kill()
 
 
 def test_stopping_returns_when_nothing_is_left(project):

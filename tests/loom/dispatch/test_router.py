@@ -12,7 +12,7 @@ from opentelemetry.sdk.trace import SpanProcessor
 from loom import Server, ToolError, telemetry, tool
 from loom.dispatch import router
 from loom.dispatch.call import Call
-from loom.dispatch.router import outcome
+from loom.dispatch.outcomes import outcome
 from support.calls import refused
 from support.waiting import until
 
@@ -59,7 +59,7 @@ def start(project, release):
 
 
 def submit(running, name, **arguments):
-    return running.supervisor.runtime.submit(Call(name, arguments))
+    return running.supervisor.dispatcher.submit(Call(name, arguments))
 
 
 @pytest.mark.parametrize(
@@ -93,13 +93,13 @@ def test_a_timeout_function_that_blocks_costs_its_call_and_few_threads(start, re
 
 def test_a_call_whose_tool_is_replaced_meanwhile_goes_to_the_new_pool(start):
     def timeout(*_):
-        if runtime.routes["odd"] is first:
-            runtime.toolbox.routes = runtime.routes | {"odd": runtime.routes["take"]}
+        if dispatcher.routes["odd"] is first:
+            dispatcher.pools.routes = dispatcher.routes | {"odd": dispatcher.routes["take"]}
         return 5
 
     running = start(timeout)
-    runtime = running.supervisor.runtime
-    first = runtime.routes["odd"]
+    dispatcher = running.supervisor.dispatcher
+    first = dispatcher.routes["odd"]
     assert running.call("odd") == "taken"
 
 
@@ -164,7 +164,7 @@ def test_waiting_arguments_are_bounded_in_bytes(start, monkeypatch):
         submit(running, "hold", text=text).result(10)
     assert caught.value.kind == "busy"
     assert running.call("take", items=["small"]) == "taken"
-    until(lambda: running.supervisor.runtime.routes["hold"].pool.waiting == 3)
+    until(lambda: running.supervisor.dispatcher.routes["hold"].pool.waiting == 3)
     for reply in waiting:
         assert reply.cancel()
     assert running.call("take", items=[text * 5]) == "taken"  # Alone, it may be of any size.

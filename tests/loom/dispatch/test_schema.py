@@ -7,7 +7,6 @@ import pytest
 from pydantic import BaseModel
 
 from loom import AtLeast, Server, tool
-from loom.app.instructions import instructions
 from loom.dispatch.catalog import ToolSpec
 from loom.dispatch.schema.check import check, convert
 from loom.dispatch.schema.portable import inline, portable
@@ -19,7 +18,7 @@ from support.schemas import assert_portable
 def test_the_built_in_list_is_portable_and_small(project, surface, limit):
     with Server(project=project, settings={"mcp.surface": surface}).start() as running:
         listings = running.tools()
-        assert len(instructions(running.supervisor.runtime).encode()) < 2048
+        assert len(running.supervisor.offering.instructions().encode()) < 2048
     for listing in listings:
         assert_portable(listing)
     assert 0 < len(json.dumps(listings, separators=(",", ":"))) < limit

@@ -172,7 +172,7 @@ def test_stricter_settings_replace_the_process_and_stop_jobs(loom, project):
     before = loom.call("shell", command="echo $PPID")
     loom.call("shell", command="sleep 60", background=True)
     write(project, {".loom.toml": "[shell]\nnetwork = false"})
-    loom.supervisor.runtime.reload()
+    loom.supervisor.reloader.reload()
     assert loom.call("shell", command="echo $PPID") != before
     assert "became stricter" in loom.call("shell_job", action="wait", job="1")
 

@@ -12,12 +12,17 @@ from loom import Server
 from loom.dispatch.call import Call
 from loom.services.jobs import registry
 from loom.services.jobs.log import LIMIT, Log
+from loom.services.jobs.registry import Jobs
 from support.calls import refused
 from support.repos import write
 from support.waiting import all_end, until
 from support.wire import Wire
 
 PYTHON = shlex.quote(sys.executable)
+
+
+def jobs_of(loom):
+    return next(each for each in loom.supervisor.dispatcher.services if isinstance(each, Jobs))
 
 
 def start(loom, command, **arguments):
@@ -56,12 +61,12 @@ def test_a_prompt_is_seen_and_answered(loom):
 def test_a_wait_that_runs_out_is_no_error_and_a_cancelled_one_loses_nothing(loom):
     job = start(loom, "read; echo later; read")
     assert job("wait", until="never", timeout_ms=10).endswith("still running")
-    runtime = loom.supervisor.runtime
+    dispatcher = loom.supervisor.dispatcher
     waiting = Call("shell_job", {"action": "wait", "job": "1"})
-    reply = runtime.submit(waiting)
+    reply = dispatcher.submit(waiting)
     until(lambda: waiting.pid)
-    runtime.jobs._jobs["1"].type("\n")
-    until(lambda: runtime.jobs._jobs["1"].log.unread())
+    jobs_of(loom)._jobs["1"].type("\n")
+    until(lambda: jobs_of(loom)._jobs["1"].log.unread())
     reply.cancel()
     assert job("wait", until="later").startswith("later")
 
@@ -117,10 +122,10 @@ def test_a_job_survives_the_shells_worker(loom):
 
 
 def test_a_job_that_is_starting_does_not_miss_the_order_to_end_all(loom, monkeypatch):
-    runtime = loom.supervisor.runtime
-    grants, ending = runtime.grants, threading.Thread(target=runtime.jobs.end_all, args=["ended"])
+    project = loom.supervisor.project
+    grants, ending = project.grants, threading.Thread(target=jobs_of(loom).end_all, args=["ended"])
     loom.call("shell", command="true")
-    monkeypatch.setattr(runtime, "grants", lambda: ending.start() or grants())
+    monkeypatch.setattr(project, "grants", lambda: ending.start() or grants())
     assert start(loom, "sleep 60")("wait", timeout_ms=10_000).endswith("job 1: ended")
     ending.join()
 

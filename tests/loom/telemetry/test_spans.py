@@ -3,7 +3,7 @@ import asyncio
 from mcp import Client
 
 from loom import Server
-from loom.protocol import build
+from loom.protocol.server import build
 from support.sample_tools import misbehave, relay
 from support.waiting import until
 
@@ -17,7 +17,7 @@ def test_each_execution_is_one_span_under_the_request(spans, project):
         return [span for span in spans() if "execute_tool" in span.name]
 
     with Server(tools=[relay, misbehave], project=project).start() as running:
-        asyncio.run(call(build(running.supervisor.runtime)))
+        asyncio.run(call(build(running.supervisor.offering)))
     until(lambda: len(executions()) == 2)
     outer, inner = sorted(executions(), key=lambda span: span.start_time)
     by_id = {span.context.span_id: span for span in spans()}

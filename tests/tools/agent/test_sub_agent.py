@@ -50,7 +50,7 @@ def test_it_searches_reads_and_reports_with_progress_and_spans(agent, spans):
     model.play(SEARCH, ("file_read", {"path": "src/a.py"}), "It is at src/a.py:2.")
     progress = []
     call = Call("sub_agent", {"task": "Where?"}, on_progress=lambda *step: progress.append(step))
-    text = running.supervisor.runtime.perform(call).render()
+    text = running.supervisor.dispatcher.perform(call).render()
     assert text == "It is at src/a.py:2.\n[loom] scripted: 3 steps, 321 tokens"
     assert "src/a.py:2:needle = 1" in model.heard and "2\\tneedle = 1" in model.heard
     assert model.keys == [KEY] * 3
@@ -173,7 +173,7 @@ def test_passing_faults_are_retried(agent):
 def test_cancelling_hangs_up_on_the_model(agent):
     model, running = agent
     model.play(STALL)
-    reply = running.supervisor.runtime.submit(Call("sub_agent", {"task": "Look."}))
+    reply = running.supervisor.dispatcher.submit(Call("sub_agent", {"task": "Look."}))
     assert model.stalled.wait(30)
     reply.cancel()
     assert model.hung_up.wait(5) and len(model.requests) == 1

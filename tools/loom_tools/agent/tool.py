@@ -24,6 +24,7 @@ _TO_LOAD_AND_REPORT = 20
     name="sub_agent",
     read_only=True,
     open_world=True,
+    uses_settings=["model"],
     timeout=lambda _, settings: settings.model["timeout_ms"] / 1000 + _TO_LOAD_AND_REPORT,
 )
 async def SubAgent(ctx: Context, task: str, scope: str = ".") -> str:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeVar, get_args
 
+from loom_tools.api.requests import Requester
 from loom_tools.api.result import Result
 from loom_tools.errors import ToolError
 from loom_tools.workspace.workspace import Workspace
@@ -44,7 +45,7 @@ class ToolSettings(NamedTuple):
     network: bool = True
 
 
-class Host(Protocol):
+class Host(Requester, Protocol):
     """The server, as one call sees it."""
 
     def progress(self, progress: float, total: float | None, message: str | None) -> None: ...
@@ -82,7 +83,7 @@ class Host(Protocol):
         """Start a background job, or do one of `shell_job`'s actions."""
 
     def index(self, request: dict[str, Any], seconds: float) -> dict[str, Any]:
-        """The index's answer within that time, or an empty one. Use `search.choice.choose`."""
+        """The index's answer within that time, or an empty one. Use `finding.choice.choose`."""
 
     def walked(self, count: int) -> None:
         """Report how many names a walk found. A large project gets an index."""

@@ -1,6 +1,6 @@
 """`@tool`: a typed function with a docstring, and how it should be run."""
 
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from typing import Any, Generic, Literal, NamedTuple, ParamSpec, TypeVar, overload
 
 from loom_tools.api.context import ToolSettings
@@ -11,6 +11,7 @@ R = TypeVar("R")
 Isolation = Literal["process", "thread"]
 Timeout = float | Callable[[Mapping[str, Any], ToolSettings], float]
 Setup = Callable[[], Iterator[Any] | AsyncIterator[Any]]
+ReadingForm = Callable[[dict[str, Any]], str]
 
 
 class AtLeast(NamedTuple):
@@ -30,6 +31,10 @@ class Options(NamedTuple):
     isolation: Isolation
     workers: int
     setup: Setup | None
+    sandboxed: bool = False
+    takes_claim: bool = False
+    reading_form: ReadingForm | None = None
+    uses_settings: Sequence[str] = ()
 
 
 class Tool(Generic[P, R]):
@@ -64,6 +69,10 @@ def tool(
     isolation: Isolation = ...,
     workers: int = ...,
     setup: Setup | None = ...,
+    sandboxed: bool = ...,
+    takes_claim: bool = ...,
+    reading_form: ReadingForm | None = ...,
+    uses_settings: Sequence[str] = ...,
 ) -> Callable[[Callable[P, R]], Tool[P, R]]: ...
 
 
@@ -80,6 +89,10 @@ def tool(
     isolation: Isolation = "process",
     workers: int = 4,
     setup: Setup | None = None,
+    sandboxed: bool = False,
+    takes_claim: bool = False,
+    reading_form: ReadingForm | None = None,
+    uses_settings: Sequence[str] = (),
 ) -> Any:
     """Make a tool of a function. Its docstring describes it; an `Args:` section, its parameters.
 
@@ -95,11 +108,19 @@ def tool(
             call that overruns can only be abandoned.
         workers: How many calls run side by side.
         setup: A generator, plain or async, run once in each worker. What it yields is `ctx.state`.
+        sandboxed: Its process runs in the sandbox, as `shell`'s does.
+        takes_claim: It gains an argument `claim`, under which its workspace writes.
+        reading_form: Keeps it in a read-only server, where it must refuse to write. The function
+            narrows a copy of its schema, and returns the description to publish there.
+        uses_settings: For a built-in tool, the fields of `ctx.settings` that it reads besides
+            `read_only`. A change to any other does not restart its workers.
     """
     if function is not None and not callable(function):
         raise TypeError(f"@tool takes keyword arguments only. Write @tool(name={function!r}).")
     if isolation not in ("process", "thread"):
         raise ValueError(f'isolation must be "process" or "thread", not {isolation!r}.')
+    if sandboxed and isolation == "thread":
+        raise ValueError('Only a process can be sandboxed. Leave out isolation="thread".')
     if workers < 1:
         raise ValueError(f"workers must be 1 or more, not {workers}.")
     if not callable(timeout) and not timeout > 0:
@@ -118,6 +139,10 @@ def tool(
         isolation=isolation,
         workers=workers,
         setup=setup,
+        sandboxed=sandboxed,
+        takes_claim=takes_claim,
+        reading_form=reading_form,
+        uses_settings=uses_settings,
     )
 
     def define(function: Callable[P, R]) -> Tool[P, R]:

@@ -16,7 +16,7 @@ _INTENT_LIMIT = 500
 _SHOWN = 100
 
 
-@tool(name="claim", destructive=False)
+@tool(name="claim", destructive=False, takes_claim=True)
 def Claim(
     ctx: Context,
     action: Literal["declare", "check", "renew", "release", "list"],

@@ -53,7 +53,7 @@ def _smaller(value: Any) -> str:
     return "use file_read or content_search for the rest"
 
 
-@tool(name="doc_set", idempotent=True)
+@tool(name="doc_set", idempotent=True, takes_claim=True)
 def DocSet(
     ctx: Context,
     path: str,

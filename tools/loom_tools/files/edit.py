@@ -11,7 +11,7 @@ from loom_tools.text.encoding import Encoding, decode_file, has_undecoded
 from loom_tools.workspace.changeset.staging import FILE_LIMIT, changeset, require_size
 
 
-@tool(name="file_edit")
+@tool(name="file_edit", takes_claim=True)
 def FileEdit(
     ctx: Context,
     path: str,

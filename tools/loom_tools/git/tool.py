@@ -4,7 +4,7 @@ import fcntl
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from typing import Literal, NamedTuple, cast
+from typing import Any, Literal, NamedTuple, cast
 
 from loom_tools import Context, ToolError, ToolSettings, os_errors, tool
 from loom_tools.commands.runner import BACKSTOP, time_allowed
@@ -45,14 +45,19 @@ _HANDLERS = {
 
 _CHECK_OUT = ("switch", "stash push", "stash apply", "stash pop")
 
-READING = ["status", "diff", "log", "show", "blame", "branch", "stash"]
-READING_DESCRIPTION = (
-    "Read local git. args by operation: status: files. diff: files, staged, ref (or A..B), stat. "
-    "log: file, ref, count, search (text added or removed), lines, stat. show: ref (or REF:path), "
-    'files, stat. blame: file, lines ("10-20"), ref. branch: none. stash: action (list or show), '
-    "ref."
-)
-"""What a read-only server publishes instead."""
+
+def _reading_form(schema: dict[str, Any]) -> str:
+    operations = ["status", "diff", "log", "show", "blame", "branch", "stash"]
+    schema["properties"]["operation"]["enum"] = operations
+    fields = schema["properties"]["args"]["properties"]
+    fields["action"]["enum"] = ["list", "show"]
+    del fields["message"], fields["name"], fields["create"]
+    return (
+        "Read local git. args by operation: status: files. diff: files, staged, ref (or A..B), "
+        "stat. log: file, ref, count, search (text added or removed), lines, stat. show: ref (or "
+        'REF:path), files, stat. blame: file, lines ("10-20"), ref. branch: none. stash: action '
+        "(list or show), ref."
+    )
 
 
 def _seconds(settings: ToolSettings) -> float:
@@ -60,7 +65,14 @@ def _seconds(settings: ToolSettings) -> float:
     return max(50, settings.shell_timeout_ms / 1000)
 
 
-@tool(name="git", destructive=False, timeout=lambda _, settings: _seconds(settings) + BACKSTOP)
+@tool(
+    name="git",
+    destructive=False,
+    timeout=lambda _, settings: _seconds(settings) + BACKSTOP,
+    sandboxed=True,
+    reading_form=_reading_form,
+    uses_settings=["shell_timeout_ms"],
+)
 def Git(ctx: Context, operation: Operation, args: Args | None = None) -> str:
     """Local git; never discards work. args by operation: status, add, reset (unstages): files.
     diff: files, staged, ref (or A..B), stat. log: file, ref, count, search (text added or

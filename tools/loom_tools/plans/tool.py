@@ -9,7 +9,7 @@ from loom_tools.plans.fields import Envelope, Operations
 OPERATION_LIMIT = 1000
 
 
-@tool(name="execute_plan")
+@tool(name="execute_plan", takes_claim=True)
 def ExecutePlan(
     ctx: Context,
     operations: Operations,

@@ -23,7 +23,14 @@ def _backstop(arguments: Mapping[str, Any], settings: ToolSettings) -> float:
     return _seconds(arguments.get("timeout_ms"), settings) + BACKSTOP
 
 
-@tool(name="shell", open_world=True, timeout=_backstop, workers=8)
+@tool(
+    name="shell",
+    open_world=True,
+    timeout=_backstop,
+    workers=8,
+    sandboxed=True,
+    uses_settings=["shell_timeout_ms"],
+)
 def Shell(
     ctx: Context,
     command: str,

@@ -16,7 +16,7 @@ _NAMED = 10
 _DIFF_BUDGET = 12_000
 
 
-@tool(name="undo")
+@tool(name="undo", takes_claim=True)
 def Undo(
     ctx: Context,
     action: Literal["undo", "redo", "list"] = "undo",

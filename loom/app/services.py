@@ -1,0 +1,41 @@
+"""The services of a server. A new one is a folder in `loom.services`, and a line here."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from loom.dispatch.dispatcher import Dispatcher
+from loom.dispatch.reloader import Reloader
+from loom.dispatch.service import Service
+from loom.project.project import Project
+from loom.services.control.server import Control
+from loom.services.gateway.hub import Gateway
+from loom.services.index.indexer import Index
+from loom.services.jobs.registry import Jobs
+from loom.services.live_settings.watcher import LiveSettings
+from loom.services.modules.loader import Modules
+from loom.services.repairs.repairs import Repairs
+
+
+class Parts(NamedTuple):
+    """What a service can be made from. Each is given only those that it needs."""
+
+    project: Project
+    dispatcher: Dispatcher
+    reloader: Reloader
+    status: Callable[[], dict[str, Any]]
+    serving: bool
+    """Whether the server has a transport, and so is long-lived."""
+    built_in: bool
+    """Whether it serves the built-in tools, to which settings may add others."""
+
+
+SERVICES: list[Callable[[Parts], Service | None]] = [
+    lambda it: Repairs(it.project),
+    lambda it: Jobs(it.project, it.dispatcher),
+    lambda it: Index(it.project, it.serving),
+    lambda it: Modules(it.project, it.reloader, it.serving) if it.built_in else None,
+    lambda it: Gateway(it.project, it.dispatcher, it.reloader, it.serving) if it.built_in else None,
+    lambda it: LiveSettings(it.reloader, it.dispatcher.pools) if it.serving else None,
+    lambda it: Control(it.project, it.status, it.reloader.notices) if it.serving else None,
+]
+"""They are configured and started in this order, and stopped in reverse."""

@@ -1,0 +1,82 @@
+"""The way to submit a call, and to learn which tools are in force."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+from typing import Any
+
+from loom.dispatch.call import Call
+from loom.dispatch.outcomes import outcome
+from loom.dispatch.route import Route
+from loom.dispatch.router import Router
+from loom.dispatch.service import FOR_EVER, Service
+from loom.dispatch.tool_pools import ToolPools
+from loom.dispatch.workers.requests import Surroundings
+from loom.project.project import Project
+from loom_supervisors import Address, ChildSpec
+from loom_tools import Result, ToolError
+
+
+class Dispatcher:
+    """It outlives each router, and any thread may use it."""
+
+    def __init__(self, project: Project, *, shared: bool) -> None:
+        """`shared` says whether many clients can reach the server."""
+        self.open = False
+        """Whether its tree is running."""
+        self.services: list[Service] = []
+        self.router: Address[Router] = Address()
+        surroundings = Surroundings(project, self.services, self.perform, self.listings)
+        self.pools = ToolPools(surroundings, shared=shared)
+        self._listeners: set[Callable[[], object]] = set()
+
+    @property
+    def routes(self) -> dict[str, Route]:
+        return self.pools.routes
+
+    def router_spec(self) -> ChildSpec:
+        start = partial(Router, lambda: self.routes)
+        return ChildSpec("router", start, backoff=FOR_EVER, address=self.router)
+
+    def listings(self) -> list[dict[str, Any]]:
+        """The entries of `tools/list`."""
+        return [route.spec.listing for route in self.routes.values() if route.listed]
+
+    def submit(self, call: Call) -> Future[Result]:
+        """Cancel the future to cancel the call. It fails with ActorDied if the router does."""
+        if not self.open:
+            raise ToolError("The server has stopped. Start it again.", "unavailable")
+        try:
+            return (self.router.current or self.router.wait()).submit(call)
+        except TimeoutError:
+            raise ToolError("The server is not running. Try again.", "unavailable") from None
+
+    def perform(self, call: Call) -> Result:
+        """Submit and wait. The router's deadline bounds the wait, and every failure is a Result."""
+        if call.tool:
+            self.discover(call.tool)
+        try:
+            reply = self.submit(call)
+        except ToolError as refusal:
+            return Result.failure(refusal)
+        try:
+            return outcome(reply)
+        finally:
+            reply.cancel()
+
+    def is_discovering(self, tool: str | None) -> bool:
+        return any(service.is_discovering(tool) for service in self.services)
+
+    def discover(self, tool: str | None = None) -> None:
+        """Wait for the services that do not know yet whether they offer this tool."""
+        for service in self.services:
+            service.discover(tool)
+
+    def on_change(self, listener: Callable[[], object]) -> Callable[[], None]:
+        """Call `listener`, on any thread, when the tool list has changed. Returns its undoing."""
+        self._listeners.add(listener)
+        return lambda: self._listeners.discard(listener)
+
+    def announce_change(self) -> None:
+        for listener in self._listeners.copy():
+            listener()

@@ -1,0 +1,109 @@
+"""A project: its root, the settings in force there, and what they let a process do."""
+
+import os
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from loom.project.environment import command_environment, login_path
+from loom.project.sandbox.policy import Sandbox
+from loom.project.scratch import Scratch
+from loom.project.settings.deny import deny_regex
+from loom.project.settings.guards import never_looser
+from loom.project.settings.load import load
+from loom.project.settings.places import find_root, protected_paths, state_folder
+from loom_supervisors import Port
+from loom_tools.api.context import NO_PROJECT
+
+
+class Project:
+    """Making one checks its settings and starts nothing. One server can hold several."""
+
+    scratch: Scratch
+    """The private folder of the server that holds it, once that has started."""
+
+    def __init__(self, root: Path | None, flags: Mapping[str, Any] | None = None) -> None:
+        self.root = root
+        self._flags = flags
+        self._loaded = load(root, flags)
+        self.settings = self._loaded.settings
+        self.sandbox = Sandbox.of(self.settings, root)
+        self._held: list[str] = []
+        """The guards that the files would loosen, and that stay as they were."""
+        self._protected = protected_paths(root) if root else []
+        self._ports: set[Port] = set()
+        self._environment_lock = threading.Lock()
+        self._login_path: str | None = None
+        self._environment: dict[str, str] | None = None
+
+    @classmethod
+    def find(cls, named: str | os.PathLike[str] | None, flags: Mapping[str, Any]) -> Self:
+        return cls(find_root(named), flags)
+
+    def reload(self) -> None:
+        """Read the settings again. What is broken stays as it last was, and no guard loosens."""
+        self._loaded = load(self.root, self._flags, self._loaded)
+        settings, self._held = never_looser(self.settings, self._loaded.settings)
+        self.sandbox = Sandbox.of(settings, self.root).within(self.sandbox)
+        with self._environment_lock:
+            self.settings, self._environment = settings, None
+
+    def warnings(self) -> list[str]:
+        warnings = [*self._loaded.warnings, *self.sandbox.warnings()]
+        if self.root is None:
+            warnings.append(NO_PROJECT)
+        if held := ", ".join(self._held):
+            warnings.append(f"A running server loosens no guard: restart it for {held}.")
+        return warnings
+
+    def workspace_arguments(self) -> dict[str, Any] | None:
+        """What a `Workspace` for this project is made from, as JSON data."""
+        if self.root is None:
+            return None
+        return {
+            "root": str(self.root),
+            "state": str(state_folder()),
+            "scratch": self.scratch.path,
+            "deny": deny_regex(tuple(self.settings.workspace.deny)),
+            "protected": self._protected,
+            "read_only": self.settings.mcp.read_only,
+        }
+
+    def environment(self) -> dict[str, str]:
+        """The variables for a user's command. The first call asks their login shell."""
+        with self._environment_lock:
+            if self._login_path is None:
+                self._login_path = login_path()
+            if self._environment is None:
+                root, extra = str(self.root or "/nonexistent"), self.settings.shell.env
+                self._environment = command_environment(self._login_path, root, extra)
+            return self._environment
+
+    def grants(self) -> dict[str, Any] | None:
+        """What a new sandboxed process is allowed."""
+        return self.sandbox.grants(self.scratch.output, self.environment())
+
+    def open_port(
+        self,
+        target: str | Sequence[str],
+        output: int = 2,
+        variables: dict[str, str] | None = None,
+        folder: Path | None = None,
+    ) -> Port:
+        """Start a process, by default in the root. `close_ports` ends it if nothing else has."""
+        variables = variables or {k: v for k, v in os.environ.items() if k != "LOOM_MCP_AUTH_TOKEN"}
+        folder = folder or (self.root if self.root and os.path.isdir(self.root) else Path("/"))
+        port = Port(target, cwd=str(folder), env=variables, output=output)
+        self._ports.add(port)
+        port.monitor(lambda _: self._ports.discard(port))
+        return port
+
+    def close_ports(self) -> None:
+        """End the last processes, and wait for them to go."""
+        deadline = time.monotonic() + 2
+        for port in self._ports.copy():
+            port.close()
+        for port in self._ports.copy():
+            port.wait(max(0, deadline - time.monotonic()))

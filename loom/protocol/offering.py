@@ -1,0 +1,29 @@
+"""What a server offers its clients, which is all that a transport knows of it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from loom.dispatch.dispatcher import Dispatcher
+from loom.resources.published import Published
+
+GUIDE = {
+    "uri": "loom://guide",
+    "name": "guide",
+    "description": "How to use this server's tools.",
+    "mimeType": "text/plain",
+}
+"""The built-in server's instructions as a resource, for clients that do not pass them on."""
+
+
+class Offering(NamedTuple):
+    name: str
+    version: str
+    dispatcher: Dispatcher
+    published: Published
+    instructions: Callable[[], str]
+    """They are written for each client, because the tools in force change."""
+    has_guide: bool
+
+    def guide_at(self, uri: str) -> str | None:
+        """The guide, if this server publishes it at that URI."""
+        return self.instructions() if uri == GUIDE["uri"] and self.has_guide else None

@@ -1,0 +1,46 @@
+"""The one channel by which a tool reaches a service of the server."""
+
+from collections.abc import Callable
+from typing import Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar
+
+from loom_tools.api.result import Result
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+Data = dict[str, Any]
+Handler = tuple[str, Callable[..., Any]]
+
+
+class Requester(Protocol):
+    def request(self, name: str, arguments: list[Any], keywords: Data, *, wait: bool) -> Any:
+        """Send a request to a service. Use a `Request`, which checks the types."""
+
+
+class Request(Generic[P, R]):
+    """A request's name and types, which its asker and its handler share. All its data is JSON.
+
+    `read` makes the answer from its JSON form. A ToolError in the handler is raised by `ask`.
+    """
+
+    def __init__(self, name: str, read: Callable[[Any], R]) -> None:
+        self._name = name
+        self._read = read
+
+    def ask(self, host: Requester, /, *arguments: P.args, **keywords: P.kwargs) -> R:
+        return self._read(host.request(self._name, list(arguments), keywords, wait=True))
+
+    def tell(self, host: Requester, /, *arguments: P.args, **keywords: P.kwargs) -> None:
+        """Send it, and wait for no answer."""
+        host.request(self._name, list(arguments), keywords, wait=False)
+
+    def handled_by(self, handler: Callable[Concatenate[Any, P], R]) -> Handler:
+        """An entry for `Service.handlers`. The handler's first argument is the asking call."""
+        return self._name, handler
+
+
+JOB: Request[[str, Data], Result] = Request("job", Result._make)
+INDEX: Request[[Data, float], Data] = Request("index", dict)
+WALKED: Request[[int], object] = Request("walked", bool)
+INFO: Request[[], Data] = Request("info", dict)
+RESOURCE_CHANGED: Request[[str], object] = Request("resource_changed", bool)
