@@ -10,10 +10,10 @@ from contextlib import closing, suppress
 import pytest
 
 from loom_tools import ToolError
+from loom_tools.finding.blocks import Binary
 from loom_tools.finding.pattern import compile_pattern
 from loom_tools.finding.trigrams import MOST_TRIGRAMS, fold, query
 from loom_tools.finding.vetting import File
-from loom_tools.search.blocks import Binary
 from loom_tools.search.scan import scan
 from support.odd_searches import some_content, some_pattern
 

@@ -10,9 +10,9 @@ from contextlib import suppress
 import pytest
 
 from loom_tools import ToolError, Workspace
+from loom_tools.finding.blocks import Binary
 from loom_tools.finding.vetting import vet
 from loom_tools.search import parallel_filter as helpers
-from loom_tools.search.blocks import Binary
 from loom_tools.search.content import ContentSearch
 from loom_tools.search.files import FileSearch
 from loom_tools.search.scan import scan

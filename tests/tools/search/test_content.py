@@ -2,7 +2,7 @@ import codecs
 import re
 import tracemalloc
 
-from loom_tools.search.blocks import CHUNK
+from loom_tools.finding.blocks import CHUNK
 from loom_tools.search.content import ContentSearch
 from support.calls import refused
 from support.repos import write

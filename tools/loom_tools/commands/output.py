@@ -4,7 +4,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from loom_tools import TEXT_BUDGET, Context
+from loom_tools.api.context import Context
+from loom_tools.api.result import TEXT_BUDGET
 
 SHOWN = TEXT_BUDGET - 1_000
 """The most bytes that are shown. Errors and summaries come last, so the tail gets two thirds."""

@@ -11,7 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from loom_tools import Context, ToolError, os_errors
+from loom_tools.api.context import Context
+from loom_tools.errors import ToolError, os_errors
 
 Sink = Callable[[bytes], object]
 

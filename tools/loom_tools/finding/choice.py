@@ -4,7 +4,8 @@ import stat
 from pathlib import Path
 from typing import Any
 
-from loom_tools import Context, ToolError, os_errors
+from loom_tools.api.context import Context
+from loom_tools.errors import ToolError, os_errors
 from loom_tools.workspace.globs import select
 from loom_tools.workspace.walk import Listing, walk
 
@@ -51,7 +52,13 @@ def _choose(
             return Listing(answer["names"], []), answer["older"]
 
     select(workspace, glob, start, [])  # A bad glob is refused before the walk.
-    names, gaps = walk(ctx, start, include_ignored=include_ignored)
+    names, gaps = walk(
+        workspace.root,
+        start,
+        ctx.time_left(),
+        ctx.host.environment,
+        include_ignored=include_ignored,
+    )
     if in_project and not include_ignored:
         ctx.host.walked(len(names))
     if without := set(answer.get("without", ())):

@@ -2,7 +2,8 @@
 
 import time
 
-from loom_tools import TEXT_BUDGET, Context
+from loom_tools.api.context import Context
+from loom_tools.api.result import TEXT_BUDGET
 
 _GAPS_SHOWN = 3
 

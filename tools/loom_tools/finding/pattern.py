@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
-from loom_tools import ToolError
+from loom_tools.errors import ToolError
 
 # RE2's own \w and \b know only ASCII, which would split "café" in two.
 WORD = r"\pL\pM\pN\p{Pc}"

@@ -7,8 +7,8 @@ If `content_search` finds a pattern in a file, then `query(pattern)` is true of 
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
+from loom_tools.finding.blocks import Binary, as_utf8
 from loom_tools.finding.required_literals import Need, fold_case, needs
-from loom_tools.search.blocks import Binary, as_utf8
 
 Query: TypeAlias = str | list[Any]
 """A trigram, or "and" or "or" followed by two or more queries. A trigram may hold a `"`."""

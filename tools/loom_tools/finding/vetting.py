@@ -5,7 +5,8 @@ import stat
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from loom_tools import ToolError, Workspace
+from loom_tools.errors import ToolError
+from loom_tools.workspace.workspace import Workspace
 
 
 class File(NamedTuple):

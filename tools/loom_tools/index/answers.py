@@ -5,13 +5,14 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from loom_tools import ToolError, Workspace
+from loom_tools.errors import ToolError
 from loom_tools.finding.trigrams import Query
 from loom_tools.index.builder import Builder, Task
 from loom_tools.index.catalogue import Catalogue
 from loom_tools.index.filters import Filters
 from loom_tools.index.store import FAULTS, Store
 from loom_tools.workspace.globs import select
+from loom_tools.workspace.workspace import Workspace
 
 Data = dict[str, Any]
 

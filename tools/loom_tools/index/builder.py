@@ -8,10 +8,10 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from loom_tools import Workspace
 from loom_tools.index.filters import make_filter
 from loom_tools.index.stamps import stamp, unsettled_for
 from loom_tools.index.store import FAULTS, Row, Store, erase, erase_unused, writing
+from loom_tools.workspace.workspace import Workspace
 
 LARGEST_FILE = 16 << 20
 _BATCH = 200

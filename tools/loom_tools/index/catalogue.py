@@ -11,12 +11,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from sys import intern
 
-from loom_tools import Workspace
 from loom_tools.index import rules
 from loom_tools.index.stamps import Stamps, cautious_stamp, stamp, stamp_all
 from loom_tools.index.watches import Watches
 from loom_tools.workspace.folders import lineage
 from loom_tools.workspace.walk import PLACEHOLDERS, UNDECODED
+from loom_tools.workspace.workspace import Workspace
 
 _PLAIN_ROUNDS = 16
 """How many levels of new folders are read one at a time, each once the rules have admitted it."""

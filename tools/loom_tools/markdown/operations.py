@@ -5,9 +5,10 @@ from collections import Counter
 from textwrap import dedent
 
 from loom_tools import ToolError
-from loom_tools.documents.format import SIZE_LIMIT
 from loom_tools.markdown.outline import Outline, Section, outline, split
 from loom_tools.text.line_ends import end_near
+
+SIZE_LIMIT = 8 << 20
 
 _MARKER = re.compile(r"( {0,3})(?:([-+*])|(\d{1,9})([.)]))(?:[ \t]+|$)")
 _CHECKBOX = re.compile(r"\[[ xX]\]\s+")

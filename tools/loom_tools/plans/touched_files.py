@@ -52,7 +52,8 @@ class Reach:
     def names(self) -> list[str]:
         """The files of the project that no ignore rule hides."""
         allowed = self._ctx.time_left()
-        names, gaps = walk(self._ctx, self._ctx.workspace.root)
+        root = self._ctx.workspace.root
+        names, gaps = walk(root, root, self._ctx.time_left(), self._ctx.host.environment)
         if self._ctx.time_left() < allowed / 2:  # where a walk stops
             raise ToolError("The project is too large to list in time. Name each path.", "timeout")
         note_gaps(self._ctx, gaps)

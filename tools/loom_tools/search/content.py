@@ -8,12 +8,12 @@ from itertools import groupby, islice
 from typing import Annotated, NamedTuple
 
 from loom_tools import TEXT_BUDGET, AtLeast, Context, ToolError, os_errors, tool
+from loom_tools.finding.blocks import Binary, OutOfTime
 from loom_tools.finding.choice import choose
 from loom_tools.finding.page import Page, note_gaps, nothing, one_line, stop_time
 from loom_tools.finding.pattern import Pattern, forget_patterns
 from loom_tools.finding.trigrams import query
 from loom_tools.finding.vetting import File, vet
-from loom_tools.search.blocks import Binary, OutOfTime
 from loom_tools.search.parallel_filter import sift
 from loom_tools.search.scan import Line, lines_at, scan
 from loom_tools.search.sieve import Sieve

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from loom_tools.finding.blocks import read_blocks
 from loom_tools.finding.pattern import Pattern
 from loom_tools.finding.vetting import File
-from loom_tools.search.blocks import read_blocks
 
 WIDTH = 400
 """The most characters shown of one line."""

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from loom_tools import Workspace
+from loom_tools.finding.blocks import Binary, OutOfTime, read_plain
 from loom_tools.finding.pattern import Pattern, compile_pattern
 from loom_tools.finding.required_literals import find_clues
 from loom_tools.finding.vetting import vet
-from loom_tools.search.blocks import Binary, OutOfTime, read_plain
 from loom_tools.search.scan import scan
 
 

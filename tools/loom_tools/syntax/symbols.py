@@ -2,14 +2,12 @@
 
 import re
 from bisect import bisect_left
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from loom_tools.syntax.grammar import Definition, kinds
+from loom_tools.syntax.parsed_text import ParsedText
 from loom_tools.syntax.tree import Node, follow, select
 from loom_tools.text.encoding import printable
-
-if TYPE_CHECKING:
-    from loom_tools.syntax.source import Source
 
 _LONGEST_SIGNATURE = 240
 _TYPES = {"class", "struct", "interface", "trait", "impl"}
@@ -36,7 +34,7 @@ class Symbol(NamedTuple):
     """Set in a language where it is part of a function's identity."""
 
 
-def read_symbols(source: "Source") -> list[Symbol]:
+def read_symbols(source: ParsedText) -> list[Symbol]:
     """In source order, each after those that enclose it."""
     found: dict[Node, Definition] = {}
     for definition in source.language.definitions:
@@ -81,7 +79,7 @@ def _continues(first: Symbol, clause: Symbol) -> bool:
 
 
 def _symbol(
-    source: "Source", node: Node, definition: Definition, comments: list[tuple[int, int]]
+    source: ParsedText, node: Node, definition: Definition, comments: list[tuple[int, int]]
 ) -> Symbol | None:
     named = follow(node, definition.name)
     while named and named.kind().endswith("_declarator"):  # In C, the name is at their heart.
@@ -116,7 +114,7 @@ def _plain(name: str) -> str:
     return printable(" ".join((name + operator).split()))[:_LONGEST_SIGNATURE]
 
 
-def _wrapped(source: "Source", node: Node) -> Node:
+def _wrapped(source: ParsedText, node: Node) -> Node:
     """The node with its wrappers, short of one that it shares, as in `let a = 1, b = 2`."""
     while (parent := node.parent()) and parent.kind() in source.language.wrappers:
         # Its neighbours usually tell, which spares listing thousands of declarators for each.
@@ -131,7 +129,7 @@ def _parts_a_list(node: Node) -> bool:
     return node.kind() in ("(", ",")
 
 
-def _start(source: "Source", node: Node) -> int:
+def _start(source: ParsedText, node: Node) -> int:
     """Where the attributes and doc comment above a definition begin."""
     language, text = source.language, source.text
     start = below = source.span(node)[0]
@@ -158,7 +156,7 @@ def _start(source: "Source", node: Node) -> int:
     return start
 
 
-def _end(source: "Source", node: Node) -> int:
+def _end(source: ParsedText, node: Node) -> int:
     """Past a `;` that the grammar leaves outside, and short of a line end that it takes in."""
     start, end = source.span(node)
     if source.text.startswith(";", end) and (after := node.next()) and after.kind() == ";":
@@ -169,7 +167,7 @@ def _end(source: "Source", node: Node) -> int:
 
 
 def _signature(
-    source: "Source",
+    source: ParsedText,
     whole: Node,
     body: "Node | None",
     definition: Definition,

@@ -5,10 +5,10 @@ from pathlib import Path
 from loom_tools.errors import ToolError, os_errors
 from loom_tools.text.difference import difference
 from loom_tools.workspace.changeset.seen import last_seen
-from loom_tools.workspace.workspace import Workspace
+from loom_tools.workspace.paths import PathRules
 
 
-def require_seen(workspace: Workspace, real: Path, content: bytes) -> None:
+def require_seen(workspace: PathRules, real: Path, content: bytes) -> None:
     """Raise `stale` if the file, which holds `content`, changed since it was read or written."""
     name = workspace.relative(real)
     mark = last_seen(workspace, real)

@@ -6,14 +6,15 @@ from collections.abc import Callable
 from itertools import islice, product
 from pathlib import Path
 
-from loom_tools import ToolError, Workspace
+from loom_tools.errors import ToolError
+from loom_tools.workspace.paths import PathRules
 
 _MOST_CHOICES = 1000
 _ENDINGS = re.compile(r"(?:\*\*/)?\*(\.[\w.-]*)(\{\w+(?:,\w+)+\})?")
 """Such as `*.py` and `**/*.{ts,tsx}`."""
 
 
-def select(workspace: Workspace, glob: str | None, folder: Path, names: list[str]) -> list[str]:
+def select(workspace: PathRules, glob: str | None, folder: Path, names: list[str]) -> list[str]:
     """The `names` that pass `compile_glob`'s test, found with as few runs of it as may be."""
     if not glob or glob in ("*", "**", "**/*"):
         return names
@@ -35,7 +36,7 @@ def _required(glob: str) -> list[str]:
     return sorted({piece for piece in pieces if len(piece) > 1}, key=len, reverse=True)[:2]
 
 
-def compile_glob(workspace: Workspace, glob: str, folder: Path) -> Callable[[str], bool]:
+def compile_glob(workspace: PathRules, glob: str, folder: Path) -> Callable[[str], bool]:
     """A test of project-relative names under `folder`, from globs with commas between them.
 
     A name passes if it matches any plain glob, or there is none, and no glob that starts with `!`.
@@ -82,7 +83,7 @@ def split_globs(glob: str) -> list[str]:
     return [part for part in parts if part]
 
 
-def _compile_one(workspace: Workspace, glob: str, folder: Path) -> Callable[[str], bool]:
+def _compile_one(workspace: PathRules, glob: str, folder: Path) -> Callable[[str], bool]:
     """A glob with no `/` is matched against the last part of a name.
 
     One with a `/` may start from `folder` or from the project root, since callers write both.
@@ -102,7 +103,7 @@ def _compile_one(workspace: Workspace, glob: str, folder: Path) -> Callable[[str
     )
 
 
-def _from_root(workspace: Workspace, glob: str, folder: Path) -> str:
+def _from_root(workspace: PathRules, glob: str, folder: Path) -> str:
     real = Path(os.path.realpath(folder / glob.replace("\0", "")))
     if not real.is_relative_to(workspace.root):
         raise ToolError(

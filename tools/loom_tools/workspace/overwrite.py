@@ -9,7 +9,7 @@ from loom_tools.text.line_ends import conform
 from loom_tools.workspace.changeset.seen import Mark, keep
 from loom_tools.workspace.changeset.staging import changeset
 from loom_tools.workspace.drift import require_seen
-from loom_tools.workspace.workspace import Workspace
+from loom_tools.workspace.paths import PathRules
 
 
 class Written(NamedTuple):
@@ -22,7 +22,7 @@ class Written(NamedTuple):
 
 
 def overwrite(
-    workspace: Workspace,
+    workspace: PathRules,
     path: str | os.PathLike[str],
     content: str,
     *,

@@ -9,7 +9,6 @@ from itertools import filterfalse, islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from loom_tools import Context
 from loom_tools.workspace.folders import files_under, lineage
 from loom_tools.workspace.survey import survey
 
@@ -25,15 +24,21 @@ class Listing(NamedTuple):
     """Names to search. Some may be folders, links or secrets: `vetting.vet` comes before use."""
 
     names: list[str]
-    """As `Workspace.relative` spells them, in path order. No folder in one is a link."""
+    """As `PathRules.relative` spells them, in path order. No folder in one is a link."""
     gaps: list[str]
     """Why names may be missing, a sentence a cause."""
 
 
-def walk(ctx: Context, folder: Path, *, include_ignored: bool = False) -> Listing:
-    """List a real folder, using at most half of the time that the call has left."""
-    root = ctx.workspace.root
-    deadline = time.monotonic() + ctx.time_left() / 2
+def walk(
+    root: Path,
+    folder: Path,
+    time_left: float,
+    environment: Callable[[], Mapping[str, str]],
+    *,
+    include_ignored: bool = False,
+) -> Listing:
+    """List a real folder in at most half of `time_left`. `environment` is asked only to run git."""
+    deadline = time.monotonic() + time_left / 2
     gaps: list[str] = []
 
     def collect(names: Iterator[str]) -> set[str]:
@@ -52,7 +57,7 @@ def walk(ctx: Context, folder: Path, *, include_ignored: bool = False) -> Listin
         # Whoever names a folder that the rules hide or empty means to look inside it.
         unfiltered = folder != root and _hollow(names)
         if in_git and not unfiltered:
-            tracked = _tracked(ctx, folder, deadline, gaps)
+            tracked = _tracked(root, folder, environment(), deadline, gaps)
             top = os.path.join(root, "")
             start = os.path.join(folder, "").removeprefix(top)
             if big and (found := survey(top, start, tracked, deadline)):
@@ -166,12 +171,14 @@ def _as_rule(name: str) -> str:
     return UNDECODED.sub("[! -~]", re.sub(r"\s", r"[\g<0>]", name))
 
 
-def _tracked(ctx: Context, folder: Path, deadline: float, gaps: list[str]) -> set[str]:
-    files = git_files(folder, ctx.host.environment(), deadline - time.monotonic())
+def _tracked(
+    root: Path, folder: Path, environment: Mapping[str, str], deadline: float, gaps: list[str]
+) -> set[str]:
+    files = git_files(folder, environment, deadline - time.monotonic())
     if files is None:
         gaps.append("git ls-files failed, so tracked files that match an ignore rule were left out")
         return set()
-    prefix = os.path.join(folder, "").removeprefix(os.path.join(ctx.workspace.root, ""))
+    prefix = os.path.join(folder, "").removeprefix(os.path.join(root, ""))
     return {prefix + name for name in files}
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from loom_tools.workspace.changeset.record import Record
-from loom_tools.workspace.workspace import Workspace
+from loom_tools.workspace.paths import PathRules
 
 COPY_LIMIT = 1 << 20
 """The largest file that is copied, so that a difference can be shown."""
@@ -55,7 +55,7 @@ class Mark(NamedTuple):
         return (self.size, self.checksum) == (len(content), zlib.crc32(content))
 
 
-def last_seen(workspace: Workspace, real: Path) -> Mark | None:
+def last_seen(workspace: PathRules, real: Path) -> Mark | None:
     try:
         descriptor = os.open(_place(workspace, real), os.O_RDONLY)
         try:
@@ -69,7 +69,7 @@ def last_seen(workspace: Workspace, real: Path) -> Mark | None:
 
 
 def observe(
-    workspace: Workspace, real: Path, descriptor: int, status: os.stat_result
+    workspace: PathRules, real: Path, descriptor: int, status: os.stat_result
 ) -> Mark | None:
     """The mark to `keep` for an open file, or None if the one that is kept still holds.
 
@@ -93,13 +93,13 @@ def observe(
     return Mark(size, modified if settled else _UNKNOWN, checksum)
 
 
-def note_change(workspace: Workspace, record: Record) -> None:
+def note_change(workspace: PathRules, record: Record) -> None:
     """The server has seen what it wrote. Of a file that it deleted, it has seen no content."""
     for entry in record.entries:
         keep(workspace, entry.path, Mark.of(entry.after.content if entry.after else b""))
 
 
-def keep(workspace: Workspace, real: str | Path, mark: Mark) -> None:
+def keep(workspace: PathRules, real: str | Path, mark: Mark) -> None:
     place = _place(workspace, real)
     folder = os.path.dirname(place)
     data = _HEADER.pack(mark.size, mark.modified, mark.checksum) + mark.copy
@@ -117,7 +117,7 @@ def keep(workspace: Workspace, real: str | Path, mark: Mark) -> None:
             os.unlink(place)
 
 
-def _place(workspace: Workspace, real: str | Path) -> str:
+def _place(workspace: PathRules, real: str | Path) -> str:
     name = os.fsencode(real)
     return f"{workspace.scratch}/.seen/{zlib.crc32(name):08x}{zlib.crc32(name[::-1]):08x}"
 

@@ -22,8 +22,8 @@ from loom_tools.workspace.changeset.record import Entry, Record, Version
 from loom_tools.workspace.changeset.seen import note_change
 from loom_tools.workspace.changeset.store import Store
 from loom_tools.workspace.claims import store as claims
+from loom_tools.workspace.paths import PathRules
 from loom_tools.workspace.regular import open_regular
-from loom_tools.workspace.workspace import Workspace
 
 FILE_LIMIT = 64 << 20
 LOCK_WAIT = 20.0
@@ -31,7 +31,7 @@ LOCK_WAIT = 20.0
 
 @contextmanager
 def changeset(
-    workspace: Workspace, paths: Iterable[Path], *, tool: str, wait: float = LOCK_WAIT
+    workspace: PathRules, paths: Iterable[Path], *, tool: str, wait: float = LOCK_WAIT
 ) -> Iterator["Changeset"]:
     """Lock `paths`, which come from `workspace.resolve(..., write=True)`, for one change."""
     store = Store(workspace.state)
@@ -106,7 +106,7 @@ class Changeset:
 
     def __init__(
         self,
-        workspace: Workspace,
+        workspace: PathRules,
         store: Store,
         locked: frozenset[str],
         journal: JournalFile,

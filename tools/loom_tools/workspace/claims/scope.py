@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from loom_tools.errors import ToolError
-from loom_tools.workspace.workspace import Workspace
+from loom_tools.workspace.paths import PathRules
 
 Pattern = tuple[str, str]
 """A real path that is taken literally, and a glob below it, which may be empty."""
@@ -15,7 +15,7 @@ _STAR, _ONE = "\0*", "\0?"
 """Wildcards, spelled as no name can be."""
 
 
-def patterns_of(workspace: Workspace, typed: str) -> list[Pattern]:
+def patterns_of(workspace: PathRules, typed: str) -> list[Pattern]:
     """A folder covers all below it. A glob without `/` matches at any depth.
 
     Brackets are literal, since they are commoner in names (`app/[id]`) than in claims.
@@ -36,7 +36,7 @@ def meet(first: Pattern, second: Pattern) -> bool:
     return _meet(_parts(first), _parts(second), ("**",), _names_meet)
 
 
-def _pattern(workspace: Workspace, typed: str) -> Pattern:
+def _pattern(workspace: PathRules, typed: str) -> Pattern:
     if not (wild := re.search(r"[^/]*[*?]", typed)):
         real = workspace.resolve(typed, write=True)
         return str(real), "**" if typed.endswith("/") or real.is_dir() else ""

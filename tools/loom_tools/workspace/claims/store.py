@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from loom_tools.errors import ToolError
 from loom_tools.workspace.claims.scope import Pattern, meet
-from loom_tools.workspace.workspace import Workspace
+from loom_tools.workspace.paths import PathRules
 
 FORMAT = 1
 
@@ -42,12 +42,12 @@ class Claim(NamedTuple):
     def meets(self, pattern: Pattern) -> bool:
         return any(meet(own, pattern) for own in self.patterns)
 
-    def is_held_by(self, workspace: Workspace) -> bool:
+    def is_held_by(self, workspace: PathRules) -> bool:
         own_server = not self.shared and self.server == str(workspace.scratch)
         return own_server or self.id == workspace.claim
 
 
-def active(workspace: Workspace) -> list[Claim]:
+def active(workspace: PathRules) -> list[Claim]:
     try:
         names = os.listdir(_folder(workspace))
     except OSError:
@@ -61,13 +61,13 @@ def active(workspace: Workspace) -> list[Claim]:
     return claims
 
 
-def covering(workspace: Workspace, real: str | os.PathLike[str]) -> list[Claim]:
+def covering(workspace: PathRules, real: str | os.PathLike[str]) -> list[Claim]:
     """The claims on a file, or on anything in a folder."""
     pattern = os.fspath(real), "**" if os.path.isdir(real) else ""
     return [claim for claim in active(workspace) if claim.meets(pattern)]
 
 
-def enforce(workspace: Workspace, paths: Iterable[str]) -> None:
+def enforce(workspace: PathRules, paths: Iterable[str]) -> None:
     """Refuse a write to another holder's files, and renew the writer's own lease on them."""
     paths = list(paths)
     for claim in active(workspace):
@@ -83,7 +83,7 @@ def enforce(workspace: Workspace, paths: Iterable[str]) -> None:
 
 
 @contextmanager
-def exclusively(workspace: Workspace) -> Iterator[list[Claim]]:
+def exclusively(workspace: PathRules) -> Iterator[list[Claim]]:
     """The active claims, while no other process can add one. Lapsed ones are cleared away."""
     folder = _folder(workspace)
     os.makedirs(folder, exist_ok=True)
@@ -98,29 +98,29 @@ def exclusively(workspace: Workspace) -> Iterator[list[Claim]]:
         yield claims
 
 
-def add(workspace: Workspace, claim: Claim) -> None:
+def add(workspace: PathRules, claim: Claim) -> None:
     """Inside `exclusively`."""
     with open(file_of(workspace, claim, "new"), "w") as file:
         json.dump(claim._asdict(), file)
     os.replace(file.name, file_of(workspace, claim))
 
 
-def renew(workspace: Workspace, claim: Claim) -> None:
+def renew(workspace: PathRules, claim: Claim) -> None:
     with suppress(FileNotFoundError):
         os.utime(file_of(workspace, claim))
 
 
-def release(workspace: Workspace, claim: Claim) -> None:
+def release(workspace: PathRules, claim: Claim) -> None:
     for kind in "json", "baseline":
         with suppress(FileNotFoundError):
             os.unlink(file_of(workspace, claim, kind))
 
 
-def file_of(workspace: Workspace, claim: Claim, kind: str = "json") -> str:
+def file_of(workspace: PathRules, claim: Claim, kind: str = "json") -> str:
     return f"{_folder(workspace)}/{claim.id}.{kind}"
 
 
-def _folder(workspace: Workspace) -> str:
+def _folder(workspace: PathRules) -> str:
     return f"{workspace.state}/claims/v{FORMAT}"
 
 

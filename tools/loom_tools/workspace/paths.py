@@ -1,0 +1,153 @@
+"""The one gate between a path that a caller typed and the disk."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from loom_tools.errors import ToolError
+from loom_tools.workspace.links import Links
+
+_SETTINGS = {".loom.toml", ".loom.local.toml"}
+
+
+class PathRules:
+    """A project folder, and the rules for what may be touched in it."""
+
+    def __init__(
+        self,
+        root: str,
+        *,
+        state: str,
+        scratch: str,
+        deny: str = "",
+        protected: Sequence[str] = (),
+        read_only: bool = False,
+        shared: bool = False,
+        claim: str | None = None,
+        scope: str | None = None,
+        write_through: Callable[[str, dict[str, Any]], Any] | None = None,
+    ) -> None:
+        """All three folders are real paths. `deny` is a regex over project-relative paths.
+
+        `protected` files and folders cannot be written, nor can what they are links to.
+        `scope` is the project-relative path that a sub-agent is confined to. `write_through`
+        calls a tool and returns its `Result`, for a process that cannot reach `state` itself.
+        """
+        self.root = Path(root)
+        self.state = Path(state)
+        """The user's state folder, shared by all their Loom processes. It may not exist yet."""
+        self.scratch = Path(scratch)
+        """This server's private folder for cut output. Tools may read it. It ends with Loom."""
+        self._prefix = os.path.join(root, "")
+        self._deny = re.compile(deny, re.IGNORECASE) if deny else None
+        self.shared = shared
+        """Whether the server has many clients, so that it is not itself the holder of claims."""
+        self.claim = claim
+        """The id of the claim that this call carries."""
+        self._protected = protected
+        self._read_only = read_only
+        self.links = Links(root, deny, self.denies)
+        self._scope = scope
+        self._write_through = write_through
+
+    def resolve(self, path: str | os.PathLike[str], *, write: bool = False) -> Path:
+        """The real path of `path`, which need not exist, or a ToolError if it is off limits."""
+        typed = os.fspath(path)
+        if "\0" in typed:
+            raise ToolError("The path holds a NUL character. Remove it.")
+        # Only `~/`: taken as typed it would make a folder named `~`, which is hard to remove.
+        expanded = os.path.expanduser(typed) if typed.startswith("~/") else typed
+        spelled = os.path.join(self._prefix, expanded)
+        real = _real_path(spelled, typed)
+        inside = self._inside(real)
+        if self._scope and inside == ".":  # Where a search or a listing starts by default.
+            return self.root / self._scope
+        if self._scope and not (inside and self._in_scope(inside)):
+            raise ToolError(
+                f"{typed} is outside this task's scope, {self._scope}. Use a path inside it.",
+                "outside_project",
+            )
+        if inside is None:
+            if not write and Path(real).is_relative_to(self.scratch):
+                return Path(real)
+            raise ToolError(
+                f"{typed} leads outside the project, {self.root}. Use a path inside it.",
+                "outside_project",
+            )
+        # A link's own name counts as well as its target: `.env` may point at a plainer name.
+        names = {inside, self._inside(os.path.normpath(spelled)) or inside}
+        status = _status(real)
+        if any(map(self.denies, names)) or (status and self.links.to_a_secret(status)):
+            raise ToolError(
+                f"{typed} matches a deny rule, so Loom treats it as a secret. "
+                "Ask the user for what you need from it.",
+                "denied",
+            )
+        if write:
+            self._check_writable(typed, real, names, status)
+        return Path(real)
+
+    def admits(self, relative: str) -> bool:
+        """Whether a project-relative path, free of links, may be shown. Cheap enough for a walk."""
+        return not self.denies(relative) and self._in_scope(relative)
+
+    def denies(self, relative: str) -> bool:
+        """Whether a project-relative path matches a deny rule."""
+        return bool(self._deny and self._deny.match(relative))
+
+    def relative(self, real: str | os.PathLike[str]) -> str:
+        """How results name a real path: relative inside the project, absolute outside it."""
+        path = os.fspath(real)
+        return self._inside(path) or path
+
+    def _check_writable(
+        self, typed: str, real: str, names: set[str], status: os.stat_result | None
+    ) -> None:
+        if self._read_only:
+            raise ToolError(f"This server is read-only, so {typed} cannot be written.", "read_only")
+        parts = {part for name in names for part in name.lower().split("/")}
+        if ".git" in parts:
+            raise ToolError(f"{typed} is git's own data. Use the git tool.", "denied")
+        if parts & _SETTINGS or any(_reaches(real, status, path) for path in self._protected):
+            raise ToolError(
+                f"{typed} holds Loom's settings or state, or git's data, which only the user may "
+                "change. Tell them what you need.",
+                "denied",
+            )
+
+    def _in_scope(self, relative: str) -> bool:
+        return self._scope in (None, ".") or f"{relative}/".startswith(f"{self._scope}/")
+
+    def _inside(self, path: str) -> str | None:
+        if not (path + "/").startswith(self._prefix):
+            return None
+        return path[len(self._prefix) :] or "."
+
+
+def _status(path: str) -> os.stat_result | None:
+    try:
+        return os.stat(path)
+    except OSError:
+        return None
+
+
+def _reaches(real: str, status: os.stat_result | None, protected: str) -> bool:
+    target = os.path.realpath(protected) if os.path.islink(protected) else protected
+    if f"{real}/".lower().startswith(f"{target}/".lower()):
+        return True
+    linked = status and status.st_nlink > 1 and _status(target)
+    return bool(status and linked and os.path.samestat(status, linked))
+
+
+def _real_path(spelled: str, typed: str) -> str:
+    try:
+        real = os.path.realpath(spelled)
+    except UnicodeEncodeError as error:
+        raise ToolError("The path is not valid Unicode. Check its spelling.") from error
+    # At a loop, realpath stops following links but still folds `..`: `loop/../out` becomes `out`,
+    # which may be a link that leaves the project.
+    if real != spelled and os.path.realpath(real) != real:
+        raise ToolError(f"{typed} holds a loop of symbolic links. Use another path.")
+    return real
