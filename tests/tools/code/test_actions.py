@@ -144,7 +144,7 @@ def test_it_is_served_read_only_with_a_small_listing(project):
 
 def test_naming_a_language_does_not_import_ast_grep():
     check = (
-        "import sys, loom_tools.code.tool, loom_tools.code.source as s;"
+        "import sys, loom_tools.code.tool, loom_tools.syntax.source as s;"
         "print(s.language_of('a.rs').name, s.language_of('rs'), 'ast_grep_py' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "rust None False\n"
