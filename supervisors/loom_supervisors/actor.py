@@ -1,13 +1,14 @@
 """An actor: a thread, a mailbox, and exactly one exit that others can wait for."""
 
+import inspect
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Self, cast
+from typing import Any, ClassVar, Self, cast
 
 import pykka
 
@@ -37,6 +38,17 @@ def shielded(what: str, callback: Callable[..., object], *arguments: Any) -> Non
         log.exception("%s failed", what)
 
 
+def refuse_async_hooks(cls: type, hooks: Iterable[str]) -> None:
+    """Raise TypeError for an `async def` hook, whose body would never run."""
+    for name in hooks:
+        hook = getattr(cls, name)
+        if inspect.iscoroutinefunction(hook) or inspect.isasyncgenfunction(hook):
+            raise TypeError(
+                f"{cls.__name__}.{name} is `async def`, but an actor's thread has no event loop. "
+                "Write `def`, and call asyncio.run() in it."
+            )
+
+
 @dataclass(frozen=True)
 class _Call:
     message: Any
@@ -50,6 +62,12 @@ class Actor:
     does nothing until `start`, and lives once: a supervisor restarts by making another.
     Every other method may be called from any thread.
     """
+
+    _actor_hooks: ClassVar[tuple[str, ...]] = ("on_start", "on_message", "on_call", "on_stop")
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        refuse_async_hooks(cls, (*cls._actor_hooks, "describe"))
 
     def __init__(self) -> None:
         self.name = type(self).__name__
@@ -92,7 +110,7 @@ class Actor:
         if self._actor_ref is not None or self.exit is not None:
             raise StartError(f"{self.name} has already run. Make a new instance.")
         try:
-            _Thread.start(self)
+            self._actor_launch()
         except (RuntimeError, MemoryError) as error:
             if self._actor_ref is not None:
                 pykka.ActorRegistry.unregister(self._actor_ref)
@@ -176,7 +194,7 @@ class Actor:
             self._actor_last_wish, self._actor_stopping = Exit(reason, error), True
         if self._actor_ref is None:
             self._end(self._actor_last_wish)
-        self.tell(None)
+        self._actor_wake()
 
     def stop(self, timeout: float | None = 5) -> Exit:
         """Ask the actor to end, wait, then kill it."""
@@ -190,6 +208,17 @@ class Actor:
         dead to all others: what it owned is released, its calls fail, and it takes no message.
         """
         return self._end(Exit(reason))
+
+    def _actor_handle(self) -> Any:
+        """What an Address and `start_child` give out, to send messages to."""
+        return self
+
+    def _actor_launch(self) -> None:
+        _Thread.start(self)
+
+    def _actor_wake(self) -> None:
+        """Make the thread notice that it has been asked to end."""
+        self.tell(None)
 
     def _run(self, hook: Callable[..., None], *arguments: Any) -> None:
         try:

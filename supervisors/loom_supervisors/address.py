@@ -1,25 +1,30 @@
 """A name that stays good while the actors behind it come and go."""
 
 import threading
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
+
+import pykka
 
 from loom_supervisors.actor import Actor
 
-A = TypeVar("A", bound=Actor)
+A = TypeVar("A", bound=Actor | pykka.ActorRef[Any])
 
 
 class Address(Generic[A]):
-    """Give one to a ChildSpec, and the supervisor points it at each new instance."""
+    """Give one to a ChildSpec, and the supervisor points it at each new instance.
+
+    For a plain pykka actor, it gives the `ActorRef`.
+    """
 
     def __init__(self) -> None:
-        self._actor: A | None = None
+        self._actor: Actor | None = None
         self._changed = threading.Condition()
 
     @property
     def current(self) -> A | None:
         """The living actor, if there is one at this moment."""
         actor = self._actor
-        return actor if actor is not None and actor.alive else None
+        return actor._actor_handle() if actor is not None and actor.alive else None
 
     def wait(self, timeout: float = 5) -> A:
         """The living actor, waiting through a restart. Raises TimeoutError if none comes."""
@@ -29,7 +34,7 @@ class Address(Generic[A]):
             raise TimeoutError(f"No actor came to this address within {timeout} s.")
         return actor
 
-    def bind(self, actor: A) -> None:
+    def bind(self, actor: Actor) -> None:
         """Point here at `actor`. A dead one is ignored: its successor may be here already."""
         with self._changed:
             if actor.exit is None:

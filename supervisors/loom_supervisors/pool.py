@@ -40,6 +40,7 @@ class Worker(Actor):
     To fail a job and live, return the exception. To leave at no cost to the budget, `finish`.
     """
 
+    _actor_hooks = (*Actor._actor_hooks, "work")
     pool: "Pool"
     _seat: int
     _job: _Job | None = None

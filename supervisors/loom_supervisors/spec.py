@@ -5,8 +5,11 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, get_args
 
+import pykka
+
 from loom_supervisors.actor import Actor
 from loom_supervisors.address import Address
+from loom_supervisors.pykka_child import check_start_function
 
 Restart = Literal["permanent", "transient", "temporary"]
 
@@ -29,7 +32,7 @@ class ChildSpec:
     """A recipe for a child. A bad one is refused here, before anything has started."""
 
     id: str
-    start: Callable[[], Actor]
+    start: Callable[[], Actor | pykka.ThreadingActor]
     """Makes a new actor that has not been started: a class, say, or a `functools.partial`."""
     _: KW_ONLY
     restart: Restart = "permanent"
@@ -50,6 +53,7 @@ class ChildSpec:
                 f"Child {self.id!r}: start must make an actor, not be one. "
                 "Pass the class, or `lambda: MyActor(...)`."
             )
+        check_start_function(self.start)
         if self.restart not in get_args(Restart):
             raise ValueError(
                 f"Child {self.id!r}: restart must be one of {get_args(Restart)}, "

@@ -10,6 +10,7 @@ from typing import Any, Literal, Self, TypeVar, cast, get_args
 from loom_supervisors.actor import Actor, log, settle, shielded
 from loom_supervisors.exits import Exit, RestartLimit, StartError, shortage
 from loom_supervisors.mailbox import Timer
+from loom_supervisors.pykka_child import as_actor
 from loom_supervisors.spec import ChildSpec
 
 T = TypeVar("T")
@@ -116,18 +117,21 @@ class Supervisor(Actor):
     def __exit__(self, *_: object) -> None:
         self.stop()
 
-    def start_child(self, spec: ChildSpec) -> Actor:
-        """Add a child at the end. It is forgotten if this supervisor is itself restarted."""
+    def start_child(self, spec: ChildSpec) -> Any:
+        """Add a child at the end, and return its Actor, or a pykka actor's `ActorRef`.
+
+        It is forgotten if this supervisor is itself restarted.
+        """
         _checked(spec)
-        return self._on_own_thread(lambda: self._add(spec))
+        return self._on_own_thread(lambda: self._add(spec))._actor_handle()
 
     def terminate_child(self, id: str) -> None:
         """Stop a child, and keep its spec unless it is temporary."""
         self._on_own_thread(lambda: self._terminate(self._find(id)))
 
-    def restart_child(self, id: str) -> Actor:
-        """Start a stopped child again. This costs no budget."""
-        return self._on_own_thread(lambda: self._start(self._find_stopped(id)))
+    def restart_child(self, id: str) -> Any:
+        """Start a stopped child again, and return it as `start_child` does. This costs no budget."""
+        return self._on_own_thread(lambda: self._start(self._find_stopped(id)))._actor_handle()
 
     def delete_child(self, id: str) -> None:
         """Forget a stopped child."""
@@ -226,11 +230,7 @@ class Supervisor(Actor):
         path = f"{self.name}/{child.spec.id}"
         child.started_at = self._clock()
         try:
-            actor = child.spec.start()
-            if not isinstance(actor, Actor):
-                raise TypeError(f"its start function returned {actor!r}, not an Actor")
-            if not hasattr(actor, "exit"):
-                raise TypeError(f"{type(actor).__name__}.__init__ must call super().__init__()")
+            actor = as_actor(child.spec.start())
         except BaseException as error:
             raise StartError(f"{path} failed to start ({error})") from error
         actor.name = path
