@@ -56,7 +56,7 @@ class _Call:
 
 
 class Actor:
-    """Subclass it and override the `on_*` hooks, which run one at a time on its own thread.
+    """The base of an actor. Override the `on_*` hooks, which run one at a time on its own thread.
 
     Whatever a hook raises, `SystemExit` included, crashes this actor and no other. An instance
     does nothing until `start`, and lives once: a supervisor restarts by making another.
@@ -191,9 +191,9 @@ class Actor:
         with self._actor_lock:
             if self._actor_stopping:
                 return
-            self._actor_last_wish, self._actor_stopping = Exit(reason, error), True
+            self._actor_requested_exit, self._actor_stopping = Exit(reason, error), True
         if self._actor_ref is None:
-            self._end(self._actor_last_wish)
+            self._end(self._actor_requested_exit)
         self._actor_wake()
 
     def stop(self, timeout: float | None = 5) -> Exit:
@@ -227,7 +227,7 @@ class Actor:
                 hook(*arguments)
             if self.exit is None and self._actor_stopping:
                 self.on_stop()
-                self._end(self._actor_last_wish)
+                self._end(self._actor_requested_exit)
         except BaseException as error:
             self._end(Exit("crashed", error))
 

@@ -11,7 +11,7 @@ A = TypeVar("A", bound=Actor | pykka.ActorRef[Any])
 
 
 class Address(Generic[A]):
-    """Give one to a ChildSpec, and the supervisor points it at each new instance.
+    """An address of a child. Give it to a ChildSpec, and it points at each new instance.
 
     For a plain pykka actor, it gives the `ActorRef`.
     """

@@ -14,7 +14,7 @@ class ChannelClosed(Exception):
 
 
 class Channel:
-    """One end. Any thread may send; one at a time may receive. It does not own the descriptor."""
+    """A channel's end, on a borrowed descriptor. Any thread may send; one at a time receives."""
 
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor

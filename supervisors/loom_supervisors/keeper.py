@@ -39,7 +39,7 @@ def main() -> None:
     if child == 0:
         os.close(lifeline)
         os.setpgid(0, 0)  # So that a script's `kill 0` does not reach the keeper.
-        _become(channel, sys.argv[3], sys.argv[4:])
+        _run_target(channel, sys.argv[3], sys.argv[4:])
         return
     os.close(channel)
     _report(lifeline, child)
@@ -56,7 +56,7 @@ def main() -> None:
     os._exit(0)
 
 
-def _become(channel: int, mode: str, target: list[str]) -> None:
+def _run_target(channel: int, mode: str, target: list[str]) -> None:
     os.set_inheritable(channel, False)
     if mode == "exec":
         os.dup2(channel, 0)

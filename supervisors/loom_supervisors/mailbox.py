@@ -23,7 +23,7 @@ class Timer:
 
 
 class Mailbox:
-    """Any thread may put. Only the actor's thread gets, so the heap needs no lock."""
+    """A queue that any thread may put to. Only the actor's gets, so the heap needs no lock."""
 
     def __init__(self) -> None:
         self._queue: queue.SimpleQueue[Any] = queue.SimpleQueue()

@@ -147,12 +147,12 @@ class Pool:
         if self._idle:
             self._assign(job, self._idle.pop())
             return
-        line = self._line(job)
-        line[job] = None
-        line.move_to_end(job, last=not first)
+        queue = self._queue_for(job)
+        queue[job] = None
+        queue.move_to_end(job, last=not first)
         self._grow(past_size=job.urgent)
 
-    def _line(self, job: _Job) -> OrderedDict[_Job, None]:
+    def _queue_for(self, job: _Job) -> OrderedDict[_Job, None]:
         return self._urgent if job.urgent else self._waiting
 
     def _grow(self, past_size: bool = False) -> None:
@@ -190,17 +190,17 @@ class Pool:
             self._release(worker)
             if worker._actor_stopping:
                 return True
-            self._seats.add(worker._seat)  # It lacks one if its forerunner crashed while retiring.
+            self._seats.add(worker._seat)  # It lacks one if its predecessor crashed while retiring.
             if len(self._seats) > self.size and not self._urgent:
-                self._unseat(worker)
-            elif line := self._urgent or self._waiting:
-                self._assign(line.popitem(last=False)[0], worker)
+                self._retire(worker)
+            elif queue := self._urgent or self._waiting:
+                self._assign(queue.popitem(last=False)[0], worker)
             else:
                 worker._idle_since = self._clock()
                 self._idle.append(worker)
             return True
 
-    def _unseat(self, worker: Worker) -> None:
+    def _retire(self, worker: Worker) -> None:
         self._seats.discard(worker._seat)
         worker.finish()
 
@@ -212,19 +212,19 @@ class Pool:
                 if left > 0:
                     return left
                 self._idle.remove(worker)
-                self._unseat(worker)
+                self._retire(worker)
             return self.idle_seconds
 
     def _abandon(self, job: _Job) -> None:
         with self._lock:
-            self._line(job).pop(job, None)
+            self._queue_for(job).pop(job, None)
             worker = job.worker if job.begun else None
             if worker:
                 job.worker = None  # Tells a worker that is just finishing not to take more.
         if worker:
             worker.kill("shutdown")
 
-    def _lost(self, worker: Worker, supervisor: "_PoolSupervisor") -> None:
+    def _worker_ended(self, worker: Worker, supervisor: "_PoolSupervisor") -> None:
         assert worker.exit
         with self._lock:
             job = self._release(worker)
@@ -246,8 +246,8 @@ class Pool:
         """Give up a seat that the system has no room for, and fail the job that it was for."""
         with self._lock:
             self._seats.discard(seat)
-            line = self._urgent or self._waiting
-            job = line.popitem()[0] if line else None
+            queue = self._urgent or self._waiting
+            job = queue.popitem()[0] if queue else None
             self._grow()
         if job:
             settle(job.future, Unavailable(cause))
@@ -284,7 +284,7 @@ class _PoolSupervisor(DynamicSupervisor):
         self.own(lambda: self._pool._close(self, self.exit))
 
     def on_stop(self) -> None:
-        error = self._actor_last_wish.error
+        error = self._actor_requested_exit.error
         self._pool._close(self, error.exit if isinstance(error, RestartLimit) else None)
         super().on_stop()
 
@@ -311,5 +311,5 @@ class _PoolSupervisor(DynamicSupervisor):
     def _new_worker(self, seat: int) -> Worker:
         worker = self._pool._make_worker()
         worker.pool, worker._seat = self._pool, seat
-        worker.own(lambda: self._pool._lost(worker, self))
+        worker.own(lambda: self._pool._worker_ended(worker, self))
         return worker

@@ -114,7 +114,7 @@ def send(pid: int, number: int) -> None:
         return
 
 
-def _families(chosen: "Callable[[_Process], bool]") -> list[_Process]:
+def _with_descendants(chosen: "Callable[[_Process], bool]") -> list[_Process]:
     """The chosen processes and all their descendants, parents first."""
     if sys.platform == "linux":
         pids = [int(name) for name in os.listdir("/proc") if name.isdigit()]
@@ -144,7 +144,7 @@ def _end(
     asked: set[tuple[int, float]] = set()
     while (waited := time.monotonic() - began) < GRACE_SECONDS + 2:
         try:
-            listed = _families(lambda process: process.identity in asked or chosen(process))
+            listed = _with_descendants(lambda process: process.identity in asked or chosen(process))
         except (OSError, MemoryError):  # No descriptor or memory is free just now.
             time.sleep(0.05)
             continue

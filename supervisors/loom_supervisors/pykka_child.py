@@ -89,7 +89,7 @@ class PykkaChild(Actor):
         try:
             self._actor._actor_loop_teardown()
         finally:
-            asked = self._actor_last_wish if self._actor_stopping else Exit("normal")
+            asked = self._actor_requested_exit if self._actor_stopping else Exit("normal")
             self._end(asked if self._failure is None else Exit("crashed", self._failure))
 
     def _handle_receive(self, message: Any) -> Any:

@@ -41,7 +41,7 @@ class ChildInfo:
 class _Child:
     spec: ChildSpec
     actor: Actor | None = None
-    """Set only once it is ready, so that no other thread meets a half-started actor."""
+    """The actor, set only once it is ready, so that no other thread meets a half-started one."""
     starting: bool = False
     restarting: bool = False
     retry: Timer | None = None
@@ -57,7 +57,7 @@ class _Child:
         return "restarting" if self.restarting else "starting" if self.starting else "stopped"
 
 
-def _checked(spec: ChildSpec) -> ChildSpec:
+def _require_spec(spec: ChildSpec) -> ChildSpec:
     if not isinstance(spec, ChildSpec):
         raise TypeError(f"Expected a ChildSpec, not {spec!r}. Write ChildSpec(id, start).")
     return spec
@@ -83,7 +83,7 @@ class Supervisor(Actor):
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         super().__init__()
-        specs = [_checked(spec) for spec in children]
+        specs = [_require_spec(spec) for spec in children]
         for id, count in Counter(spec.id for spec in specs).items():
             if count > 1:
                 raise ValueError(f"{count} children have the id {id!r}. Give each its own.")
@@ -122,7 +122,7 @@ class Supervisor(Actor):
 
         It is forgotten if this supervisor is itself restarted.
         """
-        _checked(spec)
+        _require_spec(spec)
         return self._on_own_thread(lambda: self._add(spec))._actor_handle()
 
     def terminate_child(self, id: str) -> None:
@@ -130,7 +130,7 @@ class Supervisor(Actor):
         self._on_own_thread(lambda: self._terminate(self._find(id)))
 
     def restart_child(self, id: str) -> Any:
-        """Start a stopped child again, and return it as `start_child` does. This costs no budget."""
+        """Start a stopped child again, at no cost to the budget. Returns as `start_child`."""
         return self._on_own_thread(lambda: self._start(self._find_stopped(id)))._actor_handle()
 
     def delete_child(self, id: str) -> None:
@@ -254,7 +254,7 @@ class Supervisor(Actor):
         return actor
 
     def _stop_together(self, children: Sequence[_Child]) -> None:
-        """Ask them all, then give each what is left of its own time."""
+        """Ask all these children to stop, then give each what is left of its own time."""
         began = time.monotonic()
         running = [(child, child.actor) for child in children if child.actor]
         for child in children:
@@ -317,7 +317,7 @@ class Supervisor(Actor):
                 child.failures = 0
             delay = backoff.delay(child.failures)
             child.failures += 1
-        elif not self._spend():
+        elif not self._spend_restart():
             assert child.last_exit
             self.finish("shutdown", RestartLimit(f"{self.name}/{child.spec.id}", child.last_exit))
             return
@@ -326,7 +326,7 @@ class Supervisor(Actor):
         else:
             child.retry = self.send_after(delay, lambda: self._restart(child))
 
-    def _spend(self) -> bool:
+    def _spend_restart(self) -> bool:
         now = self._clock()
         self._restart_times.append(now)
         while self._restart_times[0] <= now - self.max_seconds:
@@ -353,7 +353,7 @@ class Supervisor(Actor):
                 return
 
     def _log_giving_up(self) -> None:
-        """A root has no parent to report its end."""
+        """Log why a root supervisor ended, since it has no parent to report that."""
         if self._is_root and self.exit and (error := self.exit.error):
             bug = error if self.exit.abnormal else None
             log.error("%s gave up (%s)", self.name, self.exit, exc_info=bug)
