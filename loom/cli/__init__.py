@@ -3,56 +3,14 @@
 Only the one that is asked for is imported: an editor is waiting for `loom mcp`.
 """
 
-import argparse
 import io
 import os
 import sys
 from collections.abc import Sequence
-from importlib import import_module
-from typing import NoReturn
 
+from loom.cli.parser import COMMANDS as COMMANDS
+from loom.cli.parser import build_parser
 from loom.errors import SettingsError
-from loom.version import __version__
-
-COMMANDS = {
-    "install": "add Loom to an editor's config",
-    "doctor": "check the set-up, and say how to repair it",
-    "init": "write a commented .loom.toml",
-    "trust": "approve the project's settings that run code",
-    "mcp": "serve the tools to an MCP client",
-    "status": "show the running servers and their trees",
-    "dashboard": "show servers, changes and decisions in a browser",
-    "tools": "list the tools",
-    "call": "make one tool call",
-    "undo": "undo, redo or list the writes of the file tools",
-    "decisions": "read, draw, export and import the decision graph",
-    "servers": "add, import and test the other MCP servers that Loom supervises",
-    "completion": "print a shell's completion script",
-}
-
-
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: {message}. See `{self.prog} --help`.\n")
-
-
-def build_parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
-    """A parser that knows the options of the `wanted` subcommands."""
-    parser = _Parser(prog="loom", description="Coding tools for an assistant, supervised.")
-    parser.add_argument("--version", action="version", version=f"loom {__version__}")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
-    for name, summary in COMMANDS.items():
-        command = commands.add_parser(
-            name,
-            help=summary,
-            description=f"{summary[0].upper()}{summary[1:]}.",
-            allow_abbrev=False,
-        )
-        if name in wanted:
-            module = import_module(f"loom.cli.{name}")
-            module.configure(command)
-            command.set_defaults(run=module.run, parser=command)
-    return parser
 
 
 def _prepare_streams() -> None:

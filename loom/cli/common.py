@@ -4,10 +4,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from loom.api.server import Server
-
-
-def add_project(parser: ArgumentParser, help: str = "the project root (default: found)") -> None:
-    parser.add_argument("--project", metavar="DIR", help=help)
+from loom.cli.parser import add_project
 
 
 def add_server_options(parser: ArgumentParser) -> None:

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from typing import Any
 
-from loom.cli import build_parser
+from loom.cli.parser import build_parser
 
 _SCRIPTS = {
     "bash": """\
@@ -61,13 +61,11 @@ def _candidates(before: list[str], typed: str) -> Iterable[str]:
     awaited: argparse.Action | None = None
     for word in before:
         flags = {flag: action for action in parser._actions for flag in action.option_strings}
+        choices = _positional_choices(parser, len(given))
         if awaited or word.startswith("-"):
             awaited = flags[word] if word in flags and flags[word].nargs != 0 else None
-        elif isinstance(commands := _positional(parser, len(given)), dict) and word in commands:
-            if isinstance(commands[word], ArgumentParser):
-                parser, given = commands[word], []
-            else:
-                given.append(word)
+        elif isinstance(choices, dict) and isinstance(choices.get(word), ArgumentParser):
+            parser, given = choices[word], []
         else:
             given.append(word)
     if awaited:
@@ -79,17 +77,17 @@ def _candidates(before: list[str], typed: str) -> Iterable[str]:
         return _call_words(given, typed)
     if before[:1] == ["undo"] and not given:
         return "redo", "list"
-    return _positional(parser, len(given)) or []
+    return _positional_choices(parser, len(given)) or []
 
 
-def _positional(parser: ArgumentParser, number: int) -> Any:
+def _positional_choices(parser: ArgumentParser, number: int) -> Any:
     """The choices of a positional argument, if it has any."""
     positionals = [action for action in parser._actions if not action.option_strings]
     return positionals[number].choices if number < len(positionals) else None
 
 
 def _call_words(given: list[str], typed: str) -> Iterable[str]:
-    """The built-in tools alone: a key press must not run a project's modules or servers."""
+    """Complete the built-in tools only: a key press must not run a project's code."""
     from loom.app.surfaces import surface
 
     tools = {spec.name: spec.listing["inputSchema"]["properties"] for spec in surface("full")}

@@ -22,17 +22,17 @@ class ConfigFile:
     def __init__(self, path: Path, empty: str = "") -> None:
         self.path = path
         self._old = self._read()
-        with _explained():
+        with _as_settings_error():
             text, self._encoding = decode_file(self._old, str(path))
         self._text = text if text.strip() else empty or text
 
     def data(self) -> Any:
-        with _explained():
+        with _as_settings_error():
             return operations.get(self._text, str(self.path), "")
 
     def edit(self, op: str, selector: str, value: Any = operations.MISSING) -> None:
-        """One of the `doc.*` operations."""
-        with _explained():
+        """Apply one of the `doc.*` operations."""
+        with _as_settings_error():
             self._text = operations.apply(self._text, str(self.path), op, selector, value=value)
 
     def diff(self) -> str:
@@ -77,7 +77,7 @@ def _locked(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _as_settings_error() -> Iterator[None]:
     try:
         yield
     except ToolError as error:

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
-from loom.cli.common import add_project
+from loom.cli.parser import add_project
 
 
 def configure(parser: ArgumentParser) -> None:

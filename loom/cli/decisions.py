@@ -2,12 +2,14 @@
 
 import os
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from pathlib import Path
 from typing import get_args
 
+from loom.cli.parser import add_project
 from loom.cli.saving import replace_whole
+from loom.cli.terminal import read_input
 from loom.errors import SettingsError
 from loom.project.settings.deny import deny_regex
 from loom.project.settings.load import load
@@ -22,26 +24,25 @@ _Action = Callable[[Namespace, Workspace, bool], str]
 
 
 def configure(parser: ArgumentParser) -> None:
-    project = "the project root (default: found)"
-    parser.add_argument("--project", metavar="DIR", help=project)
+    add_project(parser)
     parser.set_defaults(action=_list, type=None, limit=50)
     actions = parser.add_subparsers(metavar="ACTION")
 
     def add(name: str, action: _Action, summary: str) -> ArgumentParser:
         command = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        command.add_argument("--project", dest="inner_project", metavar="DIR", help=project)
+        add_project(command, default=SUPPRESS)
         command.set_defaults(action=action)
         return command
 
     command = add("list", _list, "the newest nodes, one a line (the default)")
     command.add_argument("--type", choices=get_args(NodeType))
-    command.add_argument("--limit", type=_count, default=50, metavar="N", help="default: 50")
+    command.add_argument("--limit", type=_limit, default=50, metavar="N", help="default: 50")
     command = add("show", _show, "one node, with its links")
     command.add_argument("id", metavar="ID")
     command.add_argument("--history", action="store_true", help="the whole story of its goal")
     command = add("search", _search, "ranked search of titles and descriptions")
     command.add_argument("words", metavar="WORD", nargs="+")
-    command.add_argument("--limit", type=_count, default=10, metavar="N", help="default: 10")
+    command.add_argument("--limit", type=_limit, default=10, metavar="N", help="default: 10")
     command = add("graph", _graph, "a diagram of everything, or of one node's goal")
     command.add_argument("id", metavar="ID", nargs="?")
     command.add_argument("--format", choices=("mermaid", "dot"), default="mermaid")
@@ -65,8 +66,7 @@ def open_project(root: Path) -> tuple[Workspace, bool]:
 
 
 def run(options: Namespace) -> int:
-    root = require_root(getattr(options, "inner_project", None) or options.project)
-    workspace, read_only = open_project(root)
+    workspace, read_only = open_project(require_root(options.project))
     try:
         text = options.action(options, workspace, read_only)
     except ToolError as error:
@@ -113,13 +113,13 @@ def _export(options: Namespace, workspace: Workspace, read_only: bool) -> str:
     held = []
     if name != "-" and not options.force and os.path.isfile(path):
         try:
-            held = exchange.load(_read(name), name)
+            held = exchange.load(read_input(name), name)
         except ToolError as error:
             raise ToolError(f"{error.message} Or pass --force to replace it.", error.kind) from None
     with reading(workspace, read_only=read_only) as graph:
         if unseen := exchange.news(graph, held):
             raise ToolError(
-                f"{name} has news of {_nodes(len(unseen))}, which this export would lose. "
+                f"{name} has news of {_node_count(len(unseen))}, which this export would lose. "
                 f"Run `loom decisions import {name}` first, or pass --force.",
                 "stale",
             )
@@ -129,7 +129,7 @@ def _export(options: Namespace, workspace: Workspace, read_only: bool) -> str:
         return ""
     with os_errors(name):
         _save(path, exchange.dump(nodes))
-    return f"Wrote {_nodes(len(nodes))} to {name}."
+    return f"Wrote {_node_count(len(nodes))} to {name}."
 
 
 def _import(options: Namespace, workspace: Workspace, read_only: bool) -> str:
@@ -137,32 +137,27 @@ def _import(options: Namespace, workspace: Workspace, read_only: bool) -> str:
         raise ToolError(
             "Loom is read-only here. Turn off read_only or LOOM_READ_ONLY to import.", "read_only"
         )
-    nodes = exchange.load(_read(options.file), "stdin" if options.file == "-" else options.file)
+    nodes = exchange.load(
+        read_input(options.file), "stdin" if options.file == "-" else options.file
+    )
     with writing(workspace) as graph:
         added, updated = exchange.merge(graph, nodes)
     return f"{added:,} added, {updated:,} updated, {len(nodes) - added - updated:,} already known."
 
 
-def _read(name: str) -> bytes:
-    try:
-        return sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
-    except OSError as error:
-        raise SettingsError(f"{name} cannot be read: {error.strerror}. Check the path.") from error
-
-
 def _save(path: Path, data: bytes) -> None:
-    """A write that fails leaves the old export whole."""
+    """Write an export. A write that fails leaves the old export whole."""
     if path.exists() and not path.is_file():  # a pipe or a device
         path.write_bytes(data)
     else:
         replace_whole(path, data)
 
 
-def _nodes(count: int) -> str:
+def _node_count(count: int) -> str:
     return f"{count:,} node{'s' * (count != 1)}"
 
 
-def _count(text: str) -> int:
+def _limit(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise ArgumentTypeError(f"must be a whole number from 1, not {text!r}")
     return min(int(text), 1 << 31)

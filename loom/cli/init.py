@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from loom.cli.common import add_project
+from loom.cli.parser import add_project
 from loom.errors import SettingsError
 
 TEMPLATE = """\

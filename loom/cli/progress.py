@@ -5,6 +5,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from loom.cli.terminal import printable
+
 _QUIET_SECONDS = 0.5
 """Work that ends sooner shows nothing, and does not pay for importing rich."""
 
@@ -33,8 +35,3 @@ def working(label: str) -> Iterator[Callable[[str], None]]:
         done.set()
         if thread.is_alive():
             thread.join()
-
-
-def printable(text: str) -> str:
-    """A path or an error must not be able to drive the terminal."""
-    return "".join(each if each.isprintable() else "?" for each in text)

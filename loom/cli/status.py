@@ -5,8 +5,8 @@ import time
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING, Any
 
-from loom.cli.common import add_project
-from loom.cli.progress import printable
+from loom.cli.parser import add_project
+from loom.cli.terminal import printable
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -34,7 +34,7 @@ def run(options: Namespace) -> int:
 
     root = options.project and str(require_root(options.project))
 
-    def look() -> list[Node]:
+    def find_servers() -> list[Node]:
         # One that does not answer names no root, and may be this project's.
         return [server for server in servers() if not root or server.get("root", root) == root]
 
@@ -42,20 +42,20 @@ def run(options: Namespace) -> int:
     if not console.is_terminal:
         console.width = 200
     if options.json:
-        print(json.dumps(look(), indent=None if options.watch else 2), flush=True)
+        print(json.dumps(find_servers(), indent=None if options.watch else 2), flush=True)
         while options.watch:
             time.sleep(_REFRESH_SECONDS)
-            print(json.dumps(look()), flush=True)
+            print(json.dumps(find_servers()), flush=True)
     elif options.watch and console.is_terminal:
-        with Live(_draw(look()), console=console, screen=True, auto_refresh=False) as live:
+        with Live(_draw(find_servers()), console=console, screen=True, auto_refresh=False) as live:
             while True:
                 time.sleep(_REFRESH_SECONDS)
-                live.update(_draw(look()), refresh=True)
+                live.update(_draw(find_servers()), refresh=True)
     else:
-        console.print(_draw(look()))
+        console.print(_draw(find_servers()))
         while options.watch:
             time.sleep(1)
-            console.print(_draw(look()))
+            console.print(_draw(find_servers()))
     return 0
 
 
@@ -96,13 +96,14 @@ def _facts(server: Node) -> str:
         f"{server['name']} {server['version']} on {server['transport']}",
         *dict.fromkeys(call["client"] for call in server["calls"] if call["client"]),
         f"up {minutes // 60} h {minutes % 60} min" if minutes >= 60 else f"up {minutes} min",
-        *["read-only"] * server["read_only"],
     ]
+    if server["read_only"]:
+        facts.append("read-only")
     return printable("  " + ", ".join(facts))
 
 
-def _rows(node: Node, own: str, below: str) -> list[list[str]]:
-    """A tool's workers share its row, as their pids."""
+def _rows(node: Node, prefix: str, indent: str) -> list[list[str]]:
+    """The table rows of a node and all below it. A tool's workers show as pids in its row."""
     is_tool = "calls" in node and "children" in node
     children = node.get("children", [])
     state, pids = node["state"], [node.get("pid")]
@@ -113,18 +114,12 @@ def _rows(node: Node, own: str, below: str) -> list[list[str]]:
         state = "connecting"
     restarts = max(node.get("restarts", 0), node.get("worker_restarts", 0))
     figures = [restarts, node.get("calls"), node.get("p50_ms"), node.get("p99_ms")]
+    numbers = [" ".join(str(pid) for pid in pids if pid), *(str(each or "") for each in figures)]
     crash = node.get("last_restart") or node.get("last_exit") or ""
-    name = printable(own + node["id"])
-    rows = [
-        [
-            name,
-            state,
-            " ".join(str(p) for p in pids if p),
-            *(str(f or "") for f in figures),
-            crash[:200],
-        ]
-    ]
+    rows = [[printable(prefix + node["id"]), state, *numbers, crash[:200]]]
     for child in [] if is_tool else children:
         last = child is children[-1]
-        rows += _rows(child, below + ("└─ " if last else "├─ "), below + ("   " if last else "│  "))
+        rows += _rows(
+            child, indent + ("└─ " if last else "├─ "), indent + ("   " if last else "│  ")
+        )
     return rows

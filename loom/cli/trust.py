@@ -4,7 +4,7 @@ import json
 import sys
 from argparse import ArgumentParser, Namespace
 
-from loom.cli.common import add_project
+from loom.cli.parser import add_project
 from loom.errors import SettingsError
 
 _EFFECTS = {

@@ -4,7 +4,7 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from loom.cli import call
-from loom.cli.common import add_project
+from loom.cli.parser import add_project
 from loom.errors import SettingsError
 
 _ACTIONS = ("undo", "redo", "list")

@@ -10,7 +10,7 @@ from starlette.routing import Mount, Route, Router
 from starlette.types import ASGIApp
 
 from loom.dashboard import records
-from loom.dashboard.entry import ADVICE, Door, Keys, with_policy
+from loom.dashboard.access import ADVICE, DashboardGuard, Keys, with_security_headers
 from loom.dashboard.projects import Projects
 from loom.errors import SettingsError
 from loom.transports.http.guards import refusal
@@ -32,9 +32,9 @@ def application(projects: Projects, keys: Keys) -> ASGIApp:
                 workspace = projects.workspace(request.path_params["project"])
                 return _json(read(workspace, request.query_params.get(parameter, "")))
             except ToolError as error:
-                return _json(_said(error.message), 404 if error.kind == "not_found" else 503)
+                return _json(_error_body(error.message), 404 if error.kind == "not_found" else 503)
             except SettingsError as error:  # With its deny rules unknown, a project shows nothing.
-                return _json(_said(str(error)), 503)
+                return _json(_error_body(str(error)), 503)
 
         return Route(f"/{{project}}/{read.__name__}", answer)
 
@@ -53,9 +53,9 @@ def application(projects: Projects, keys: Keys) -> ASGIApp:
     routes = [
         *(_file(path) for path in _STATIC.iterdir() if path.suffix in _TYPES),
         Route("/token", redeem),
-        Mount("/api", Door(Router(api), keys.token)),
+        Mount("/api", DashboardGuard(Router(api), keys.token)),
     ]
-    return with_policy(Door(Router(routes), None))
+    return with_security_headers(DashboardGuard(Router(routes), None))
 
 
 def _file(path: Path) -> Route:
@@ -64,12 +64,12 @@ def _file(path: Path) -> Route:
     return Route(f"/{name}", lambda _: Response(content, media_type=kind))
 
 
-def _said(message: str) -> records.Data:
+def _error_body(message: str) -> records.Data:
     return {"error": {"message": message}}
 
 
 def _json(data: records.Data | None, status: int = 200) -> Response:
-    """In ASCII, which can also spell a file name that is not UTF-8."""
+    """A JSON response in ASCII, which can also spell a file name that is not UTF-8."""
     if data is None:
         return Response(status_code=204)
     return Response(json.dumps(data), status, media_type="application/json")

@@ -19,34 +19,34 @@ from loom_tools.undo.timeline import SUBJECT, history_of
 
 Data = dict[str, Any]
 
-_FILES = 100
-_WAIT = 2.0
+_MOST_FILES = 100
+_LOCK_SECONDS = 2.0
 
 
-def changes(workspace: Workspace, held: str) -> Data | None:
+def changes(workspace: Workspace, page_version: str) -> Data | None:
     rules = user_file(), workspace.root / PROJECT_FILE, workspace.root / LOCAL_FILE
     with os_errors(SUBJECT):
         current = str(hash((*map(version, rules), *history_of(workspace).changes())))
-    if current == held:
+    if current == page_version:
         return None
     rows = [
-        change._asdict() | {"files": change.files[:_FILES], "count": len(change.files)}
+        change._asdict() | {"files": change.files[:_MOST_FILES], "count": len(change.files)}
         for change in list_changes(workspace)
     ]
     return {"version": current, "changes": rows}
 
 
 def change(workspace: Workspace, id: str) -> Data:
-    return {"files": [file._asdict() for file in islice(diff_change(workspace, id), _FILES)]}
+    return {"files": [file._asdict() for file in islice(diff_change(workspace, id), _MOST_FILES)]}
 
 
-def decisions(workspace: Workspace, held: str) -> Data | None:
-    """Oldest first, with only what the picture needs."""
+def decisions(workspace: Workspace, page_version: str) -> Data | None:
+    """The graph's nodes, oldest first, with only what the picture needs."""
     place = existing(workspace)
     current = str(version(place.database) or os.urandom(8).hex()) if place else "none"
-    if current == held:
+    if current == page_version:
         return None
-    with reading(workspace, read_only=True, wait=_WAIT) as graph:
+    with reading(workspace, read_only=True, wait=_LOCK_SECONDS) as graph:
         nodes = [
             {
                 "id": node.id,
@@ -63,7 +63,7 @@ def decisions(workspace: Workspace, held: str) -> Data | None:
 
 
 def decision(workspace: Workspace, id: str) -> Data:
-    with reading(workspace, read_only=True, wait=_WAIT) as graph:
+    with reading(workspace, read_only=True, wait=_LOCK_SECONDS) as graph:
         node = graph.get(id)
         changed = graph.changed(node)
         files = [
@@ -75,6 +75,6 @@ def decision(workspace: Workspace, id: str) -> Data:
 
 
 def search(workspace: Workspace, text: str) -> Data:
-    """Best first."""
-    with reading(workspace, read_only=True, wait=_WAIT) as graph:
+    """The IDs of the nodes that match, best first."""
+    with reading(workspace, read_only=True, wait=_LOCK_SECONDS) as graph:
         return {"ids": [node.id for node in graph.search(text, -1)] if text.strip() else []}

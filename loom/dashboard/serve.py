@@ -8,8 +8,8 @@ import webbrowser
 
 import uvicorn
 
+from loom.dashboard.access import Keys
 from loom.dashboard.app import application
-from loom.dashboard.entry import Keys
 from loom.dashboard.projects import Projects
 from loom.errors import SettingsError
 

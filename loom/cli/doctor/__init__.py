@@ -9,10 +9,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from loom.cli.common import add_project
 from loom.cli.doctor import editors, local, server, upstreams
 from loom.cli.doctor.findings import Finding, failure, ok, skipped
-from loom.cli.progress import printable, working
+from loom.cli.parser import add_project
+from loom.cli.progress import working
+from loom.cli.terminal import printable
 from loom.errors import SettingsError
 from loom.project.settings.load import load
 from loom.project.settings.places import find_root
@@ -41,7 +42,7 @@ def run(options: Namespace) -> int:
 
 
 def _checks(project: str | None) -> Iterator[tuple[str, Callable[[], Iterable[Finding]]]]:
-    """A failure stops only the checks that depend on it."""
+    """Each topic and its check. A failure stops only the checks that depend on it."""
     root, repair = None, "This folder is not a project. Go to one, or pass --project DIR."
     try:
         root = find_root(project)

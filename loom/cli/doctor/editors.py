@@ -8,45 +8,45 @@ from pathlib import Path
 from loom.cli.doctor.findings import Finding, failure, ok, warning
 from loom.cli.install import launcher
 from loom.cli.install.clients import CLIENTS, Client
-from loom.cli.install.config import Config, Entry
+from loom.cli.install.config import ClientConfig, LoomEntry
 from loom.errors import SettingsError
 
 
 def check(root: Path | None, *, over_http: bool) -> list[Finding]:
-    found = [each for client in CLIENTS.values() for each in _of(client, root, over_http)]
-    here = ", ".join(name for name, client in CLIENTS.items() if client.is_here(root))
+    found = [each for client in CLIENTS.values() for each in _check_client(client, root, over_http)]
+    here = ", ".join(name for name, client in CLIENTS.items() if client.is_installed(root))
     advice = "Run `loom install CLIENT`." + (f" Found: {here}." if here else "")
     return found or [warning(f"No editor starts Loom. {advice}")]
 
 
-def _of(client: Client, root: Path | None, over_http: bool) -> Iterator[Finding]:
+def _check_client(client: Client, root: Path | None, over_http: bool) -> Iterator[Finding]:
     for scope in client.scopes(root):
         path = client.file(scope, root)
         try:
-            config = Config(client, path)
+            config = ClientConfig(client, path)
         except SettingsError as error:
             yield failure(f"{client.name}: {error}")
             continue
-        for name, entry in config.looms().items():
+        for name, entry in config.loom_entries().items():
             fields, where = config.servers[name], f"{client.name}: {name} in {path}"
             if fields.get("disabled") is True or fields.get("enabled") is False:
                 faults = [warning(f"It is switched off. Switch it on in {client.name}.")]
             else:
                 faults = [
-                    *_command(client, entry, root, scope, name),
-                    *_project(client, entry, root, launcher.command(client, scope, name)),
+                    *_check_command(client, entry, root, scope, name),
+                    *_check_project(client, entry, root, launcher.command(client, scope, name)),
                 ]
                 if over_http and (scope == "project" or _may_serve(client, entry, root)):
                     faults.append(failure('It needs stdio. Set `transport = "stdio"` under [mcp].'))
             yield from [f._replace(text=f"{where}. {f.text}") for f in faults] or [ok(where)]
 
 
-def _command(
-    client: Client, entry: Entry, root: Path | None, scope: str, name: str
+def _check_command(
+    client: Client, entry: LoomEntry, root: Path | None, scope: str, name: str
 ) -> Iterator[Finding]:
     written, shared = entry.launcher[0], scope == "project"
     again = launcher.command(client, scope, name)
-    if (command := _filled(written, client, root)) is None:
+    if (command := _expand_workspace(written, client, root)) is None:
         return
     repair = "Correct the command." if entry.is_wrapped else f"Run `{again}`."
     if "/" in command:
@@ -63,27 +63,29 @@ def _command(
             yield failure(f"`{command}` is not on PATH. {repair}")
 
 
-def _project(client: Client, entry: Entry, root: Path | None, again: str) -> Iterator[Finding]:
+def _check_project(
+    client: Client, entry: LoomEntry, root: Path | None, again: str
+) -> Iterator[Finding]:
     pin = f"Run `{again} --project DIR`."
     if not entry.project:
         if client.pins != "never":
             yield (failure if client.pins == "always" else warning)(f"It names no project. {pin}")
-    elif project := _filled(entry.project, client, root):
+    elif project := _expand_workspace(entry.project, client, root):
         folder = os.path.join(root or "/", os.path.expanduser(project))
         if not os.path.isdir(folder):
             repair = "Correct it, or take it out." if client.pins == "never" else pin
             yield failure(f"Its project, {entry.project}, is not a folder. {repair}")
 
 
-def _may_serve(client: Client, entry: Entry, root: Path | None) -> bool:
+def _may_serve(client: Client, entry: LoomEntry, root: Path | None) -> bool:
     if not entry.project:
         return True
-    project = _filled(entry.project, client, root)
+    project = _expand_workspace(entry.project, client, root)
     return project is not None and Path(os.path.realpath(os.path.expanduser(project))) == root
 
 
-def _filled(text: str, client: Client, root: Path | None) -> str | None:
-    """None, if it holds a variable that only the client can fill in."""
+def _expand_workspace(text: str, client: Client, root: Path | None) -> str | None:
+    """The text with the root filled in, or None if it has a variable that only the client knows."""
     if client.workspace and root:
         text = text.replace(client.workspace, str(root))
     return None if "${" in text or "{env:" in text else text

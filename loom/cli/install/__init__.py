@@ -4,11 +4,11 @@ import re
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from loom.cli.common import add_project
 from loom.cli.install import launcher
 from loom.cli.install.clients import CLIENTS, SCOPES, Client
-from loom.cli.install.config import Config, Entry, alone
-from loom.cli.servers.showing import say, warn
+from loom.cli.install.config import ClientConfig, LoomEntry, config_with_only
+from loom.cli.parser import add_project
+from loom.cli.terminal import say, warn
 from loom.errors import SettingsError
 from loom.project.settings.places import find_root, require_root
 
@@ -45,20 +45,20 @@ def run(options: Namespace) -> int:
     scope = options.scope or client.scope
     path = client.file(scope, root)
     if options.remove:
-        _remove(options, Config(client, path), root)
+        _remove(options, ClientConfig(client, path), root)
     elif options.print:
         entry, notes = _entry(options, client, root if scope == "project" else None, None)
-        print(alone(client, path, options.name, entry), end="")
+        print(config_with_only(client, path, options.name, entry), end="")
         for note in f"This goes in {path}.", *notes:
             warn(note)
     else:
-        _add(options, Config(client, path), root if scope == "project" else None)
+        _add(options, ClientConfig(client, path), root if scope == "project" else None)
     return 0
 
 
-def _add(options: Namespace, config: Config, shared_in: Path | None) -> None:
+def _add(options: Namespace, config: ClientConfig, shared_in: Path | None) -> None:
     client, name, path = config.client, options.name, config.file.path
-    old = config.looms().get(name)
+    old = config.loom_entries().get(name)
     if name in config.servers and not old:
         raise SettingsError(
             f"{path} has a server {name} that does not run `loom mcp`. "
@@ -68,7 +68,7 @@ def _add(options: Namespace, config: Config, shared_in: Path | None) -> None:
     config.put(name, entry)
     if diff := config.diff():
         config.file.save(0o644 if shared_in else 0o600)
-        _show(diff)
+        say(*diff.splitlines())
         say(f"{'Updated' if old else 'Added'} {name} in {path}. Restart {client.name} to connect.")
         if approval := client.approval.get("project" if shared_in else "user"):
             say(approval)
@@ -81,10 +81,10 @@ def _add(options: Namespace, config: Config, shared_in: Path | None) -> None:
 
 
 def _entry(
-    options: Namespace, client: Client, shared_in: Path | None, old: Entry | None
-) -> tuple[Entry, list[str]]:
-    """With what the user must be told of it. `shared_in` is the root, for a project's file."""
-    entry, notes = old or Entry([], [], {}), []
+    options: Namespace, client: Client, shared_in: Path | None, old: LoomEntry | None
+) -> tuple[LoomEntry, list[str]]:
+    """The entry to write, and notes for the user. `shared_in` is the root, for a project's file."""
+    entry, notes = old or LoomEntry([], [], {}), []
     if not entry.is_wrapped:
         words, caveat = (
             launcher.shared(client, shared_in, options.name) if shared_in else launcher.personal()
@@ -110,43 +110,40 @@ def _entry(
     return entry, notes
 
 
-def _remove(options: Namespace, config: Config, root: Path | None) -> None:
+def _remove(options: Namespace, config: ClientConfig, root: Path | None) -> None:
     client, name, path = config.client, options.name, config.file.path
-    if name in config.looms():
+    if name in config.loom_entries():
         config.remove(name)
         diff = config.diff()
         if not options.print:
             config.file.save()
-        _show(diff)
+        say(*diff.splitlines())
         say("Nothing was written." if options.print else f"Removed {name} from {path}.")
     elif name in config.servers:
         raise SettingsError(f"{name} in {path} does not run `loom mcp`. Take it out by hand.")
     else:
         say(f"There is no {name} in {path}. Nothing changed.")
-        if held := _held(client, root):
+        if held := _installed(client, root):
             say(f"{client.name} has: {', '.join(held)}. Choose with --scope and --name.")
 
 
 def _list(root: Path | None) -> None:
-    found = [name for name, client in CLIENTS.items() if client.is_here(root)]
+    found = [name for name, client in CLIENTS.items() if client.is_installed(root)]
     for name in found:
-        say(f"{name:15} {', '.join(_held(CLIENTS[name], root)) or 'Loom is not installed'}")
+        say(f"{name:15} {', '.join(_installed(CLIENTS[name], root)) or 'Loom is not installed'}")
     if others := [name for name in CLIENTS if name not in found]:
         say(f"{'Not found' if found else 'No client was found. Known'}: {', '.join(others)}.")
     say("Add Loom to one with `loom install CLIENT`.")
 
 
-def _held(client: Client, root: Path | None) -> list[str]:
+def _installed(client: Client, root: Path | None) -> list[str]:
     held = []
     for scope in client.scopes(root):
         path = client.file(scope, root)
         try:
-            held += [f"{name} in {path} ({scope})" for name in Config(client, path).looms()]
+            held += [
+                f"{name} in {path} ({scope})" for name in ClientConfig(client, path).loom_entries()
+            ]
         except SettingsError:
             held.append(f"{path} is unreadable (see `loom doctor`)")
     return held
-
-
-def _show(diff: str) -> None:
-    for line in diff.splitlines():
-        say(line)

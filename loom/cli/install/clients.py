@@ -19,24 +19,24 @@ SCOPES = ("project", "user")
 class Client:
     name: str
     user: tuple[str, ...]
-    """The first of these files that exists, else the first. `{VARIABLE:default}` and `{apps}`,
-    the desktop's folder for settings, may start one."""
+    """The user's config: the first of these that exists, else the first. A path may start with
+    `{VARIABLE:default}`, or with `{apps}`, the desktop's folder for settings."""
     project: tuple[str, ...] = ()
     """The same, under the project root."""
     scope: str = "project"
-    """The default."""
+    """The default scope."""
     program: str | None = None
     section: str = "mcpServers"
     fixed: Mapping[str, str] = field(default_factory=dict)
-    one_list: bool = False
+    args_in_command: bool = False
     """Whether `command` holds the arguments too."""
     env: str = "env"
     workspace: str | None = None
-    """Its variable for the open folder."""
+    """The client's variable for the open folder."""
     pins: Literal["never", "on request", "always"] = "never"
-    """One that starts servers outside the project, and has no such variable, must be told."""
+    """When to write the project's path. A client that starts servers elsewhere needs it."""
     approval: Mapping[str, str] = field(default_factory=dict)
-    """What it wants before it starts a server, by scope."""
+    """What the client wants before it starts a server, by scope."""
 
     def scopes(self, root: Path | None) -> tuple[str, ...]:
         return SCOPES if root and self.project else ("user",)
@@ -54,7 +54,7 @@ class Client:
             paths = [root / each for each in self.project]
         return next(filter(os.path.exists, paths), paths[0])
 
-    def is_here(self, root: Path | None) -> bool:
+    def is_installed(self, root: Path | None) -> bool:
         files = [self.file(scope, root) for scope in self.scopes(root)]
         folders = [file.parent for file in files if file.parent not in (root, Path.home())]
         on_path = self.program and shutil.which(self.program)
@@ -136,7 +136,7 @@ CLIENTS = {
             program="opencode",
             section="mcp",
             fixed={"type": "local"},
-            one_list=True,
+            args_in_command=True,
             env="environment",
         ),
         Client(

@@ -17,7 +17,7 @@ _NAMES_LOOM = re.compile(r"(^|/)loom(-mcp-server([@=].*)?)?$")
 Fields = dict[str, Any]
 
 
-class Entry(NamedTuple):
+class LoomEntry(NamedTuple):
     """A server that runs `loom mcp`."""
 
     launcher: list[str]
@@ -26,7 +26,7 @@ class Entry(NamedTuple):
     env: Fields
 
     @classmethod
-    def of(cls, client: Client, fields: Any) -> "Entry | None":
+    def of(cls, client: Client, fields: Any) -> "LoomEntry | None":
         words = _words(fields)
         for at in range(1, len(words)):
             if words[at] == "mcp" and _NAMES_LOOM.search(words[at - 1]):
@@ -45,21 +45,23 @@ class Entry(NamedTuple):
         """Whether the user starts it through something else, such as `uv run`."""
         return len(self.launcher) > 1 and not re.fullmatch(r"-\w*m", self.launcher[1])
 
-    def serving(self, project: str) -> "Entry":
+    def serving(self, project: str) -> "LoomEntry":
         flags = [
             flag
             for before, flag in zip(["", *self.flags], self.flags, strict=False)
             if "--project" not in (before, flag.partition("=")[0])
         ]
-        return Entry(self.launcher, flags, self.env | {ROOT_VARIABLE: project})
+        return LoomEntry(self.launcher, flags, self.env | {ROOT_VARIABLE: project})
 
     def fields(self, client: Client) -> Fields:
         command, *args = words = [*self.launcher, "mcp", *self.flags]
-        line: Fields = {"command": words} if client.one_list else {"command": command, "args": args}
+        line: Fields = (
+            {"command": words} if client.args_in_command else {"command": command, "args": args}
+        )
         return {**client.fixed, **line, **({client.env: self.env} if self.env else {})}
 
 
-class Config:
+class ClientConfig:
     def __init__(self, client: Client, path: Path) -> None:
         self.client, self.file = client, ConfigFile(path, _empty(path))
         data = self.file.data()
@@ -71,12 +73,12 @@ class Config:
             )
         self.servers: Fields = section or {}
 
-    def looms(self) -> dict[str, Entry]:
-        entries = {name: Entry.of(self.client, each) for name, each in self.servers.items()}
+    def loom_entries(self) -> dict[str, LoomEntry]:
+        entries = {name: LoomEntry.of(self.client, each) for name, each in self.servers.items()}
         return {name: entry for name, entry in entries.items() if entry}
 
-    def put(self, name: str, entry: Entry) -> None:
-        """Whatever else the entry holds stays."""
+    def put(self, name: str, entry: LoomEntry) -> None:
+        """Write the entry, and keep any other fields that it has."""
         self.file.edit("merge", self.client.section, {name: entry.fields(self.client)})
 
     def remove(self, name: str) -> None:
@@ -85,7 +87,7 @@ class Config:
             self.file.edit("delete", self.client.section)  # Or a bare header would appear.
 
     def diff(self) -> str:
-        """The lines around a change may hold other servers' secrets."""
+        """The unsaved change, masked: the lines around it may hold other servers' secrets."""
         texts = [
             {
                 "args": [*_words(each), str(each.get("url", ""))],
@@ -98,7 +100,7 @@ class Config:
         return secrets.hidden(self.file.diff(), texts)
 
 
-def alone(client: Client, path: Path, name: str, entry: Entry) -> str:
+def config_with_only(client: Client, path: Path, name: str, entry: LoomEntry) -> str:
     """The text of a config that holds nothing else."""
     value = {name: entry.fields(client)}
     return operations.apply(_empty(path), str(path), "merge", client.section, value=value)

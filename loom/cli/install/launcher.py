@@ -19,7 +19,7 @@ class Launcher(NamedTuple):
 
 
 def personal() -> Launcher:
-    """A full path, because desktop apps have a bare PATH. A link on it outlasts an upgrade."""
+    """Loom's full path, as desktop apps have a bare PATH. A link is kept: it outlasts upgrades."""
     for path in sys.argv[0], os.path.join(sysconfig.get_path("scripts"), "loom"):
         if os.path.basename(path) == "loom" and os.access(path, os.X_OK):
             return Launcher([os.path.abspath(path)])
@@ -27,7 +27,7 @@ def personal() -> Launcher:
 
 
 def shared(client: Client, root: Path, name: str) -> Launcher:
-    """For a file that a team may commit: a bare name, or else a path within the project."""
+    """The launcher for a file that a team may commit: a bare name, or a path in the project."""
     program, *rest = personal().words
     if _is_this_one(at_login := on_login_path("loom"), program):
         return Launcher(["loom"])

@@ -4,11 +4,11 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Callable
 from typing import Any
 
-from loom.cli import _Parser
-from loom.cli.servers import asking, editing, showing
-from loom.cli.servers.known import SCOPES, Known
+from loom.cli.parser import Parser, add_project
+from loom.cli.servers import connecting, editing, listing
+from loom.cli.servers.configured import SCOPES, Configured
 
-_Action = Callable[[Namespace, Known], int]
+_Action = Callable[[Namespace, Configured], int]
 _FLAGS = {
     "--force": "replace a server of the same name",
     "--dry-run": "show the diff and write nothing",
@@ -17,8 +17,8 @@ _FLAGS = {
 }
 
 
-class _ActionParser(_Parser):
-    """Keeps a command line whole: argparse would drop a second `--` from it."""
+class _ActionParser(Parser):
+    """A parser that keeps a command line whole: argparse would drop a second `--` from it."""
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         if self.get_default("action") is not editing.add:
@@ -30,14 +30,14 @@ class _ActionParser(_Parser):
 
 
 def configure(parser: ArgumentParser) -> None:
-    _add_places(parser, None)
-    parser.set_defaults(action=showing.list_servers, json=False)
+    _add_project_and_scope(parser, None)
+    parser.set_defaults(action=listing.list_servers, json=False)
     actions = parser.add_subparsers(metavar="ACTION", parser_class=_ActionParser)
 
     def add(name: str, action: _Action, summary: str, *flags: str) -> ArgumentParser:
         command = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         command.set_defaults(action=action, kind=name)
-        _add_places(command, SUPPRESS)
+        _add_project_and_scope(command, SUPPRESS)
         for flag in flags:
             command.add_argument(flag, action="store_true", help=_FLAGS[flag])
         return command
@@ -57,15 +57,15 @@ def configure(parser: ArgumentParser) -> None:
     command.add_argument("--transport", choices=("http", "sse"), help="default: try both")
     command.add_argument("--expose", choices=("list", "search"), help="search: behind mcp_search")
     command.add_argument("--timeout-ms", type=int, metavar="N", help="the deadline of a call")
-    add("list", showing.list_servers, "every server, one a line (the default)", "--json")
-    command = add("get", showing.get, "one server's settings", "--json")
+    add("list", listing.list_servers, "every server, one a line (the default)", "--json")
+    command = add("get", listing.get, "one server's settings", "--json")
     command.add_argument("name", metavar="NAME")
     command = add("remove", editing.remove, "remove a server", "--dry-run")
     command.add_argument("name", metavar="NAME")
-    command = add("test", asking.test, "connect to a server, or to every enabled one")
+    command = add("test", connecting.test, "connect to a server, or to every enabled one")
     command.add_argument("name", metavar="NAME", nargs="?")
     for kind in "tools", "resources", "prompts":
-        command = add(kind, asking.offers, f"ask a server for its {kind}", "--json")
+        command = add(kind, connecting.list_offered, f"ask a server for its {kind}", "--json")
         command.add_argument("name", metavar="NAME")
     summary = "add the servers of an editor's JSON config"
     command = add("import", editing.import_file, summary, "--force", "--dry-run")
@@ -74,11 +74,10 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     action: _Action = options.action
-    return action(options, Known(options.project))
+    return action(options, Configured(options.project))
 
 
-def _add_places(parser: ArgumentParser, default: str | None) -> None:
-    project = "the project root (default: found)"
-    parser.add_argument("--project", default=default, metavar="DIR", help=project)
+def _add_project_and_scope(parser: ArgumentParser, default: str | None) -> None:
+    add_project(parser, default=default)
     scope = "which settings file (default: user for a new server, else any)"
     parser.add_argument("--scope", default=default, choices=SCOPES, help=scope)

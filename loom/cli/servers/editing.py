@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from loom.cli.config_file import ConfigFile
-from loom.cli.servers import folders, foreign, secrets
-from loom.cli.servers.known import Entry, Known
-from loom.cli.servers.showing import say, target, warn
+from loom.cli.servers import foreign, paths, secrets
+from loom.cli.servers.configured import Configured, ServerTable
+from loom.cli.servers.listing import target
+from loom.cli.terminal import say, warn
 from loom.errors import SettingsError
 from loom.project.settings import trust
 from loom.project.settings.load import load
@@ -18,12 +19,12 @@ from loom.services.gateway.expand import problem
 _FORMS = "Write `loom servers add NAME URL`, or `loom servers add NAME -- COMMAND...`."
 
 
-def add(options: Namespace, known: Known) -> int:
+def add(options: Namespace, configured: Configured) -> int:
     scope = options.scope or "user"
     entry = foreign.checked(
         {
             "name": options.name,
-            **_way_to_reach(options, known, scope),
+            **_connection_fields(options, configured, scope),
             "cwd": options.cwd,
             "include": options.include,
             "exclude": options.exclude,
@@ -32,25 +33,29 @@ def add(options: Namespace, known: Known) -> int:
             "enabled": False if options.disabled else None,
         }
     )
-    held = known.entries(scope).get(options.name)
+    held = configured.entries(scope).get(options.name)
     if held and not (options.words or options.command_line):
         tables = {key: held.get(key, {}) | entry[key] for key in ("env", "headers") if key in entry}
         entry = held | entry | tables
     elif held and not options.force:
         raise SettingsError(
-            f"{known.file(scope)} already has a server {options.name}. "
+            f"{configured.file(scope)} already has a server {options.name}. "
             "Choose another name, or pass --force to replace it."
         )
-    _store([entry], options, known, scope)
+    _store([entry], options, configured, scope)
     return 0
 
 
-def import_file(options: Namespace, known: Known) -> int:
+def import_file(options: Namespace, configured: Configured) -> int:
     scope = options.scope or "user"
     entries, notes, failed = foreign.read(options.file)
-    held, new = known.entries(scope), []
+    held, new = configured.entries(scope), []
     for written in entries:
-        entry = folders.pinned(written, known.root or Path.cwd()) if scope == "user" else written
+        entry = (
+            paths.pin_to_project(written, configured.root or Path.cwd())
+            if scope == "user"
+            else written
+        )
         if held.get(name := entry["name"]) == entry:
             notes.append(f"{name} is there already.")
         elif name in held and not options.force:
@@ -60,28 +65,30 @@ def import_file(options: Namespace, known: Known) -> int:
     for note in notes:
         warn(note)
     if new:
-        _store(new, options, known, scope)
+        _store(new, options, configured, scope)
     else:
         say("Nothing was imported.")
     return int(failed)
 
 
-def remove(options: Namespace, known: Known) -> int:
-    scope, *others = known.holders(options.name, options.scope)
+def remove(options: Namespace, configured: Configured) -> int:
+    scope, *others = configured.scopes_with(options.name, options.scope)
     if others:
         choices = " or ".join(f"--scope {each}" for each in (scope, *others))
         raise SettingsError(f"{options.name} is in more than one file. Pass {choices}.")
-    file, held = ConfigFile(known.file(scope)), known.entries(scope)
+    file, held = ConfigFile(configured.file(scope)), configured.entries(scope)
     index = list(held).index(options.name)
     file.edit("delete", f"mcp.servers[{index}]" if len(held) > 1 else "mcp.servers")
-    if _save(file, [], options, known, scope):
+    if _save(file, [], options, configured, scope):
         say(f"Removed {options.name} from {file.path}.")
     return 0
 
 
-def _store(entries: Sequence[Entry], options: Namespace, known: Known, scope: str) -> None:
-    file, held = ConfigFile(known.file(scope)), list(known.entries(scope))
-    if known.loaded.files[file.path].get("mcp.servers") == []:
+def _store(
+    entries: Sequence[ServerTable], options: Namespace, configured: Configured, scope: str
+) -> None:
+    file, held = ConfigFile(configured.file(scope)), list(configured.entries(scope))
+    if configured.loaded.files[file.path].get("mcp.servers") == []:
         file.edit("delete", "mcp.servers")  # Or the new entry would be an inline table.
     for entry in entries:
         if (name := entry["name"]) in held:
@@ -93,16 +100,16 @@ def _store(entries: Sequence[Entry], options: Namespace, known: Known, scope: st
                 f"{name}: {place} looks like a literal secret. Keep it out of the file: put it "
                 "in a variable, and write '${VARIABLE}' there, in single quotes."
             )
-        for remark in folders.remarks(entry, known.root) if scope == "user" else ():
+        for remark in paths.user_scope_warnings(entry, configured.root) if scope == "user" else ():
             warn(f"{name}: {remark}")
-    if not _save(file, entries, options, known, scope):
+    if not _save(file, entries, options, configured, scope):
         return
-    now = Known(str(known.root) if known.root else None)
+    now = Configured(str(configured.root) if configured.root else None)
     for entry in entries:
         name = entry["name"]
         what = target(entry) if entry.keys() & {"command", "url"} else ", ".join([*entry][1:])
         say(f"{'Replaced' if name in held else 'Added'} {name} in {file.path}: {what}")
-        if others := [str(now.file(each)) for each in now.holders(name) if each != scope]:
+        if others := [str(now.file(each)) for each in now.scopes_with(name) if each != scope]:
             warn(f"{name} is also in {' and '.join(others)}. They merge, field by field.")
         if not now.untrusted(name, scope) and (why := problem(now.in_force[name], now.root)):
             warn(f"{name} cannot start yet: {why}.")
@@ -111,43 +118,46 @@ def _store(entries: Sequence[Entry], options: Namespace, known: Known, scope: st
 
 
 def _save(
-    file: ConfigFile, added: Sequence[Entry], options: Namespace, known: Known, scope: str
+    file: ConfigFile,
+    added: Sequence[ServerTable],
+    options: Namespace,
+    configured: Configured,
+    scope: str,
 ) -> bool:
-    """Returns whether it was written. The user's own change needs no second approval."""
+    """Save the file unless this is a dry run. The user's own change needs no second approval."""
     if options.dry_run:
-        for line in secrets.hidden(
-            file.diff(), [*known.entries(scope).values(), *added]
-        ).splitlines():
-            say(line)
+        say(
+            *secrets.hidden(file.diff(), [*configured.entries(scope).values(), *added]).splitlines()
+        )
         return False
     is_new = not os.path.exists(file.path)
     file.save()
     if is_new and scope == "project":  # It is for the team to read.
         file.path.chmod(0o644)
-    if scope != "user" and known.root and known.loaded.trusted:
-        now = load(known.root)
+    if scope != "user" and configured.root and configured.loaded.trusted:
+        now = load(configured.root)
         if not now.trusted:
-            trust.approve(known.root, now.sensitive)
+            trust.approve(configured.root, now.sensitive)
     return True
 
 
-def _way_to_reach(options: Namespace, known: Known, scope: str) -> Entry:
+def _connection_fields(options: Namespace, configured: Configured, scope: str) -> ServerTable:
     words, command_line = options.words, options.command_line
     if flags := [word.partition("=")[0] for word in words if word.startswith("-")]:
         raise SettingsError(f"{flags[0]} is not an option of `loom servers add`. {_FORMS}")
     env = _pairs(options.env, r"([^=\s]+)=(.*)", "--env takes KEY=VALUE.")
     headers = _pairs(options.header, r"([\w-]+) *[:=] *([^\r\n]*)", "--header takes 'NAME: VALUE'.")
-    way: Entry = {}
+    way: ServerTable = {}
     if command_line and command_line[0] and not words:
-        root = known.root if scope != "user" else None
-        way["command"] = folders.anchored(command_line[0], root, options.cwd)
+        root = configured.root if scope != "user" else None
+        way["command"] = paths.anchor_command(command_line[0], root, options.cwd)
         way["args"] = command_line[1:]
     elif len(words) == 1 and not command_line and re.match(r"https?://[^/\s]|\$\{", words[0]):
         way["url"] = words[0]
-    elif words or command_line or options.name not in known.names(None):
+    elif words or command_line or options.name not in configured.names(None):
         raise SettingsError(f"A server needs one http(s) URL, or else a command. {_FORMS}")
     # With neither, some fields of a known server are being changed.
-    reached = way or known.entries(known.holders(options.name)[0])[options.name]
+    reached = way or configured.entries(configured.scopes_with(options.name)[0])[options.name]
     if "command" in reached and (headers or options.transport):
         raise SettingsError("--header and --transport are for a URL. A command takes --env.")
     if "url" in reached and (env or options.cwd):

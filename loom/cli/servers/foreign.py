@@ -4,15 +4,14 @@ import json
 import os
 import re
 import shlex
-import sys
 from contextlib import suppress
 from itertools import pairwise
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from loom.cli.servers.known import Entry
+from loom.cli.servers.configured import ServerTable
+from loom.cli.terminal import read_input
 from loom.errors import SettingsError
 from loom.project.settings.model import Upstream
 from loom.services.gateway.expand import PROJECT
@@ -41,15 +40,15 @@ _EDITOR_VARIABLES = {
 
 
 class Found(NamedTuple):
-    entries: list[Entry]
+    entries: list[ServerTable]
     notes: list[str]
     """What was changed or left behind."""
     failed: bool
     """Whether a server could not be understood."""
 
 
-def checked(fields: Entry) -> Entry:
-    """Without its empty fields. Raises SettingsError unless Loom could read it back."""
+def checked(fields: ServerTable) -> ServerTable:
+    """The entry without its empty fields. Raises SettingsError unless Loom could read it back."""
     entry = {k: v for k, v in fields.items() if k == "name" or v not in (None, [], {})}
     try:
         json.dumps(entry, ensure_ascii=False).encode()
@@ -69,7 +68,7 @@ def checked(fields: Entry) -> Entry:
 
 
 def read(file: str) -> Found:
-    entries: dict[str, Entry] = {}
+    entries: dict[str, ServerTable] = {}
     notes, failed = [], False
     for title, theirs in _servers(file):
         remarks: list[str] = []
@@ -92,10 +91,7 @@ def read(file: str) -> Found:
 def _servers(file: str) -> list[tuple[str, Any]]:
     as_json = f"{file}.json"  # The name picks the format.
     try:
-        data = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
-        document = operations.get(decode_file(data, file)[0], as_json, "")
-    except OSError as error:
-        raise SettingsError(f"{file} cannot be read: {error.strerror}. Check the path.") from error
+        document = operations.get(decode_file(read_input(file), file)[0], as_json, "")
     except ToolError as error:
         said = re.sub(r"\. [^.]*file_(read|edit).*", ".", error.message.replace(as_json, file))
         raise SettingsError(f"{said} Give an editor's MCP config, in JSON.") from None
@@ -112,7 +108,7 @@ def _servers(file: str) -> list[tuple[str, Any]]:
     return servers
 
 
-def _entry(title: str, theirs: Any, remarks: list[str]) -> Entry:
+def _entry(title: str, theirs: Any, remarks: list[str]) -> ServerTable:
     if not isinstance(theirs, dict):
         raise SettingsError("it is not an object with a command or a url.")
     name = re.sub(r"[^A-Za-z0-9_.-]+", "-", title).strip("_.-")[:64] or title
@@ -142,7 +138,7 @@ def _entry(title: str, theirs: Any, remarks: list[str]) -> Entry:
 
 
 def _translated(value: Any, remarks: list[str], *, inner: bool = False) -> Any:
-    """With Loom's spelling of variables. A number or a switch in a list or table becomes text."""
+    """The value with Loom's spelling of variables. In a list or table, scalars become text."""
     if isinstance(value, list):
         return [_translated(each, remarks, inner=True) for each in value]
     if isinstance(value, dict):
@@ -163,6 +159,6 @@ def _translated(value: Any, remarks: list[str], *, inner: bool = False) -> Any:
     return text
 
 
-def _is_loom(entry: Entry) -> bool:
+def _is_loom(entry: ServerTable) -> bool:
     words = [os.path.basename(word) for word in (entry.get("command", ""), *entry.get("args", []))]
     return ("loom", "mcp") in pairwise(words) or (entry["name"] == "loom" and "url" in entry)

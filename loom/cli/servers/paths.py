@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from loom.cli.servers.known import Entry
+from loom.cli.servers.configured import ServerTable
 from loom.services.gateway.expand import PROJECT
 
 _PROJECT = f"${{{PROJECT}}}"
 
 
-def anchored(command: str, root: Path | None, cwd: str | None = None) -> str:
+def anchor_command(command: str, root: Path | None, cwd: str | None = None) -> str:
     """A path typed relative to here, restated from `root` if it lies there, or else in full."""
     command = os.path.expanduser(command)
     if "/" not in command or command.startswith(("/", "${")):
@@ -21,7 +21,7 @@ def anchored(command: str, root: Path | None, cwd: str | None = None) -> str:
     return str(path)
 
 
-def pinned(entry: Entry, root: Path) -> Entry:
+def pin_to_project(entry: ServerTable, root: Path) -> ServerTable:
     """An editor's entry whose paths into this project stay there when another is open."""
 
     def pin(word: str) -> str:
@@ -43,8 +43,8 @@ def pinned(entry: Entry, root: Path) -> Entry:
     return changed
 
 
-def remarks(entry: Entry, root: Path | None) -> Iterator[str]:
-    """What its user should know before it goes into the user's own file."""
+def user_scope_warnings(entry: ServerTable, root: Path | None) -> Iterator[str]:
+    """What the user should know before this entry goes into their own settings file."""
     cwd, words = entry.get("cwd"), entry.get("args", [])
     given = entry.get("command", ""), *words, *entry.get("env", {}).values()
     if cwd and (_PROJECT in cwd or not cwd.startswith(("/", "~", "${"))):

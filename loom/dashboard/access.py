@@ -42,7 +42,7 @@ class Keys:
         return self.token
 
 
-class Door(Guard):
+class DashboardGuard(Guard):
     """The transport's checks, without its advice: the dashboard has no flag that loosens them."""
 
     def _check(self, headers: Headers) -> Response | None:
@@ -50,7 +50,7 @@ class Door(Guard):
         return refused and refusal(refused.status_code, ADVICE)
 
 
-def with_policy(app: ASGIApp) -> ASGIApp:
+def with_security_headers(app: ASGIApp) -> ASGIApp:
     async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
         async def marked(message: Message) -> None:
             if message["type"] == "http.response.start":

@@ -7,25 +7,29 @@ from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
 
-from loom.cli.servers.known import Known
+from loom.cli.servers.configured import Configured
 from loom.cli.servers.secrets import hidden
-from loom.cli.servers.showing import say, warn
+from loom.cli.terminal import say, warn
 from loom.services.gateway.expand import Expanded, problem
 
 
-class _Failed(Exception):
-    """Its text holds no secret."""
+class _ConnectionFailed(Exception):
+    """A server could not be asked. The message holds no secret."""
 
 
-def test(options: Namespace, known: Known) -> int:
-    names, failed = [options.name] if options.name else known.names(options.scope), False
+def test(options: Namespace, configured: Configured) -> int:
+    names, failed = [options.name] if options.name else configured.names(options.scope), False
     for name in names:
-        if not options.name and name in known.in_force and not known.in_force[name].enabled:
+        if (
+            not options.name
+            and name in configured.in_force
+            and not configured.in_force[name].enabled
+        ):
             say(f"{name}: skipped, as it is disabled")
             continue
         try:
-            revision, tools = _ask(known, name, options.scope, "tools")
-        except _Failed as error:
+            revision, tools = _fetch_list(configured, name, options.scope, "tools")
+        except _ConnectionFailed as error:
             failed = True
             say(f"{name}: failed: {error}")
         else:
@@ -35,10 +39,10 @@ def test(options: Namespace, known: Known) -> int:
     return int(failed)
 
 
-def offers(options: Namespace, known: Known) -> int:
+def list_offered(options: Namespace, configured: Configured) -> int:
     try:
-        _, items = _ask(known, options.name, options.scope, options.kind)
-    except _Failed as error:
+        _, items = _fetch_list(configured, options.name, options.scope, options.kind)
+    except _ConnectionFailed as error:
         warn(f"{options.name} failed: {error}")
         return 1
     if options.json:
@@ -68,19 +72,23 @@ def _heading(item: dict[str, Any]) -> str:
     return f"{item['name']}({', '.join(fields)})"
 
 
-def _ask(known: Known, name: str, scope: str | None, kind: str) -> tuple[str, list[Any]]:
-    """The protocol revision that it speaks, and its whole list."""
-    known.holders(name, scope)
-    if known.untrusted(name, scope):
-        raise _Failed("this project is not trusted, so nothing was started. Run `loom trust`.")
-    if why := problem(server := known.in_force[name], known.root):
-        raise _Failed(why)
-    if not known.loaded.trusted and known.holders(name) != ["user"]:
+def _fetch_list(
+    configured: Configured, name: str, scope: str | None, kind: str
+) -> tuple[str, list[Any]]:
+    """The protocol revision that the server speaks, and its whole list of one kind."""
+    configured.scopes_with(name, scope)
+    if configured.untrusted(name, scope):
+        raise _ConnectionFailed(
+            "this project is not trusted, so nothing was started. Run `loom trust`."
+        )
+    if why := problem(server := configured.in_force[name], configured.root):
+        raise _ConnectionFailed(why)
+    if not configured.loaded.trusted and configured.scopes_with(name) != ["user"]:
         warn(f"The project's changes to {name} are ignored until you run `loom trust`.")
     from loom.project.project import Project
     from loom.services.gateway.connect import UpstreamError, connect, list_all
 
-    expanded, project = Expanded(server, known.root), Project(known.root)
+    expanded, project = Expanded(server, configured.root), Project(configured.root)
 
     async def ask() -> tuple[str, list[Any]]:
         async with connect(expanded, project) as session:
@@ -91,4 +99,4 @@ def _ask(known: Known, name: str, scope: str | None, kind: str) -> tuple[str, li
     try:
         return asyncio.run(ask())
     except UpstreamError as error:
-        raise _Failed(hidden(str(error), [server.model_dump()])) from None
+        raise _ConnectionFailed(hidden(str(error), [server.model_dump()])) from None

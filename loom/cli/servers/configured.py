@@ -9,11 +9,11 @@ from loom.project.settings.places import LOCAL_FILE, PROJECT_FILE, find_root, us
 
 SCOPES = ("user", "project", "local")
 
-Entry = dict[str, Any]
+ServerTable = dict[str, Any]
 """One `[[mcp.servers]]` table, as written."""
 
 
-class Known:
+class Configured:
     def __init__(self, project: str | None) -> None:
         self.root = find_root(project)
         self.loaded = load(self.root)
@@ -26,14 +26,14 @@ class Known:
             raise SettingsError("This folder is not a project. Go to one, or pass --project DIR.")
         return self.root / (PROJECT_FILE if scope == "project" else LOCAL_FILE)
 
-    def entries(self, scope: str) -> dict[str, Entry]:
+    def entries(self, scope: str) -> dict[str, ServerTable]:
         layer = self.loaded.files[self.file(scope)]
         return {entry["name"]: entry for entry in layer.get("mcp.servers", [])}
 
     def names(self, scope: str | None) -> list[str]:
         return list({name: None for each in self._scopes(scope) for name in self.entries(each)})
 
-    def holders(self, name: str, scope: str | None = None) -> list[str]:
+    def scopes_with(self, name: str, scope: str | None = None) -> list[str]:
         """The scopes that have this server, weakest first. There is at least one."""
         if found := [each for each in self._scopes(scope) if name in self.entries(each)]:
             return found
@@ -43,8 +43,8 @@ class Known:
         raise SettingsError(f"There is no server {name!r}{where}. {advice}")
 
     def untrusted(self, name: str, scope: str | None) -> bool:
-        """Whether all that is written of it, in `scope` or anywhere, waits for `loom trust`."""
-        return not self.loaded.trusted and "user" not in self.holders(name, scope)
+        """Whether every entry for this server, in `scope` or anywhere, waits for `loom trust`."""
+        return not self.loaded.trusted and "user" not in self.scopes_with(name, scope)
 
     def _scopes(self, scope: str | None) -> tuple[str, ...]:
         return (scope,) if scope else SCOPES if self.root else ("user",)
