@@ -1,7 +1,6 @@
 """`loom call`."""
 
 import json
-import re
 import sys
 from argparse import ArgumentParser, Namespace
 from typing import Any
@@ -32,18 +31,11 @@ def run(options: Namespace) -> int:
     text = result.render()
     ending = "" if text.endswith("\n") or not text else "\n"
     print(text, end=ending, file=sys.stderr if result.error else sys.stdout)
-    if not result.error and (left := _short_lived(options.tool, text)):
+    for left in result.facts.keys() & {"claim", "job"}:
         print(
             f"loom: the {left} ended with this command. Only `loom mcp` keeps one.", file=sys.stderr
         )
     return 1 if result.error else 0
-
-
-def _short_lived(tool: str, text: str) -> str | None:
-    """What the call made that lasts only as long as its server."""
-    if tool == "claim" and text.startswith("Claimed for "):
-        return "claim"
-    return "job" if tool == "shell" and re.match(r"job: \d+\n\[loom] follow ", text) else None
 
 
 def _arguments(options: Namespace) -> dict[str, Any]:

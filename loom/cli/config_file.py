@@ -12,7 +12,7 @@ from loom.cli.saving import replace_whole
 from loom.errors import SettingsError
 from loom_tools import ToolError
 from loom_tools.documents import operations
-from loom_tools.text.difference import difference
+from loom_tools.text.diff import difference
 from loom_tools.text.encoding import decode_file
 
 

@@ -114,7 +114,9 @@ class Executor:
             if isinstance(error, BaseExceptionGroup) and error.split(Suspended)[1]:
                 raise
             result = Result("It waits for the client's answer.")
-        return result._replace(notes=[*result.notes, *ctx.notes])
+        return result._replace(
+            notes=[*result.notes, *ctx.notes], facts={**result.facts, **ctx.facts}
+        )
 
     def cancel(self) -> None:
         """From any thread: cancel an async function that is running."""

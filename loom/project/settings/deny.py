@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 from loom.errors import SettingsError
+from loom_tools.workspace.globs import translate
 
 _DEFAULTS = (
     r"(?s:(?:.*/)?+(?:"
@@ -17,11 +18,6 @@ _DEFAULTS = (
 @lru_cache(maxsize=8)
 def deny_regex(patterns: tuple[str, ...]) -> str:
     """As in .gitignore, a glob without `/` matches at any depth, and a folder covers its files."""
-    if not patterns:
-        return _DEFAULTS
-    from wcmatch import glob
-
-    flags = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX
     regexes = [_DEFAULTS]
     for pattern in patterns:
         bare = pattern.rstrip("/").removeprefix("./")
@@ -32,7 +28,7 @@ def deny_regex(patterns: tuple[str, ...]) -> str:
                 'such as "secrets/**".'
             )
         try:
-            regexes += glob.translate([anchored, f"{anchored}/**"], flags=flags)[0]
-        except Exception as error:  # wcmatch does not export the class of its limit's error.
+            regexes += translate([anchored, f"{anchored}/**"])
+        except ValueError as error:
             raise SettingsError(f"workspace.deny: {pattern!r} is unusable: {error}.") from error
     return "|".join(regexes)

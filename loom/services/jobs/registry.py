@@ -123,7 +123,7 @@ class Jobs(Service):
                 _write(job, stdin)
             except ToolError as error:  # The job has started, so the caller needs its id.
                 notes.append(f"stdin: {error}")
-        return Result(f"job: {id}", notes=notes)
+        return Result(f"job: {id}", notes=notes, facts={"job": id})
 
 
 def _write(job: Job, text: str) -> None:

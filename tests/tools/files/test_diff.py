@@ -7,7 +7,7 @@ import pytest
 from rapidfuzz.distance import Indel
 
 from loom_tools.text import alignment, diff
-from loom_tools.text.difference import difference
+from loom_tools.text.diff import difference
 
 
 def changes(shown):

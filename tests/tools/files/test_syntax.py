@@ -81,8 +81,8 @@ def test_a_parser_that_panics_fails_no_write(project, direct, monkeypatch):
 
 def test_no_parser_is_loaded_for_other_files_or_for_sound_python():
     script = (
-        "import sys, loom_tools.files.edit as edit;"
-        "edit.breakage('a.md', b'a', b'('); edit.breakage('a.py', b'a', b'b');"
+        "import sys, loom_tools.files.edit, loom_tools.syntax.checks as checks;"
+        "checks.new_error_note('a.md', b'a', b'('); checks.new_error_note('a.py', b'a', b'b');"
         "print('ast_grep_py' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

@@ -123,6 +123,8 @@ class Context:
         self.state = state
         """What the tool's `setup` generator yielded."""
         self.notes: list[str] = []
+        self.facts: dict[str, Any] = {}
+        """These become the result's `facts`."""
         self._deadline = deadline
 
     @property
@@ -139,6 +141,12 @@ class Context:
     def note(self, text: str) -> None:
         """Add a trailing `[loom]` line to the result, whether the call succeeds or fails."""
         self.notes.append(text)
+
+    def report_change(self, change: str | None) -> None:
+        """Give the ID of the change that this call made, as a note and a fact. None: a dry run."""
+        self.note(f"change: {change}" if change else "dry run: nothing was written")
+        if change:
+            self.facts["change"] = change
 
     def progress(
         self, progress: float, total: float | None = None, message: str | None = None

@@ -1,7 +1,7 @@
 """What a call gives back, and how that becomes one bounded block of text."""
 
 import binascii
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from loom_tools.errors import ErrorKind, ToolError
@@ -39,6 +39,8 @@ class Result(NamedTuple):
     """What Loom adds: each becomes a trailing `[loom]` line."""
     structured: bool = False
     """Whether `data` also goes to the client as `structuredContent`."""
+    facts: Mapping[str, Any] = {}
+    """The IDs of what the call made (`change`, `claim`, `job`), for code. No client sees them."""
 
     @classmethod
     def failure(cls, error: ToolError) -> "Result":
@@ -59,7 +61,7 @@ class Result(NamedTuple):
     def unwrap(self) -> Any:
         """The result for a Python caller: data or text, itself if it has blocks, or a raise."""
         if self.error:
-            raise ToolError(self.render().partition(": ")[2], self.error)
+            raise ToolError(self._replace(error=None).render(), self.error)
         if self.blocks:
             return self
         return self.render() if self.data is None else self.data

@@ -88,6 +88,7 @@ def _declare(ctx: Context, paths: list[str], intent: str, seconds: int) -> str:
         ctx.note(f"{name} does not exist, so it is claimed as a file; for a folder, claim {name}/")
     if new.shared:
         ctx.note(f'pass claim="{new.id}" with each write to these paths')
+    ctx.facts["claim"] = new.id
     return f"Claimed for {seconds} s.\nclaim: {new.id}"
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from loom_tools.annotators import FileUse, annotate
 from loom_tools.api.context import Context
 from loom_tools.api.definition import tool
 from loom_tools.api.result import TEXT_BUDGET
@@ -11,8 +12,7 @@ from loom_tools.documents.loading import require_size
 from loom_tools.documents.places import listed
 from loom_tools.documents.values import MISSING, json_pieces
 from loom_tools.errors import os_errors
-from loom_tools.memory.reminders import remind
-from loom_tools.text.difference import difference
+from loom_tools.text.diff import difference
 from loom_tools.text.encoding import decode_file, printable
 from loom_tools.workspace.changeset import seen
 from loom_tools.workspace.changeset.staging import changeset
@@ -33,7 +33,7 @@ def DocGet(ctx: Context, path: str, selector: str = "") -> str:
     require_size(len(data), name)
     value = operations.get(decode_file(data, name)[0], name, selector)
     seen.keep(ctx.workspace, real, seen.Mark.of(data))
-    remind(ctx, [path])
+    annotate(ctx, FileUse(path))
 
     pieces, length = [], 0
     for piece in json_pieces(value):
@@ -85,7 +85,7 @@ def DocSet(
 
     for note in notes:
         ctx.note(note)
-    remind(ctx, [path])
+    annotate(ctx, FileUse(path, written=new != old))
     if change_id or dry_run:
-        ctx.note(f"change: {change_id}" if change_id else "dry run: nothing was written")
+        ctx.report_change(change_id)
     return difference(name, old, new) or f"{name} already holds that value. Nothing was written."

@@ -1,11 +1,10 @@
 """The `file_edit` tool."""
 
+from loom_tools.annotators import FileUse, annotate
 from loom_tools.api.context import Context
 from loom_tools.api.definition import tool
 from loom_tools.errors import ToolError
 from loom_tools.files.matching import replacements
-from loom_tools.memory.reminders import remind
-from loom_tools.syntax.checks import breakage
 from loom_tools.text import diff
 from loom_tools.text.encoding import Encoding, decode_file, has_undecoded
 from loom_tools.workspace.changeset.staging import FILE_LIMIT, changeset, require_size
@@ -49,10 +48,8 @@ def FileEdit(
             f"new_string is stored as {spelling.codec}, but other bytes of {name} are not valid "
             "in it; pass encoding if the file uses another"
         )
-    if broken := breakage(name, before, after, encoding):
-        ctx.note(broken)
-    remind(ctx, [path])
-    ctx.note(f"change: {change_id}" if change_id else "dry run: nothing was written")
+    annotate(ctx, FileUse(path, written=True, edit=(name, before, after, encoding)))
+    ctx.report_change(change_id)
     return shown
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from rapidfuzz import fuzz
 
-from loom_tools.text.alignment import shared
+from loom_tools.text.alignment import common_length
 from loom_tools.text.diff import clip
 from loom_tools.text.encoding import has_undecoded, printable
 
@@ -99,7 +99,7 @@ def _difference(want: str, found: str, line: str) -> str:
             return f"is indented with {_blanks(indent)}, but old_string is not"
         ending, wanted_ending = (each[len(each.rstrip()) :] for each in (line, want))
         return f"ends with {_blanks(ending)}, but old_string has {_blanks(wanted_ending)} there"
-    at = shared(want, found)
+    at = common_length(want, found)
     return f"has {_excerpt(found, at)} where old_string has {_excerpt(want, at)}"
 
 

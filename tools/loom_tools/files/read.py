@@ -4,12 +4,12 @@ import os
 import re
 from typing import Annotated
 
+from loom_tools.annotators import FileUse, annotate
 from loom_tools.api.context import Context
 from loom_tools.api.definition import AtLeast, tool
 from loom_tools.api.result import TEXT_BUDGET, Image, Result
 from loom_tools.errors import ToolError, os_errors
 from loom_tools.files.excerpt import Request, excerpt
-from loom_tools.memory.reminders import remind
 from loom_tools.text.encoding import HEAD, Encoding
 from loom_tools.workspace.changeset import seen
 from loom_tools.workspace.regular import open_regular
@@ -50,7 +50,7 @@ def FileRead(
     if not path:
         raise ToolError('No file was named. Pass path, such as "README.md", or paths for several.')
     result = _read(ctx, path, request, TEXT_BUDGET, IMAGE_LIMIT)
-    remind(ctx, [path])
+    annotate(ctx, FileUse(path))
     for note in result.notes:
         ctx.note(note)
     return result._replace(notes=())
@@ -112,7 +112,7 @@ def _read_several(ctx: Context, paths: list[str], request: Request) -> Result:
     text = "\n".join(sections)
     if all(result.error for result in results.values()):
         raise ToolError(f"No file could be read.\n{text}", results[paths[0]].error or "io_error")
-    remind(ctx, [path for path in paths if not results[path].error])
+    annotate(ctx, *(FileUse(path) for path in paths if not results[path].error))
     return Result(
         text,
         [block for path in paths for block in results[path].blocks],

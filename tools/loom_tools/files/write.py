@@ -1,9 +1,8 @@
 """The `file_write` tool."""
 
+from loom_tools.annotators import FileUse, annotate
 from loom_tools.api.context import Context
 from loom_tools.api.definition import tool
-from loom_tools.memory.reminders import remind
-from loom_tools.syntax.checks import breakage
 from loom_tools.workspace.overwrite import overwrite
 
 
@@ -25,11 +24,10 @@ def FileWrite(
         force=force,
         check_drift=True,
     )
-    if change and before is not None and (broken := breakage(name, before, after, encoding)):
-        ctx.note(broken)
-    remind(ctx, [path])
+    edit = (name, before, after, encoding) if change and before is not None else None
+    annotate(ctx, FileUse(path, written=change is not None, edit=edit))
     if change is None:
         return f"{name} already holds this text, in its own line ends. Nothing was written."
-    ctx.note(f"change: {change}")
+    ctx.report_change(change)
     verb = "Created" if before is None else "Wrote"
     return f"{verb} {name} ({len(after):,} byte{'s' * (len(after) != 1)})."

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from loom_tools import Workspace
 from loom_tools.text import diff
-from loom_tools.text.difference import text_of
-from loom_tools.text.encoding import printable
+from loom_tools.text.encoding import printable, text_of
 from loom_tools.workspace.changeset.record import Entry
 
 _LEAST_SHARE = 200

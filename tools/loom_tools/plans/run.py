@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from loom_tools import TEXT_BUDGET, Context, ToolError
-from loom_tools.memory.reminders import remind
+from loom_tools.annotators import FileUse, annotate
 from loom_tools.plans import tidying
 from loom_tools.plans.fields import Fields, Policy
 from loom_tools.plans.leftovers import leftovers
@@ -48,8 +48,8 @@ def run(ctx: Context, operations: Sequence[Fields], policy: Policy, *, dry_run: 
         ctx.note(note)
     if not entries:
         return "The files are already as the plan would leave them. Nothing was written."
-    remind(ctx, [ctx.workspace.relative(entry.path) for entry in entries])
-    ctx.note(f"change: {change_id}" if change_id else "dry run: nothing was written")
+    annotate(ctx, *(FileUse(ctx.workspace.relative(each.path), written=True) for each in entries))
+    ctx.report_change(change_id)
     return shown
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from loom_tools.syntax.grammar import Language
 from loom_tools.syntax.languages import language_of
-from loom_tools.text.alignment import shared
+from loom_tools.text.alignment import common_length
 from loom_tools.text.encoding import Encoding
 
 if TYPE_CHECKING:
@@ -26,7 +26,9 @@ class Fault(NamedTuple):
         return f"line {self.line}, column {self.column}" + f" ({self.reason})" * bool(self.reason)
 
 
-def breakage(name: str, before: bytes, after: bytes, encoding: str | None = None) -> str | None:
+def new_error_note(
+    name: str, before: bytes, after: bytes, encoding: str | None = None
+) -> str | None:
     """A note for a file that parsed before a write and no longer does. It raises nothing."""
     language = language_of(name)
     if language is None or max(len(before), len(after)) > CHECKED:
@@ -57,7 +59,7 @@ def added_fault(before: "Source", after: str) -> Fault | None:
     errors = _skipped(after, language)  # Python's compiler stops at the old one.
     if len(errors) <= len(before.errors()):
         return None
-    edited = shared(before.text.split("\n"), after.split("\n")) + 1
+    edited = common_length(before.text.split("\n"), after.split("\n")) + 1
     return next((error for error in errors if error.line >= edited), errors[-1])
 
 

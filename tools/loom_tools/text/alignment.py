@@ -28,7 +28,9 @@ class Stretch(NamedTuple):
     stop: int
 
 
-def shared(old: Sequence[object], new: Sequence[object], old_at: int = 0, at: int = 0) -> int:
+def common_length(
+    old: Sequence[object], new: Sequence[object], old_at: int = 0, at: int = 0
+) -> int:
     """How many lines, or characters, the two have in common from these positions on."""
     return _run(old, new, old_at, at, min(len(old) - old_at, len(new) - at))
 
@@ -49,7 +51,7 @@ def differing(old: str, new: str) -> Iterator[Stretch]:
 
 def align(old: list[str], new: list[str]) -> Iterator[Stretch]:
     """Line up two lists of lines, from first to last. Equal and unequal stretches take turns."""
-    head = shared(old, new)
+    head = common_length(old, new)
     tail = _run(old, new, len(old), len(new), min(len(old), len(new)) - head, backwards=True)
     old_stop, stop = len(old) - tail, len(new) - tail
     # A line that only one side has can match nothing, so the search need not see it.
@@ -175,7 +177,7 @@ def _search(old: list[str], new: list[str], old_at: int, at: int, edits: int) ->
 
     def extended(old_at: int, at: int, before: _Path | None) -> _Path:
         equal = old_at < len(old) and at < len(new) and old[old_at] == new[at]
-        length = shared(old, new, old_at, at) if equal else 0
+        length = common_length(old, new, old_at, at) if equal else 0
         kept = before if before is None or before.length else before.before
         return _Path(old_at + length, at + length, length, kept)
 

@@ -1,16 +1,21 @@
-"""Short unified diffs. For known replacements, the cost follows the edit, not the file."""
+"""Short unified diffs: `difference` of two whole files, and `unified` of known replacements.
+
+The cost of `unified` follows the edit, not the file. `alignment` pairs the lines for both.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from loom_tools.text.alignment import Stretch, align, differing, shared
-from loom_tools.text.encoding import printable
+from loom_tools.text.alignment import Stretch, align, common_length, differing
+from loom_tools.text.encoding import printable, text_of
 
 CONTEXT = 2
 MAX_LINES = 120
 MAX_WIDTH = 240
+_MOST_COMPARED = 8 << 20
+"""The most characters that are compared line by line. Long equal parts do not count."""
 
 
 class Splice(NamedTuple):
@@ -28,6 +33,25 @@ def apply(text: str, splices: Sequence[Splice], start: int = 0, end: int | None 
         pieces += [text[start : splice.start], splice.new]
         start = splice.end
     return "".join([*pieces, text[start:end]])
+
+
+def difference(name: str, old: bytes, new: bytes) -> str:
+    """A bounded unified diff, or one line where that would not help. Empty if they are equal."""
+    if old == new:
+        return ""
+    sizes = f"{len(old):,} bytes before, {len(new):,} after"
+    before, after = text_of(old), text_of(new)
+    if before is None or after is None:
+        return f"{name} is binary: {sizes}\n"
+    if before.replace("\r\n", "\n") == after.replace("\r\n", "\n"):
+        return f"{name} differs only in line ends, encoding or BOM: {sizes}\n"
+    if max(len(before), len(after)) > _MOST_COMPARED and any(
+        max(part.old_stop - part.old_start, part.stop - part.start) > _MOST_COMPARED
+        for part in differing(before, after)
+    ):
+        return f"{name} has changes too large to compare: {sizes}\n"
+    shown, complete = unified(name, before, between(before, after))
+    return shown if complete else f"{shown}… cut after {MAX_LINES} lines\n"
 
 
 def unified(name: str, text: str, splices: Iterable[Splice]) -> tuple[str, bool]:
@@ -112,7 +136,7 @@ def _changed(removed: list[str], added: list[str]) -> Iterator[str]:
     turn = MAX_LINES // 3
     for at in range(0, max(len(removed), len(added)), turn):
         old, new = removed[at : at + turn], added[at : at + turn]
-        focus = shared(old[0], new[0]) if old and new else 0
+        focus = common_length(old[0], new[0]) if old and new else 0
         yield from _marked("-", old, focus)
         yield from _marked("+", new, focus)
 

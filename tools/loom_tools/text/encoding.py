@@ -128,3 +128,9 @@ def _lookup(requested: str) -> str:
         f"{requested!r} is not a text encoding. Use a name such as utf-8, utf-16, latin-1, "
         "cp1252 or shift_jis."
     )
+
+
+def text_of(data: bytes) -> str | None:
+    """A file's text without its BOM, or None for a binary file."""
+    encoding = Encoding.of(data)
+    return None if encoding.is_binary(data) else encoding.decode(data[len(encoding.bom) :])

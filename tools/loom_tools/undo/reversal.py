@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from loom_tools.errors import ToolError, os_errors
-from loom_tools.text.difference import difference
+from loom_tools.text.diff import difference
 from loom_tools.undo.choice import Request, choose
 from loom_tools.undo.net import content_of, net_effect
 from loom_tools.undo.timeline import SUBJECT, Standing, history_of, summaries

@@ -50,7 +50,7 @@ def Undo(
     shown = _show(ctx, diffs(workspace, entries), _DIFF_BUDGET) or "No file needs to change."
     if change is None and any(each.step.server != server for each in chosen):
         ctx.note("this reaches work from another server or an earlier session")
-    ctx.note(f"change: {step}" if step else "dry run: nothing was written")
+    ctx.report_change(step)
     return f"{verbs[bool(step)]} {ids}.\n{shown}"
 
 

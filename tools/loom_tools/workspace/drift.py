@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from loom_tools.errors import ToolError, os_errors
-from loom_tools.text.difference import difference
+from loom_tools.text.diff import difference
 from loom_tools.workspace.changeset.seen import last_seen
 from loom_tools.workspace.paths import PathRules
 

@@ -120,15 +120,25 @@ def _readings(segment: str) -> list[str]:
     return list(dict.fromkeys([segment, *plain]))
 
 
-def _regex(glob: str) -> re.Pattern[str]:
-    from wcmatch import glob as wcglob
+def translate(globs: list[str], limit: int = _MOST_CHOICES) -> list[str]:
+    """The regexes for these globs, in the one dialect that searches, plans and deny rules share.
+
+    Raises ValueError if the braces spell more than `limit` choices.
+    """
+    from wcmatch import glob
     from wcmatch._wcparse import PatternLimitException
 
-    flags = wcglob.GLOBSTAR | wcglob.BRACE | wcglob.DOTGLOB | wcglob.CASE
+    flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.FORCEUNIX
+    try:
+        return glob.translate(globs, flags=flags, limit=limit)[0]
+    except (PatternLimitException, RecursionError) as error:
+        raise ValueError(error) from error
+
+
+def _regex(glob: str) -> re.Pattern[str]:
     try:
         readings = islice(product(*map(_readings, glob.split("/"))), _MOST_CHOICES)
-        globs = ["/".join(reading) for reading in readings]
-        choices, _ = wcglob.translate(globs, flags=flags, limit=2 * _MOST_CHOICES)
+        choices = translate(["/".join(reading) for reading in readings], 2 * _MOST_CHOICES)
         return re.compile("|".join([*choices, re.escape(glob) + r"\Z"]))
-    except (PatternLimitException, RecursionError, re.error) as error:
+    except (ValueError, RecursionError, re.error) as error:
         raise ToolError(f"The glob cannot be used: {error}. Write a simpler one.") from error

@@ -1,7 +1,6 @@
 """The workspace that a tool is given: the path rules, and whole-file reads and writes."""
 
 import os
-import re
 
 from loom_tools.errors import os_errors
 from loom_tools.workspace.paths import PathRules
@@ -26,8 +25,10 @@ class Workspace(PathRules):
         """Write as `file_write` does. Returns the change's ID, or None if nothing differs."""
         if self._write_through:
             arguments = {"path": os.fspath(path), "content": text, "encoding": encoding}
-            said = self._write_through("file_write", arguments).unwrap()
-            return next(iter(re.findall(r"(?m)^\[loom\] change: (\w+)$", said)), None)
+            result = self._write_through("file_write", arguments)
+            result.unwrap()  # Raises its error.
+            change: str | None = result.facts.get("change")
+            return change
         from loom_tools.workspace.overwrite import overwrite
 
         return overwrite(self, path, text, tool="write_text", encoding=encoding).change
