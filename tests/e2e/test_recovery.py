@@ -104,6 +104,14 @@ def test_a_project_that_is_away_is_repaired_when_it_is_back(project, old, mount_
     assert contents(project) == old
 
 
+def test_a_project_that_was_renamed_is_repaired_under_its_new_name(project, old):
+    kill_writer(project, "replace", 2)
+    renamed = project.rename(project.parent / "renamed")
+    with Server(project=renamed).start() as loom:
+        assert "plan was interrupted" in loom.call("directory_list")
+    assert contents(renamed) == old
+
+
 @pytest.mark.parametrize("ending", ["cancel", "kill the worker", "kill the server"])
 def test_a_plan_that_is_cut_short_in_mid_commit_is_settled_unasked(repo, ending):
     old = {f"{number}.txt": "old\n" for number in range(400)}

@@ -129,7 +129,7 @@ class Trial:
             if not name.startswith("locks/")
         ]
         folders = [_steady(name.encode()) for name in project.folders]
-        answer = self.answer if self.answer in (DONE, shim.DIED) else "error"
+        answer = self.answer if self.answer in (DONE, shim.DIED) else f"error {self._stands()}"
         parts = files, folders, self.users.items()
         return (answer, *(tuple(sorted(part)) for part in parts)), tuple(sorted(records))
 
@@ -221,9 +221,9 @@ class Trial:
                 yield "the change is half made"
             elif is_old and tree.folders:
                 yield "a new folder is left"
-        if self.answer == DONE and not is_new:
+        if self._stands() and not is_new:
             yield "it answered done, but the change is not made"
-        if self.answer not in (DONE, shim.DIED) and not is_old:
+        if not self._stands() and self.answer != shim.DIED and not is_old:
             yield "it answered with an error, but the change is not taken back"
         moved = {*self.scenario.old.values()} & {*self.scenario.plan.values()}
         for version in moved:
@@ -232,6 +232,10 @@ class Trial:
                 places = [*tree.files.values(), *self._kept()]
                 if not any(version.content in place.content for place in places):
                     yield "the only copy of a moved file is lost"
+
+    def _stands(self):
+        """A file that cannot be cut to length after the commit gives an error that says so."""
+        return self.answer == DONE or "The change stands." in self.answer
 
     def _holds(self, tree, versions):
         """Whether the files are these, apart from those that the user has had a hand in."""

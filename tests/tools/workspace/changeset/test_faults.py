@@ -49,6 +49,8 @@ def unlimited(write):
 
 if fault != "limit-journal":
     os.write = unlimited(os.write)
+if fault == "tear":
+    os.fsync = lambda descriptor: os.fstat(descriptor).st_nlink > 1 and os._exit(9)
 if fault == "limit-kill":
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
@@ -168,9 +170,9 @@ def test_a_kill_in_mid_write_leaves_the_old_content_and_the_next_write_tidies_up
 
 
 def test_a_torn_hard_linked_file_is_repaired_before_a_write_sees_it(workspace):
-    run(workspace, "limit-kill", 50_000, ["linked"])
+    run(workspace, "tear", 0, ["linked"])
     twin = workspace.root / "twin"
-    assert twin.read_bytes() == OLD + NEW[len(OLD) : 50_000]
+    assert twin.read_bytes() == NEW + b"\n"
     with changeset(workspace, [twin], tool="test") as change:
         assert change.read(twin) == OLD
 
@@ -181,7 +183,7 @@ def test_a_writer_that_is_told_to_stop_takes_its_change_back_first(workspace):
 
 
 def test_recovery_leaves_a_file_that_a_person_has_changed_since(workspace):
-    run(workspace, "limit-kill", 50_000, ["linked"])
+    run(workspace, "tear", 0, ["linked"])
     mine = b"mine\n" * 3000
     (workspace.root / "linked").write_bytes(mine)
     Store(workspace.state).recover()

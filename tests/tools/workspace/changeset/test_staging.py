@@ -1,8 +1,10 @@
+import errno
 import json
 import os
 import stat
 import time
 import zlib
+from pathlib import Path
 
 import pytest
 
@@ -191,3 +193,25 @@ def test_a_changeset_keeps_its_locks_after_a_commit(workspace, project):
         with pytest.raises(ToolError, match="busy"):
             changeset(workspace, [project / "f"], tool="second", wait=0).__enter__()
     assert (project / "f").read_bytes() == b"2"
+
+
+def test_a_change_that_the_history_has_no_room_for_is_not_made(workspace, project, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    put(workspace, "f", b"old")
+    monkeypatch.setattr("loom_tools.workspace.changeset.history.History.add", full)
+    with pytest.raises(ToolError, match="No space left"):
+        put(workspace, "f", b"new")
+    assert (project / "f").read_bytes() == b"old"
+
+
+def test_a_hard_linked_file_is_whole_before_it_becomes_read_only(workspace, project, monkeypatch):
+    write(project, {"f": "a longer old text"})
+    (project / "twin").hardlink_to(project / "f")
+    seen, chmod = [], os.chmod
+    monkeypatch.setattr(os, "chmod", lambda *a: (seen.append(Path(a[0]).read_bytes()), chmod(*a)))
+    with changeset(workspace, [project / "f"], tool="test") as change:
+        change.write(project / "f", b"new", mode=0o444)
+        change.commit()
+    assert (seen, stat.S_IMODE((project / "twin").stat().st_mode)) == ([b"new"], 0o444)

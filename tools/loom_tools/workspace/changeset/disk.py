@@ -6,6 +6,7 @@ program would leave:
 - A replacement keeps the modification time that was logged for its temporary file.
 - A deleted file is only renamed to a temporary name.
 - A file that is overwritten in place is not yet cut short, and a line end follows its new content.
+  It keeps its mode too, since the new one may forbid writing.
 
 `recovery` reads those traces, and removes the last two once the change is committed.
 """
@@ -176,13 +177,14 @@ def _overwrite(entry: Entry) -> None:
     assert entry.before and entry.after
     target, old_size = overwritten(entry), len(entry.before.content)
     with open(os.open(entry.path, os.O_WRONLY | os.O_NOFOLLOW), "wb") as file:
+        if entry.after.mode not in (None, entry.before.mode):
+            os.fchmod(file.fileno(), stat.S_IMODE(os.fstat(file.fileno()).st_mode))  # May we?
+        file.truncate(len(target))  # At once, so that it never holds exactly the new content.
         file.seek(old_size)
         file.write(target[old_size:])
         file.seek(0)
         file.write(target[: min(old_size, len(entry.after.content) + 1)])
         file.flush()
-        if entry.after.mode is not None:
-            set_mode(file.fileno(), entry.after.mode)
         os.fsync(file.fileno())
 
 

@@ -51,14 +51,21 @@ class History:
             return f"{tally[0]:013x}{os.urandom(2).hex()}"
 
     def add(self, record: Record) -> None:
-        """Store a record, and make room for it. To add it again changes nothing."""
+        """Store a record, in place of any with its ID."""
         parts = dump(record)
         with self._tally() as tally:
             tally[1] += sum(map(len, parts))
+        save(f"{self._folder}/{record.id}", parts)
+
+    def remove(self, change: str) -> None:
+        with suppress(FileNotFoundError):
+            os.unlink(f"{self._folder}/{change}")
+
+    def prune_if_due(self, record: Record) -> None:
+        with self._tally() as tally:
             # Old changes must not expire while someone is undoing their way through them.
             overdue = not record.reverts and not 0 <= time.time() - tally[2] < _PRUNE_EVERY
             pruning = overdue or tally[1] > MAX_BYTES
-        save(f"{self._folder}/{record.id}", parts)
         if pruning:
             self.prune(math.inf if record.reverts else MAX_AGE, MAX_BYTES)
 

@@ -13,7 +13,7 @@ import json
 import os
 from collections.abc import Collection
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 from loom_tools.workspace.changeset.locks import lock
@@ -57,6 +57,7 @@ class JournalFile:
         self.progress = Progress()
         self.has_record = False
         self._head_size = 0
+        self._new_root = ""
         self._descriptor = os.open(path, flags, 0o600)
         self._reader = open(self._descriptor, "rb")  # noqa: SIM115
 
@@ -131,7 +132,10 @@ class JournalFile:
     def summary(self) -> Summary | None:
         """None until its writer has begun to commit."""
         self._skip(2)
-        return load_summary(self._reader)
+        if summary := load_summary(self._reader):
+            paths = [self._moved(summary.root, path) for path in summary.paths]
+            return summary._replace(root=self._moved(summary.root, summary.root), paths=paths)
+        return None
 
     def read(self) -> Record | None:
         """The record, which also fills in `progress`. None if it was never written in full."""
@@ -142,7 +146,19 @@ class JournalFile:
             raise Damaged
         for event in events:
             self.progress.note(*event)
+        if record and self._new_root:
+            moved = partial(self._moved, record.root)
+            entries = [entry._replace(path=moved(entry.path)) for entry in record.entries]
+            folders = list(map(moved, record.folders))
+            return record._replace(root=self._new_root, folders=folders, entries=entries)
         return record
+
+    def move_to(self, root: str) -> None:
+        """From now on, read its paths as under this root, which its project has been renamed to."""
+        self._new_root = self.project["root"] = root
+
+    def _moved(self, old_root: str, path: str) -> str:
+        return self._new_root + path.removeprefix(old_root) if self._new_root else path
 
     def _skip(self, lines: int) -> None:
         self._reader.seek(0)

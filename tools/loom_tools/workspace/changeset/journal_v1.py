@@ -57,6 +57,8 @@ class OlderJournalFile(JournalFile):
                 reached = False
             if (reached or entry.in_place) and disk.holds(entry.path, entry.after):
                 self.progress.assumed.add(index)
+            elif reached:
+                self.progress.prepared[index] = (-1, -1)  # No file has this time.
         if len(self.progress.assumed) == len(record.entries):
             self.progress.committed, self.progress.overwriting = True, {}
         return record

@@ -5,6 +5,7 @@ Each function is safe to interrupt and to repeat. None touches a file that someo
 
 import errno
 import os
+import stat
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
@@ -60,7 +61,7 @@ def cut_to_length(record: Record, progress: Progress) -> list[int]:
     disturbed = []
     for index in progress.overwriting:
         entry = record.entries[index]
-        assert entry.after
+        assert entry.before and entry.after
         same = _is_real(entry) and _same_inode(progress, index, entry)
         if same and disk.holds(entry.path, Version(disk.overwritten(entry))):
             with open(os.open(entry.path, os.O_WRONLY | os.O_NOFOLLOW), "wb") as file:
@@ -68,6 +69,12 @@ def cut_to_length(record: Record, progress: Progress) -> list[int]:
                 os.fsync(file.fileno())
         elif not (same and disk.holds(entry.path, entry.after)):
             disturbed.append(index)
+            continue
+        if (
+            entry.after.mode
+            and entry.after.mode != entry.before.mode == os.stat(entry.path).st_mode
+        ):
+            os.chmod(entry.path, stat.S_IMODE(entry.after.mode))
     return disturbed
 
 
@@ -83,7 +90,7 @@ def _is_ours(record: Record, progress: Progress, index: int) -> bool:
     if status is None:
         return False
     if index in progress.overwriting:
-        return _same_inode(progress, index, entry) and _is_half_overwritten(entry, status)
+        return _same_inode(progress, index, entry) and _is_half_overwritten(entry)
     stamped = index in progress.prepared and status.st_mtime_ns == progress.prepared[index][0]
     return stamped and disk.holds(entry.path, entry.after)
 
@@ -110,20 +117,18 @@ def _same_inode(progress: Progress, index: int, entry: Entry) -> bool:
     return status is not None and status.st_ino == progress.overwriting[index]
 
 
-def _is_half_overwritten(entry: Entry, status: os.stat_result) -> bool:
-    """Whether the file is what an overwrite leaves: new bytes, then old ones, then more new ones.
+def _is_half_overwritten(entry: Entry) -> bool:
+    """Whether the file is what an overwrite leaves: new bytes, old ones, new ones, then zeros.
 
     An interrupted repair adds old bytes in front. Exactly the new content is someone else's work.
     """
     assert entry.before and entry.after
     old, new = entry.before.content, disk.overwritten(entry)
     found = disk.content_of(entry.path, len(new))
-    if found is None or found == entry.after.content or len(found) < len(old):
+    if found is None or found in (old, entry.after.content) or len(found) < len(old):
         return False
-    if found == old:
-        return entry.before.mode != status.st_mode == entry.after.mode
     position = 0
-    for source in (old, new, old + new[len(old) :]):
+    for source in (old, new, old + new[len(old) :], old.ljust(len(new), b"\0")):
         position = _agree_until(found, source, position)
     return position == len(found)
 
@@ -149,7 +154,7 @@ def _restore(record: Record, progress: Progress, index: int) -> None:
     else:
         status = disk.status_of(path)
         left = progress.prepared[index][1] if index in progress.prepared else after and after.mode
-        if status and status.st_mode != left:  # Someone has set the mode since.
+        if status and status.st_mode != left:  # The change did not set this mode.
             before = before._replace(mode=status.st_mode)
         if in_place:
             _restore_in_place(path, before)

@@ -30,26 +30,34 @@ def settle(
             journal.sync()  # What follows cannot be taken back.
         disturbed = recovery.cut_to_length(record, progress)
         recovery.drop_deleted(record)
-        history.add(record)
+        if orphan and not history.read(record.id):
+            history.add(record)
+        with suppress(OSError):
+            history.prune_if_due(record)
         if orphan:
             said.append(f"{subject} after making all of its change, {record.id}, which stands.")
     else:
+        if (recorded := history.summary(record.id)) and recorded.tool != REPAIR:
+            history.remove(record.id)
         findings = recovery.examine(record, progress)
         disturbed = findings.disturbed
-        undoable = orphan and _record_repair(record, findings.ours, history)
         try:
-            recovery.take_back(record, progress, findings)
-        finally:
-            _keep(record, disturbed, kept)
+            undoable = orphan and _record_repair(record, findings.ours, history)
+        except OSError:  # Until it is recorded, only what loses no file's content is taken back.
+            entries = [(index, record.entries[index]) for index in findings.ours]
+            harmless = [index for index, entry in entries if entry.in_place or not entry.after]
+            recovery.take_back(record, progress, findings._replace(ours=harmless))
+            raise
+        recovery.take_back(record, progress, findings)
+        _keep(record, disturbed, kept)
         recovery.drop_deleted(record)
-        if orphan and (undoable or findings.ours):
+        if undoable:
             said.append(f"{subject}, so what it had written was taken back.")
+            said.append(f"To bring that part back, undo change {record.id}.")
         elif orphan and disturbed:
             said.append(f"{subject}.")
         elif orphan:
             said.append(f"{subject} before it had changed any file.")
-        if undoable:
-            said.append(f"To bring that part back, undo change {record.id}.")
     if folder := _keep(record, disturbed, kept):
         names = [os.path.relpath(record.entries[index].path, record.root) for index in disturbed]
         more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
@@ -61,20 +69,15 @@ def settle(
 
 
 def _record_repair(record: Record, ours: list[int], history: History) -> bool:
-    """Record the repair before making it, under the ID that the change never came to use.
-
-    A full disk must not keep files half written, so the repair goes ahead even without a record.
-    """
-    with suppress(OSError):
-        if history.summary(record.id):
-            return True  # An earlier repair was interrupted in its turn.
-        if ours:
-            entries = [record.entries[index] for index in ours]
-            reversed_entries = [Entry(path, after, before) for path, before, after, _ in entries]
-            repair = record._replace(time=time.time(), tool=REPAIR, entries=reversed_entries)
-            history.add(repair._replace(reverts=[], folders=[]))
-            return True
-    return False
+    """Record the repair before making it, under the ID that the change never came to use."""
+    if history.summary(record.id):
+        return True  # An earlier repair was interrupted in its turn.
+    if ours:
+        entries = [record.entries[index] for index in ours]
+        reversed_entries = [Entry(path, after, before) for path, before, after, _ in entries]
+        repair = record._replace(time=time.time(), tool=REPAIR, entries=reversed_entries)
+        history.add(repair._replace(reverts=[], folders=[]))
+    return bool(ours)
 
 
 def _keep(record: Record, disturbed: list[int], kept: str) -> str | None:

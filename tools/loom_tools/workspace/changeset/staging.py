@@ -16,7 +16,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from loom_tools.errors import ToolError, os_errors
-from loom_tools.workspace.changeset.disk import needs_in_place, writing
+from loom_tools.workspace.changeset.disk import needs_in_place, status_of, writing
 from loom_tools.workspace.changeset.journal import JournalFile
 from loom_tools.workspace.changeset.record import Entry, Record, Version
 from loom_tools.workspace.changeset.seen import note_change
@@ -216,6 +216,7 @@ def _identity(status: os.stat_result | None) -> tuple[int, ...] | None:
 def _missing_folders(paths: Iterable[str]) -> list[str]:
     missing: set[str] = set()
     for path in paths:
-        while (path := os.path.dirname(path)) not in missing and not os.path.isdir(path):
-            missing.add(path)
+        with os_errors(path):
+            while (path := os.path.dirname(path)) not in missing and not status_of(path):
+                missing.add(path)
     return sorted(missing)

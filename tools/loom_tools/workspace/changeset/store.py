@@ -13,7 +13,7 @@ import json
 import os
 import signal
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from loom_tools.errors import ToolError, os_errors
@@ -52,10 +52,9 @@ class Store:
                     journal = JournalFile.publish(f"{self._journal}/{name}", root, keys)
                     held.enter_context(journal)
                     held.callback(_withdraw, journal)
-                    waited = self._wait_for_rivals(journal, keys, deadline)
-                    stripes = sharing(self._locks, stripes_of(keys), deadline)
-                    if not (waited or held.enter_context(stripes)):
+                    if not held.enter_context(sharing(self._locks, stripes_of(keys), deadline)):
                         raise _busy(wait)
+                    waited = self._wait_for_rivals(journal, keys, deadline)
                 if not waited:
                     yield journal
                     return
@@ -66,21 +65,32 @@ class Store:
         """Journal a change, make it and record it, or raise and take back what was made."""
         if journal.has_record:
             raise ToolError("The previous commit is not settled. Open a new changeset.", "io_error")
-        with _deferring_termination() as require_no_termination:
+        with _deferring_termination():
             try:
                 with os_errors(self.subject):
                     journal.write(record)
-                    disk.apply(record, journal, require_no_termination)
+                    self.history(record.root).add(record)
+                    disk.apply(record, journal, _require_no_termination)
+                    _require_no_termination()
                     journal.log("committed")
             except BaseException as error:
                 try:
-                    self._end(record, journal, orphan=False)
+                    left = self._end(record, journal, orphan=False)
                 except OSError as failure:
+                    left = _stuck(record, failure)
+                if left:
                     said = error.message if isinstance(error, ToolError) else repr(error)
-                    raise ToolError(f"{said} {_stuck(record, failure)}", "io_error") from error
+                    raise ToolError(f"{said} {left}", "io_error") from error
                 raise
-            with suppress(OSError):  # The change stands, and the next call tidies up after it.
+            with suppress(OSError):
+                self._end(record, journal, orphan=_is_terminating())
+                return
+            try:
                 self._end(record, journal, orphan=False)
+            except OSError as failure:  # The change stands, and the next call tidies up after it.
+                if journal.progress.overwriting:
+                    said = f"The change stands. {_stuck(record, failure)}"
+                    raise ToolError(said, "io_error") from failure
 
     def recover(self) -> None:
         """Settle every change whose writer is gone. It never waits, and skips what it cannot do."""
@@ -98,7 +108,7 @@ class Store:
         deadline, notes = time.monotonic() + wait, []
         with suppress(OSError):
             for journal in self._journal_files():
-                if not _overlap(root, journal.project.get("root")):
+                if not _concerns(journal, root):
                     continue
                 summary = journal.summary()
                 if not journal.lock(deadline if summary else 0):
@@ -173,11 +183,12 @@ class Store:
         journal.remove()
         return True
 
-    def _end(self, record: Record, journal: JournalFile, *, orphan: bool) -> None:
+    def _end(self, record: Record, journal: JournalFile, *, orphan: bool) -> str:
         if said := settle(record, journal, self.history(record.root), self._kept, orphan=orphan):
             self._post(journal, said)
         if not orphan:
             journal.clear()
+        return said
 
     def _post(self, journal: JournalFile, text: str) -> None:
         notice = json.dumps({"root": journal.project.get("root"), "text": text})
@@ -223,12 +234,26 @@ def _is_away(journal: JournalFile, summary: Summary) -> bool:
     status = disk.status_of(summary.root)
     if status and status.st_ino == journal.project.get("inode", status.st_ino):
         return False
+    return not _has_temporary_files(summary)
+
+
+def _has_temporary_files(summary: Summary) -> bool:
     spares = (disk.temporary(summary.id, *each) for each in enumerate(summary.paths))
-    return not any(map(disk.status_of, spares))
+    return any(map(disk.status_of, spares))
 
 
-def _overlap(root: str, other: str | None) -> bool:
-    return other is not None and os.path.commonpath([root, other]) in (root, other)
+def _concerns(journal: JournalFile, root: str) -> bool:
+    """Whether a change is to this project, under any name, or to one around or inside it."""
+    then, inode = journal.project.get("root"), journal.project.get("inode")
+    if then is None:
+        return False
+    if (status := disk.status_of(then)) and inode in (None, status.st_ino):
+        return os.path.commonpath([root, then]) in (root, then)
+    if (status := disk.status_of(root)) and inode == status.st_ino:
+        journal.move_to(root)
+        summary = journal.summary()
+        return bool(summary and _has_temporary_files(summary))
+    return False
 
 
 def _describe(summary: Summary) -> str:
@@ -248,16 +273,20 @@ def _busy(wait: float) -> ToolError:
     return ToolError(said, "busy")
 
 
+def _is_terminating() -> bool:
+    return signal.SIGTERM in signal.sigpending()
+
+
+def _require_no_termination() -> None:
+    if _is_terminating():
+        raise ToolError("The write was told to stop.", "unavailable")
+
+
 @contextmanager
-def _deferring_termination() -> Iterator[Callable[[], None]]:
+def _deferring_termination() -> Iterator[None]:
     """Hold back SIGTERM, so that a writer whose server has died can take its own change back."""
-
-    def require_no_termination() -> None:
-        if signal.SIGTERM in signal.sigpending():
-            raise ToolError("The write was told to stop.", "unavailable")
-
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
     try:
-        yield require_no_termination
+        yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
