@@ -11,7 +11,7 @@ from datetime import datetime
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, get_args
 
-from loom_tools.errors import ToolError
+from loom_tools import ToolError
 from loom_tools.memory.graph import Graph
 from loom_tools.memory.node import EdgeType, Node, NodeType, Status, checked, stamp
 

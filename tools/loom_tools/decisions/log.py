@@ -2,9 +2,7 @@
 
 from typing import Annotated, Literal
 
-from loom_tools.api.context import Context
-from loom_tools.api.definition import AtLeast, tool
-from loom_tools.errors import ToolError
+from loom_tools import AtLeast, Context, ToolError, tool
 from loom_tools.memory.node import EdgeType, NodeType
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from loom_tools.api.result import TEXT_BUDGET, Result
+from loom_tools import TEXT_BUDGET, Result
 from loom_tools.memory.graph import LOW_CONFIDENCE, Graph
 from loom_tools.memory.node import Node
 from loom_tools.memory.wording import body, entry, headline

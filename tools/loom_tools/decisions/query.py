@@ -2,10 +2,7 @@
 
 from typing import Annotated, Literal
 
-from loom_tools.api.context import Context
-from loom_tools.api.definition import AtLeast, tool
-from loom_tools.api.result import Result
-from loom_tools.errors import ToolError
+from loom_tools import AtLeast, Context, Result, ToolError, tool
 
 QueryType = Literal[
     "active_goals", "recent_decisions", "pulse", "search", "node", "history", "for_path", "stale"

@@ -3,16 +3,14 @@
 import os
 from contextlib import suppress
 
-from loom_tools.api.context import Context
+from loom_tools import Context, ToolError, Workspace
 from loom_tools.commands.runner import Runner
-from loom_tools.errors import ToolError
 from loom_tools.memory.fingerprints import ABSENT, fingerprint, full_name
 from loom_tools.memory.graph import Graph, writing
 from loom_tools.memory.node import EdgeType, Node, NodeType, Status, checked, new_id, now
 from loom_tools.memory.place import in_git
 from loom_tools.memory.targets import MARK, split
 from loom_tools.syntax.languages import NAMES, language_of
-from loom_tools.workspace.workspace import Workspace
 
 
 def add(

@@ -3,8 +3,8 @@
 import os
 from functools import lru_cache
 
+from loom_tools import ToolError
 from loom_tools.documents.format import SIZE_LIMIT, Document
-from loom_tools.errors import ToolError
 
 _ENDINGS = {
     "JSON": (

@@ -9,12 +9,12 @@ from functools import reduce
 from operator import getitem
 from typing import Any
 
+from loom_tools import ToolError
 from loom_tools.documents.format import Edit, Insert, Path, Put, Remove
 from loom_tools.documents.loading import load
 from loom_tools.documents.places import Keys, Place, find, label
 from loom_tools.documents.selectors import Every, Step, parse
 from loom_tools.documents.values import MISSING, given, kind, require_depth, same
-from loom_tools.errors import ToolError
 
 __all__ = ["MISSING", "OPERATIONS", "apply", "get"]
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from loom_tools import ToolError
 from loom_tools.documents.format import Path
 from loom_tools.documents.selectors import Every, Step, Where, written
 from loom_tools.documents.values import MISSING, kind, spelling
-from loom_tools.errors import ToolError
 
 _SHOWN = 40
 

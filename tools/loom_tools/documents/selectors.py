@@ -4,9 +4,9 @@ import json
 import re
 from typing import NamedTuple
 
+from loom_tools import ToolError
 from loom_tools.documents.format import DEPTH_LIMIT, Path
 from loom_tools.documents.values import spelling
-from loom_tools.errors import ToolError
 
 LENGTH_LIMIT = 10_000
 

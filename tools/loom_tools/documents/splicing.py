@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from loom_tools.errors import ToolError
+from loom_tools import ToolError
 from loom_tools.text.diff import Splice
 from loom_tools.text.line_ends import end_near
 

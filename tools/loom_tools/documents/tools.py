@@ -2,16 +2,13 @@
 
 from typing import Any
 
+from loom_tools import TEXT_BUDGET, Context, os_errors, tool
 from loom_tools.annotators import FileUse, annotate
-from loom_tools.api.context import Context
-from loom_tools.api.definition import tool
-from loom_tools.api.result import TEXT_BUDGET
 from loom_tools.documents import operations
 from loom_tools.documents.format import SIZE_LIMIT
 from loom_tools.documents.loading import require_size
 from loom_tools.documents.places import listed
 from loom_tools.documents.values import MISSING, json_pieces
-from loom_tools.errors import os_errors
 from loom_tools.text.diff import difference
 from loom_tools.text.encoding import decode_file, printable
 from loom_tools.workspace.changeset import seen

@@ -5,8 +5,8 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from loom_tools import ToolError
 from loom_tools.documents.format import DEPTH_LIMIT
-from loom_tools.errors import ToolError
 
 MISSING: Any = object()
 """No value at all, where None is the value null."""

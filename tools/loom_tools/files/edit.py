@@ -1,9 +1,7 @@
 """The `file_edit` tool."""
 
+from loom_tools import Context, ToolError, tool
 from loom_tools.annotators import FileUse, annotate
-from loom_tools.api.context import Context
-from loom_tools.api.definition import tool
-from loom_tools.errors import ToolError
 from loom_tools.files.matching import replacements
 from loom_tools.text import diff
 from loom_tools.text.encoding import Encoding, decode_file, has_undecoded

@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple
 
-from loom_tools.errors import ToolError
+from loom_tools import ToolError
 from loom_tools.files.lines import Lines
 from loom_tools.text.encoding import UNDECODED, Encoding, carried_bytes, has_undecoded, printable
 

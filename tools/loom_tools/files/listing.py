@@ -7,10 +7,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Annotated
 
-from loom_tools.api.context import Context
-from loom_tools.api.definition import AtLeast, tool
-from loom_tools.api.result import TEXT_BUDGET
-from loom_tools.errors import ToolError, os_errors
+from loom_tools import TEXT_BUDGET, AtLeast, Context, ToolError, os_errors, tool
 from loom_tools.workspace.regular import kind_of
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from loom_tools.errors import ToolError
+from loom_tools import ToolError
 from loom_tools.text.diff import Splice
 from loom_tools.text.line_ends import conform, end_near
 

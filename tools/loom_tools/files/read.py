@@ -4,16 +4,22 @@ import os
 import re
 from typing import Annotated
 
+from loom_tools import (
+    TEXT_BUDGET,
+    AtLeast,
+    Context,
+    Image,
+    Result,
+    ToolError,
+    Workspace,
+    os_errors,
+    tool,
+)
 from loom_tools.annotators import FileUse, annotate
-from loom_tools.api.context import Context
-from loom_tools.api.definition import AtLeast, tool
-from loom_tools.api.result import TEXT_BUDGET, Image, Result
-from loom_tools.errors import ToolError, os_errors
 from loom_tools.files.excerpt import Request, excerpt
 from loom_tools.text.encoding import HEAD, Encoding
 from loom_tools.workspace.changeset import seen
 from loom_tools.workspace.regular import open_regular
-from loom_tools.workspace.workspace import Workspace
 
 IMAGE_LIMIT = 16 << 20
 """For all the images of one call. In base64 they still fit in a message."""

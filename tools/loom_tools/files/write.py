@@ -1,8 +1,7 @@
 """The `file_write` tool."""
 
+from loom_tools import Context, tool
 from loom_tools.annotators import FileUse, annotate
-from loom_tools.api.context import Context
-from loom_tools.api.definition import tool
 from loom_tools.workspace.overwrite import overwrite
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from loom_tools import ToolError
 from loom_tools.documents.format import Path, Put
 from loom_tools.documents.loading import load
 from loom_tools.documents.operations import intended_data, require_intended
 from loom_tools.documents.places import Keys, find
 from loom_tools.documents.selectors import parse
 from loom_tools.documents.values import MISSING, given, same
-from loom_tools.errors import ToolError
 from loom_tools.plans.fields import Fields
 from loom_tools.plans.stage import Stage
 

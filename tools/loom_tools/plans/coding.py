@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from loom_tools.errors import ToolError
+from loom_tools import ToolError
 from loom_tools.plans.fidelity import drops_a_comment, regrouped, surplus, with_named_holes
 from loom_tools.plans.fields import Fields
 from loom_tools.plans.indenting import fitted

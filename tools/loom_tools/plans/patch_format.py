@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from loom_tools.errors import ToolError
+from loom_tools import ToolError
 from loom_tools.plans.patch_envelope import OPENING, EnvelopeReader
 from loom_tools.plans.patch_reader import Hunk, Patch, PatchReader, blank_mark
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property
 
-from loom_tools.errors import ToolError
+from loom_tools import ToolError
 from loom_tools.plans.patch_anchors import Scopes, scopes_of
 from loom_tools.plans.patch_reader import CUT_SHORT, Hunk
 

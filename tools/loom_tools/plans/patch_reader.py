@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from loom_tools.errors import ToolError
+from loom_tools import ToolError
 
 _RANGES = re.compile(r"@@ *-(\d{1,10})(?:,(\d{1,10}))? \+\d+(?:,(\d{1,10}))? *(?:@@|$)")
 _SEPARATOR = re.compile(r"(?<!\S)@@+(?!\S)")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import Any
 
-from loom_tools.errors import ToolError
+from loom_tools import ToolError
 from loom_tools.files.matching import MATCH_LIMIT
 from loom_tools.finding.pattern import TOKEN, WORD, regex_advice, widen
 from loom_tools.text.diff import Splice

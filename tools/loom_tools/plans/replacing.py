@@ -2,7 +2,7 @@
 
 import re
 
-from loom_tools.errors import ToolError
+from loom_tools import ToolError
 from loom_tools.files.matching import replacements
 from loom_tools.plans.fields import Fields
 from loom_tools.plans.regex import Substitution

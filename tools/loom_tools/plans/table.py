@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, cast
 
-from loom_tools.errors import ToolError
+from loom_tools import ToolError
 from loom_tools.plans import coding, patching, replacing, structured, tidying, whole_files
 from loom_tools.plans.fields import Fields
 from loom_tools.plans.stage import Stage

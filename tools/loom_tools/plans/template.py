@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from loom_tools.errors import ToolError
+from loom_tools import ToolError
 from loom_tools.plans.fidelity import captures, surplus
 from loom_tools.plans.indenting import indent_of, shifted
 from loom_tools.syntax.patterns import HOLE

@@ -2,7 +2,7 @@
 
 import re
 
-from loom_tools.errors import ToolError
+from loom_tools import ToolError
 from loom_tools.plans.fields import Fields, Policy
 from loom_tools.plans.stage import Stage
 from loom_tools.text.encoding import Encoding

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from loom_tools.errors import ToolError
+from loom_tools import ToolError
 from loom_tools.undo.timeline import Standing, is_undo, missing, standings
 from loom_tools.workspace.changeset.record import Summary
 from loom_tools.workspace.changeset.settling import REPAIR

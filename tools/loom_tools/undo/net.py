@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from loom_tools.errors import ToolError
+from loom_tools import ToolError, Workspace
 from loom_tools.undo.timeline import Standing, load
 from loom_tools.workspace.changeset.record import Entry, Version
-from loom_tools.workspace.workspace import Workspace
 
 
 def net_effect(workspace: Workspace, chosen: Sequence[Standing]) -> list[Entry]:

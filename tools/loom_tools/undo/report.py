@@ -5,11 +5,11 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from loom_tools import Workspace
 from loom_tools.text.diff import difference
 from loom_tools.undo.net import content_of
 from loom_tools.undo.timeline import load, standings, summaries
 from loom_tools.workspace.changeset.record import Entry
-from loom_tools.workspace.workspace import Workspace
 
 _NAMED = 3
 

@@ -7,14 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from loom_tools.errors import ToolError, os_errors
+from loom_tools import ToolError, Workspace, os_errors
 from loom_tools.text.diff import difference
 from loom_tools.undo.choice import Request, choose
 from loom_tools.undo.net import content_of, net_effect
 from loom_tools.undo.timeline import SUBJECT, Standing, history_of, summaries
 from loom_tools.workspace.changeset.record import Entry, Record, Summary, Version
 from loom_tools.workspace.changeset.staging import Changeset, changeset
-from loom_tools.workspace.workspace import Workspace
 
 _ATTEMPTS = 20
 _OTHERS = "To pass over this change, name another."

@@ -7,11 +7,10 @@ reverses, so the latest step that names a change decides that change's state.
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from loom_tools.errors import ToolError, os_errors
+from loom_tools import ToolError, Workspace, os_errors
 from loom_tools.workspace.changeset.history import History
 from loom_tools.workspace.changeset.record import Record, Summary
 from loom_tools.workspace.changeset.store import Store
-from loom_tools.workspace.workspace import Workspace
 
 SUBJECT = "Loom's history"
 

@@ -3,10 +3,7 @@
 from collections.abc import Iterable
 from typing import Annotated, Literal
 
-from loom_tools.api.context import Context
-from loom_tools.api.definition import AtLeast, tool
-from loom_tools.api.result import TEXT_BUDGET
-from loom_tools.errors import ToolError
+from loom_tools import TEXT_BUDGET, AtLeast, Context, ToolError, tool
 from loom_tools.undo.choice import Request
 from loom_tools.undo.report import FileDiff, diff_change, diffs, list_changes, row
 from loom_tools.undo.reversal import reverse

@@ -8,10 +8,10 @@ import json
 import re
 from typing import Any, NoReturn
 
+from loom_tools import ToolError
 from loom_tools.documents.brackets import Member
 from loom_tools.documents.splicing import broken, past
 from loom_tools.documents.values import Spelled, require_depth, too_deep
-from loom_tools.errors import ToolError
 
 # A string or a comment that never closes runs to the end, so no stretch is searched twice.
 _STRING = r'"(?:[^"\\]++|\\.?)*+"?'

@@ -5,12 +5,12 @@ import tomllib
 from collections.abc import Sequence
 from typing import Any
 
+from loom_tools import ToolError
 from loom_tools.documents.format import DEPTH_LIMIT, Edit
 from loom_tools.documents.splicing import broken
 from loom_tools.documents.toml.layout import KEY_PART, STRING
 from loom_tools.documents.toml.tables import Editor
 from loom_tools.documents.values import require_depth, too_deep
-from loom_tools.errors import ToolError
 from loom_tools.text.line_ends import end_near
 
 _PLACE = re.compile(r"(.*) \(at (?:line (\d+), column (\d+)|end of document)\)", re.DOTALL)

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from loom_tools import ToolError
 from loom_tools.documents.format import Edit, Insert, Path, Put, Remove
 from loom_tools.documents.places import label
 from loom_tools.documents.splicing import past, spliced
 from loom_tools.documents.toml import inline, writing
 from loom_tools.documents.toml.layout import Layout, Pair, Section
 from loom_tools.documents.values import MISSING, kind, same
-from loom_tools.errors import ToolError
 from loom_tools.text.diff import Splice
 
 _BLANK_LINES = re.compile(r"(?:[ \t]*+\r?\n)*+")

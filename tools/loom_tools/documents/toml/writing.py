@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from loom_tools import ToolError
 from loom_tools.documents.format import Path
 from loom_tools.documents.values import spelling
-from loom_tools.errors import ToolError
 
 _BARE = re.compile(r"[A-Za-z0-9_-]+")
 _NOT_LITERAL = re.compile(r"['\x00-\x1f\x7f]")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from loom_tools import ToolError
 from loom_tools.documents.format import Edit
 from loom_tools.documents.values import same
 from loom_tools.documents.yaml.anchors import Spread, differences
@@ -11,7 +12,6 @@ from loom_tools.documents.yaml.editor import Editor
 from loom_tools.documents.yaml.nodes import Node
 from loom_tools.documents.yaml.reader import BLOCK_HEADER, read
 from loom_tools.documents.yaml.source import Source, end_of, line_and_column, without_last_break
-from loom_tools.errors import ToolError
 
 
 class YamlDocument:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from loom_tools import ToolError
 from loom_tools.documents.yaml.changes import (
     KEEP,
     UNCHANGED,
@@ -17,7 +18,6 @@ from loom_tools.documents.yaml.reader import Reader
 from loom_tools.documents.yaml.source import Source
 from loom_tools.documents.yaml.values import replace
 from loom_tools.documents.yaml.writer import Writer, is_filled
-from loom_tools.errors import ToolError
 
 
 class Editor:

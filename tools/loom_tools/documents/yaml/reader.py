@@ -8,11 +8,11 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
+from loom_tools import ErrorKind, ToolError
 from loom_tools.documents.format import DEPTH_LIMIT, SIZE_LIMIT
 from loom_tools.documents.yaml.nodes import Entry, Kind, Node, Root, Tag, key_of
 from loom_tools.documents.yaml.scalars import STANDARD, resolve
 from loom_tools.documents.yaml.source import end_of, line_and_column, next_token
-from loom_tools.errors import ErrorKind, ToolError
 from loom_tools.text.encoding import has_undecoded
 
 BLOCK_HEADER = re.compile(r"[|>][-+0-9]*")

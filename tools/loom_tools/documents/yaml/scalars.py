@@ -4,7 +4,7 @@ import math
 import re
 from typing import Any
 
-from loom_tools.errors import ToolError
+from loom_tools import ToolError
 
 STANDARD = "tag:yaml.org,2002:"
 
