@@ -11,6 +11,7 @@ from pathlib import Path
 
 from loom_supervisors.channel import Channel, ChannelClosed
 from loom_tools import Workspace
+from loom_tools.feed.catalogue import Catalogue
 from loom_tools.index.answers import Index
 
 
@@ -18,7 +19,11 @@ def main(channel: Channel) -> None:
     with suppress(ChannelClosed):
         boot = channel.receive()
         workspace = Workspace(boot["root"], state="", scratch="", deny=boot["deny"])
-        index = Index(workspace, Path(boot["folder"]), boot["environment"], boot["watch"])
+        index = Index(
+            workspace,
+            Path(boot["folder"]),
+            Catalogue(workspace, boot["environment"], boot["watch"]),
+        )
         channel.send([{}, index.busy, index.status()])
         while True:
             if request := channel.receive():

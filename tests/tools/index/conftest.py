@@ -6,7 +6,9 @@ import pytest
 
 from loom.project.settings.deny import deny_regex
 from loom_tools import Context, Result, ToolError, ToolSettings, Workspace
-from loom_tools.index import builder, stamps
+from loom_tools.feed import stamps
+from loom_tools.feed.catalogue import Catalogue
+from loom_tools.index import builder
 from loom_tools.index.answers import Index
 from loom_tools.search.content import ContentSearch
 from loom_tools.search.files import FileSearch
@@ -34,7 +36,8 @@ class Indexed:
 
     def __init__(self, root, folder, watch):
         self.root, self.folder = root, folder
-        self.index = Index(self._workspace(), folder, dict(os.environ), watch)
+        catalogue = Catalogue(self._workspace(), dict(os.environ), watch)
+        self.index = Index(self._workspace(), folder, catalogue)
         self.answer = {}
         """What the index said to the last search."""
 

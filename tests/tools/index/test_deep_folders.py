@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from loom_tools.index import rules
+from loom_tools.feed import rules
 
 DEPTH = 150
 

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from loom_tools.index import watches
-from loom_tools.index.stamps import unsettled_for
+from loom_tools.feed import watches
+from loom_tools.feed.stamps import unsettled_for
+from loom_tools.system import inotify
 from support.repos import commit, git, write
 from support.waiting import until
 
@@ -174,7 +175,7 @@ def test_hard_links_are_followed_in_files_that_have_no_watch(
     repo, open_index, tmp_path, monkeypatch
 ):
     (tmp_path / "limit").write_text("4")
-    monkeypatch.setattr(watches, "_LIMITS", [tmp_path / "limit"])
+    monkeypatch.setattr(inotify, "_LIMITS", [tmp_path / "limit"])
     os.link(repo / "src/a.py", tmp_path / "link")
     indexed = open_index().build()
     (tmp_path / "link").write_text("melon\n")

@@ -1,6 +1,5 @@
 """The index, which spares a search the walk and most of the reading.
 
-Which files there are: `catalogue`, kept true by `watches` and `stamps`, under the `rules`.
-What may be in them: `filters`, made by a `builder` and kept in a `store`.
-`answers` joins the two, in the indexer's process. Tools reach it through `search.choice`.
+What may be in each file: `filters`, made by a `builder` and kept in a `store`. `answers` joins them
+to the feed's catalogue, in the feed's process. Tools reach it through `finding.choice`.
 """

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from loom_tools.errors import ToolError
+from loom_tools.feed.catalogue import Catalogue
 from loom_tools.finding.trigrams import Query
 from loom_tools.index.builder import Builder, Task
-from loom_tools.index.catalogue import Catalogue
 from loom_tools.index.filters import Filters
 from loom_tools.index.store import FAULTS, Store
 from loom_tools.workspace.globs import select
@@ -22,12 +22,11 @@ _TRIES, _REST_SECONDS = 3, 60
 
 
 class Index:
-    def __init__(
-        self, workspace: Workspace, folder: Path, environment: dict[str, str], watch: bool
-    ) -> None:
+    def __init__(self, workspace: Workspace, folder: Path, catalogue: Catalogue) -> None:
         self._workspace = workspace
         self._folder = folder
-        self._catalogue = Catalogue(workspace, environment, watch)
+        self._catalogue = catalogue
+        self._backlog = catalogue.follow_searched()
         self._filters = Filters()
         self._unfiltered: set[str] = set()
         """Regular files that any pattern may match."""
@@ -47,7 +46,7 @@ class Index:
         return {
             "ready": ready,
             "state": "ready" if ready else "building" if self.busy else "failing",
-            "files": len(self._catalogue.stamps),
+            "files": len(self._catalogue.stamps) - len(self._catalogue.hidden),
             "unindexed": len(self._unfiltered),
             "bytes": self._filters.size,
             "freshness": "stats" if why_not else "inotify",
@@ -93,7 +92,7 @@ class Index:
                 tasks, self._builder = self._builder.tasks, None
                 self._finish(tasks, succeeded)
         elif self.busy:
-            known = self._catalogue.stamps
+            known = self._catalogue.stamps.keys() - self._catalogue.hidden
             self._builder = Builder(self._workspace, self._folder, self._tasks, known)
             self._tasks = {}
 
@@ -109,17 +108,24 @@ class Index:
         return sorted([*newest, *(doubtful.intersection(names) if doubtful else ())])
 
     def _refresh(self, start: str) -> None:
+        self._catalogue.refresh(start)
+        self.take_changes()
+
+    def take_changes(self) -> None:
+        """Drop the filters of the files that the catalogue has seen change."""
         catalogue = self._catalogue
-        for name, written in catalogue.refresh(start).items():
+        for name, written in self._backlog.items():
             self._filters.discard(name)
             self._unfiltered.discard(name)
             earlier = [self._tasks.pop(name, None)]
             if self._builder:
                 earlier.append(self._builder.tasks.pop(name, None))
-            if name in catalogue.stamps and name not in catalogue.irregular:
+            is_searched = name in catalogue.stamps and name not in catalogue.hidden
+            if is_searched and name not in catalogue.irregular:
                 written = written or any(task and task.written for task in earlier)
                 self._tasks[name] = Task(catalogue.stamps[name], written)
                 self._unfiltered.add(name)
+        self._backlog.clear()
 
     def _finish(self, tasks: dict[str, Task], succeeded: bool) -> None:
         if succeeded:

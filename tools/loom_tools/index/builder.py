@@ -8,8 +8,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from loom_tools.feed.stamps import stamp, unsettled_for
 from loom_tools.index.filters import make_filter
-from loom_tools.index.stamps import stamp, unsettled_for
 from loom_tools.index.store import FAULTS, Row, Store, erase, erase_unused, writing
 from loom_tools.workspace.workspace import Workspace
 

@@ -1,16 +1,10 @@
-"""inotify, which queues an event before the write that caused it returns."""
+"""The project's inotify watches, by name, and when they cannot be trusted."""
 
 import errno
 import os
-import re
-import sys
-from contextlib import suppress
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-_LOCAL = {"bcachefs", "btrfs", "ext2", "ext3", "ext4", "f2fs", "overlay", "tmpfs", "xfs", "zfs"}
-"""File systems that change only through this kernel."""
-_LIMITS = ("/proc/sys/fs/inotify/max_user_watches", "/proc/sys/user/max_inotify_watches")
+from loom_tools.system.inotify import LOCAL, Inotify, mounts
 
 
 class Events(NamedTuple):
@@ -18,22 +12,6 @@ class Events(NamedTuple):
     """Files and folders that something happened to."""
     folders: set[str]
     """Folders in which a name came or went."""
-
-
-def mounts(root: str) -> list[tuple[str, str]]:
-    """The ID and the type of each file system that holds part of the project."""
-    try:
-        table = os.fsdecode(Path("/proc/self/mountinfo").read_bytes())
-    except OSError:
-        return []
-    holder, deepest, inside, top = [], "", [], os.path.join(root, "")
-    for id, point, kind in re.findall(r"(?m)^(\d+) \S+ \S+ \S+ (\S+) .*? - (\S+)", table):
-        point = os.path.join(re.sub(r"\\(\d{3})", lambda code: chr(int(code[1], 8)), point), "")
-        if top.startswith(point) and len(point) >= len(deepest):
-            holder, deepest = [(id, kind)], point
-        elif point.startswith(top):
-            inside.append((id, kind))
-    return holder + inside
 
 
 class Watches:
@@ -48,17 +26,20 @@ class Watches:
         self._top = os.path.join(root, "")
         self._numbers: dict[str, int] = {}
         self._names: dict[int, tuple[str, ...]] = {}
-        self._inotify: Any = None
+        self._inotify: Inotify | None = None
         self._mounts = mounts(root) if wanted else []
         kinds = {kind for _, kind in self._mounts}
         if not wanted:
             self.why_not = "search.watch is false"
-        elif sys.platform != "linux" or not kinds:
+        elif not kinds:
             self.why_not = "this system has no inotify"
-        elif kinds - _LOCAL:
-            self.why_not = f"inotify may miss changes on {', '.join(sorted(kinds - _LOCAL))}"
+        elif kinds - LOCAL:
+            self.why_not = f"inotify may miss changes on {', '.join(sorted(kinds - LOCAL))}"
         else:
-            self._open()
+            try:
+                self._inotify = Inotify()
+            except OSError as error:
+                self.why_not = f"inotify failed: {error.strerror}"
 
     def __contains__(self, name: str) -> bool:
         return name in self._numbers
@@ -70,14 +51,14 @@ class Watches:
     def add(self, name: str, *, folder: bool) -> None:
         """Watch whatever has this name now. Do so before looking at it."""
         # The limit is shared with the user's editors and other servers, so leave them most of it.
-        if self.why_not:
+        if not (inotify := self._inotify):
             return
-        if name not in self._numbers and len(self._names) >= self._limit // (2 if folder else 4):
+        if name not in self._numbers and len(self._names) >= inotify.limit // (2 if folder else 4):
             if folder:
                 self.close("the project would take over half of the user's inotify watches")
             return
         try:
-            number = self._inotify.add_watch(self._top + name, self._mask)
+            number = inotify.add(self._top + name)
         except OSError as error:
             self.remove(name)
             if error.errno == errno.ENOSPC:
@@ -95,21 +76,18 @@ class Watches:
             return
         if others := tuple(other for other in self._names.pop(number) if other != name):
             self._names[number] = others
-        else:
-            with suppress(OSError):  # The kernel drops the watch of a deleted file itself.
-                self._inotify.rm_watch(number)
+        elif self._inotify:
+            self._inotify.remove(number)
 
     def drain(self) -> Events | None:
         """All that has happened since the last time, or None if only stats can tell."""
-        if self.why_not:
+        if not self._inotify or (queued := self._inotify.read()) is None:
             return None
         events = Events(set(), set())
-        for number, mask, _, child in self._inotify.read(timeout=0):
-            if mask & self._overflow:
-                return None
+        for number, child, came_or_went in queued:
             for name in self._names.get(number, ()):
                 events.names.add(f"{name}/{child}" if name and child else name or child)
-                if mask & self._naming:
+                if came_or_went:
                     events.folders.add(name)
         return events
 
@@ -120,18 +98,4 @@ class Watches:
         self._names.clear()
         if self._inotify:
             self._inotify.close()
-
-    def _open(self) -> None:
-        from inotify_simple import INotify, flags
-
-        self._overflow = int(flags.Q_OVERFLOW)
-        self._naming = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO
-        # Closing is the only event of a write through a memory map.
-        writing = flags.MODIFY | flags.ATTRIB | flags.CLOSE_WRITE
-        self._mask = self._naming | writing | flags.MOVE_SELF | flags.DONT_FOLLOW
-        try:
-            limits = [int(Path(path).read_text()) for path in _LIMITS if os.path.exists(path)]
-            self._limit = min(limits, default=8192)
-            self._inotify = INotify()
-        except OSError as error:
-            self.why_not = f"inotify failed: {error.strerror}"
+        self._inotify = None

@@ -9,11 +9,14 @@ import stat
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from sys import intern
+from typing import Any
 
-from loom_tools.index import rules
-from loom_tools.index.stamps import Stamps, cautious_stamp, stamp, stamp_all
-from loom_tools.index.watches import Watches
+from loom_tools.feed import rules
+from loom_tools.feed.stamps import Stamps, cautious_stamp, stamp, stamp_all
+from loom_tools.feed.view import View
+from loom_tools.feed.watches import Watches
 from loom_tools.workspace.folders import lineage
 from loom_tools.workspace.walk import PLACEHOLDERS, UNDECODED
 from loom_tools.workspace.workspace import Workspace
@@ -22,6 +25,7 @@ _PLAIN_ROUNDS = 16
 """How many levels of new folders are read one at a time, each once the rules have admitted it."""
 _MOST_AHEAD = 2000
 """How many folders each later round may read before the rules are asked about them."""
+_IGNORED = "\0"
 
 
 @dataclass(slots=True)
@@ -31,7 +35,7 @@ class _Folder:
     entries: int | None = None
     """A hash of all the names in it. None has the rules asked again, whatever those are."""
     children: tuple[str, ...] = ()
-    """The names that are searched. A folder's ends in `/`."""
+    """A folder that is entered ends in `/`, and an ignored entry of any kind in `_IGNORED`."""
     has_content: bool = False
     """The ignore rules admit a file in it that is no placeholder."""
 
@@ -43,11 +47,13 @@ class _Inputs:
 
 
 class Catalogue:
-    """Names are project-relative, and the root's is "". Denied files are left out."""
+    """Names are project-relative, and the root's is "". Nothing is listed until `refresh`."""
 
     def __init__(self, workspace: Workspace, environment: Mapping[str, str], watch: bool) -> None:
         self.stamps: dict[str, int] = {}
-        """Every file."""
+        """Every entry but the folders that are entered."""
+        self.hidden: set[str] = set()
+        """The ignored and the denied, which are left out until a follower wants the wide view."""
         self.mtimes: dict[str, int] = {}
         self.irregular: set[str] = set()
         """Symbolic links, FIFOs and the like."""
@@ -67,13 +73,34 @@ class Catalogue:
         """Files, and with a `/`, the folders above them."""
         self._ask_git = True
         self._sorted: list[str] | None = None
-        self._changes: dict[str, bool] = {}
+        self._search_backlog: dict[str, bool] | None = None
+        self._view: View | None = None
+        self._wide = False
 
-    def refresh(self, start: str = "") -> dict[str, bool]:
-        """Catch up with the disk, at least under the folder `start`.
+    def follow_searched(self) -> dict[str, bool]:
+        """List all that is searched from now on, however much, and return a backlog to empty.
 
-        Returns the files that came, went or changed, each with whether the kernel said so.
+        It gains the files that come, go or change, each with whether the kernel said so.
         """
+        self._search_backlog = dict.fromkeys(self.names(""), False)
+        self._reconsider(self._view.crowded if self._view else ())
+        return self._search_backlog
+
+    def changes(self, follower: int, wide: bool) -> dict[str, Any]:
+        """Catch up with the disk, and return what this follower has not been told, as JSON data."""
+        if not self._view or wide > self._wide:
+            self._view, self._wide = self._view or View(self._top), wide
+            self._reconsider(self._folders)
+        if self._view.has_room():
+            self._reconsider(self._view.crowded)
+        self.refresh()
+        unreadable = [name for name in self._troubled if self._folders[name].identity is None]
+        gaps = dict.fromkeys(self._view.crowded, "full")
+        gaps |= dict.fromkeys([*unreadable, *self._stale], "unreadable")
+        return {**self._view.take(follower, wide, bool(self.watches.why_not)), "gaps": gaps}
+
+    def refresh(self, start: str = "") -> None:
+        """Catch up with the disk, at least under the folder `start`."""
         if self.watches.remounted():
             self.watches.close("a file system was mounted or unmounted in the project")
         linked = self.linked.copy()
@@ -85,20 +112,18 @@ class Catalogue:
                 self._look_at_file(name, written=True)
         else:
             self._check_folders(self._folders)
-            self._check_files(self.names(start if self.watches.why_not else ""))
+            self._check_files(self.names(start) if start and self.watches.why_not else self.stamps)
         for name, inputs in self._inputs.items():
             if stamp_all(inputs.ignore) != inputs.ignore or stamp_all(inputs.git) != inputs.git:
                 self._stale.add(name)
         self._read_stale_folders()
         if events and self.linked - linked:  # A new link's other name gets no event from a folder.
             self._check_files([name for name in self.stamps if name not in self.watches])
-        changes, self._changes = self._changes, {}
-        return changes
 
     def names(self, start: str) -> list[str]:
-        """The files under a folder, in path order. Do not change the list."""
+        """The searched files under a folder, in path order. Do not change the list."""
         if self._sorted is None:
-            self._sorted = sorted(self.stamps)
+            self._sorted = sorted(filterfalse(self.hidden.__contains__, self.stamps))
         names = self._sorted
         if not start:
             return names
@@ -128,7 +153,7 @@ class Catalogue:
                 pass
             self._stale.add(name)
 
-    def _check_files(self, names: list[str]) -> None:
+    def _check_files(self, names: Iterable[str]) -> None:
         top, stamps, lstat = self._top, self.stamps, os.lstat
         for name in names:
             try:
@@ -138,9 +163,18 @@ class Catalogue:
                 pass
             self._look_at_file(name)
 
+    def _note(self, name: str, written: bool = False) -> None:
+        if self._search_backlog is not None and name not in self.hidden:
+            self._search_backlog[name] = written or self._search_backlog.get(name, False)
+        if self._view:
+            self._view.note(name)
+
     def _look_at_file(self, name: str, *, written: bool = False) -> None:
-        self.watches.add(name, folder=False)
-        self._changes[name] = written or self._changes.get(name, False)
+        if name in self.hidden and os.path.isdir(self._top + name):
+            self.watches.remove(name)  # A build in an ignored folder would flood the queue.
+        else:
+            self.watches.add(name, folder=False)
+        self._note(name, written)
         self.irregular.discard(name)
         self.linked.discard(name)
         try:
@@ -208,14 +242,14 @@ class Catalogue:
         except OSError:
             status = None
         if not status or not stat.S_ISDIR(status.st_mode):
-            self._empty(folder)
+            self._empty(name)
             self._troubled.add(name)
             return None
         identity = hash(
             (status.st_dev, status.st_ino, status.st_mode, status.st_uid, status.st_gid)
         )
         if identity != folder.identity:
-            self._empty(folder)
+            self._empty(name)
         folder.identity, folder.stamp = identity, cautious_stamp(status)
         self._stamp_inputs(name, set(entries))
         joined = "\0".join(sorted(entries))
@@ -259,18 +293,43 @@ class Catalogue:
         unignored = {child for child in names if child.rstrip("/") in admitted}
         folder.has_content = any(not each.endswith(("/", *PLACEHOLDERS)) for each in unignored)
         children = {intern(each) for each in names if each in unignored or each in self._tracked}
-        for child in set(folder.children) - children:
+        if self._wide:
+            ignored = {each.rstrip("/") for each in names if each not in children}
+            children |= {each + _IGNORED for each in ignored - {f"{prefix}.git"}}
+        before, view = set(folder.children), self._view
+        for child in before - children:
             self._remove(child)
-        for child in children.difference(folder.children):
-            if child.endswith("/"):
-                self._folders[child[:-1]] = _Folder()
-                self._stale.add(child[:-1])
-            elif not self._workspace.denies(child):
-                self._look_at_file(child)
-                self._sorted = None
-        folder.children = tuple(children)
+        if view:
+            view.crowded.discard(name)
+        offered = sorted(children) if view else children - before
+        refused = [child for child in offered if not self._offer(child, child in before)]
+        for child in before.intersection(refused):
+            self._remove(child)
+        folder.children = tuple(children.difference(refused))
 
-    def _empty(self, folder: _Folder) -> None:
+    def _offer(self, child: str, known: bool) -> bool:
+        """Take in a folder's child, if the index or the view wants it. Returns whether one does."""
+        name, view = child.rstrip("/" + _IGNORED), self._view
+        if view and name in view.names:
+            return True
+        is_entered, ignored = child.endswith("/"), child.endswith(_IGNORED)
+        denied = not is_entered and self._workspace.denies(name)
+        shown = view and (self._wide or not denied) and view.add(name, ignored, denied)
+        if not shown and (ignored or denied or self._search_backlog is None):
+            return False
+        if is_entered and not known:
+            self._folders[name] = _Folder()
+            self._stale.add(name)
+        elif not known:
+            if ignored or denied:
+                self.hidden.add(name)
+            self._look_at_file(name)
+            self._sorted = None
+        return True
+
+    def _empty(self, name: str) -> None:
+        folder = self._folders[name]
+        self._note(name)
         for child in folder.children:
             self._remove(child)
         folder.children, folder.has_content = (), False
@@ -279,8 +338,11 @@ class Catalogue:
     def _remove(self, child: str) -> None:
         waiting = [child]
         while waiting:
-            name = (child := waiting.pop()).rstrip("/")
+            name = (child := waiting.pop()).rstrip("/" + _IGNORED)
             self.watches.remove(name)
+            self._note(name)
+            if self._view:
+                self._view.remove(name)
             if child.endswith("/"):
                 waiting += self._folders.pop(name).children
                 self._inputs.pop(name, None)
@@ -289,7 +351,7 @@ class Catalogue:
                 del self.stamps[name], self.mtimes[name]
                 self.irregular.discard(name)
                 self.linked.discard(name)
-                self._changes.setdefault(name, False)
+                self.hidden.discard(name)
                 self._sorted = None
 
     def _subtree(self, name: str) -> Iterator[str]:
