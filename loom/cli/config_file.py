@@ -1,6 +1,5 @@
 """Editing a config file from the command line, with its comments and layout kept."""
 
-import fcntl
 import os
 import re
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from loom.cli.saving import replace_whole
 from loom.errors import SettingsError
 from loom_tools import ToolError
 from loom_tools.documents import operations
+from loom_tools.system.locks import locked
 from loom_tools.text.diff import difference
 from loom_tools.text.encoding import decode_file
 
@@ -43,7 +43,8 @@ class ConfigFile:
         real, data = Path(os.path.realpath(self.path)), self._new()
         try:
             real.parent.mkdir(parents=True, exist_ok=True)
-            with _locked(real.parent):
+            # Of two commands that edit one file at once, the second sees that it has changed.
+            with locked(real.parent, folder=True):
                 if self._read() != self._old:
                     raise SettingsError(f"{self.path} changed meanwhile. Run the command again.")
                 replace_whole(real, data, mode)
@@ -63,17 +64,6 @@ class ConfigFile:
             return b""
         except OSError as error:
             raise SettingsError(f"{self.path} cannot be read: {error.strerror}.") from error
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """Of two commands that edit one file at once, the second sees that it has changed."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 @contextmanager

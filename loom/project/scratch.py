@@ -1,6 +1,5 @@
 """A server's private temporary folder."""
 
-import fcntl
 import os
 import shutil
 import tempfile
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from loom.errors import SettingsError
 from loom.project.settings.places import state_folder
+from loom_tools.system.locks import is_locked, lock
 
 
 class Scratch:
@@ -28,7 +28,8 @@ class Scratch:
                 f"Loom cannot keep its state in {state_folder()}: {error.strerror}. "
                 "Point XDG_STATE_HOME at a folder that it can write to."
             ) from error
-        self._lock = _lock(self.path)
+        self._lock = os.open(self.path, os.O_DIRECTORY)
+        lock(self._lock)
         self.output = f"{self.path}/output"
         """The part that sandboxed workers may write to."""
         os.mkdir(self.output)
@@ -42,20 +43,9 @@ def sweep() -> None:
     for folder in running_folder().glob("*"):
         with suppress(OSError):
             # A folder that was made just now may not have its lock yet.
-            if folder.lstat().st_mtime < time.time() - 60:
-                os.close(_lock(folder))
+            if folder.lstat().st_mtime < time.time() - 60 and not is_locked(folder):
                 shutil.rmtree(folder)
 
 
 def running_folder() -> Path:
     return state_folder() / "running"
-
-
-def _lock(folder: str | Path) -> int:
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError:
-        os.close(descriptor)
-        raise
-    return descriptor

@@ -1,9 +1,8 @@
 """The `git` tool: which operations there are, what each takes, and which of them write."""
 
-import fcntl
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any, Literal, NamedTuple, cast
 
 from loom_tools import Context, ToolError, ToolSettings, os_errors, tool
@@ -11,6 +10,7 @@ from loom_tools.commands.runner import BACKSTOP, time_allowed
 from loom_tools.git import committing, reading, stashing, writing
 from loom_tools.git.arguments import Args, check_names
 from loom_tools.git.repository import Repository
+from loom_tools.system.locks import locked
 
 Operation = Literal[
     "status", "diff", "log", "show", "blame", "branch", "switch", "add", "reset", "commit", "stash"
@@ -121,17 +121,11 @@ def _check_fields(name: str, handler: _Handler, args: Args) -> None:
 @contextmanager
 def _turn_to_write(ctx: Context, deadline: float) -> Iterator[None]:
     """Queue this server's writing calls: git fails on a locked index rather than waiting."""
-    with os_errors("The git tool's lock"):
-        lock = (ctx.workspace.scratch / "output/git.lock").open("w")
-    with lock:
-        while True:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                if time.monotonic() > deadline:
-                    raise ToolError(
-                        "Another git call is still writing. Try again when it has answered.", "busy"
-                    ) from None
-                time.sleep(0.005)
+    with ExitStack() as held:
+        with os_errors("The git tool's lock"):
+            ours = held.enter_context(locked(ctx.workspace.scratch / "output/git.lock", deadline))
+        if not ours:
+            raise ToolError(
+                "Another git call is still writing. Try again when it has answered.", "busy"
+            )
         yield

@@ -1,6 +1,5 @@
 """A project's filters between runs. Nothing read from here is believed without its checksum."""
 
-import fcntl
 import os
 import shutil
 import sqlite3
@@ -9,6 +8,8 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from loom_tools.system.locks import locked
 
 FORMAT = 1
 """Raise it when the table, the stamp, the filter or `trigrams.fold` changes."""
@@ -72,8 +73,7 @@ def writing(folder: Path, project: Path) -> Iterator[None]:
     """One builder at a time, so that a second server finds the work done. Readers never wait."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     os.utime(folder)
-    with open(folder / "lock", "ab") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(folder / "lock"):
         (folder / "project").write_bytes(os.fsencode(project))
         yield
 

@@ -8,8 +8,8 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from loom_tools.system.locks import lock
 from loom_tools.workspace.changeset.disk import save
-from loom_tools.workspace.changeset.locks import lock
 from loom_tools.workspace.changeset.record import Record, Summary, dump, load, load_summary
 
 MAX_AGE = 14 * 24 * 3600

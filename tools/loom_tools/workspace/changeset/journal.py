@@ -16,7 +16,7 @@ from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any, Self
 
-from loom_tools.workspace.changeset.locks import lock
+from loom_tools.system.locks import lock
 from loom_tools.workspace.changeset.record import Record, Summary, dump, load, load_summary
 
 FORMAT = 2

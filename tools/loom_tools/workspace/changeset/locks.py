@@ -5,13 +5,13 @@ release with journal version 1 instead takes one of 63 lock files for each path,
 those same files in shared mode keeps such a writer out, and makes no other writer wait.
 """
 
-import fcntl
 import os
-import time
 import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+
+from loom_tools.system.locks import locked
 
 _STRIPES = 63
 _INODE = "inode "
@@ -42,25 +42,5 @@ def stripes_of(keys: Iterable[str]) -> int:
 def sharing(folder: str, mask: int, deadline: float) -> Iterator[bool]:
     """Hold these version 1 locks, lowest first. Yields False if the deadline passed first."""
     with ExitStack() as held:
-
-        def take(stripe: int) -> bool:
-            descriptor = os.open(f"{folder}/{stripe}", os.O_RDWR | os.O_CREAT, 0o600)
-            held.callback(os.close, descriptor)
-            return lock(descriptor, deadline, shared=True)
-
-        yield all(take(stripe) for stripe in range(_STRIPES + 1) if mask >> stripe & 1)
-
-
-def lock(descriptor: int, deadline: float, *, shared: bool = False) -> bool:
-    """Lock an open file, unless the monotonic deadline passes first. `flock` has no time-out."""
-    pause = 0.0002
-    while True:
-        try:
-            fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
-        except BlockingIOError:
-            if time.monotonic() >= deadline:
-                return False
-            time.sleep(pause)
-            pause = min(2 * pause, 0.005)
-        else:
-            return True
+        files = (f"{folder}/{stripe}" for stripe in range(_STRIPES + 1) if mask >> stripe & 1)
+        yield all(held.enter_context(locked(file, deadline, shared=True)) for file in files)

@@ -4,7 +4,6 @@ A file's time is its lease's last renewal. Its server holds a lock on its own sc
 which the kernel lets go of however that server ends.
 """
 
-import fcntl
 import json
 import os
 import time
@@ -13,6 +12,7 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from loom_tools.errors import ToolError
+from loom_tools.system.locks import is_locked, locked
 from loom_tools.workspace.claims.scope import Pattern, meet
 from loom_tools.workspace.paths import PathRules
 
@@ -56,7 +56,7 @@ def active(workspace: PathRules) -> list[Claim]:
     for name in sorted(name for name in names if name.endswith(".json")):
         with suppress(OSError, ValueError, TypeError), open(f"{_folder(workspace)}/{name}") as file:
             claim = Claim(**json.load(file))._replace(renewed=os.fstat(file.fileno()).st_mtime)
-            if time.time() < claim.renewed + claim.seconds and _lives(claim.server):
+            if time.time() < claim.renewed + claim.seconds and is_locked(claim.server):
                 claims.append(claim)
     return claims
 
@@ -87,8 +87,7 @@ def exclusively(workspace: PathRules) -> Iterator[list[Claim]]:
     """The active claims, while no other process can add one. Lapsed ones are cleared away."""
     folder = _folder(workspace)
     os.makedirs(folder, exist_ok=True)
-    with open(f"{folder}.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(f"{folder}.lock"):
         claims = active(workspace)
         kept = {claim.id for claim in claims}
         for name in os.listdir(folder):
@@ -122,14 +121,3 @@ def file_of(workspace: PathRules, claim: Claim, kind: str = "json") -> str:
 
 def _folder(workspace: PathRules) -> str:
     return f"{workspace.state}/claims/v{FORMAT}"
-
-
-def _lives(server: str) -> bool:
-    descriptor = os.open(server, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    finally:
-        os.close(descriptor)
-    return False
