@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from loom.cli.saving import replace_whole
 from loom.errors import SettingsError
 from loom_tools import ToolError
 from loom_tools.documents import operations
+from loom_tools.system.atomic_write import save_users_file
 from loom_tools.system.locks import locked
 from loom_tools.text.diff import difference
 from loom_tools.text.encoding import decode_file
@@ -47,7 +47,7 @@ class ConfigFile:
             with locked(real.parent, folder=True):
                 if self._read() != self._old:
                     raise SettingsError(f"{self.path} changed meanwhile. Run the command again.")
-                replace_whole(real, data, mode)
+                save_users_file(real, data, mode)
         except OSError as error:
             raise SettingsError(f"{self.path} cannot be written: {error.strerror}.") from error
         self._old = data

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import get_args
 
 from loom.cli.parser import add_project
-from loom.cli.saving import replace_whole
 from loom.cli.terminal import read_input
 from loom.errors import SettingsError
 from loom.project.settings.deny import deny_regex
@@ -19,6 +18,7 @@ from loom_tools.decisions import drawing, exchange, queries
 from loom_tools.memory.graph import reading, writing
 from loom_tools.memory.node import NodeType
 from loom_tools.memory.wording import headline
+from loom_tools.system.atomic_write import save_users_file
 
 _Action = Callable[[Namespace, Workspace, bool], str]
 
@@ -150,7 +150,7 @@ def _save(path: Path, data: bytes) -> None:
     if path.exists() and not path.is_file():  # a pipe or a device
         path.write_bytes(data)
     else:
-        replace_whole(path, data)
+        save_users_file(path, data)
 
 
 def _node_count(count: int) -> str:

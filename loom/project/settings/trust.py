@@ -3,11 +3,11 @@
 import hashlib
 import json
 import os
-import tempfile
 from pathlib import Path
 
 from loom.project.settings.layers import Layer
 from loom.project.settings.places import state_folder
+from loom_tools.system.atomic_write import save
 from loom_tools.system.git_layout import find_layout
 
 FORMAT = 1
@@ -29,9 +29,7 @@ def approve(root: Path, values: Layer) -> None:
     approved = [*(other for other in _approvals(root) if other != values), values][-_KEPT:]
     record = record_of(root)
     record.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", dir=record.parent, delete=False) as file:
-        json.dump({"project": _identity(root), "approved": approved}, file, indent=2)
-    os.replace(file.name, record)
+    save(record, json.dumps({"project": _identity(root), "approved": approved}, indent=2).encode())
 
 
 def revoke(root: Path) -> None:

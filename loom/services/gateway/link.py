@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-import os
-import tempfile
 import threading
 import time
 from collections import deque
@@ -21,6 +19,7 @@ from loom.services.gateway.expand import Expanded
 from loom.services.gateway.names import Listing
 from loom_supervisors import settle
 from loom_tools import Result
+from loom_tools.system.atomic_write import save
 
 _OURS = {"include", "exclude", "expose", "timeout_ms"}
 """The settings that the upstream never sees."""
@@ -89,9 +88,7 @@ class Link:
         self.tools = tools
         with suppress(OSError):
             self._file.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile("w", dir=self._file.parent, delete=False) as file:
-                json.dump(self.expanded.redact_all(tools, keys=True), file)
-            os.replace(file.name, self._file)
+            save(self._file, json.dumps(self.expanded.redact_all(tools, keys=True)).encode())
         return True
 
     def retire(self) -> None:

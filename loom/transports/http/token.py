@@ -3,12 +3,12 @@
 import os
 import re
 import secrets
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 from loom.errors import SettingsError
 from loom.project.settings.places import state_folder
+from loom_tools.system.atomic_write import save
 
 VARIABLE = "LOOM_MCP_AUTH_TOKEN"
 MAKE_ONE = "Make one with `openssl rand -hex 32`."
@@ -30,7 +30,9 @@ def kept_token() -> tuple[str, Path]:
     path = state_folder() / "http-token"
     try:
         if not path.exists():
-            _create(path)
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with suppress(FileExistsError):  # Of two servers that race, the first wins.
+                save(path, f"{secrets.token_hex(32)}\n".encode(), overwrite=False)
         token, mode = path.read_text(errors="replace").strip(), path.stat().st_mode
     except OSError as error:
         raise SettingsError(
@@ -40,12 +42,3 @@ def kept_token() -> tuple[str, Path]:
         fault = "is open to other users" if mode & 0o077 else "holds no valid token"
         raise SettingsError(f"{path} {fault}. Delete it, and Loom will make a new one.")
     return token, path
-
-
-def _create(path: Path) -> None:
-    """The file appears whole and with mode 600. Of two servers that race, the first wins."""
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
-        print(secrets.token_hex(32), file=draft, flush=True)
-        with suppress(FileExistsError):
-            os.link(draft.name, path)

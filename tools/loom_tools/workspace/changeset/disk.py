@@ -15,7 +15,7 @@ import errno
 import os
 import stat
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from loom_tools.errors import ToolError, os_errors
@@ -115,23 +115,6 @@ def prepare(spare: str, path: str, version: Version, *, sync: bool = True) -> os
         elif hasattr(os, "posix_fadvise"):  # On Linux this starts the write, and does not wait.
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         return os.fstat(file.fileno())
-
-
-def save(path: str, parts: Iterable[bytes], *, sync: bool = False) -> None:
-    """Write a private file of Loom's own state, whole or not at all."""
-    folder, name = os.path.split(path)
-    spare = f"{folder}/.{name}.tmp"
-    try:
-        with open(os.open(spare, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-            file.writelines(parts)
-            file.flush()
-            if sync:
-                os.fsync(file.fileno())
-        os.rename(spare, path)
-    except BaseException:
-        with suppress(OSError):
-            os.unlink(spare)
-        raise
 
 
 def overwritten(entry: Entry) -> bytes:

@@ -8,8 +8,8 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from loom_tools.system.atomic_write import save
 from loom_tools.system.locks import lock
-from loom_tools.workspace.changeset.disk import save
 from loom_tools.workspace.changeset.record import Record, Summary, dump, load, load_summary
 
 MAX_AGE = 14 * 24 * 3600
@@ -55,7 +55,7 @@ class History:
         parts = dump(record)
         with self._tally() as tally:
             tally[1] += sum(map(len, parts))
-        save(f"{self._folder}/{record.id}", parts)
+        save(f"{self._folder}/{record.id}", *parts, sole_writer=True)
 
     def remove(self, change: str) -> None:
         with suppress(FileNotFoundError):

@@ -4,6 +4,7 @@ import os
 import time
 from contextlib import suppress
 
+from loom_tools.system.atomic_write import save
 from loom_tools.workspace.changeset import disk, recovery
 from loom_tools.workspace.changeset.history import History
 from loom_tools.workspace.changeset.journal import JournalFile
@@ -90,5 +91,5 @@ def _keep(record: Record, disturbed: list[int], kept: str) -> str | None:
             copy = f"{folder}/{os.path.relpath(path, record.root)}"
             if not disk.status_of(copy):
                 os.makedirs(os.path.dirname(copy), exist_ok=True)
-                disk.save(copy, [before.content], sync=True)
+                save(copy, before.content, sync=True, sole_writer=True)
     return folder

@@ -17,6 +17,7 @@ from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from loom_tools.errors import ToolError, os_errors
+from loom_tools.system.atomic_write import save
 from loom_tools.workspace.changeset import disk
 from loom_tools.workspace.changeset.history import History
 from loom_tools.workspace.changeset.journal import Damaged, JournalFile
@@ -192,7 +193,7 @@ class Store:
 
     def _post(self, journal: JournalFile, text: str) -> None:
         notice = json.dumps({"root": journal.project.get("root"), "text": text})
-        disk.save(f"{self._journal}/{journal.name}{_NOTICE}", [notice.encode()])
+        save(f"{self._journal}/{journal.name}{_NOTICE}", notice.encode(), sole_writer=True)
 
     def _journal_files(self, skip: str = "") -> Iterator[JournalFile]:
         """Each file of both journals, open until the next is asked for."""

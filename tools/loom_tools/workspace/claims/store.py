@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from loom_tools.errors import ToolError
+from loom_tools.system.atomic_write import save
 from loom_tools.system.locks import is_locked, locked
 from loom_tools.workspace.claims.scope import Pattern, meet
 from loom_tools.workspace.paths import PathRules
@@ -99,9 +100,7 @@ def exclusively(workspace: PathRules) -> Iterator[list[Claim]]:
 
 def add(workspace: PathRules, claim: Claim) -> None:
     """Inside `exclusively`."""
-    with open(file_of(workspace, claim, "new"), "w") as file:
-        json.dump(claim._asdict(), file)
-    os.replace(file.name, file_of(workspace, claim))
+    save(file_of(workspace, claim), json.dumps(claim._asdict()).encode(), mode=None)
 
 
 def renew(workspace: PathRules, claim: Claim) -> None:
