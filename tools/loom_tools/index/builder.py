@@ -11,6 +11,7 @@ from typing import NamedTuple
 from loom_tools.feed.stamps import stamp, unsettled_for
 from loom_tools.index.filters import make_filter
 from loom_tools.index.store import FAULTS, Row, Store, erase, erase_unused, writing
+from loom_tools.system.fork import fork
 from loom_tools.workspace.workspace import Workspace
 
 LARGEST_FILE = 16 << 20
@@ -33,18 +34,7 @@ class Builder:
         self.tasks = tasks
         self._workspace = workspace
         self._known = known
-        self._pid = os.fork()
-        if self._pid:
-            return
-        code = 1
-        try:
-            os.nice(19)
-            self._run(folder)
-            code = 0
-        except Exception as error:
-            print(f"loom: no index was built in {folder}: {error}", file=sys.stderr, flush=True)
-        finally:
-            os._exit(code)
+        self._pid = fork(lambda: self._run(folder))
 
     def outcome(self) -> bool | None:
         """Whether it succeeded, or None while it runs. Do not ask again once it has ended."""
@@ -52,13 +42,18 @@ class Builder:
         return status == 0 if pid else None
 
     def _run(self, folder: Path) -> None:
-        with writing(folder, self._workspace.root):
-            erase_unused(folder.parent)
-            try:
-                self._fill(folder)
-            except FAULTS:
-                erase(folder)
-                self._fill(folder)
+        try:
+            os.nice(19)
+            with writing(folder, self._workspace.root):
+                erase_unused(folder.parent)
+                try:
+                    self._fill(folder)
+                except FAULTS:
+                    erase(folder)
+                    self._fill(folder)
+        except Exception as error:
+            print(f"loom: no index was built in {folder}: {error}", file=sys.stderr, flush=True)
+            raise
 
     def _fill(self, folder: Path) -> None:
         with closing(Store(folder)) as store:

@@ -12,6 +12,7 @@ from loom_tools.memory.place import Place
 from loom_tools.memory.targets import split
 from loom_tools.memory.versions import Version, version
 from loom_tools.syntax.source import LARGEST, Source, Symbol, foremost, language_of, split_name
+from loom_tools.system.fork import call_in_child
 from loom_tools.text.encoding import Encoding
 from loom_tools.workspace.regular import open_regular
 from loom_tools.workspace.workspace import Workspace
@@ -83,13 +84,11 @@ def _definitions(data: bytes, name: str, symbol: str) -> tuple[str, list[Symbol]
 
 @lru_cache(maxsize=1)  # The symbols of one file are asked for together.
 def _outline(data: bytes, name: str) -> tuple[str, list[Symbol] | None]:
-    from loom_tools.syntax.forked_parse import apart
-
     import_module("ast_grep_py")  # or else each child would load it
     language, encoding = language_of(name), Encoding.of(data)
     assert language
     text = encoding.decode(data[len(encoding.bom) :]).replace("\r\n", "\n")
-    return text, apart(lambda: Source(text, language).symbols, _SECONDS)
+    return text, call_in_child(lambda: Source(text, language).symbols, _SECONDS)
 
 
 def _read(real: Path, name: str) -> tuple[bytes, int] | None:

@@ -5,14 +5,14 @@ helpers go backward from the end, and mark in shared memory the names that it ca
 never waits for them, so a helper that is slow, is killed or cannot start costs only speed.
 """
 
-import _thread
-import gc
 import os
 import signal
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
+
+from loom_tools.system.fork import can_fork, fork, leave_parent
 
 if TYPE_CHECKING:
     from mmap import mmap
@@ -44,8 +44,7 @@ def sift(names: list[str], keep: Keep) -> Generator[str, None, None]:
 def _with_help(names: list[str], keep: Keep) -> Iterator[str]:
     from mmap import mmap
 
-    # A fork of a process with threads may inherit a lock that nobody will release.
-    count = 0 if _thread._count() else min(_cores() - 1, MOST_HELPERS, len(names) - 1)
+    count = min(_cores() - 1, MOST_HELPERS, len(names) - 1) if can_fork() else 0
     size = min(len(names) // (16 * (count + 1)) + 1, _LONGEST_BATCH)
     batches = [names[at : at + size] for at in range(0, len(names), size)]
     width = size + 1
@@ -55,7 +54,7 @@ def _with_help(names: list[str], keep: Keep) -> Iterator[str]:
             owner = os.getpid()
             with suppress(OSError):
                 for _ in range(count):
-                    helpers.append(os.fork() or _help(batches, keep, board, width, owner))
+                    helpers.append(fork(lambda: _help(batches, keep, board, width, owner)))
             for at, batch in zip(range(0, len(board), width), batches, strict=True):
                 if board[at] == _SIEVED:
                     rejected = board[at + 1 : at + width]
@@ -67,24 +66,20 @@ def _with_help(names: list[str], keep: Keep) -> Iterator[str]:
             _end(helpers)
 
 
-def _help(batches: list[list[str]], keep: Keep, board: "mmap", width: int, owner: int) -> NoReturn:
-    try:
-        gc.disable()  # A collection would copy every page, and could run the owner's finalizers.
-        os.closerange(0, 1024)  # The owner's port must close when the owner dies.
-        for number in reversed(range(len(batches))):
-            at = number * width
-            if board[at] != _FREE:
-                continue
-            if os.getppid() != owner:
-                break
-            board[at] = _TAKEN
-            batch = batches[number]
-            kept = set(keep(batch, True))
-            # A mark is only ever set for a rejected name, so any part of them is safe to read.
-            board[at + 1 : at + 1 + len(batch)] = bytes([name not in kept for name in batch])
-            board[at] = _SIEVED
-    finally:
-        os._exit(0)
+def _help(batches: list[list[str]], keep: Keep, board: "mmap", width: int, owner: int) -> None:
+    leave_parent()
+    for number in reversed(range(len(batches))):
+        at = number * width
+        if board[at] != _FREE:
+            continue
+        if os.getppid() != owner:
+            break
+        board[at] = _TAKEN
+        batch = batches[number]
+        kept = set(keep(batch, True))
+        # A mark is only ever set for a rejected name, so any part of them is safe to read.
+        board[at + 1 : at + 1 + len(batch)] = bytes([name not in kept for name in batch])
+        board[at] = _SIEVED
 
 
 def _end(helpers: list[int]) -> None:

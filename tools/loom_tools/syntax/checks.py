@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from loom_tools.syntax.grammar import Language
 from loom_tools.syntax.languages import language_of
+from loom_tools.system.fork import call_in_child
 from loom_tools.text.alignment import common_length
 from loom_tools.text.encoding import Encoding
 
@@ -33,7 +34,6 @@ def new_error_note(
     language = language_of(name)
     if language is None or max(len(before), len(after)) > CHECKED:
         return None
-    from loom_tools.syntax.forked_parse import apart
     from loom_tools.syntax.python_syntax import compile_error
 
     with suppress(Exception):  # Most edits leave good Python, which needs no child to tell.
@@ -46,7 +46,7 @@ def new_error_note(
 
     if language.name != "python":  # Loaded here, or else each child would load it.
         import_module("ast_grep_py")
-    fault = apart(first_new_fault, _SECONDS)
+    fault = call_in_child(first_new_fault, _SECONDS)
     return fault and f"{name} parsed before this change, and now has a syntax error at {fault}"
 
 
