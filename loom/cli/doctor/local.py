@@ -13,6 +13,7 @@ from loom.project.settings.load import Loaded
 from loom.project.settings.model import Settings
 from loom_tools import ToolError
 from loom_tools.agent.provider import choose
+from loom_tools.system.git import OPTIONS
 from loom_tools.system.git_layout import find_layout
 
 
@@ -35,13 +36,16 @@ def git(root: Path | None) -> Iterator[Finding]:
         yield failure("git is not on PATH. Install it.")
         return
     in_repository = root and find_layout(root)
-    # Neither runs anything that a repository's config names.
     commands = [["--version"], *([["rev-parse", "--git-dir"]] if in_repository else [])]
     said = []
     for command in commands:
         try:
             done = subprocess.run(
-                [program, *command], cwd=root, capture_output=True, errors="replace", timeout=20
+                [program, *OPTIONS, *command],
+                cwd=root,
+                capture_output=True,
+                errors="replace",
+                timeout=20,
             )
         except subprocess.TimeoutExpired:
             yield failure(f"`git {' '.join(command)}` does not end. Run it to see why.")

@@ -1,16 +1,16 @@
 """Adding a node, and changing its status."""
 
 import os
-from contextlib import suppress
 
 from loom_tools import Context, ToolError, Workspace
-from loom_tools.commands.runner import Runner
+from loom_tools.commands.runner import time_allowed
 from loom_tools.memory.fingerprints import ABSENT, fingerprint, full_name
 from loom_tools.memory.graph import Graph, writing
 from loom_tools.memory.node import EdgeType, Node, NodeType, Status, checked, new_id, now
 from loom_tools.memory.place import in_git
 from loom_tools.memory.targets import MARK, split
 from loom_tools.syntax.languages import NAMES, language_of
+from loom_tools.system.git import ask_git
 
 
 def add(
@@ -115,13 +115,8 @@ def _note_absent(ctx: Context, named: dict[str, str]) -> None:
 
 def _head(ctx: Context) -> str | None:
     """None without a repository, a commit, or the git program."""
-    output = bytearray()
-    if in_git(ctx.workspace):
-        with suppress(ToolError):
-            Runner(ctx, 10).run(
-                ["git", "rev-parse", "--quiet", "--verify", "HEAD"],
-                cwd=ctx.workspace.root,
-                stdout=output.extend,
-                stderr=lambda _: None,
-            )
-    return output.decode(errors="replace").strip() or None
+    if not in_git(ctx.workspace):
+        return None
+    asking, seconds = ["rev-parse", "--quiet", "--verify", "HEAD"], time_allowed(ctx, 10)
+    output = ask_git(asking, ctx.workspace.root, ctx.host.environment(), seconds)
+    return output and output.strip()

@@ -1,4 +1,4 @@
-"""The project's repository, for the length of one call: every git process starts here."""
+"""The project's repository, for the length of one call."""
 
 import os
 from collections.abc import Sequence
@@ -9,29 +9,8 @@ from loom_tools.commands.blame import sandbox_notes
 from loom_tools.commands.output import Output
 from loom_tools.commands.runner import Runner, Sink
 from loom_tools.git.arguments import listed
+from loom_tools.system.git import OPTIONS, READING, WRITING
 from loom_tools.system.git_layout import Layout, find_layout
-
-_CONFIG = (
-    # Output that reads the same whatever the user's settings.
-    "advice.statusHints=false",
-    "color.status=false",
-    "color.ui=false",
-    "core.quotePath=false",
-    "log.follow=false",
-    "log.showSignature=false",
-    "status.relativePaths=true",
-    # These detach a process, which would be ended half done.
-    "core.fsmonitor=false",
-    "gc.auto=0",
-    "maintenance.auto=false",
-    # `git diff` rewrites the index, even when optional locks are off.
-    "diff.autoRefreshIndex=false",
-)
-_GIT = ("git", *(word for setting in _CONFIG for word in ("-c", setting)))
-
-_ALWAYS = {"GIT_LITERAL_PATHSPECS": "0", "GIT_NO_LAZY_FETCH": "1"}
-# Older gits ignore GIT_NO_LAZY_FETCH. Hooks may need the network, but reading runs none.
-_READING = {**_ALWAYS, "GIT_OPTIONAL_LOCKS": "0", "GIT_ALLOW_PROTOCOL": "none"}
 
 _prefixes: dict[tuple[Path, Layout | None], str] = {}
 
@@ -43,7 +22,7 @@ class Repository:
         self.ctx = ctx
         self.workspace = ctx.workspace
         self._runner = Runner(ctx, seconds)
-        self._variables = _ALWAYS if writes else _READING
+        self._variables = WRITING if writes else READING
         # Asking git costs a process, so its answer is kept while the repository stays put.
         place = self.workspace.root, find_layout(self.workspace.root)
         if place not in _prefixes or place[1] is None:
@@ -187,7 +166,7 @@ class Repository:
         **variables: str,
     ) -> int | None:
         done = self._runner.run(
-            [*_GIT, *arguments],
+            ["git", *OPTIONS, *arguments],
             cwd=self.workspace.root,
             stdout=stdout,
             stderr=stderr,

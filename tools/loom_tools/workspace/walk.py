@@ -9,6 +9,7 @@ from itertools import filterfalse, islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
+from loom_tools.system.git import ask_git
 from loom_tools.workspace.folders import files_under, lineage
 from loom_tools.workspace.survey import survey
 
@@ -113,23 +114,8 @@ def rule_walker(
 
 def git_files(folder: Path, environment: Mapping[str, str], seconds: float) -> list[str] | None:
     """What git tracks under `folder`, relative to it. None if git fails."""
-    import subprocess
-
-    # ls-files takes no lock. A repository's config could have it run a program in two ways, a
-    # file-system monitor and the fetch of a missing object, and both are turned off.
-    try:
-        output = subprocess.run(
-            ["git", "-c", "core.fsmonitor=", "ls-files", "-z", "--recurse-submodules"],
-            cwd=folder,
-            env={**environment, "GIT_ALLOW_PROTOCOL": "none"},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=seconds,
-            check=True,
-        ).stdout
-    except (OSError, subprocess.SubprocessError):
-        return None
-    return os.fsdecode(output).split("\0")[:-1]
+    output = ask_git(["ls-files", "-z", "--recurse-submodules"], folder, environment, seconds)
+    return None if output is None else output.split("\0")[:-1]
 
 
 def _hollow(names: set[str]) -> bool:
