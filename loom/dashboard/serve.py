@@ -12,6 +12,7 @@ from loom.dashboard.access import Keys
 from loom.dashboard.app import application
 from loom.dashboard.projects import Projects
 from loom.errors import SettingsError
+from loom_tools.system.platform import MACOS
 
 _HOST = "127.0.0.1"
 
@@ -52,6 +53,4 @@ def _listen(port: int) -> socket.socket:
 
 def _has_browser() -> bool:
     """Without a display, Python would start a text browser, which cannot show the page."""
-    return sys.platform == "darwin" or any(
-        os.environ.get(name) for name in ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")
-    )
+    return MACOS or any(os.environ.get(name) for name in ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY"))

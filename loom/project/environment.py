@@ -12,6 +12,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from loom_tools.system.platform import kill_all_with
+
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 _OUTPUT_KEPT = 256 * 1024
 
@@ -49,7 +51,7 @@ def login_path(timeout: float = 3) -> str:
         finally:
             with suppress(OSError):
                 os.killpg(shell.pid, signal.SIGKILL)
-            _end_detached(f"LOOM_LOGIN_PROBE={mark}")
+            kill_all_with(f"LOOM_LOGIN_PROBE={mark}")  # what left the shell's group
 
 
 def command_environment(login_path: str, root: str, extra: Mapping[str, str]) -> dict[str, str]:
@@ -104,11 +106,3 @@ def _read_marked(pipe: int, mark: str, deadline: float) -> str:
         if found := marked.search(output):
             return os.fsdecode(found[1])
     return ""
-
-
-def _end_detached(variable: str) -> None:
-    """Kill what left the shell's group, known by a variable that it inherited. Linux only."""
-    for process in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError):
-            if variable.encode() in (process / "environ").read_bytes().split(b"\0"):
-                os.kill(int(process.name), signal.SIGKILL)

@@ -2,7 +2,6 @@
 
 import asyncio
 import selectors
-import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,6 +11,7 @@ from mcp_types import INTERNAL_ERROR, JSONRPCMessage, JSONRPCNotification, JSONR
 
 from loom.transports import GRACE_SECONDS, framing
 from loom.transports.pipes import Pipes
+from loom_tools.system.platform import MACOS
 
 _HANDSHAKE = ("initialize", "notifications/initialized")
 _REPLAYED = "loom-replayed-handshake"
@@ -22,7 +22,7 @@ def _selector() -> selectors.BaseSelector:
 
     `select` cannot watch a descriptor above 1,023, but on macOS `poll` cannot watch a terminal.
     """
-    return selectors.SelectSelector() if sys.platform == "darwin" else selectors.PollSelector()
+    return selectors.SelectSelector() if MACOS else selectors.PollSelector()
 
 
 class Connection:

@@ -1,10 +1,11 @@
 """Landlock on Linux and Seatbelt on macOS, through nono."""
 
 import os
-import sys
 from functools import cache
 from importlib import machinery, util
 from typing import Any
+
+from loom_tools.system.platform import LINUX
 
 
 def missing() -> str | None:
@@ -31,7 +32,7 @@ def enter(grants: dict[str, Any] | None) -> None:
         return
     allowed.block_network()
     # Landlock alone would leave UDP open.
-    (nono.apply_seccomp if sys.platform == "linux" else nono.apply)(allowed)
+    (nono.apply_seccomp if LINUX else nono.apply)(allowed)
 
 
 @cache

@@ -3,13 +3,13 @@
 import json
 import os
 import socket
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from loom.project.scratch import running_folder
+from loom_tools.system.platform import short_path
 
 _PATIENCE = 0.8
 
@@ -28,10 +28,10 @@ def servers() -> list[dict[str, Any]]:
 
 @contextmanager
 def address(folder: str | Path) -> Iterator[str]:
-    """A socket's path may be only about 100 bytes. On Linux a descriptor stands for the folder."""
+    """A socket's path may be only about 100 bytes."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        yield f"{f'/proc/self/fd/{descriptor}' if sys.platform == 'linux' else folder}/control"
+        yield f"{short_path(folder, descriptor)}/control"
     finally:
         os.close(descriptor)
 

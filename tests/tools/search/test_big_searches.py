@@ -67,7 +67,7 @@ SIFTING = """
 import os, signal
 from loom_tools.search import parallel_filter as helpers
 
-helpers.ALONE_SECONDS, helpers._cores = 0, lambda: 3
+helpers.ALONE_SECONDS, helpers.usable_cores = 0, lambda: 3
 names, owner = [str(n) for n in range(1000)], os.getpid()
 
 def sevens(batch):

@@ -13,6 +13,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from loom_tools.system.fork import can_fork, fork, leave_parent
+from loom_tools.system.platform import usable_cores
 
 if TYPE_CHECKING:
     from mmap import mmap
@@ -44,7 +45,7 @@ def sift(names: list[str], keep: Keep) -> Generator[str, None, None]:
 def _with_help(names: list[str], keep: Keep) -> Iterator[str]:
     from mmap import mmap
 
-    count = min(_cores() - 1, MOST_HELPERS, len(names) - 1) if can_fork() else 0
+    count = min(usable_cores() - 1, MOST_HELPERS, len(names) - 1) if can_fork() else 0
     size = min(len(names) // (16 * (count + 1)) + 1, _LONGEST_BATCH)
     batches = [names[at : at + size] for at in range(0, len(names), size)]
     width = size + 1
@@ -89,8 +90,3 @@ def _end(helpers: list[int]) -> None:
     for helper in helpers:
         with suppress(ChildProcessError):
             os.waitpid(helper, 0)
-
-
-def _cores() -> int:
-    usable = getattr(os, "sched_getaffinity", None)
-    return len(usable(0)) if usable else os.cpu_count() or 1

@@ -14,11 +14,11 @@ program would leave:
 import errno
 import os
 import stat
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from loom_tools.errors import ToolError, os_errors
+from loom_tools.system.platform import copy_extended_attributes, start_writing_out
 from loom_tools.workspace.changeset.journal import JournalFile
 from loom_tools.workspace.changeset.record import Entry, Record, Version
 
@@ -107,13 +107,16 @@ def prepare(spare: str, path: str, version: Version, *, sync: bool = True) -> os
         moment = os.fstat(file.fileno()).st_mtime_ns + 1
         with suppress(OSError):
             os.utime(file.fileno(), ns=(moment, moment))
-        _inherit(file.fileno(), path)
+        with suppress(OSError):
+            status = os.stat(path)
+            os.fchown(file.fileno(), status.st_uid, status.st_gid)
+        copy_extended_attributes(path, file.fileno())
         if version.mode is not None:  # after the owner, since a new owner clears setuid
             set_mode(file.fileno(), version.mode)
         if sync:
             os.fsync(file.fileno())
-        elif hasattr(os, "posix_fadvise"):  # On Linux this starts the write, and does not wait.
-            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        else:
+            start_writing_out(file.fileno())
         return os.fstat(file.fileno())
 
 
@@ -169,15 +172,3 @@ def _overwrite(entry: Entry) -> None:
         file.write(target[: min(old_size, len(entry.after.content) + 1)])
         file.flush()
         os.fsync(file.fileno())
-
-
-def _inherit(descriptor: int, path: str) -> None:
-    """Copy the owner and extended attributes, ACLs among them, as far as the system allows."""
-    with suppress(OSError):
-        status = os.stat(path)
-        os.fchown(descriptor, status.st_uid, status.st_gid)
-    if sys.platform == "linux":
-        with suppress(OSError):
-            for name in os.listxattr(path):
-                with suppress(OSError):
-                    os.setxattr(descriptor, name, os.getxattr(path, name))

@@ -1,0 +1,40 @@
+"""What differs between Linux and macOS."""
+
+import os
+import signal
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+LINUX, MACOS = sys.platform == "linux", sys.platform == "darwin"
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if LINUX else os.cpu_count() or 1
+
+
+def start_writing_out(descriptor: int) -> None:
+    """On Linux, start a file's way to the disk, and do not wait for it."""
+    if LINUX:
+        os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def copy_extended_attributes(path: str, descriptor: int) -> None:
+    """On Linux, copy a file's extended attributes, ACLs among them, as far as is allowed."""
+    with suppress(OSError):
+        for name in os.listxattr(path) if LINUX else ():
+            with suppress(OSError):
+                os.setxattr(descriptor, name, os.getxattr(path, name))
+
+
+def short_path(folder: str | Path, descriptor: int) -> str:
+    """A path to an open folder. On Linux it is short, however deep the folder lies."""
+    return f"/proc/self/fd/{descriptor}" if LINUX else str(folder)
+
+
+def kill_all_with(variable: str) -> None:
+    """On Linux, kill every process whose environment holds this `NAME=value`."""
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if variable.encode() in (process / "environ").read_bytes().split(b"\0"):
+                os.kill(int(process.name), signal.SIGKILL)
