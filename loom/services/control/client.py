@@ -1,15 +1,12 @@
 """Finding the user's running servers."""
 
 import json
-import os
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from loom.project.scratch import running_folder
-from loom_tools.system.platform import short_path
+from loom_tools.system.platform import socket_address
 
 _PATIENCE = 0.8
 
@@ -26,19 +23,9 @@ def servers() -> list[dict[str, Any]]:
         return [report for report in threads.map(_ask, folders) if report]
 
 
-@contextmanager
-def address(folder: str | Path) -> Iterator[str]:
-    """A socket's path may be only about 100 bytes."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        yield f"{short_path(folder, descriptor)}/control"
-    finally:
-        os.close(descriptor)
-
-
 def _ask(folder: Path) -> dict[str, Any] | None:
     try:
-        with socket.socket(socket.AF_UNIX) as connection, address(folder) as path:
+        with socket.socket(socket.AF_UNIX) as connection, socket_address(folder, "control") as path:
             connection.settimeout(_PATIENCE)
             connection.connect(path)
             with connection.makefile("rb") as answer:

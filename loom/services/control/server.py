@@ -11,8 +11,8 @@ from typing import Any
 
 from loom.dispatch.service import FOR_EVER, Service
 from loom.project.project import Project
-from loom.services.control.client import address
 from loom_supervisors import Actor, ChildSpec
+from loom_tools.system.platform import socket_address
 
 Status = Callable[[], dict[str, Any]]
 
@@ -39,7 +39,7 @@ class ControlSocket(Actor):
         self._listener.setblocking(True)
         self.own(self._shut)
         try:
-            with address(self._folder) as path:
+            with socket_address(self._folder, "control") as path:
                 with suppress(FileNotFoundError):
                     os.unlink(path)
                 self._listener.bind(path)

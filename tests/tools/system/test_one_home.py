@@ -14,7 +14,7 @@ USES = {
     "lock": r"\bfcntl\.(flock|lockf)\b|from fcntl import",
     "fork": r"\bos\.fork\b|from os import .*\bfork\b",
     "platform": r"\bsys\.platform\b|from sys import .*\bplatform\b",
-    "platform calls": r"[\"']/proc\b|\bos\.(\w+xattr|posix_fadvise|sched_getaffinity)\b",
+    "platform calls": r"[\"']/proc\b|\bos\.(\w+xattr|posix_fadvise|sched_getaffinity|pidfd_open)\b",
     "git's safe settings": r"core\.fsmonitor|GIT_NO_LAZY_FETCH",
 }
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from loom_tools.api.context import Context
 from loom_tools.errors import ToolError, os_errors
+from loom_tools.system.platform import exit_descriptor
 
 Sink = Callable[[bytes], object]
 
@@ -141,9 +142,8 @@ class _Pipes:
             self._poller.register(self._stdin, select.POLLOUT)
         # The end of output does not mark the exit, since a descendant may hold the pipe.
         # Linux has a descriptor that does; elsewhere `pump` returns often.
-        self._exit: int | None = None
-        with suppress(AttributeError, OSError):
-            self._exit = os.pidfd_open(process.pid)
+        self._exit = exit_descriptor(process.pid)
+        if self._exit is not None:
             self._poller.register(self._exit, select.POLLIN)
 
     def __enter__(self) -> "_Pipes":

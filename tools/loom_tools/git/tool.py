@@ -1,8 +1,8 @@
 """The `git` tool: which operations there are, what each takes, and which of them write."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any, Literal, NamedTuple, cast
 
 from loom_tools import Context, ToolError, ToolSettings, os_errors, tool
@@ -15,6 +15,8 @@ from loom_tools.system.locks import locked
 Operation = Literal[
     "status", "diff", "log", "show", "blame", "branch", "switch", "add", "reset", "commit", "stash"
 ]
+
+_BUSY = "Another git call is still writing. Try again when it has answered."
 
 
 class _Handler(NamedTuple):
@@ -93,7 +95,12 @@ def Git(ctx: Context, operation: Operation, args: Args | None = None) -> str:
     check_names(args)
     seconds = time_allowed(ctx, _seconds(ctx.settings))
     deadline = time.monotonic() + seconds
-    with _turn_to_write(ctx, deadline - min(10, seconds / 2)) if handler.writes else nullcontext():
+    with ExitStack() as held:
+        if handler.writes:  # Writers queue here: git fails on a locked index rather than waiting.
+            path = ctx.workspace.scratch / "output/git.lock"
+            with os_errors("The git tool's lock"):
+                if not held.enter_context(locked(path, deadline - min(10, seconds / 2))):
+                    raise ToolError(_BUSY, "busy")
         repo = Repository(ctx, round(deadline - time.monotonic(), 1), writes=handler.writes)
         if name in _CHECK_OUT and not (args.get("create") and "ref" not in args):
             repo.require_whole_tree(name)
@@ -116,16 +123,3 @@ def _check_fields(name: str, handler: _Handler, args: Args) -> None:
             f"{name} does not take {', '.join(unused)}. It takes {', '.join(fields)}. "
             f"Example: args={handler.example}."
         )
-
-
-@contextmanager
-def _turn_to_write(ctx: Context, deadline: float) -> Iterator[None]:
-    """Queue this server's writing calls: git fails on a locked index rather than waiting."""
-    with ExitStack() as held:
-        with os_errors("The git tool's lock"):
-            ours = held.enter_context(locked(ctx.workspace.scratch / "output/git.lock", deadline))
-        if not ours:
-            raise ToolError(
-                "Another git call is still writing. Try again when it has answered.", "busy"
-            )
-        yield

@@ -3,7 +3,8 @@
 import os
 import signal
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 LINUX, MACOS = sys.platform == "linux", sys.platform == "darwin"
@@ -27,9 +28,22 @@ def copy_extended_attributes(path: str, descriptor: int) -> None:
                 os.setxattr(descriptor, name, os.getxattr(path, name))
 
 
-def short_path(folder: str | Path, descriptor: int) -> str:
-    """A path to an open folder. On Linux it is short, however deep the folder lies."""
-    return f"/proc/self/fd/{descriptor}" if LINUX else str(folder)
+@contextmanager
+def socket_address(folder: str | Path, name: str) -> Iterator[str]:
+    """A socket's path may be only about 100 bytes. On Linux a descriptor stands for the folder."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        yield f"/proc/self/fd/{descriptor}/{name}" if LINUX else f"{folder}/{name}"
+    finally:
+        os.close(descriptor)
+
+
+def exit_descriptor(pid: int) -> int | None:
+    """A descriptor that becomes readable when a process ends, where the system has them."""
+    try:
+        return os.pidfd_open(pid)
+    except (AttributeError, OSError):
+        return None
 
 
 def kill_all_with(variable: str) -> None:
