@@ -8,6 +8,7 @@ from loom.dispatch.reloader import Reloader
 from loom.dispatch.service import Service
 from loom.project.project import Project
 from loom.services.control.server import Control
+from loom.services.feed.service import Feed
 from loom.services.gateway.hub import Gateway
 from loom.services.index.indexer import Index
 from loom.services.jobs.registry import Jobs
@@ -22,6 +23,7 @@ class Parts(NamedTuple):
     project: Project
     dispatcher: Dispatcher
     reloader: Reloader
+    feed: Feed
     status: Callable[[], dict[str, Any]]
     serving: bool
     """Whether the server has a transport, and so is long-lived."""
@@ -32,7 +34,8 @@ class Parts(NamedTuple):
 SERVICES: list[Callable[[Parts], Service | None]] = [
     lambda it: Repairs(it.project),
     lambda it: Jobs(it.project, it.dispatcher),
-    lambda it: Index(it.project, it.serving),
+    lambda it: it.feed,
+    lambda it: Index(it.project, it.feed, it.serving),
     lambda it: Modules(it.project, it.reloader, it.serving) if it.built_in else None,
     lambda it: Gateway(it.project, it.dispatcher, it.reloader, it.serving) if it.built_in else None,
     lambda it: LiveSettings(it.reloader, it.dispatcher.pools) if it.serving else None,

@@ -20,6 +20,7 @@ from loom.project.project import Project
 from loom.project.scratch import Scratch, sweep
 from loom.protocol.offering import Offering
 from loom.resources.published import Published
+from loom.services.feed.service import Feed
 from loom.telemetry import log
 from loom.telemetry.call_log import call_log
 from loom.telemetry.export import exporting
@@ -63,7 +64,8 @@ class Tree(Supervisor):
         guide = partial(instructions, project, dispatcher, reloader, opening, advice=built_in)
         self.offering = Offering(name, version, dispatcher, published, guide, built_in)
         report = Report(self.offering, project, reloader, self.tree, shared=shared)
-        parts = Parts(project, dispatcher, reloader, report.status, bool(transport), built_in)
+        feed = Feed(project)
+        parts = Parts(project, dispatcher, reloader, feed, report.status, bool(transport), built_in)
         dispatcher.services += [*filter(None, (make(parts) for make in SERVICES)), report]
 
         children = [

@@ -1,1 +1,1 @@
-"""The search index of a large project, in a process of its own."""
+"""The search index of a large project, which lives in the feed's process."""

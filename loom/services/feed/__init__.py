@@ -1,0 +1,1 @@
+"""One feed of file changes, which any number of services can follow."""

@@ -1,0 +1,78 @@
+"""A service's handle on the feed, and what it is told."""
+
+import time
+from concurrent.futures import Future
+from typing import Literal, NamedTuple
+
+from loom.services.feed.actor import Data, FeedActor
+from loom_supervisors import ActorDied, Address
+
+_PATIENCE = 120
+"""Seconds that a request may stay unanswered, before the process is replaced."""
+
+
+class Entry(NamedTuple):
+    kind: Literal["file", "link", "folder", "other", "gone"]
+    """`gone` is gone from view: deleted, or now under a folder that is ignored or a gap."""
+    stamp: list[int] | None
+    """Size, mtime and ctime in ns (all 0 for a folder), inode and mode. None if `lstat` fails."""
+    ignored: bool = False
+    denied: bool = False
+
+
+class Changes(NamedTuple):
+    whole: bool
+    """Whether `entries` is the whole listing, which replaces all that was told before."""
+    entries: dict[str, Entry]
+    """By project-relative name. One that has not changed may be among them."""
+    gaps: dict[str, Literal["full", "unreadable"]]
+    """Every folder whose entries may be missing at this moment. The root is ""."""
+
+
+class Follower:
+    """It lasts as long as the server. One thread at a time may use it."""
+
+    def __init__(self, address: Address[FeedActor], wide: bool) -> None:
+        self.has_asked = False
+        self._address = address
+        self._wide = wide
+        self._request: tuple[FeedActor, Future[Data], float] | None = None
+        self._held: Changes | None = None
+
+    def changes(self, seconds: float) -> Changes | None:
+        """All that changed between the last answer and now.
+
+        None if there is no project, or no answer within `seconds`. Nothing is lost by that: a late
+        answer is joined to the next one.
+        """
+        self.has_asked = True
+        deadline = time.monotonic() + seconds
+        while True:
+            is_late = self._request is not None
+            try:
+                if not self._request:
+                    actor = self._address.wait(deadline - time.monotonic())
+                    reply = actor.call(("changes", [id(self), self._wide]))
+                    self._request = actor, reply, time.monotonic()
+                actor, reply, _ = self._request
+                answer = reply.result(deadline - time.monotonic())
+            except TimeoutError:
+                if self._request and time.monotonic() - self._request[2] > _PATIENCE:
+                    self._request[0].kill()
+                return None
+            except ActorDied:
+                answer = {}
+            self._request = None
+            if not answer:
+                if actor.alive:  # There is no project.
+                    return None
+                continue
+            entries = {name: Entry(*entry) for name, entry in answer["entries"].items()}
+            if self._held and not answer["whole"]:
+                answer["whole"], entries = self._held.whole, self._held.entries | entries
+            if answer["whole"]:
+                entries = {name: entry for name, entry in entries.items() if entry.kind != "gone"}
+            changes = Changes(answer["whole"], entries, answer["gaps"])
+            self._held = changes if is_late else None
+            if not is_late:
+                return changes

@@ -1,0 +1,36 @@
+"""The feed's process. It acts only when the server sends a message, so it idles at no cost.
+
+A message is a kind and its data. Each gets three things back: the answer, whether the index has
+more work, and the index's status. A follower's request starts no work and leaves the status alone.
+"""
+
+from contextlib import suppress
+from pathlib import Path
+
+from loom_supervisors.channel import Channel, ChannelClosed
+from loom_tools import Workspace
+from loom_tools.feed.catalogue import Catalogue
+from loom_tools.index.answers import Index
+
+
+def main(channel: Channel) -> None:
+    with suppress(ChannelClosed):
+        _, boot = channel.receive()
+        workspace = Workspace(boot["root"], state="", scratch="", deny=boot["deny"])
+        catalogue = Catalogue(workspace, boot["environment"], boot["watch"])
+        index = None
+        channel.send([{}, False, None])
+        while True:
+            (kind, data), answer = channel.receive(), {}
+            if kind == "changes":
+                channel.send([catalogue.changes(*data), False, None])
+                if index:
+                    index.take_changes()
+                continue
+            if kind == "index":
+                index = Index(workspace, Path(data), catalogue)
+            elif index and kind == "search":
+                answer = index.answer(**data)
+            elif index:
+                index.work()
+            channel.send([answer, index and index.busy, index and index.status()])
