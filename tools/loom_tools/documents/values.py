@@ -83,6 +83,14 @@ def too_deep(subject: str) -> ToolError:
     )
 
 
+def past_parser_limit(name: str, error: RecursionError | ValueError) -> ToolError:
+    """The error for a valid text that the standard library's parser cannot hold."""
+    if isinstance(error, RecursionError):
+        return too_deep(name)
+    message = f"{name} holds a number past the limit of 4,300 digits. Use file_edit."
+    return ToolError(message, "too_large")
+
+
 def same(a: Any, b: Any) -> bool:
     """Whether two values are equal in type too: 1, 1.0 and true differ. Key order is free."""
     if isinstance(a, dict):

@@ -8,10 +8,9 @@ import json
 import re
 from typing import Any, NoReturn
 
-from loom_tools import ToolError
 from loom_tools.documents.brackets import Member
 from loom_tools.documents.splicing import broken, past
-from loom_tools.documents.values import Spelled, require_depth, too_deep
+from loom_tools.documents.values import Spelled, past_parser_limit, require_depth
 
 # A string or a comment that never closes runs to the end, so no stretch is searched twice.
 _STRING = r'"(?:[^"\\]++|\\.?)*+"?'
@@ -34,12 +33,8 @@ def read(text: str, name: str) -> tuple[Any, str]:
     except json.JSONDecodeError as error:
         problem = error.msg.removesuffix(" at").removesuffix(" starting")
         raise broken(name, "JSON", problem, error.lineno, error.colno) from error
-    except RecursionError as error:
-        raise too_deep(name) from error
-    except ValueError as error:
-        raise ToolError(
-            f"{name} holds a number past the limit of 4,300 digits. Use file_edit.", "too_large"
-        ) from error
+    except (RecursionError, ValueError) as error:
+        raise past_parser_limit(name, error) from error
     require_depth(data, name)
     return data, strict
 

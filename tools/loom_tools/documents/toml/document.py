@@ -5,12 +5,11 @@ import tomllib
 from collections.abc import Sequence
 from typing import Any
 
-from loom_tools import ToolError
 from loom_tools.documents.format import DEPTH_LIMIT, Edit
 from loom_tools.documents.splicing import broken
 from loom_tools.documents.toml.layout import KEY_PART, STRING
 from loom_tools.documents.toml.tables import Editor
-from loom_tools.documents.values import require_depth, too_deep
+from loom_tools.documents.values import past_parser_limit, require_depth, too_deep
 from loom_tools.text.line_ends import end_near
 
 _PLACE = re.compile(r"(.*) \(at (?:line (\d+), column (\d+)|end of document)\)", re.DOTALL)
@@ -48,11 +47,7 @@ def _read(text: str, name: str) -> Any:
         if place := _PLACE.fullmatch(problem):
             problem, line, column = place[1], int(place[2] or line), int(place[3] or column)
         raise broken(name, "TOML", problem[:200], line, column) from error
-    except RecursionError as error:
-        raise too_deep(name) from error
-    except ValueError as error:
-        raise ToolError(
-            f"{name} holds a number past the limit of 4,300 digits. Use file_edit.", "too_large"
-        ) from error
+    except (RecursionError, ValueError) as error:
+        raise past_parser_limit(name, error) from error
     require_depth(data, name)
     return data

@@ -5,13 +5,14 @@ from typing import Any
 
 from loom_tools import ToolError
 from loom_tools.documents.format import Edit
+from loom_tools.documents.splicing import past
 from loom_tools.documents.values import same
 from loom_tools.documents.yaml.anchors import Spread, differences
 from loom_tools.documents.yaml.changes import KEEP, Change, carried, gathered, intended
 from loom_tools.documents.yaml.editor import Editor
 from loom_tools.documents.yaml.nodes import Node
 from loom_tools.documents.yaml.reader import BLOCK_HEADER, read
-from loom_tools.documents.yaml.source import Source, end_of, line_and_column, without_last_break
+from loom_tools.documents.yaml.source import Source, line_and_column, without_last_break
 
 
 class YamlDocument:
@@ -68,7 +69,7 @@ class YamlDocument:
         yield text
         leaf = self._reader.roots[-1].entry.value.last_leaf() if self._reader.roots else None
         if leaf and leaf.is_block_scalar and not source.is_replaced(leaf.body):
-            end = end_of(BLOCK_HEADER, source.text, leaf.body)
+            end = past(BLOCK_HEADER, source.text, leaf.body)
             source.splice(leaf.body, end, source.text[leaf.body : end].replace("+", "") + "-")
             yield without_last_break(source.result())
             yield source.result()

@@ -4,9 +4,10 @@ import re
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from loom_tools.documents.splicing import after_spaces, before_spaces, past
 from loom_tools.documents.yaml.nodes import Entry, Node
 from loom_tools.documents.yaml.reader import BLOCK_HEADER
-from loom_tools.documents.yaml.source import Source, end_of, next_token
+from loom_tools.documents.yaml.source import Source, next_token
 from loom_tools.documents.yaml.writer import Writer, is_filled
 
 _WHITE = re.compile(r"[ \t\r\n]*")
@@ -43,7 +44,9 @@ def edit_block(source: Source, writer: Writer, node: Node, plan: Plan) -> None:
 
 
 def remove_lines(source: Source, entry: Entry) -> None:
-    start = source.before_spaces(entry.start) if source.begins_line(entry.start) else entry.start
+    start = (
+        before_spaces(source.text, entry.start) if source.begins_line(entry.start) else entry.start
+    )
     source.splice(start, source.next_line(entry.value.end))
 
 
@@ -53,7 +56,7 @@ def _close_up(source: Source, entries: list[Entry], removed: set[int]) -> None:
     for index, entry in enumerate(entries):
         if index not in removed or entry.start != at:
             break
-        at = end_of(_WHITE, source.text, source.next_line(entry.value.end))
+        at = past(_WHITE, source.text, source.next_line(entry.value.end))
     source.splice(entries[0].start, at)
 
 
@@ -66,10 +69,10 @@ def _fence_block_scalar(source: Source, node: Node, index: int, removed: set[int
     at = source.next_line(leaf.end)
     column = source.column(node.entries[0].start)
     while True:
-        line = end_of(_BLANK_LINES, text, at)
+        line = past(_BLANK_LINES, text, at)
         if _keeps_blank_lines(text, leaf):
             source.splice(at, line)
-        token = source.after_spaces(line)
+        token = after_spaces(source.text, line)
         if index not in removed or node.entries[index].start != token:
             break
         at = source.next_line(node.entries[index].value.end)
@@ -79,7 +82,7 @@ def _fence_block_scalar(source: Source, node: Node, index: int, removed: set[int
 
 
 def _keeps_blank_lines(text: str, leaf: Node) -> bool:
-    return leaf.is_block_scalar and "+" in text[leaf.body : end_of(BLOCK_HEADER, text, leaf.body)]
+    return leaf.is_block_scalar and "+" in text[leaf.body : past(BLOCK_HEADER, text, leaf.body)]
 
 
 def _is_spaced(source: Source, entries: list[Entry], index: int) -> bool:
@@ -88,7 +91,7 @@ def _is_spaced(source: Source, entries: list[Entry], index: int) -> bool:
     gaps = [source.next_line(entry.value.end) for entry, _ in pairwise(near)]
     return (
         bool(gaps)
-        and all(end_of(_BLANK_LINES, source.text, at) > at for at in gaps)
+        and all(past(_BLANK_LINES, source.text, at) > at for at in gaps)
         and not _keeps_blank_lines(source.text, entries[index].value.last_leaf())
     )
 
@@ -96,7 +99,9 @@ def _is_spaced(source: Source, entries: list[Entry], index: int) -> bool:
 def _past_own_comments(source: Source, entry: Entry, column: int) -> int:
     """The line after an entry and the comments that are indented under it."""
     at = source.next_line(entry.value.end)
-    while (token := source.after_spaces(at)) - at > column and source.text.startswith("#", token):
+    while (token := after_spaces(source.text, at)) - at > column and source.text.startswith(
+        "#", token
+    ):
         at = source.next_line(token)
     return at
 
@@ -115,7 +120,7 @@ def edit_flow(source: Source, writer: Writer, node: Node, plan: Plan) -> None:
         entry = entries[index if index >= 0 else _first_kept(plan)]
         new = _flow_entries(writer, plan.added.get(index, []), entry)
         own_line = _has_own_lines(source, entry)
-        indent = source.text[source.before_spaces(entry.start) : entry.start]
+        indent = source.text[before_spaces(source.text, entry.start) : entry.start]
         if index < 0:
             gap = source.newline(entry.start) + indent if own_line else " "
             source.splice(entry.start, entry.start, "".join(f"{text},{gap}" for text in new))
@@ -159,13 +164,13 @@ def _has_own_lines(source: Source, entry: Entry) -> bool:
 
 def _remove_flow(source: Source, entry: Entry, at_the_end: bool) -> None:
     start, end, comma = entry.start, entry.value.end, _comma(source, entry)
-    if comma is not None and comma == source.after_spaces(end):
+    if comma is not None and comma == after_spaces(source.text, end):
         end = comma + 1
     elif comma is not None:
         source.splice(comma, comma + 1)
     if source.begins_line(start) and source.ends_line(end):
-        source.splice(source.before_spaces(start), source.next_line(end))
+        source.splice(before_spaces(source.text, start), source.next_line(end))
     elif (at_the_end or source.ends_line(end)) and not source.begins_line(start):
-        source.splice(source.before_spaces(start), end)
+        source.splice(before_spaces(source.text, start), end)
     else:
-        source.splice(start, end if source.ends_line(end) else source.after_spaces(end))
+        source.splice(start, end if source.ends_line(end) else after_spaces(source.text, end))

@@ -10,9 +10,10 @@ from ruamel.yaml.reader import ReaderError
 
 from loom_tools import ErrorKind, ToolError
 from loom_tools.documents.format import DEPTH_LIMIT, SIZE_LIMIT
+from loom_tools.documents.splicing import past
 from loom_tools.documents.yaml.nodes import Entry, Kind, Node, Root, Tag, key_of
 from loom_tools.documents.yaml.scalars import STANDARD, resolve
-from loom_tools.documents.yaml.source import end_of, line_and_column, next_token
+from loom_tools.documents.yaml.source import line_and_column, next_token
 from loom_tools.text.encoding import has_undecoded
 
 BLOCK_HEADER = re.compile(r"[|>][-+0-9]*")
@@ -137,7 +138,7 @@ class Reader:
         if anchor is None and tag is None:
             return node
         for _ in range((anchor is not None) + (tag is not None)):
-            node.lead = end_of(_PROPERTY, self.text, node.body)
+            node.lead = past(_PROPERTY, self.text, node.body)
             if self.text[node.body] == "!":
                 node.tag = Tag(str(tag), node.body, node.lead)
             node.body = next_token(self.text, node.lead)
@@ -163,7 +164,7 @@ class Reader:
     def _block_end(self, node: Node) -> int:
         """The end of the last line that counts: the parser's mark is past blank lines too."""
         written = self.text[node.body : node.end]
-        header = written[: end_of(BLOCK_HEADER, written, 0)]
+        header = written[: past(BLOCK_HEADER, written, 0)]
         lines = re.split(r"(\r\n?|\n)", written)
         if "+" in header:
             surplus = 0 if lines[-1].strip(" ") else 1

@@ -5,23 +5,17 @@ from bisect import bisect
 from collections.abc import Iterable
 from itertools import accumulate
 
+from loom_tools.documents.splicing import before_spaces, past
 from loom_tools.documents.yaml.nodes import Node
 
 _GAP = re.compile(r"(?:[ \t\r\n\x85\u2028\u2029]++|#[^\r\n\x85\u2028\u2029]*+)*+")
 _BREAK = re.compile(r"\r\n?|\n")
 _REST = re.compile(r"[ \t]*+(?:#[^\r\n]*+)?(?:\r\n?|\n)")
-_SPACES = re.compile(r"[ \t]*")
-
-
-def end_of(pattern: re.Pattern[str], text: str, at: int) -> int:
-    """Past what `pattern` matches at `at`, which may be nothing."""
-    match = pattern.match(text, at)
-    return match.end() if match else at
 
 
 def next_token(text: str, at: int) -> int:
     """Past white space and comments."""
-    return end_of(_GAP, text, at)
+    return past(_GAP, text, at)
 
 
 def line_and_column(text: str, at: int) -> tuple[int, int]:
@@ -46,16 +40,8 @@ class Source:
             start -= 1
         return at - start
 
-    def before_spaces(self, at: int) -> int:
-        while at and self.text[at - 1] in " \t":
-            at -= 1
-        return at
-
-    def after_spaces(self, at: int) -> int:
-        return end_of(_SPACES, self.text, at)
-
     def begins_line(self, at: int) -> bool:
-        start = self.before_spaces(at)
+        start = before_spaces(self.text, at)
         return not start or self.text[start - 1] in "\r\n"
 
     def ends_line(self, at: int) -> bool:

@@ -3,12 +3,13 @@
 import re
 from typing import Any
 
+from loom_tools.documents.splicing import after_spaces, before_spaces, past
 from loom_tools.documents.yaml.changes import Tagged
 from loom_tools.documents.yaml.entries import remove_lines
 from loom_tools.documents.yaml.nodes import Entry, Node
 from loom_tools.documents.yaml.reader import BLOCK_HEADER
 from loom_tools.documents.yaml.scalars import STANDARD
-from loom_tools.documents.yaml.source import Source, end_of
+from loom_tools.documents.yaml.source import Source
 from loom_tools.documents.yaml.writer import Style, Writer, is_filled, step_for
 
 _WHITE = re.compile(r"[ \r\n]*")
@@ -22,7 +23,7 @@ def replace(source: Source, writer: Writer, parent: Node | None, entry: Entry, v
     if node.tag and not _tag_fits(node, value):
         start = node.tag.start
         if not source.begins_line(start):
-            start = source.before_spaces(start)
+            start = before_spaces(source.text, start)
         source.splice(start, node.tag.end)
     if parent and parent.flow:
         text = writer.inline(value, style, True)
@@ -74,7 +75,7 @@ def _written(
     below = node.is_block_collection and source.begins_line(node.body)
     under_key = parent is not None and parent.kind == "mapping"
     if parent and not (under_key or below or tag or node.lead > node.start):
-        gap = source.after_spaces(entry.start + 1)
+        gap = after_spaces(source.text, entry.start + 1)
         if gap == node.body or node.body == node.end:
             width = max(node.body - entry.start, 2)
             first, *rest = writer.block(value, style, column + width)
@@ -90,7 +91,7 @@ def _content_column(source: Source, node: Node) -> int:
     """The indentation of a block scalar's text, or 0."""
     if not node.is_block_scalar:
         return 0
-    first = end_of(_WHITE, source.text, source.next_line(node.body))
+    first = past(_WHITE, source.text, source.next_line(node.body))
     return source.column(first) if first < node.end else 0
 
 
@@ -100,7 +101,7 @@ def _put(source: Source, parent: Node | None, entry: Entry, head: str, tail: lis
     after = source.next_line(node.end)
     start, end, below = node.body, node.end, after
     if node.is_block_scalar:
-        end = end_of(BLOCK_HEADER, source.text, start)
+        end = past(BLOCK_HEADER, source.text, start)
         below = source.next_line(end)
     if start == end:
         if parent and entry.opened is None:
@@ -119,8 +120,8 @@ def _put(source: Source, parent: Node | None, entry: Entry, head: str, tail: lis
             for old in node.entries:
                 remove_lines(source, old)
         else:
-            source.splice(source.before_spaces(start), after)
+            source.splice(before_spaces(source.text, start), after)
         below = after
     else:
-        source.splice(start if head else source.before_spaces(start), end, head)
+        source.splice(start if head else before_spaces(source.text, start), end, head)
     source.splice_lines(below, after, tail)
