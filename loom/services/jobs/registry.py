@@ -15,7 +15,7 @@ from loom.services.jobs.job import Job
 from loom_supervisors import Address, ChildSpec, DynamicSupervisor, StartError, shortage
 from loom_tools import TEXT_BUDGET, Result, ToolError
 from loom_tools.api.requests import JOB, Handler
-from loom_tools.commands.blame import sandbox_notes
+from loom_tools.commands.sandbox_hints import sandbox_notes
 
 RUNNING_LIMIT = 16
 ENDED_KEPT = 16

@@ -6,7 +6,7 @@ from pathlib import Path
 from loom_tools import TEXT_BUDGET, Context, ToolError
 from loom_tools.code.files import Files
 from loom_tools.code.wording import heading
-from loom_tools.syntax.source import Language, Source, Symbol, foremost, split_name
+from loom_tools.syntax.source import Language, Source, Symbol, primary_symbols, split_name
 from loom_tools.text.encoding import printable
 
 _CANDIDATES = 20
@@ -24,10 +24,10 @@ def locate(
             files.check(file, source)
             return file, source, source.find(name, file)
         if named := source.named(name):
-            # Only one tree is kept: that of the first of the foremost.
-            if not found or found[0][1] not in foremost([found[0][1], *named]):
+            # Only one tree is kept: that of the first of the primary_symbols.
+            if not found or found[0][1] not in primary_symbols([found[0][1], *named]):
                 found, kept = [], (file, source)
-            if not found or named[0] in foremost([found[0][1], *named]):
+            if not found or named[0] in primary_symbols([found[0][1], *named]):
                 found += [(file, symbol) for symbol in named]
         else:
             files.check(file, source)  # A syntax error may hide it.

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from loom_tools import TEXT_BUDGET, Context, ToolError
 from loom_tools.code.files import Files
-from loom_tools.code.wording import MOST_HITS, counted, hit
+from loom_tools.code.wording import MOST_HITS, hit
 from loom_tools.syntax.grammar import kinds
 from loom_tools.syntax.source import Language, Source, split_name
 from loom_tools.syntax.tree import Node, encodable, select
 from loom_tools.text.encoding import printable
+from loom_tools.text.wording import counted
 
 SYNTACTIC = "syntactic: it matches names, not types, so it joins namesakes and misses aliases"
 

@@ -4,11 +4,12 @@ from pathlib import Path
 
 from loom_tools import Context, ToolError
 from loom_tools.code.files import Files
-from loom_tools.code.wording import MOST_HITS, counted, hit
+from loom_tools.code.wording import MOST_HITS, hit
 from loom_tools.finding.page import Page
 from loom_tools.syntax.languages import LANGUAGES, language_of
 from loom_tools.syntax.patterns import rule_for, words_in
 from loom_tools.syntax.source import Language
+from loom_tools.text.wording import counted
 
 
 def search(ctx: Context, files: Files, start: Path, language: Language | None, pattern: str) -> str:

@@ -27,7 +27,3 @@ def extent(symbol: Symbol) -> str:
 
 def heading(file: str, symbol: Symbol) -> str:
     return f"{one_line(file)}:{extent(symbol)} {symbol.kind} {symbol.name}"
-
-
-def counted(count: int, noun: str, plural: str = "s") -> str:
-    return f"{count:,} {noun}{plural * (count != 1)}"

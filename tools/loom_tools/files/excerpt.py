@@ -11,7 +11,7 @@ COUNT_LIMIT = 16 << 20
 """The largest file whose lines are counted just to report the total."""
 
 
-class Request(NamedTuple):
+class ReadRequest(NamedTuple):
     offset: int
     limit: int | None
     line_numbers: bool
@@ -19,7 +19,7 @@ class Request(NamedTuple):
 
 
 def excerpt(
-    descriptor: int, size: int, name: str, encoding: Encoding, request: Request, budget: int
+    descriptor: int, size: int, name: str, encoding: Encoding, request: ReadRequest, budget: int
 ) -> tuple[str, list[str]]:
     """At most `budget` characters of the requested lines, and the notes that go with them."""
     lines = Lines(descriptor, size, encoding)
@@ -73,7 +73,7 @@ def _locate(lines: Lines, offset: int, name: str) -> tuple[int, int]:
 
 
 def _fit(
-    text: str, first: int, request: Request, budget: int, at_end: bool
+    text: str, first: int, request: ReadRequest, budget: int, at_end: bool
 ) -> tuple[str, int, int]:
     """The whole lines that fit, or the start of the first if none does.
 

@@ -4,19 +4,9 @@ import os
 import re
 from typing import Annotated
 
-from loom_tools import (
-    TEXT_BUDGET,
-    AtLeast,
-    Context,
-    Image,
-    Result,
-    ToolError,
-    Workspace,
-    os_errors,
-    tool,
-)
+from loom_tools import TEXT_BUDGET, AtLeast, Context, Image, Result, ToolError, os_errors, tool
 from loom_tools.annotators import FileUse, annotate
-from loom_tools.files.excerpt import Request, excerpt
+from loom_tools.files.excerpt import ReadRequest, excerpt
 from loom_tools.text.encoding import HEAD, Encoding
 from loom_tools.workspace.changeset import seen
 from loom_tools.workspace.regular import open_regular
@@ -48,7 +38,7 @@ def FileRead(
         offset: First line, from 1. Negative counts from the end.
         limit: Most lines.
     """
-    request = Request(offset or 1, limit, line_numbers, encoding)
+    request = ReadRequest(offset or 1, limit, line_numbers, encoding)
     if path and paths:
         raise ToolError("Both path and paths were given. Put every file in paths.")
     if paths:
@@ -62,7 +52,7 @@ def FileRead(
     return result._replace(notes=())
 
 
-def _read(ctx: Context, path: str, request: Request, budget: int, room: int) -> Result:
+def _read(ctx: Context, path: str, request: ReadRequest, budget: int, room: int) -> Result:
     """One file, as up to `budget` characters of text or `room` bytes of image."""
     real = ctx.workspace.resolve(path)
     name = ctx.workspace.relative(real)
@@ -93,7 +83,7 @@ def _read(ctx: Context, path: str, request: Request, budget: int, room: int) -> 
     return result
 
 
-def _read_several(ctx: Context, paths: list[str], request: Request) -> Result:
+def _read_several(ctx: Context, paths: list[str], request: ReadRequest) -> Result:
     """Each file under a heading. One that fails does not fail the others."""
     headings = {path: f"==> {path} <==\n" for path in paths}
     budget = TEXT_BUDGET - sum(len(heading) + 2 for heading in headings.values())
@@ -104,7 +94,7 @@ def _read_several(ctx: Context, paths: list[str], request: Request) -> Result:
     room = IMAGE_LIMIT
     results: dict[str, Result] = {}
     # Smallest first, so that what a small file leaves of its share goes to the large ones.
-    for path in sorted(paths, key=lambda path: _size(ctx.workspace, path)):
+    for path in sorted(paths, key=lambda path: _size(ctx, path)):
         share = budget // (len(paths) - len(results))
         try:
             result = _read(ctx, path, request, share, room)
@@ -126,8 +116,8 @@ def _read_several(ctx: Context, paths: list[str], request: Request) -> Result:
     )
 
 
-def _size(workspace: Workspace, path: str) -> int:
+def _size(ctx: Context, path: str) -> int:
     try:
-        return workspace.resolve(path).stat().st_size
+        return ctx.workspace.resolve(path).stat().st_size
     except (OSError, ToolError):
         return 0

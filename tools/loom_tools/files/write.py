@@ -2,6 +2,7 @@
 
 from loom_tools import Context, tool
 from loom_tools.annotators import FileUse, annotate
+from loom_tools.text.wording import counted
 from loom_tools.workspace.overwrite import overwrite
 
 
@@ -29,4 +30,4 @@ def FileWrite(
         return f"{name} already holds this text, in its own line ends. Nothing was written."
     ctx.report_change(change)
     verb = "Created" if before is None else "Wrote"
-    return f"{verb} {name} ({len(after):,} byte{'s' * (len(after) != 1)})."
+    return f"{verb} {name} ({counted(len(after), 'byte')})."

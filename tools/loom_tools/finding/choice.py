@@ -7,6 +7,7 @@ from typing import Any
 from loom_tools.api.context import Context
 from loom_tools.errors import ToolError, os_errors
 from loom_tools.workspace.globs import select
+from loom_tools.workspace.regular import kind_of
 from loom_tools.workspace.walk import Listing, walk
 
 
@@ -70,8 +71,5 @@ def _is_folder(path: Path, name: str) -> bool:
     with os_errors(name):
         mode = path.stat().st_mode
     if not stat.S_ISDIR(mode) and not stat.S_ISREG(mode):
-        kind = (
-            "a FIFO" if stat.S_ISFIFO(mode) else "a socket" if stat.S_ISSOCK(mode) else "a device"
-        )
-        raise ToolError(f"{name} is {kind}. Name a regular file or a folder.")
+        raise ToolError(f"{name} is a {kind_of(mode)}. Name a regular file or a folder.")
     return stat.S_ISDIR(mode)

@@ -94,24 +94,24 @@ def _widen_boundaries(tokens: list[str]) -> list[str]:
 
 
 def _compile(source: str, ignore_case: bool) -> Any:
+    flags = {"case_sensitive": not ignore_case, "never_nl": True, "never_capture": True}
+    return compile_re2(source.encode(errors="surrogatepass"), "set literal=true", **flags)
+
+
+def compile_re2(source: bytes, for_plain_text: str, **flags: bool) -> Any:
+    """An RE2 regex, or a ToolError. `for_plain_text` says how this tool takes text as it is."""
     import re2
 
     options = re2.Options()
-    options.case_sensitive = not ignore_case
-    options.never_nl = True
-    options.never_capture = True
-    options.log_errors = False
-    options.max_mem = 64 << 20
+    for name, value in {"log_errors": False, "max_mem": 64 << 20, **flags}.items():
+        setattr(options, name, value)
     try:
-        return re2.compile(source.encode(errors="surrogatepass"), options)
+        return re2.compile(source, options)
     except re2.error as error:
         reason = error.args[0].decode(errors="replace")
-        raise ToolError(f"Bad regex: {reason[:200]}. {regex_advice(reason)}") from error
-
-
-def regex_advice(reason: str) -> str:
-    if re.match(r"invalid [\w ]+: \(\?<?[=!]", reason):
-        return _LOOK_AROUND
-    if re.match(r"invalid [\w ]+: (\\[1-9kg]|\(\?P)$", reason):
-        return _BACK_REFERENCE
-    return "The syntax is RE2's. Escape special characters with \\, or set literal=true."
+        advice = f"The syntax is RE2's. Escape special characters with \\, or {for_plain_text}."
+        if re.match(r"invalid [\w ]+: \(\?<?[=!]", reason):
+            advice = _LOOK_AROUND
+        elif re.match(r"invalid [\w ]+: (\\[1-9kg]|\(\?P)$", reason):
+            advice = _BACK_REFERENCE
+        raise ToolError(f"Bad regex: {reason[:200]}. {advice}") from error

@@ -56,7 +56,7 @@ def fold_case(text: bytes) -> bytes:
     return text.replace("\u212a".encode(), b"k").replace("\u017f".encode(), b"s")
 
 
-def needs(pattern: str, *, literal: bool, ignore_case: bool) -> Need:
+def required_literals(pattern: str, *, literal: bool, ignore_case: bool) -> Need:
     """What a line holds if it matches `pattern`, which `compile_pattern` has accepted."""
     if literal:
         return _need(_character(c, ignore_case) for c in pattern[:_MOST_STEPS])
@@ -72,7 +72,7 @@ def needs(pattern: str, *, literal: bool, ignore_case: bool) -> Need:
 
 def find_clues(pattern: str, *, ignore_case: bool) -> list[Pattern]:
     """A few literals, of which any line that matches `pattern` matches one. Empty if none serve."""
-    texts = _best_clues(needs(pattern, literal=False, ignore_case=ignore_case))
+    texts = _best_clues(required_literals(pattern, literal=False, ignore_case=ignore_case))
     any_case = _any_case(pattern, ignore_case)
     return [compile_pattern(text, literal=True, ignore_case=any_case) for text in texts]
 

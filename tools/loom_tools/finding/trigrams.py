@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 from loom_tools.finding.blocks import Binary, as_utf8
-from loom_tools.finding.required_literals import Need, fold_case, needs
+from loom_tools.finding.required_literals import Need, fold_case, required_literals
 
 Query: TypeAlias = str | list[Any]
 """A trigram, or "and" or "or" followed by two or more queries. A trigram may hold a `"`."""
@@ -32,7 +32,7 @@ def fold(data: bytes) -> str | None:
 
 def query(pattern: str, *, literal: bool, ignore_case: bool) -> Query | None:
     """What a valid pattern asks of the index, or None if any file may match."""
-    need = needs(pattern, literal=literal, ignore_case=ignore_case)
+    need = required_literals(pattern, literal=literal, ignore_case=ignore_case)
     return _query(need, MOST_TRIGRAMS)
 
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from loom_tools import Context, ToolError
-from loom_tools.commands.blame import sandbox_notes
 from loom_tools.commands.output import Output
 from loom_tools.commands.runner import Runner, Sink
+from loom_tools.commands.sandbox_hints import sandbox_notes
 from loom_tools.git.arguments import listed
 from loom_tools.system.git import OPTIONS, READING, WRITING
 from loom_tools.system.git_layout import Layout, find_layout

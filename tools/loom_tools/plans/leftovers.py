@@ -8,8 +8,9 @@ from contextlib import suppress
 from loom_tools import Context, ToolError
 from loom_tools.finding.vetting import vet
 from loom_tools.plans.stage import Stage
-from loom_tools.plans.touched_files import Reach
+from loom_tools.plans.touched_files import TouchedFiles
 from loom_tools.text.encoding import decode_file, printable
+from loom_tools.text.wording import counted
 from loom_tools.workspace.regular import open_regular
 
 _LISTED = 20
@@ -25,7 +26,7 @@ def dropped_word(pattern: str, new: str) -> str | None:
     return max((word for word in _WORD.findall(pattern) if word not in kept), key=len, default=None)
 
 
-def leftovers(ctx: Context, stage: Stage, reach: Reach) -> list[str]:
+def leftovers(ctx: Context, stage: Stage, touched: TouchedFiles) -> list[str]:
     """Notes that list such lines in the whole project, since docs lie outside most globs."""
     if not stage.dropped:
         return []
@@ -33,7 +34,7 @@ def leftovers(ctx: Context, stage: Stage, reach: Reach) -> list[str]:
     listed: list[str] = []
     total, unread = 0, ""
     try:
-        for name, text in _texts(ctx, stage, reach):
+        for name, text in _texts(ctx, stage, touched):
             for number, line in _lines(text, stage.dropped):
                 total += 1
                 if total <= _LISTED:
@@ -43,16 +44,16 @@ def leftovers(ctx: Context, stage: Stage, reach: Reach) -> list[str]:
     if not total:
         return [f"no text match of {words} is left{unread}"]
     cut = f"; the first {_LISTED}" * (total > _LISTED)
-    count = f"{total:,} line{'s' * (total > 1)}"
+    count = counted(total, "line")
     return [f"text matches of {words} are left on {count}{unread}{cut}:", *listed]
 
 
-def _texts(ctx: Context, stage: Stage, reach: Reach) -> Iterator[tuple[str, str]]:
+def _texts(ctx: Context, stage: Stage, touched: TouchedFiles) -> Iterator[tuple[str, str]]:
     for path in sorted(stage.writers):
         with suppress(ToolError):  # deleted, or binary
             yield stage.name(path), stage.text(path)
     staged = set(map(stage.name, stage.writers))
-    names = [name for name in reach.names if name not in staged]
+    names = [name for name in touched.names if name not in staged]
     deadline = time.monotonic() + min(_SECONDS, ctx.time_left() / 10)
     for file in vet(ctx.workspace, names):
         if time.monotonic() > deadline:

@@ -8,7 +8,7 @@ from typing import Any
 
 from loom_tools import ToolError
 from loom_tools.files.matching import MATCH_LIMIT
-from loom_tools.finding.pattern import TOKEN, WORD, regex_advice, widen
+from loom_tools.finding.pattern import TOKEN, WORD, compile_re2, widen
 from loom_tools.text.diff import Splice
 from loom_tools.text.line_ends import conform, end_near
 from loom_tools.workspace.changeset.staging import FILE_LIMIT, require_size
@@ -133,14 +133,4 @@ def _decoded(data: bytes) -> str:
 
 
 def _compile(source: str) -> Any:
-    import re2
-
-    options = re2.Options()
-    options.log_errors = False
-    options.max_mem = 64 << 20
-    try:
-        return re2.compile(source.encode(), options)
-    except re2.error as error:
-        reason = error.args[0].decode(errors="replace")
-        advice = regex_advice(reason).replace("set literal=true", "leave out regex")
-        raise ToolError(f"Bad regex: {reason[:200]}. {advice}") from error
+    return compile_re2(source.encode(), "leave out regex")

@@ -12,7 +12,7 @@ from loom_tools.plans.leftovers import leftovers
 from loom_tools.plans.report import report
 from loom_tools.plans.stage import Stage
 from loom_tools.plans.table import OPERATIONS, checked, usage
-from loom_tools.plans.touched_files import Reach
+from loom_tools.plans.touched_files import TouchedFiles
 from loom_tools.workspace.changeset.disk import WriteFailed
 from loom_tools.workspace.changeset.staging import changeset
 
@@ -20,22 +20,22 @@ from loom_tools.workspace.changeset.staging import changeset
 def run(ctx: Context, operations: Sequence[Fields], policy: Policy, *, dry_run: bool) -> str:
     """The plan's diff."""
     tidying.line_end(policy)
-    reach, steps = Reach(ctx), []
+    touched, steps = TouchedFiles(ctx), []
     for index, given in enumerate(operations):
         with _blaming(index, given):
             op = checked(given)
-            reach.add(op, OPERATIONS[op["op"]].paths(op))
+            touched.add(op, OPERATIONS[op["op"]].paths(op))
             steps.append(op)
 
-    with changeset(ctx.workspace, reach.paths, tool="execute_plan") as change:
-        stage = Stage(ctx, change, reach)
+    with changeset(ctx.workspace, touched.paths, tool="execute_plan") as change:
+        stage = Stage(ctx, change, touched)
         while stage.step < len(steps):
             with _blaming(stage.step, steps[stage.step]):
                 stage.step += _advance(stage, steps)
         tidying.enforce(stage, policy)
         try:
             entries = change.entries()
-            left = leftovers(ctx, stage, reach)
+            left = leftovers(ctx, stage, touched)
             room = TEXT_BUDGET - sum(map(len, left))
             shown, cut = report(ctx.workspace, entries, stage.origins, room)
             stage.require_time()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from loom_tools import Context, ToolError
 from loom_tools.plans.fields import Fields
-from loom_tools.plans.touched_files import Reach
+from loom_tools.plans.touched_files import TouchedFiles
 from loom_tools.text.encoding import Encoding, decode_file, has_undecoded
 from loom_tools.workspace.changeset.staging import Changeset
 
@@ -18,7 +18,7 @@ _NOTES_SHOWN = 8
 class Stage:
     """Read through `change`, but write through the stage, which knows who wrote what."""
 
-    def __init__(self, ctx: Context, change: Changeset, reach: Reach) -> None:
+    def __init__(self, ctx: Context, change: Changeset, touched: TouchedFiles) -> None:
         self.change = change
         self.step = 0
         """The index of the operation that is running."""
@@ -29,13 +29,13 @@ class Stage:
         self.dropped: dict[str, None] = {}
         """The words that `code.rewrite` took out, whose other uses the result lists."""
         self._ctx = ctx
-        self._reach = reach
+        self._touched = touched
         self._notes: dict[str, None] = {}
         self._sizes: dict[Path, int] = {}
         self._size = 0
 
     def path(self, typed: str) -> Path:
-        return self._reach.named[typed]
+        return self._touched.named[typed]
 
     def unlinked(self, typed: str) -> Path:
         """A path to delete or rename. Following a link there would remove the wrong file."""
@@ -59,7 +59,7 @@ class Stage:
             yield self.path(op["path"]), self.text(self.path(op["path"]))
             return
         matched = False
-        for path in self._reach.matching(op, self.writers):
+        for path in self._touched.matching(op, self.writers):
             self.require_time()
             try:
                 text = self.text(path)

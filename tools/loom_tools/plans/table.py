@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, cast
 
 from loom_tools import ToolError
-from loom_tools.plans import coding, patching, replacing, structured, tidying, whole_files
+from loom_tools.plans import code_operations, patching, replacing, structured, tidying, whole_files
 from loom_tools.plans.fields import Fields
 from loom_tools.plans.stage import Stage
 from loom_tools.text.encoding import Encoding
@@ -76,12 +76,12 @@ OPERATIONS = {
         {"path": "notes.txt", "trim_trailing_whitespace": True, "normalize_eol": "lf"},
     ),
     "code.replace": Row(
-        coding.replace,
+        code_operations.replace,
         "path* name* content*",
         {"path": "cart.py", "name": "Cart.total", "content": "def total(self):\n    return 0"},
     ),
     "code.rewrite": Row(
-        coding.rewrite,
+        code_operations.rewrite,
         "path|glob* pattern* new* exclude expect",
         {"glob": "*.py", "pattern": "print($$$ARGS)", "new": "log($$$ARGS)"},
     ),

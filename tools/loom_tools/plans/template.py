@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from loom_tools import ToolError
-from loom_tools.plans.fidelity import captures, surplus
 from loom_tools.plans.indenting import indent_of, shifted
+from loom_tools.plans.rewrite_checks import captures, surplus
 from loom_tools.syntax.patterns import HOLE
 from loom_tools.syntax.source import Source
 from loom_tools.syntax.tree import Node

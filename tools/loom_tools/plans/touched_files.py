@@ -12,7 +12,7 @@ from loom_tools.workspace.globs import compile_glob, split_globs
 from loom_tools.workspace.walk import walk
 
 
-class Reach:
+class TouchedFiles:
     def __init__(self, ctx: Context) -> None:
         self.paths: set[Path] = set()
         self.named: dict[str, Path] = {}
@@ -53,7 +53,7 @@ class Reach:
         """The files of the project that no ignore rule hides."""
         allowed = self._ctx.time_left()
         root = self._ctx.workspace.root
-        names, gaps = walk(root, root, self._ctx.time_left(), self._ctx.host.environment)
+        names, gaps = walk(root, root, allowed, lambda: self._ctx.host.environment())
         if self._ctx.time_left() < allowed / 2:  # where a walk stops
             raise ToolError("The project is too large to list in time. Name each path.", "timeout")
         note_gaps(self._ctx, gaps)

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from loom_tools import AtLeast, Context, Result, ToolError, ToolSettings, tool
-from loom_tools.commands.blame import sandbox_notes
 from loom_tools.commands.output import Output
 from loom_tools.commands.runner import BACKSTOP, Runner, unattended
+from loom_tools.commands.sandbox_hints import sandbox_notes
 
 _LONGEST_MS = 24 * 60 * 60 * 1000
 

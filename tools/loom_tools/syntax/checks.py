@@ -2,16 +2,15 @@
 
 from contextlib import suppress
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from loom_tools.syntax.grammar import Language
 from loom_tools.syntax.languages import language_of
+from loom_tools.syntax.parsed_text import ParsedText
+from loom_tools.syntax.python_syntax import compile_error, first_error
 from loom_tools.system.fork import call_in_child
 from loom_tools.text.alignment import common_length
 from loom_tools.text.encoding import Encoding
-
-if TYPE_CHECKING:
-    from loom_tools.syntax.source import Source
 
 CHECKED = 256 << 10
 """The bytes in the largest file that is checked after a write."""
@@ -34,7 +33,6 @@ def new_error_note(
     language = language_of(name)
     if language is None or max(len(before), len(after)) > CHECKED:
         return None
-    from loom_tools.syntax.python_syntax import compile_error
 
     with suppress(Exception):  # Most edits leave good Python, which needs no child to tell.
         if language.name == "python" and not compile_error(_decoded(after, encoding)):
@@ -50,7 +48,7 @@ def new_error_note(
     return fault and f"{name} parsed before this change, and now has a syntax error at {fault}"
 
 
-def added_fault(before: "Source", after: str) -> Fault | None:
+def added_fault(before: ParsedText, after: str) -> Fault | None:
     """The place of an error in `after`, if it has more of them than `before`."""
     language = before.language
     found = _faults(after, language)
@@ -65,16 +63,12 @@ def added_fault(before: "Source", after: str) -> Fault | None:
 
 def _faults(text: str, language: Language) -> list[Fault]:
     if language.name == "python":
-        from loom_tools.syntax.python_syntax import first_error
-
         return [Fault(*error)] if (error := first_error(text, language)) else []
     return _skipped(text, language)
 
 
 def _skipped(text: str, language: Language) -> list[Fault]:
-    from loom_tools.syntax.source import Source
-
-    return [Fault(*error) for error in Source(text, language).errors()]
+    return [Fault(*error) for error in ParsedText(text, language).errors()]
 
 
 def _decoded(data: bytes, requested: str | None) -> str:

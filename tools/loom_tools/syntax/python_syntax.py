@@ -7,7 +7,8 @@ of 3.12 to 3.15 respelled in older terms and everything else at its own line and
 import re
 import warnings
 
-from loom_tools.syntax.source import Language, Source
+from loom_tools.syntax.grammar import Language
+from loom_tools.syntax.parsed_text import ParsedText
 from loom_tools.syntax.tree import encodable, faults, select
 
 _BRACKETS = r"\[(?:[^][]|" * 6 + r"\[\]" + r")*+\]" * 6
@@ -42,14 +43,14 @@ def compile_error(text: str) -> tuple[int, int, str] | None:
 
 def _older(text: str, language: Language) -> str:
     if re.search(_PREFIX, text):
-        text = _without_interpolation(Source(text, language))
+        text = _without_interpolation(ParsedText(text, language))
     text = _GENERIC.sub(lambda found: found[1] + _blank(found[2]), text)
     text = _ALIAS.sub(r"\1.", text)
     text = _LAZY.sub(r"\1pass;", text)
     return _HANDLER.sub(lambda found: found[0].replace(",", "|"), text)
 
 
-def _without_interpolation(source: Source) -> str:
+def _without_interpolation(source: ParsedText) -> str:
     """Each f-string and t-string that tree-sitter accepts becomes a plain string of blanks."""
     pieces, done = [], 0
     for node in select(source.root, {"kind": "string", "regex": f"^{_PREFIX}"}):

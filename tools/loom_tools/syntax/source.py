@@ -10,6 +10,7 @@ from loom_tools.syntax.parsed_text import ParsedText
 from loom_tools.syntax.patterns import rule_for
 from loom_tools.syntax.symbols import Symbol, read_symbols
 from loom_tools.syntax.tree import Node, select
+from loom_tools.text.wording import abridged
 
 __all__ = ["LARGEST", "Language", "Source", "Symbol", "language_of"]
 
@@ -42,7 +43,7 @@ class Source(ParsedText):
             and (line is None or symbol.first_line <= line <= symbol.last_line)
         ]
         found = [symbol for symbol in found if symbol.name == wanted] or found
-        return foremost([symbol for symbol in found if symbol.first_line == line] or found)
+        return primary_symbols([symbol for symbol in found if symbol.first_line == line] or found)
 
     def find(self, name: str, file: str) -> Symbol:
         """The one symbol of that name. `file` is what errors call this text."""
@@ -50,9 +51,10 @@ class Source(ParsedText):
         if len(found) == 1:
             return found[0]
         if found:
+            choices = [f"{s.name}:{s.first_line} ({s.signature})" for s in found]
             raise ToolError(
                 f"{file} has {len(found)} definitions of {name[:200]}. Name one of these: "
-                + _listed([f"{s.name}:{s.first_line} ({s.signature})" for s in found]),
+                + abridged(choices, _CANDIDATES),
                 "ambiguous",
             )
         from difflib import SequenceMatcher
@@ -62,7 +64,8 @@ class Source(ParsedText):
             return -max(SequenceMatcher(None, name[:200], form).quick_ratio() for form in forms)
 
         names = sorted(dict.fromkeys(symbol.name for symbol in self.symbols), key=distance)
-        advice = f"It defines, nearest first: {_listed(names)}." if names else "It defines nothing."
+        nearest = abridged(names, _CANDIDATES)
+        advice = f"It defines, nearest first: {nearest}." if names else "It defines nothing."
         if errors := self.errors():
             advice += f" A syntax error at line {errors[0][0]} may hide it."
         raise ToolError(f"{file} has no definition of {name[:200]}. {advice}", "no_match")
@@ -72,7 +75,7 @@ class Source(ParsedText):
         return select(self.root, rule_for(pattern, self.language))
 
 
-def foremost(symbols: list[Symbol]) -> list[Symbol]:
+def primary_symbols(symbols: list[Symbol]) -> list[Symbol]:
     """Of namesakes, those that a caller means: a function, say, rather than its prototype."""
     return [symbol for symbol in symbols if symbol.kind not in _SECONDARY] or symbols
 
@@ -85,8 +88,3 @@ def split_name(typed: str) -> tuple[str, int | None, int | None]:
     if not name.endswith("operator()"):
         name = name.removesuffix("()")
     return name, int(arity) if arity else None, int(line) if line else None
-
-
-def _listed(items: list[str]) -> str:
-    more = len(items) - _CANDIDATES
-    return ", ".join(items[:_CANDIDATES]) + f" and {more:,} more" * (more > 0)

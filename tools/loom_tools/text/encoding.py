@@ -130,7 +130,7 @@ def _lookup(requested: str) -> str:
     )
 
 
-def text_of(data: bytes) -> str | None:
+def text_of(data: bytes, requested: str | None = None) -> str | None:
     """A file's text without its BOM, or None for a binary file."""
-    encoding = Encoding.of(data)
+    encoding = Encoding.of(data, requested)
     return None if encoding.is_binary(data) else encoding.decode(data[len(encoding.bom) :])

@@ -9,14 +9,14 @@ from loom_tools.workspace.changeset.record import Summary
 from loom_tools.workspace.changeset.settling import REPAIR
 
 
-class Request(NamedTuple):
+class UndoRequest(NamedTuple):
     redo: bool
     change: str | None
     since: str | None
     server: str
 
 
-def choose(timeline: Sequence[Summary], request: Request) -> list[Standing]:
+def choose(timeline: Sequence[Summary], request: UndoRequest) -> list[Standing]:
     """The changes to reverse, in the order to do it. They are all undone, or none is."""
     redo, change, since, server = request
     everything = standings(timeline)[::-1]

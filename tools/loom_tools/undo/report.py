@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from loom_tools import Workspace
 from loom_tools.text.diff import difference
-from loom_tools.undo.net import content_of
+from loom_tools.undo.net_effect import content_of
 from loom_tools.undo.timeline import load, standings, summaries
 from loom_tools.workspace.changeset.record import Entry
 

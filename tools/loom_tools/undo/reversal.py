@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from loom_tools import ToolError, Workspace, os_errors
 from loom_tools.text.diff import difference
-from loom_tools.undo.choice import Request, choose
-from loom_tools.undo.net import content_of, net_effect
+from loom_tools.undo.choice import UndoRequest, choose
+from loom_tools.undo.net_effect import content_of, net_effect
 from loom_tools.undo.timeline import SUBJECT, Standing, history_of, summaries
 from loom_tools.workspace.changeset.record import Entry, Record, Summary, Version
 from loom_tools.workspace.changeset.staging import Changeset, changeset
@@ -27,7 +27,7 @@ class Reversal(NamedTuple):
     """None for a dry run."""
 
 
-def reverse(workspace: Workspace, request: Request, *, dry_run: bool) -> Reversal:
+def reverse(workspace: Workspace, request: UndoRequest, *, dry_run: bool) -> Reversal:
     timeline = summaries(workspace)
     for _ in range(_ATTEMPTS):
         chosen = choose(timeline, request)

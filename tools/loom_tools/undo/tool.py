@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from typing import Annotated, Literal
 
 from loom_tools import TEXT_BUDGET, AtLeast, Context, ToolError, tool
-from loom_tools.undo.choice import Request
+from loom_tools.text.wording import abridged, counted
+from loom_tools.undo.choice import UndoRequest
 from loom_tools.undo.report import FileDiff, diff_change, diffs, list_changes, row
 from loom_tools.undo.reversal import reverse
 from loom_tools.undo.timeline import load
@@ -38,12 +39,10 @@ def Undo(
         return _list(ctx, since, limit)
 
     server = workspace.scratch.name
-    request = Request(action == "redo", change, since, server)
+    request = UndoRequest(action == "redo", change, since, server)
     chosen, entries, step = reverse(workspace, request, dry_run=dry_run)
     verbs = ("Would redo", "Redid") if chosen[0].undone else ("Would undo", "Undid")
-    ids = ", ".join(each.id for each in chosen[:_NAMED])
-    if len(chosen) > _NAMED:
-        ids += f" and {len(chosen) - _NAMED:,} more"
+    ids = abridged([each.id for each in chosen], _NAMED)
     shown = _show(ctx, diffs(workspace, entries), _DIFF_BUDGET) or "No file needs to change."
     if change is None and any(each.step.server != server for each in chosen):
         ctx.note("this reaches work from another server or an earlier session")
@@ -77,7 +76,7 @@ def _show(ctx: Context, files: Iterable[FileDiff], budget: int) -> str:
         room -= len(heading) + len(diff)
         parts += [heading, diff]
     if bare:
-        ctx.note(f"the diff is cut or left out for {bare:,} file{'s' * (bare > 1)}")
+        ctx.note(f"the diff is cut or left out for {counted(bare, 'file')}")
     if unnamed:
-        ctx.note(f"{unnamed:,} more file{'s' * (unnamed > 1)} not shown")
+        ctx.note(f"{counted(unnamed, 'more file')} not shown")
     return "".join(parts)

@@ -1,14 +1,15 @@
 """Replacing all of a file's text while keeping the way the file spells it."""
 
 import os
+from pathlib import Path
 from typing import NamedTuple
 
-from loom_tools.errors import ToolError
-from loom_tools.text.encoding import UNDECODED, Encoding, has_undecoded
+from loom_tools.errors import ToolError, os_errors
+from loom_tools.text.diff import difference
+from loom_tools.text.encoding import UNDECODED, Encoding, has_undecoded, text_of
 from loom_tools.text.line_ends import conform
-from loom_tools.workspace.changeset.seen import Mark, keep
+from loom_tools.workspace.changeset.seen import Mark, keep, last_seen
 from loom_tools.workspace.changeset.staging import changeset
-from loom_tools.workspace.drift import require_seen
 from loom_tools.workspace.paths import PathRules
 
 
@@ -42,7 +43,7 @@ def overwrite(
         if not created and data == old:
             keep(workspace, real, Mark.of(old))
         elif check_drift and not (created or force):
-            require_seen(workspace, real, old)
+            _require_seen(workspace, real, old)
         change.write(real, data)
         return Written(name, None if created else old, data, change.commit())
 
@@ -50,7 +51,7 @@ def overwrite(
 def _spell(content: str, old: bytes, name: str, requested: str | None, force: bool) -> bytes:
     """`content` in the encoding and line ends of `old`."""
     encoding = Encoding.of(old, requested)
-    text = encoding.decode(old[len(encoding.bom) :]) if not encoding.is_binary(old) else None
+    text = text_of(old, requested)
     # Text from `read_text` carries the file's undecoded bytes, and may put them back.
     carried = text is not None and has_undecoded(content) and has_undecoded(text)
     encoding.require_writable(UNDECODED.sub("", content) if carried else content, "content")
@@ -68,3 +69,24 @@ def _spell(content: str, old: bytes, name: str, requested: str | None, force: bo
     if encoding.bom:
         content = content.removeprefix("\ufeff")
     return encoding.encode(conform(content, text))
+
+
+def _require_seen(workspace: PathRules, real: Path, content: bytes) -> None:
+    """Raise `stale` if the file, which holds `content`, changed since it was read or written."""
+    name = workspace.relative(real)
+    mark = last_seen(workspace, real)
+    with os_errors(name):
+        if mark is None or mark.matches(content, real.stat().st_mtime_ns):
+            return
+    seen = mark.content()
+    if seen is None:
+        detail = (
+            f"It had {mark.size:,} bytes and has {len(content):,}; no copy was kept to compare."
+        )
+    else:
+        detail = f"What changed:\n{difference(name, seen, content)}"
+    raise ToolError(
+        f"{name} has changed since this server last read or wrote it, so nothing was written. "
+        f"Read it again and keep that change, or pass force to overwrite it. {detail}",
+        "stale",
+    )

@@ -7,6 +7,8 @@ import os
 import time
 from typing import NamedTuple
 
+from loom_tools.workspace.folders import lineage
+
 _TRIAL = 100
 """After this many folders, a survey that mostly meets untracked names is given up."""
 
@@ -20,7 +22,7 @@ class Survey(NamedTuple):
 
 def survey(top: str, start: str, tracked: set[str], deadline: float) -> Survey | None:
     """Look under `top + start`, of which each is empty or ends in `/`. None if it does not pay."""
-    known = _with_ancestors({up and up + "/" for up in {n.rpartition("/")[0] for n in tracked}})
+    known = lineage({name.rpartition("/")[0] for name in tracked})
     names: list[str] = []
     folders = [start]
     mixed: set[str] = set()
@@ -35,7 +37,7 @@ def survey(top: str, start: str, tracked: set[str], deadline: float) -> Survey |
                         if name in tracked:
                             names.append(name)
                             continue
-                    elif name + "/" in known:
+                    elif name in known:
                         names.append(name)
                         folders.append(name + "/")
                         continue
@@ -45,15 +47,8 @@ def survey(top: str, start: str, tracked: set[str], deadline: float) -> Survey |
             return None
     if not mixed:
         return Survey(names, None)
-    mixed = _with_ancestors(mixed)
+    mixed = {"", *(f"{one}/" for one in lineage([one[:-1] for one in mixed]))}
     return Survey(names, [one[:-1] for one in folders if one not in mixed and _up(one) in mixed])
-
-
-def _with_ancestors(folders: set[str]) -> set[str]:
-    found = set(folders)
-    while folders := set(map(_up, folders)) - found:
-        found |= folders
-    return found
 
 
 def _up(folder: str) -> str:

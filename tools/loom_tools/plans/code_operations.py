@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 
 from loom_tools import ToolError
-from loom_tools.plans.fidelity import drops_a_comment, regrouped, surplus, with_named_holes
 from loom_tools.plans.fields import Fields
 from loom_tools.plans.indenting import fitted
 from loom_tools.plans.leftovers import dropped_word
 from loom_tools.plans.replacing import require_count
+from loom_tools.plans.rewrite_checks import drops_a_comment, regrouped, surplus, with_named_holes
 from loom_tools.plans.stage import Stage
 from loom_tools.plans.template import Template
 from loom_tools.syntax.checks import added_fault
@@ -18,6 +18,7 @@ from loom_tools.syntax.source import LARGEST, Language, Source, language_of
 from loom_tools.text import diff
 from loom_tools.text.encoding import printable
 from loom_tools.text.line_ends import conform, end_near
+from loom_tools.text.wording import counted
 from loom_tools.workspace.changeset.staging import require_size
 
 _PREAMBLES = ("@", "#[", "//", "/*")
@@ -93,7 +94,7 @@ def rewrite(stage: Stage, op: Fields) -> None:
     require_count(op, counts, finder="code, action=search")
     total = sum(counts.values())
     stage.note(
-        f"{total:,} match{'es' * (total != 1)} in {len(counts):,} file{'s' * (len(counts) != 1)}, "
+        f"{counted(total, 'match', 'es')} in {counted(len(counts), 'file')}, "
         "by syntax alone: this is not a semantic rename"
     )
     if word := dropped_word(pattern, op["new"]):
