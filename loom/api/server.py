@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-from loom.dispatch.workers import locate
+from loom.dispatch import locate
 from loom.resources.decorators import Offer, Prompt, Resource, prompt
 from loom.version import __version__
 from loom_tools import Tool, tool

@@ -11,9 +11,9 @@ from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 from loom.dispatch.call import Call
+from loom.dispatch.locate import Reference, refer
 from loom.dispatch.schema.describe import Signature, describe
 from loom.dispatch.schema.portable import portable
-from loom.dispatch.workers.locate import Reference, refer
 from loom.errors import suggest
 from loom.project.settings.model import Settings
 from loom_tools import Result, Tool

@@ -20,19 +20,19 @@ _SUBSCRIPTION_LIMIT = 1000
 def serve_changes(server: Server[Any], offering: Offering) -> None:
     bus = _Bus(offering)
 
-    def follower(request: Request) -> _Follower:
+    def notifier(request: Request) -> _Notifier:
         connection = connection_of(request)
-        if "follower" not in connection.state:
-            connection.state["follower"] = _Follower(connection, bus)
-        found: _Follower = connection.state["follower"]
+        if "notifier" not in connection.state:
+            connection.state["notifier"] = _Notifier(connection, bus)
+        found: _Notifier = connection.state["notifier"]
         return found
 
     async def initialized(request: Request, params: object) -> None:
         if not is_stateless(request):
-            follower(request)
+            notifier(request)
 
     async def subscribe(request: Request, params: types.SubscribeRequestParams) -> Any:
-        uris = follower(request).uris
+        uris = notifier(request).uris
         if len(uris) >= _SUBSCRIPTION_LIMIT and params.uri not in uris:
             said = f"A session may follow {_SUBSCRIPTION_LIMIT:,} resources. Unsubscribe from some."
             raise MCPError(types.INVALID_PARAMS, said)
@@ -40,7 +40,7 @@ def serve_changes(server: Server[Any], offering: Offering) -> None:
         return {}
 
     async def unsubscribe(request: Request, params: types.UnsubscribeRequestParams) -> Any:
-        follower(request).uris.discard(params.uri)
+        notifier(request).uris.discard(params.uri)
         return {}
 
     add = server.add_request_handler
@@ -80,27 +80,27 @@ class _Bus:
         return holds.close
 
 
-class _Follower:
-    """Notifies one session. A slow client is owed one of each change, however many there were."""
+class _Notifier:
+    """A notifier serves one session. A slow client gets one of each change, however many came."""
 
     def __init__(self, connection: Connection, bus: _Bus) -> None:
         self.uris: set[str] = set()
         self._connection = connection
-        self._owed: dict[ServerEvent, None] = {}
+        self._unsent: dict[ServerEvent, None] = {}
         self._sending: asyncio.Task[None] | None = None
         connection.exit_stack.callback(lambda: self._sending and self._sending.cancel())
-        connection.exit_stack.callback(bus.subscribe(self._hear))
+        connection.exit_stack.callback(bus.subscribe(self._enqueue))
 
-    def _hear(self, event: ServerEvent) -> None:
+    def _enqueue(self, event: ServerEvent) -> None:
         if isinstance(event, ResourceUpdated) and event.uri not in self.uris:
             return
-        self._owed[event] = None
+        self._unsent[event] = None
         if not self._sending or self._sending.done():
             self._sending = asyncio.create_task(self._send())
 
     async def _send(self) -> None:
-        while self._owed:
-            del self._owed[event := next(iter(self._owed))]
+        while self._unsent:
+            del self._unsent[event := next(iter(self._unsent))]
             if isinstance(event, ResourceUpdated):
                 await self._connection.send_resource_updated(event.uri)
             else:

@@ -1,84 +1,80 @@
-"""One request's way through the router, and what its function says to the client meanwhile."""
+"""A request's span, progress and cancellation, on any transport. This module imports no SDK."""
 
-import asyncio
-from collections.abc import Callable
-from contextlib import suppress
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from typing import Any
 
-import mcp_types as types
-from mcp.shared.exceptions import MCPError
+from opentelemetry import propagate, trace
 
 from loom.dispatch.call import Call
-from loom.protocol.asking import LiveQuestions, RoundTripQuestions, can_ask
-from loom.protocol.offering import Offering
-from loom.protocol.sessions import Request, is_stateless, wants_log
-from loom_supervisors import ActorDied
+from loom.dispatch.dispatcher import Dispatcher
+from loom.telemetry.observe import record_operation, tracer
 from loom_tools import Result
-from loom_tools.api.content import valid
 
-RESTARTED = "Loom restarted during this call. It may have done part of its work."
+Json = dict[str, Any]
 
-_BACKLOG = 100
-"""Progress and log lines beyond this are dropped, so that a slow client costs no memory."""
+_METHOD_NOT_FOUND = -32601
 
 
-async def perform(offering: Offering, request: Request, call: Call) -> Result | dict[str, Any]:
-    """The call's Result, or the `input_required` answer if it stopped at a question.
+class Exchange:
+    """One message from a client, from its arrival to its reply. A notification has no `id`."""
 
-    Notifications and the end come through one queue, so that the answer overtakes nothing.
-    """
-    peer = _Peer(request)
-    client = request.session.client_params
-    call.client = client.client_info.name if client else ""
-    call.protocol, call.peer = request.protocol_version, peer
-    call.on_progress = peer.progress if "progress_token" in (request.meta or {}) else None
-    reply = offering.dispatcher.submit(call)
-    reply.add_done_callback(lambda _: peer.post(None))
-    try:
-        while event := await peer.events.get():
-            await event()
-    finally:
-        reply.cancel()
-    try:
-        result = reply.result()
-    except ActorDied:
-        raise MCPError(types.INTERNAL_ERROR, RESTARTED) from None
-    return peer.questions.conclude(result)
+    def __init__(
+        self, id: int | str | None, method: str, params: Mapping[str, Any], revision: str
+    ) -> None:
+        self._id, self._method, self.revision = id, method, revision
+        self._began = time.perf_counter()
+        self._meta = meta if isinstance(meta := params.get("_meta"), dict) else {}
+        self._outcome: Future[Result] | None = None
+        name, attributes = method, {"mcp.method.name": method, "mcp.protocol.version": revision}
+        if id is not None:
+            attributes["jsonrpc.request.id"] = str(id)
+        if isinstance(target := params.get("name"), str):
+            name = f"{method} {target}"
+            if method == "tools/call":
+                attributes |= {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": target}
+            elif method == "prompts/get":
+                attributes["gen_ai.prompt.name"] = target
+        carrier = {key: value for key, value in self._meta.items() if isinstance(value, str)}
+        parent = propagate.extract(carrier) if "traceparent" in carrier else None
+        self._span = tracer.start_span(name, parent, trace.SpanKind.SERVER, attributes)
+        self._trace = trace.set_span_in_context(self._span, parent)
 
+    def submit(
+        self, dispatcher: Dispatcher, call: Call, notify: Callable[[Json], None]
+    ) -> Future[Result]:
+        """Start the request's call. `notify` sends the client a notification, from any thread."""
 
-class _Peer:
-    def __init__(self, request: Request) -> None:
-        self.events: asyncio.Queue[Callable[[], Any] | None] = asyncio.Queue()
-        self._request = request
-        self._loop = asyncio.get_running_loop()
-        self.questions = (
-            RoundTripQuestions(request)
-            if is_stateless(request)
-            else LiveQuestions(request, self._loop)
-        )
+        def report(done: float, total: float | None, message: str | None) -> None:
+            fields = {"progressToken": token, "progress": done, "total": total, "message": message}
+            params = {key: value for key, value in fields.items() if value is not None}
+            if not call.reply.done():
+                notify({"method": "notifications/progress", "params": params})
 
-    @property
-    def suspended(self) -> bool:
-        return self.questions.suspended
+        if (token := self._meta.get("progressToken")) is not None:
+            call.on_progress = report
+        call.protocol, call.trace = self.revision, self._trace
+        self._outcome = dispatcher.submit(call)
+        return self._outcome
 
-    def can_ask(self, method: str) -> bool:
-        return can_ask(self._request, method)
-
-    def ask(self, call: Call, questions: list[list[Any]]) -> list[dict[str, Any]]:
-        return self.questions.ask(call, questions)
-
-    def progress(self, done: float, total: float | None, message: str | None) -> None:
-        if self.events.qsize() < _BACKLOG:
-            self.post(lambda: self._request.session.report_progress(done, total, message))
-
-    def log(self, level: str, message: str) -> None:
-        request = self._request
-        if wants_log(request, level) and self.events.qsize() < _BACKLOG:
-            line = types.LoggingMessageNotification.model_validate(
-                {"params": {"level": level, "data": valid(message)}}
-            )
-            self.post(lambda: request.session.send_notification(line, request.request_id))
-
-    def post(self, event: Callable[[], Any] | None) -> None:
-        with suppress(RuntimeError):  # The loop has closed.
-            self._loop.call_soon_threadsafe(self.events.put_nowait, event)
+    def end(self, reply: Json | None) -> None:
+        """Record the reply. None means that the request was cancelled, and cancels its call."""
+        method, failure, description = self._method, None, None
+        if reply is None:
+            failure = "cancelled"
+            if self._outcome:
+                self._outcome.cancel()
+        elif error := reply.get("error"):
+            failure, description = str(error["code"]), error["message"]
+            self._span.set_attribute("rpc.response.status_code", failure)
+            if error["code"] == _METHOD_NOT_FOUND:
+                method = "_OTHER"  # Or a client could make a time series of every name.
+        elif reply["result"].get("isError"):
+            failure = "tool_error"
+        if failure:
+            self._span.set_attribute("error.type", failure)
+            self._span.set_status(trace.StatusCode.ERROR, description)
+        self._span.end()
+        if self._id is not None:
+            record_operation(method, self.revision, time.perf_counter() - self._began, failure)

@@ -9,8 +9,8 @@ from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 
 from loom.dispatch.call import Call
-from loom.protocol.exchange import perform
 from loom.protocol.offering import GUIDE, Offering
+from loom.protocol.peer import perform
 from loom.protocol.sessions import Request, is_stateless
 from loom.resources.published import Entry
 from loom_tools import Result, ToolError

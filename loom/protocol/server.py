@@ -1,6 +1,5 @@
 """The SDK's server, with Loom's handlers, capabilities and middleware."""
 
-import time
 from functools import cache
 from typing import Any
 
@@ -12,17 +11,20 @@ from mcp.shared.exceptions import MCPError
 from pydantic import ValidationError
 
 from loom.protocol.changes import serve_changes
+from loom.protocol.exchange import Exchange, Json
 from loom.protocol.offering import Offering
+from loom.protocol.peer import current_exchange
 from loom.protocol.published import serve_published
 from loom.protocol.sessions import Request, serve_log_level
 from loom.protocol.tools import serve_tools
-from loom.telemetry.observe import record_operation
 
 
 def build(offering: Offering) -> Server[Any]:
-    """It holds nothing of the offering's between connections, so it needs no closing."""
+    """The SDK's server for an offering. It holds nothing between connections, so needs no close."""
     server = _Server(offering)
-    server.middleware += [_measure, RequestStateBoundary(_seal(), default_audience=server.name)]
+    boundary = RequestStateBoundary(_state_key(), default_audience=server.name)
+    # This replaces the SDK's own tracing, so that direct calls get the same spans.
+    server.middleware = [_in_exchange, boundary]
     serve_tools(server, offering)
     serve_published(server, offering)
     serve_changes(server, offering)
@@ -59,28 +61,25 @@ class _Server(Server[Any]):
 
 
 @cache
-def _seal() -> RequestStateSecurity:
+def _state_key() -> RequestStateSecurity:
     """One key for the process, so that an open question survives a restart of the transport."""
     return RequestStateSecurity.ephemeral(ttl=3600)
 
 
-async def _measure(ctx: Request, call_next: CallNext) -> HandlerResult:
-    if ctx.request_id is None:
-        return await call_next(ctx)
-    began, method = time.perf_counter(), ctx.method
-    error: str | None = "cancelled"
+async def _in_exchange(ctx: Request, call_next: CallNext) -> HandlerResult:
+    exchange = Exchange(ctx.request_id, ctx.method, ctx.params or {}, ctx.protocol_version)
+    current_exchange.set(exchange)
+    reply: Json | None = None
     try:
         result = await call_next(ctx)
-        error = "tool_error" if isinstance(result, dict) and result.get("isError") else None
+        reply = {"result": result if isinstance(result, dict) else {}}
         return result
     except MCPError as refusal:
-        error = str(refusal.error.code)
-        if refusal.error.code == types.METHOD_NOT_FOUND:
-            method = "_OTHER"  # Or a client could make a time series of every name.
+        reply = {"error": refusal.error.model_dump()}
         raise
-    except Exception as fault:
-        invalid = isinstance(fault, ValidationError)
-        error = str(types.INVALID_PARAMS if invalid else types.INTERNAL_ERROR)
+    except Exception as fault:  # Only its type is recorded, since its text may quote arguments.
+        code = types.INVALID_PARAMS if isinstance(fault, ValidationError) else types.INTERNAL_ERROR
+        reply = {"error": {"code": code, "message": type(fault).__name__}}
         raise
     finally:
-        record_operation(method, ctx.protocol_version, time.perf_counter() - began, error)
+        exchange.end(reply)

@@ -4,16 +4,15 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
-from opentelemetry import metrics, trace
+from opentelemetry import context, metrics, trace
 
 from loom import telemetry
-from loom.dispatch.call import Call
 from loom.telemetry import log
 from loom.version import __version__
 
-_tracer = trace.get_tracer("loom", __version__)
+tracer = trace.get_tracer("loom", __version__)
 _meter = metrics.get_meter("loom", __version__)
 _BUCKETS = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300]
 _executions, _operations = (
@@ -23,8 +22,16 @@ _executions, _operations = (
 _restarts = _meter.create_counter("loom.worker.restarts", "{restart}")
 
 
+class Call(Protocol):
+    """The part of the router's call that is recorded."""
+
+    client: str
+    pid: int | None
+    trace: context.Context
+
+
 class Observer:
-    """One for each tool. It outlives the tool's workers and their supervisor."""
+    """An observer records one tool's calls. It outlives that tool's workers and supervisor."""
 
     def __init__(self, tool: str) -> None:
         self._tool = tool
@@ -38,7 +45,7 @@ class Observer:
         """Open the call's span. The function returned closes it, given the error's kind if any."""
         began = time.perf_counter()
         attributes = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": self._tool}
-        span = _tracer.start_span(f"execute_tool {self._tool}", call.trace, attributes=attributes)
+        span = tracer.start_span(f"execute_tool {self._tool}", call.trace, attributes=attributes)
         call.trace = trace.set_span_in_context(span, call.trace)
 
         def end(error: str | None) -> None:
@@ -68,7 +75,7 @@ class Observer:
             self._latencies.append(duration_ms)
 
     def restarted(self, reason: str, call: Call | None = None) -> None:
-        """`call` is the one that the worker was running."""
+        """Record a worker's restart. `call` is the one that it was running."""
         with self._lock:
             self._counts["worker_restarts"] += 1
             self._restarts.append((time.time(), reason.partition("\n")[0]))
@@ -82,7 +89,7 @@ class Observer:
         telemetry.emit("worker.restart", {"count": 1}, {"tool_name": self._tool, "reason": reason})
 
     def figures(self) -> dict[str, Any]:
-        """Latencies are over the last 512 calls."""
+        """The tool's counts, and its latencies over the last 512 calls."""
         with self._lock:
             figures: dict[str, Any] = dict(self._counts)
             latencies = sorted(self._latencies)
@@ -94,7 +101,7 @@ class Observer:
         return figures
 
     def recent(self) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
-        """Its latest calls and restarts. `ts` is in epoch seconds."""
+        """The tool's latest calls and restarts. `ts` is in epoch seconds."""
         with self._lock:
             calls, restarts = list(self._calls), list(self._restarts)
         fields = "ts", "duration_ms", "error", "client"
@@ -106,7 +113,7 @@ class Observer:
 
 def record_request(call: Call, name: str, began_ns: int, attributes: dict[str, Any]) -> None:
     """A span for a request that a tool has just finished making to another service."""
-    span = _tracer.start_span(
+    span = tracer.start_span(
         name, call.trace, trace.SpanKind.CLIENT, attributes, start_time=began_ns
     )
     if "error.type" in attributes:

@@ -1,7 +1,8 @@
 """How clients reach a server. The MCP SDK is imported only when a transport opens."""
 
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
+from loom.transports.base import GRACE_SECONDS, Transport
 from loom.transports.http import Http
 
 if TYPE_CHECKING:
@@ -11,26 +12,9 @@ if TYPE_CHECKING:
 
 __all__ = ["GRACE_SECONDS", "Http", "Stdio", "Transport"]
 
-GRACE_SECONDS = 3
-"""How long calls in flight may go on once a stdio server has been told to stop."""
-
-
-class Transport(Protocol):
-    """Holds what outlives the transport actor: pipes, or a listening socket."""
-
-    def open(self, offering: "Offering") -> None: ...
-
-    def actor(self, offering: "Offering") -> "Actor":
-        """A new actor to serve it. The actor finishes when the transport has drained."""
-
-    def drain(self) -> None:
-        """Take no new calls, and let those in flight finish. Safe in a signal handler."""
-
-    def close(self) -> None: ...
-
 
 class Stdio:
-    """One client, on standard input and output."""
+    """A transport for one client, on standard input and output."""
 
     def __init__(self) -> None:
         self._connection: Connection | None = None

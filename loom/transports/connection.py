@@ -9,7 +9,8 @@ from typing import Any
 
 from mcp_types import INTERNAL_ERROR, JSONRPCMessage, JSONRPCNotification, JSONRPCRequest, RequestId
 
-from loom.transports import GRACE_SECONDS, framing
+from loom import jsonrpc
+from loom.transports.base import GRACE_SECONDS
 from loom.transports.pipes import Pipes
 from loom_tools.system.platform import MACOS
 
@@ -26,7 +27,7 @@ def _selector() -> selectors.BaseSelector:
 
 
 class Connection:
-    """Knows what a new session must be told, and which requests still need an answer.
+    """A connection keeps the handshake for a new session, and the requests that need an answer.
 
     Only `send`, `soon`, `drain` and `close` may be called from outside the loop's thread.
     """
@@ -37,7 +38,10 @@ class Connection:
         self.lock = threading.RLock()
         """Held while a request is settled and answered, so that it gets one answer."""
         self._pipes = Pipes(self.loop, self._receive, self._drain)
-        self._inbox: asyncio.Queue[JSONRPCMessage] = asyncio.Queue()
+        self.inbox: asyncio.Queue[JSONRPCMessage] = asyncio.Queue()
+        """The messages for the current session, or for the next if there is none."""
+        self.hello: dict[str, Any] = {}
+        """The params of the client's `initialize`, once that has been accepted."""
         self._handshake: dict[str, JSONRPCMessage] = {}
         self._pending: dict[RequestId, JSONRPCRequest] = {}
         self._answered = asyncio.Event()
@@ -60,25 +64,21 @@ class Connection:
         self.loop.close()
         self._pipes.restore()
 
-    @property
-    def inbox(self) -> asyncio.Queue[JSONRPCMessage]:
-        """The messages for the current session, or for the next if there is none."""
-        return self._inbox
-
     def send(self, data: dict[str, Any]) -> None:
         if "method" in data:
             if not (data["method"] == "notifications/progress" and self._pipes.congested):
-                self._pipes.write(framing.encode(data))
+                self._pipes.write(jsonrpc.encode(data))
         elif data.get("id") != _REPLAYED:
             with self.lock:
                 request = self._settle(data.get("id"))
-                self._pipes.write(framing.encode(data))
+                self._pipes.write(jsonrpc.encode(data))
             if request and request.method == "initialize" and "result" in data:
                 self._handshake[request.method] = request.model_copy(update={"id": _REPLAYED})
+                self.hello = request.params or {}
 
     def end_session(self) -> None:
         """Fail the tool calls that had begun, and prepare all else for a new session."""
-        unread = [self._inbox.get_nowait() for _ in range(self._inbox.qsize())]
+        unread = [self.inbox.get_nowait() for _ in range(self.inbox.qsize())]
         unread = [message for message in unread if getattr(message, "id", None) != _REPLAYED]
         waiting = {message.id for message in unread if isinstance(message, JSONRPCRequest)}
         again = [self._handshake[step] for step in _HANDSHAKE if step in self._handshake]
@@ -89,14 +89,14 @@ class Connection:
                 self._fail(request.id)
             else:
                 again.append(request)
-        self._inbox = asyncio.Queue()
+        self.inbox = asyncio.Queue()
         for message in (*again, *(message for message in unread if message not in again)):
-            self._inbox.put_nowait(message)
+            self.inbox.put_nowait(message)
 
     def _receive(self, line: bytes, whole: bool) -> None:
         try:
-            message = framing.decode(line, whole)
-        except framing.BadMessage as bad:
+            message = jsonrpc.decode(line, whole)
+        except jsonrpc.BadMessage as bad:
             self._pipes.write(bad.answer)
             return
         if isinstance(message, JSONRPCRequest):
@@ -106,7 +106,7 @@ class Connection:
                 self._handshake[message.method] = message
             elif message.method == "notifications/cancelled":
                 self._settle((message.params or {}).get("requestId"))
-        self._inbox.put_nowait(message)
+        self.inbox.put_nowait(message)
 
     def _settle(self, id: object) -> JSONRPCRequest | None:
         if self._draining:
@@ -117,9 +117,9 @@ class Connection:
         said = "Loom stopped or restarted during this call. It may have done part of its work."
         with self.lock:
             if self._settle(id):
-                self._pipes.write(framing.error(id, INTERNAL_ERROR, said))
+                self._pipes.write(jsonrpc.error(id, INTERNAL_ERROR, said))
 
-    def _owed(self) -> list[RequestId]:
+    def _unanswered(self) -> list[RequestId]:
         with self.lock:
             requests = list(self._pending.values())
         return [each.id for each in requests if each.method != "subscriptions/listen"]
@@ -131,7 +131,7 @@ class Connection:
     async def _await_answers(self) -> None:
         with suppress(TimeoutError):
             async with asyncio.timeout(GRACE_SECONDS):
-                while self._owed():
+                while self._unanswered():
                     self._answered.clear()
                     await self._answered.wait()
                 await self._pipes.flushed()
@@ -139,7 +139,7 @@ class Connection:
 
     async def _wind_up(self) -> None:
         self._pipes.stop_reading()
-        for id in self._owed():
+        for id in self._unanswered():
             self._fail(id)
         others = asyncio.all_tasks() - {asyncio.current_task()}
         for task in others:

@@ -8,7 +8,8 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-MESSAGE_LIMIT = 32 << 20
+from loom.jsonrpc import MESSAGE_LIMIT
+
 _CONGESTED = 1 << 20
 _HUNG_UP = select.POLLHUP | getattr(select, "POLLRDHUP", 0)
 _EDGE = 4096

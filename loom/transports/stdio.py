@@ -1,15 +1,15 @@
 """The stdio transport actor: one session of the SDK's server, on the lasting connection."""
 
 import asyncio
-from typing import Self
 
 from mcp.server.lowlevel import NotificationOptions
 from mcp.shared.message import SessionMessage
 
+from loom.jsonrpc import Stream
 from loom.protocol.offering import Offering
 from loom.protocol.server import build
 from loom.transports.connection import Connection
-from loom.transports.shortcut import Shortcut
+from loom.transports.direct import DirectCalls
 from loom_supervisors import Actor
 
 
@@ -30,9 +30,7 @@ class StdioTransport(Actor):
         raise failure
 
     def _attach(self) -> None:
-        streams = self._streams = _Streams(
-            self._connection, Shortcut(self._offering, self._connection)
-        )
+        streams = self._streams = _Streams(self._offering, self._connection)
         options = self._server.create_initialization_options(
             NotificationOptions(tools_changed=True)
         )
@@ -50,42 +48,26 @@ class StdioTransport(Actor):
         if self._streams:
             # First, or the SDK would answer its requests with "connection closed".
             self._streams.attached = False
-            self._streams.shortcut.close()
+            self._streams.direct.close()
             self._connection.end_session()
         for task in self._tasks:
             task.cancel()
 
 
-class _Streams:
+class _Streams(Stream):
     """The SDK's read stream and write stream."""
 
-    def __init__(self, connection: Connection, shortcut: Shortcut) -> None:
+    def __init__(self, offering: Offering, connection: Connection) -> None:
         self.attached = True
-        self.shortcut = shortcut
+        self.direct = DirectCalls(offering, connection)
         self._connection = connection
         self._inbox = connection.inbox
 
     async def receive(self) -> SessionMessage:
-        while self.shortcut.take(message := await self._inbox.get()):
+        while self.direct.take(message := await self._inbox.get()):
             continue
         return SessionMessage(message)
 
     async def send(self, item: SessionMessage, /) -> None:
         if self.attached:
-            data = item.message.model_dump(by_alias=True, exclude_unset=True)
-            self.shortcut.learn(data)
-            self._connection.send(data)
-
-    async def aclose(self) -> None:
-        """The connection stays open."""
-
-    def __aiter__(self) -> Self:
-        return self
-
-    __anext__ = receive
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.aclose()
+            self._connection.send(item.message.model_dump(by_alias=True, exclude_unset=True))

@@ -9,10 +9,10 @@ import pytest
 
 from loom import Server
 from loom.cli.servers import foreign
+from loom.jsonrpc import MESSAGE_LIMIT
 from loom.project.settings.model import Upstream
 from loom.project.settings.places import state_folder
 from loom.services.gateway.expand import Expanded
-from loom.transports.pipes import MESSAGE_LIMIT
 from support.command import SERVE, run_loom
 from support.schemas import assert_portable
 from support.upstreams import SCRIPT, configure, node_of, relayed, toml

@@ -1,7 +1,6 @@
 """Connecting to each upstream server in force. An untrusted project's are not among them."""
 
 import asyncio
-import logging
 from pathlib import Path
 
 from loom.cli.doctor.findings import Finding, failure, ok, skipped
@@ -25,7 +24,7 @@ def check(settings: Settings, root: Path | None) -> list[Finding]:
         if why := problem(server, root):
             return failure(f"{name} cannot start: {why}. See `loom servers get {name}`.")
         try:
-            async with connect(Expanded(server, root), project) as (client, *_):
+            async with connect(Expanded(server, root), project, quiet=True) as (client, *_):
                 count = len(await list_all(client, "tools"))
         except UpstreamError as error:
             return failure(
@@ -37,5 +36,4 @@ def check(settings: Settings, root: Path | None) -> list[Finding]:
     async def every() -> list[Finding]:
         return await asyncio.gather(*map(one, settings.mcp.servers))
 
-    logging.disable()  # The libraries would repeat the cause, with any secret in its URL.
     return asyncio.run(every())

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import logging
 from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
@@ -91,11 +90,10 @@ def _fetch_list(
     expanded, project = Expanded(server, configured.root), Project(configured.root)
 
     async def ask() -> tuple[str, list[Any]]:
-        async with connect(expanded, project) as session:
+        async with connect(expanded, project, quiet=True) as session:
             items = await list_all(session.client, kind)
             return str(session.client.protocol_version), expanded.redact_all(items)
 
-    logging.disable()  # The libraries would repeat the cause, with any secret in its URL.
     try:
         return asyncio.run(ask())
     except UpstreamError as error:

@@ -1,4 +1,4 @@
 """Running a tool: the actors in the server, and the process that one of them owns.
 
-`child`, `execute` and `locate` run in every worker process, so they import little.
+`child`, `execute` and `dispatch.locate` run in every worker process, so they import little.
 """

@@ -13,8 +13,8 @@ from _thread import allocate_lock
 from contextlib import suppress
 from typing import Any
 
+from loom.dispatch.locate import find
 from loom.dispatch.workers.execute import OUTDATED, CallHost, Executor
-from loom.dispatch.workers.locate import find
 from loom.dispatch.workers.tracing import traced
 from loom_supervisors.channel import Channel, ChannelClosed
 from loom_supervisors.processes import end_descendants

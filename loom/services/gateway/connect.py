@@ -6,7 +6,6 @@ import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from contextvars import ContextVar
-from functools import cache
 from typing import Any, NamedTuple
 
 import httpx2
@@ -16,6 +15,7 @@ from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp_types import Implementation
 
+from loom.jsonrpc import MESSAGE_LIMIT
 from loom.project.project import Project
 from loom.project.settings.model import Upstream
 from loom.services.gateway.expand import Expanded
@@ -23,7 +23,6 @@ from loom.services.gateway.names import INSIDE_A_GATEWAY
 from loom.services.gateway.process import Process
 from loom.services.gateway.streams import Incoming
 from loom.telemetry import log
-from loom.transports.pipes import MESSAGE_LIMIT
 from loom.version import __version__
 from loom_supervisors import Port
 
@@ -31,11 +30,16 @@ CONNECT_SECONDS = 60
 """Long, because `npx` or `uvx` may first have to download the server."""
 _MOST_PAGES = 200
 
-_connecting: ContextVar[Expanded | None] = ContextVar("connecting", default=None)
+_LIBRARIES = ("mcp", "client", "httpx2", "httpcore2", "asyncio", "loom")
+"""The loggers that speak during a connection. The SDK calls one of its own just `client`."""
+_LAZY_LOGGERS = [f"httpcore2.{n}" for n in ("connection", "http11", "http2", "proxy", "socks")]
+"""These do not exist until the first request imports httpcore2."""
+
+_connection: ContextVar[tuple[Expanded, bool]] = ContextVar("connection")
 
 
 class UpstreamError(Exception):
-    """Its text is one line, and holds no expanded value."""
+    """A failure to reach an upstream. Its text is one line, and holds no expanded value."""
 
 
 class Session(NamedTuple):
@@ -49,10 +53,17 @@ async def connect(
     expanded: Expanded,
     project: Project,
     on_message: MessageHandlerFnT | None = None,
+    quiet: bool = False,
 ) -> AsyncIterator[Session]:
-    """Enter and leave it in one task. Any failure, in the block too, is an UpstreamError."""
-    _quieten_libraries()
-    _connecting.set(expanded)
+    """A session with an upstream, to be entered and left in one task.
+
+    Any failure, in the block too, is an UpstreamError. `quiet` drops the connection's log lines,
+    for a command that reports the cause itself: they would repeat it, with any secret in its URL.
+    """
+    _connection.set((expanded, quiet))
+    for name in *logging.root.manager.loggerDict, *_LAZY_LOGGERS:
+        if name.partition(".")[0] in _LIBRARIES:
+            logging.getLogger(name).addFilter(_redact_record)
     server, causes = expanded.server, []
     # An old server may die of the new era's opening question, so it gets a start without it.
     ways = (
@@ -86,15 +97,15 @@ async def connect(
                 yield Session(client, process, incoming)
                 return
         except Exception as error:
-            epitaph = await process.epitaph() if process else None
-            causes.append(expanded.redact(epitaph or explain(error))[:600])
+            exit_reason = await process.exit_reason() if process else None
+            causes.append(expanded.redact(exit_reason or explain(error))[:600])
             if connected or isinstance(error, TimeoutError):
                 raise UpstreamError(causes[-1]) from None
     raise UpstreamError(causes[0])
 
 
 async def list_all(client: Client, kind: str) -> list[dict[str, Any]]:
-    """Every page of its "tools", "resources" or "prompts", as JSON data."""
+    """Every page of an upstream's "tools", "resources" or "prompts", as JSON data."""
     items: list[dict[str, Any]] = []
     cursor = None
     async with asyncio.timeout(CONNECT_SECONDS):
@@ -140,19 +151,12 @@ async def _remote(kind: str, server: Upstream, incoming: Incoming, stack: AsyncE
     return streamable_http_client(url, http_client=http, max_sse_event_size=MESSAGE_LIMIT)
 
 
-@cache
-def _quieten_libraries() -> None:
-    """The SDK and httpx log URLs and tracebacks, which may hold expanded values."""
-    make = logging.getLogRecordFactory()
+def _redact_record(record: logging.LogRecord) -> bool:
+    """The SDK and httpx log URLs and tracebacks, which may hold expanded values.
 
-    def redacted(*arguments: Any, **options: Any) -> logging.LogRecord:
-        record = make(*arguments, **options)
-        if expanded := _connecting.get():
-            record.msg, record.args, record.exc_info = (
-                expanded.redact(record.getMessage()),
-                (),
-                None,
-            )
-        return record
-
-    logging.setLogRecordFactory(redacted)
+    Only a record made by one of Loom's own connections is touched. The host's pass as they are.
+    """
+    expanded, quiet = _connection.get((None, False))
+    if expanded:
+        record.msg, record.args, record.exc_info = expanded.redact(record.getMessage()), (), None
+    return not quiet

@@ -12,7 +12,7 @@ from loom.project.settings.model import Upstream
 from loom.project.settings.places import state_folder
 
 PROJECT = "LOOM_PROJECT_PATH"
-"""It stands for the project's root, however that was found."""
+"""The variable that stands for the project's root, however that was found."""
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
 _FIELDS = ("command", "args", "env", "cwd", "url", "headers")
@@ -32,7 +32,7 @@ class Expanded:
 
     @property
     def cwd(self) -> Path:
-        """Where its command starts. With none named, a folder that no repository has filled."""
+        """The command's working folder. With none named, one that no repository has filled."""
         if self.server.cwd is None:
             return state_folder() / "upstreams" / self.server.name
         return Path(self._root or "", os.path.expanduser(self.server.cwd))
@@ -66,7 +66,8 @@ class Expanded:
         if default is not None and not value:
             return default
         if value is None:
-            self.missing += [name] * (name not in self.missing)
+            if name not in self.missing:
+                self.missing.append(name)
             return ""
         # A server's output is logged a line at a time, so each line is a secret too.
         for part in value, *map(str.strip, value.splitlines()):

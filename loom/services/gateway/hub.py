@@ -76,12 +76,12 @@ class Gateway(Service):
         for name, link in old.items():
             if links.get(name) is not link:
                 link.retire()
-        offers = [
+        offered = [
             (link.server, tool)
             for link in links.values()
             for tool in names.picked(link.server, link.tools or [])
         ]
-        specs = names.specs(offers, {*(each.name for each in tools), finder.SEARCH, finder.CALL})
+        specs = names.specs(offered, {*(each.name for each in tools), finder.SEARCH, finder.CALL})
         behind = [link.server.name for link in links.values() if link.server.expose == "search"]
         specs += finder.specs(behind, settings.mcp.read_only) if behind else []
         tools += [replace(spec, relay=self) for spec in specs]
@@ -119,7 +119,10 @@ class Gateway(Service):
         elif server:
             settle(job.future, Result(f"The server {server} was removed.", error="unavailable"))
         elif tool == finder.SEARCH:
-            settle(job.future, finder.search(self._hidden(), self._absent(), **call.arguments))
+            settle(
+                job.future,
+                finder.search(self._hidden(), self._absent_notes(), **call.arguments),
+            )
         else:
             self._forward(call, job.future)
         return job.future
@@ -129,7 +132,7 @@ class Gateway(Service):
             return link.tools is None and (not tool or link.server.expose == "search")
         return tool not in self._dispatcher.routes and names.may_offer(link.server, tool)
 
-    def _absent(self) -> list[str]:
+    def _absent_notes(self) -> list[str]:
         """A note on each server behind `mcp_search` whose tools are not known."""
         return [
             f"{link.server.name} is "
@@ -146,7 +149,8 @@ class Gateway(Service):
         name, route = call.arguments["name"], self._dispatcher.routes.get(call.arguments["name"])
         if not (route and route.spec.relayed) or name in (finder.SEARCH, finder.CALL):
             settle(
-                future, Result.failure(UnknownTool(name, [each.name for each in self._hidden()]))
+                future,
+                Result.failure(UnknownTool(name, [each.name for each in self._hidden()])),
             )
             return
         inner = call.nested(name, call.arguments.get("arguments", {}), None, None)
@@ -168,7 +172,7 @@ class Gateway(Service):
 
 
 class _Upstreams(DynamicSupervisor):
-    """Begins with the upstreams in force, also after its own restart."""
+    """A supervisor that begins with the upstreams in force, also after its own restart."""
 
     def __init__(self, specs: list[ChildSpec]) -> None:
         super().__init__()

@@ -21,7 +21,7 @@ from loom_supervisors import settle
 from loom_tools import Result
 from loom_tools.system.atomic_write import save
 
-_OURS = {"include", "exclude", "expose", "timeout_ms"}
+_NOT_SENT = {"include", "exclude", "expose", "timeout_ms"}
 """The settings that the upstream never sees."""
 
 
@@ -34,7 +34,7 @@ class Job:
 
 
 class Link:
-    """Calls wait here while it connects. If that fails, or it keeps dying, they fail at once."""
+    """Calls wait here while an upstream connects. If it cannot, or keeps dying, they fail."""
 
     def __init__(self, server: Upstream, root: Path | None, budget: Supervisor) -> None:
         self.server = server
@@ -66,7 +66,7 @@ class Link:
 
     def reaches(self, server: Upstream) -> bool:
         """Whether its connection would do for these settings too."""
-        return server.model_dump(exclude=_OURS) == self.server.model_dump(exclude=_OURS)
+        return server.model_dump(exclude=_NOT_SENT) == self.server.model_dump(exclude=_NOT_SENT)
 
     def submit(self, job: Job) -> None:
         self.wanted.set()
@@ -92,7 +92,7 @@ class Link:
         return True
 
     def retire(self) -> None:
-        """Its session ends once the calls in flight have."""
+        """End the upstream's session, once the calls in flight have ended."""
         self.retired = True
         with suppress(RuntimeError):  # That session's loop has closed.
             self.on_retire()
@@ -106,7 +106,7 @@ class Link:
             take(job)
 
     def pause(self) -> None:
-        """Its session has ended. New calls wait to hear how."""
+        """Make new calls wait, because the session has ended and the cause is not known yet."""
         with self._lock:
             self._take = None
 

@@ -11,14 +11,13 @@ from typing import Any
 import anyio
 from mcp.shared.message import SessionMessage
 
-from loom.services.gateway.streams import Stream
-from loom.transports import framing
-from loom.transports.pipes import MESSAGE_LIMIT
+from loom import jsonrpc
+from loom.jsonrpc import MESSAGE_LIMIT, Stream
 from loom_supervisors import Port
 
 
 class Process(Stream):
-    """`start` makes the port from a command line and a descriptor for its standard error."""
+    """An upstream's process. `start` makes its port from a command and a descriptor for stderr."""
 
     def __init__(
         self,
@@ -28,24 +27,24 @@ class Process(Stream):
     ) -> None:
         self.ended = asyncio.Event()
         self._overflowed = False
-        self._last_words: deque[str] = deque(maxlen=3)
+        self._last_lines: deque[str] = deque(maxlen=3)
         ours, theirs = os.pipe()
-        self._relay = threading.Thread(target=self._listen, args=(ours, log), daemon=True)
+        self._relay = threading.Thread(target=self._read_stderr, args=(ours, log), daemon=True)
         self._relay.start()
         try:
             self.port = start(argv, theirs)
         finally:
             os.close(theirs)
 
-    async def epitaph(self) -> str | None:
-        """How it ended, if it has."""
+    async def exit_reason(self) -> str | None:
+        """Why the process ended, or None if it has not."""
         if self._overflowed:
             return f"it sent a message over the limit of {MESSAGE_LIMIT >> 20} MiB"
         code = await asyncio.to_thread(self.port.wait, 0.5) if self.ended.is_set() else None
         if code is None:
             return None
         self._relay.join(0.2)
-        return ": ".join(filter(None, [f"it {Port.explain(code)}", " | ".join(self._last_words)]))
+        return ": ".join(filter(None, [f"it {Port.explain(code)}", " | ".join(self._last_lines)]))
 
     @asynccontextmanager
     async def transport(self) -> AsyncIterator[tuple[Any, Any]]:
@@ -64,11 +63,11 @@ class Process(Stream):
         try:
             while line := await self._reader.readline():
                 try:
-                    return SessionMessage(framing.decode(line, True))
-                except framing.BadMessage as bad:
+                    return SessionMessage(jsonrpc.decode(line, True))
+                except jsonrpc.BadMessage as bad:
                     # A faulty answer fails its call. The rest is a banner, or a stray log line.
                     if bad.id is not None and b'"jsonrpc"' in line and b'"method"' not in line:
-                        return SessionMessage(framing.decode(bad.answer, True))
+                        return SessionMessage(jsonrpc.decode(bad.answer, True))
         except ValueError:
             self._overflowed = True
         except OSError:
@@ -78,7 +77,7 @@ class Process(Stream):
 
     async def send(self, item: SessionMessage, /) -> None:
         self._writer.write(
-            framing.encode(item.message.model_dump(by_alias=True, exclude_unset=True))
+            jsonrpc.encode(item.message.model_dump(by_alias=True, exclude_unset=True))
         )
         try:
             await self._writer.drain()
@@ -86,9 +85,9 @@ class Process(Stream):
             self.ended.set()
             raise anyio.BrokenResourceError from error
 
-    def _listen(self, descriptor: int, log: Callable[[str], None]) -> None:
+    def _read_stderr(self, descriptor: int, log: Callable[[str], None]) -> None:
         with open(descriptor, errors="replace", encoding="utf-8") as lines:
             while line := lines.readline(1 << 16):
                 if line.strip():
-                    self._last_words.append(line.strip())
+                    self._last_lines.append(line.strip())
                     log(line.strip())

@@ -4,7 +4,7 @@ import asyncio
 import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any, Self
+from typing import Any
 
 import anyio
 import httpx2
@@ -12,41 +12,16 @@ from mcp_types import JSONRPCError, JSONRPCResponse
 from mcp_types.methods import validate_server_result
 from pydantic import ValidationError
 
+from loom import jsonrpc
 from loom.services.gateway.expand import Expanded
 from loom.services.gateway.names import bounded, fits
 from loom.telemetry import log
-from loom.transports import framing
 
 _STRICTEST = "2025-11-25"
 
 
-class Stream:
-    """The SDK's stream protocols, given `receive` alone."""
-
-    async def receive(self) -> Any:
-        raise anyio.EndOfStream
-
-    async def aclose(self) -> None:
-        """Whoever opened what lies beneath closes it."""
-
-    def __aiter__(self) -> Self:
-        return self
-
-    async def __anext__(self) -> Any:
-        try:
-            return await self.receive()
-        except anyio.EndOfStream:
-            raise StopAsyncIteration from None
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.aclose()
-
-
-class Incoming(Stream):
-    """What an upstream sends, seen to before the SDK's client reads it."""
+class Incoming(jsonrpc.Stream):
+    """An upstream's messages, redacted and repaired before the SDK's client reads them."""
 
     def __init__(self, expanded: Expanded) -> None:
         self.ended = asyncio.Event()
@@ -78,7 +53,7 @@ class Incoming(Stream):
         elif isinstance(message, JSONRPCResponse):
             tools = message.result.get("tools")
             if isinstance(tools, list) and "content" not in message.result:
-                message.result["tools"] = [*filter(self._usable, map(_typed, tools))]
+                message.result["tools"] = [*filter(self._usable, map(_repaired, tools))]
         return item
 
     async def aclose(self) -> None:
@@ -98,10 +73,10 @@ class Incoming(Stream):
         return True
 
 
-def _typed(tool: Any) -> Any:
-    """Mends the commonest faults. Loom has no use for an output schema."""
+def _repaired(tool: Any) -> Any:
+    """A tool's listing with the commonest faults mended, and without its unused output schema."""
     if not (isinstance(tool, dict) and isinstance(schema := tool.get("inputSchema") or {}, dict)):
         return tool
     kept = {key: value for key, value in tool.items() if key != "outputSchema" and fits(value)}
     kept["inputSchema"] = bounded({**schema, "type": "object"})
-    return json.loads(framing.encode(kept))  # Without lone surrogates, which the SDK cannot write.
+    return json.loads(jsonrpc.encode(kept))  # Without lone surrogates, which the SDK cannot write.

@@ -1,4 +1,4 @@
-"""One life of an upstream: an actor that holds a session on an event loop of its own."""
+"""The actor that holds one session with an upstream, on an event loop of its own."""
 
 import asyncio
 import threading
@@ -23,11 +23,11 @@ _OVERRUNS = 3
 
 
 class Down(Crash):
-    """Its text holds no expanded value."""
+    """The upstream has ended. The text says why, and holds no expanded value."""
 
 
 class UpstreamActor(Actor):
-    """It is ready at once, and connects in the background, so it delays nothing."""
+    """This actor is ready at once, and connects in the background, so it delays nothing."""
 
     def __init__(
         self, link: Link, project: Project, reloader: Reloader, observer: Observer
@@ -39,14 +39,14 @@ class UpstreamActor(Actor):
         self._observer = observer
         self._expanded = link.expanded
         self._session: Session | None = None
-        self._life: asyncio.Task[None] | None = None
+        self._task: asyncio.Task[None] | None = None
         self._calls: set[asyncio.Task[None]] = set()
         self._jobs: set[Job] = set()
         self._overruns = 0
         self._stale = False
 
     def on_start(self) -> None:
-        self._runner = threading.Thread(target=self._live, name=self.name, daemon=True)
+        self._runner = threading.Thread(target=self._run_loop, name=self.name, daemon=True)
         self.own(self._ended)
         self._runner.start()
 
@@ -56,8 +56,8 @@ class UpstreamActor(Actor):
         self.finish()
 
     def on_stop(self) -> None:
-        self._hang_up()
-        self._runner.join(0.5 if self._life else 0)
+        self._disconnect()
+        self._runner.join(0.5 if self._task else 0)
 
     def describe(self) -> dict[str, Any]:
         session = self._session
@@ -69,20 +69,20 @@ class UpstreamActor(Actor):
             **self._observer.figures(),
         }
 
-    def _hang_up(self) -> None:
-        if life := self._life:
+    def _disconnect(self) -> None:
+        if task := self._task:
             with suppress(RuntimeError):  # The loop has closed.
-                life.get_loop().call_soon_threadsafe(life.cancel)
+                task.get_loop().call_soon_threadsafe(task.cancel)
 
     def _give_up_connecting(self) -> None:
         if not self._link.waiting:
-            self._hang_up()
+            self._disconnect()
 
     def _ended(self) -> None:
         assert self.exit
         cause = str(self.exit.error or "it was stopped")
         self._link.down(cause, was_up=self._session is not None)
-        self._hang_up()
+        self._disconnect()
         if self.exit.abnormal:
             self._observer.restarted(cause)
         for job in self._jobs.copy():
@@ -95,7 +95,7 @@ class UpstreamActor(Actor):
         )
         settle(job.future, Result(said, error="crashed"))
 
-    def _live(self) -> None:
+    def _run_loop(self) -> None:
         while self.alive and not self._link.retired and not self._link.wanted.wait(1):
             continue
         try:
@@ -109,14 +109,14 @@ class UpstreamActor(Actor):
     async def _serve(self) -> None:
         from loom.services.gateway.connect import connect
 
-        self._life, self._events = asyncio.current_task(), asyncio.Queue[str]()
+        self._task, self._events = asyncio.current_task(), asyncio.Queue[str]()
         self._link.on_retire = self._give_up_connecting
         if not self.alive or self._link.retired:
             return
-        async with connect(self._expanded, self._project, self._heard) as session:
+        async with connect(self._expanded, self._project, self._on_notification) as session:
             await self._refresh(session)
             self._session, loop = session, asyncio.get_running_loop()
-            watching = asyncio.gather(self._follow(session), self._mourn(session))
+            watching = asyncio.gather(self._follow_changes(session), self._wait_for_close(session))
 
             def take(job: Job) -> None:
                 self._jobs.add(job)
@@ -163,11 +163,11 @@ class UpstreamActor(Actor):
             self._stale = True
             self._events.put_nowait("changed")
 
-    async def _heard(self, message: Any) -> None:
+    async def _on_notification(self, message: Any) -> None:
         if getattr(message, "method", None) == "notifications/tools/list_changed":
             self._changed()
 
-    async def _follow(self, session: "Session") -> None:
+    async def _follow_changes(self, session: "Session") -> None:
         """A server of the new era tells of changes only to those who listen."""
         from mcp.client.subscriptions import ListenNotSupportedError
 
@@ -185,7 +185,7 @@ class UpstreamActor(Actor):
                     self._changed()  # Asking again shows whether it lives.
                 await asyncio.sleep(30)
 
-    async def _mourn(self, session: "Session") -> None:
+    async def _wait_for_close(self, session: "Session") -> None:
         await (session.process or session.incoming).ended.wait()
         self._events.put_nowait("it closed the connection")
 

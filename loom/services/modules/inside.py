@@ -4,7 +4,7 @@ import sys
 import traceback
 from typing import Any
 
-from loom.dispatch.workers.locate import find
+from loom.dispatch.locate import find
 from loom.project.sandbox import kernel
 from loom_supervisors.channel import Channel
 from loom_tools import Tool

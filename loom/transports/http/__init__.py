@@ -1,9 +1,10 @@
 """Streamable HTTP. Importing this costs nothing: uvicorn and the SDK come when it opens."""
 
-import os
-from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+from loom.errors import SettingsError
+from loom.transports.http.options import HttpOptions
 
 if TYPE_CHECKING:
     from loom.protocol.offering import Offering
@@ -12,29 +13,8 @@ if TYPE_CHECKING:
 
 
 @dataclass(eq=False)
-class Http:
-    """Any number of clients, at `/mcp`. Inert until a server starts with it."""
-
-    host: str = "127.0.0.1"
-    port: int = 4000
-    """0 takes any free port, and `url` tells which."""
-    _: KW_ONLY
-    token: str | None = field(default=None, repr=False)
-    """Else `LOOM_MCP_AUTH_TOKEN`. Else, on loopback, one that Loom keeps in `token_file`."""
-    allow_remote: bool = False
-    allow_unauthenticated: bool = False
-    allowed_hosts: Sequence[str] = ()
-    """Further names by which clients reach this server."""
-    allowed_origins: Sequence[str] = ()
-    tls_cert: str | os.PathLike[str] | None = None
-    tls_key: str | os.PathLike[str] | None = None
-    json_response: bool = False
-    stateless: bool = False
-    """Keep no sessions for the handshake revisions."""
-    rate_limit: float = 1000
-    """Requests a second from one address."""
-    grace: float = 60
-    """Seconds that calls in flight may go on after a signal."""
+class Http(HttpOptions):
+    """A transport for any number of clients, at `/mcp`. It is inert until a server starts."""
 
     def __post_init__(self) -> None:
         self._listener: Listener | None = None
@@ -51,7 +31,6 @@ class Http:
         return self._opened().token_file
 
     def open(self, offering: "Offering") -> None:
-        from loom.errors import SettingsError
         from loom.transports.http.listener import Listener
 
         if self._open:

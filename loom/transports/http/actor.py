@@ -10,14 +10,14 @@ from typing import Any
 import uvicorn
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
+from loom.jsonrpc import MESSAGE_LIMIT
 from loom.protocol.offering import Offering
 from loom.protocol.server import build
-from loom.transports import GRACE_SECONDS
-from loom.transports.http import Http
+from loom.transports.base import GRACE_SECONDS
 from loom.transports.http.connections import Acceptor
 from loom.transports.http.endpoint import Endpoint
 from loom.transports.http.listener import Listener
-from loom.transports.pipes import MESSAGE_LIMIT
+from loom.transports.http.options import HttpOptions
 from loom_supervisors import Actor
 
 _FLUSH_SECONDS = 1
@@ -27,9 +27,9 @@ _KEEP_ALIVE_SECONDS = 75
 
 
 class HttpTransport(Actor):
-    """Serves from an event loop on a thread of its own, which ends when the actor does."""
+    """This actor serves from an event loop on its own thread, which ends when the actor does."""
 
-    def __init__(self, offering: Offering, http: Http, listener: Listener) -> None:
+    def __init__(self, offering: Offering, http: HttpOptions, listener: Listener) -> None:
         super().__init__()
         self._offering, self._http, self._listener = offering, http, listener
         self._closing, self._out_of_time = asyncio.Event(), asyncio.Event()
@@ -48,8 +48,8 @@ class HttpTransport(Actor):
         self._serving = threading.Thread(target=self._run_loop, name="http", daemon=True)
         self._serving.start()
         self.own(self._abort)
-        self._listener.on_drain = lambda: self._soon(self._heed_drains)
-        self._soon(self._heed_drains)
+        self._listener.on_drain = lambda: self._soon(self._apply_drains)
+        self._soon(self._apply_drains)
 
     def on_message(self, failure: BaseException) -> None:
         raise failure
@@ -71,7 +71,7 @@ class HttpTransport(Actor):
         with suppress(RuntimeError):  # The loop has closed.
             self._loop.call_soon_threadsafe(work)
 
-    def _heed_drains(self) -> None:
+    def _apply_drains(self) -> None:
         if self._listener.drains:
             self._closing.set()
         if self._listener.drains > 1:
@@ -112,7 +112,7 @@ class HttpTransport(Actor):
 
 
 class _Uvicorn(uvicorn.Server):
-    """Stops on an event, where uvicorn polls, and never waits long for a silent client."""
+    """This server stops on an event, where uvicorn polls, and soon drops a silent client."""
 
     def __init__(
         self,

@@ -12,10 +12,10 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
-from loom.transports import framing
+from loom import jsonrpc
+from loom.jsonrpc import MESSAGE_LIMIT
 from loom.transports.http.guards import refusal
 from loom.transports.http.listener import PATH
-from loom.transports.pipes import MESSAGE_LIMIT
 
 _CUT_SHORT = "Loom stopped or restarted during this call. It may have done part of its work."
 
@@ -23,7 +23,7 @@ _CUT_SHORT = "Loom stopped or restarted during this call. It may have done part 
 class Endpoint:
     def __init__(self, sessions: StreamableHTTPSessionManager) -> None:
         self._sessions = sessions
-        self._exchanges: set[_Exchange] = set()
+        self._exchanges: set[_HttpExchange] = set()
         self._closed = False
         self.idle = asyncio.Event()
         self.idle.set()
@@ -45,7 +45,7 @@ class Endpoint:
             if isinstance(admitted, Response):
                 await admitted(scope, receive, send)
                 return
-            exchange = _Exchange(scope, admitted, receive, send)
+            exchange = _HttpExchange(scope, admitted, receive, send)
             self._exchanges.add(exchange)
             self.idle.clear()
             try:
@@ -81,7 +81,7 @@ async def _read(request: Request) -> bytes | None:
     return bytes(body)
 
 
-class _Exchange:
+class _HttpExchange:
     """One request and its response."""
 
     def __init__(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
@@ -105,7 +105,7 @@ class _Exchange:
         if self._abandoned:
             await self._cancel_in_session(sessions)
         else:
-            await self._apologise()
+            await self._report_cut_short()
 
     async def _watch(self) -> None:
         while (await self._receive())["type"] != "http.disconnect":
@@ -128,11 +128,11 @@ class _Exchange:
         if "mcp-session-id" not in self._headers or (id := self._request_id()) is None:
             return
         notice = {"jsonrpc": "2.0", "method": "notifications/cancelled"}
-        body = framing.encode({**notice, "params": {"requestId": id}})
+        body = jsonrpc.encode({**notice, "params": {"requestId": id}})
         await sessions.handle_request(self._scope, _only(body), _discard)
 
-    async def _apologise(self) -> None:
-        error = framing.error(self._request_id(), INTERNAL_ERROR, _CUT_SHORT)
+    async def _report_cut_short(self) -> None:
+        error = jsonrpc.error(self._request_id(), INTERNAL_ERROR, _CUT_SHORT)
         if not self._started:
             response = Response(error, 503 if self.endless else 200, media_type="application/json")
             await response(self._scope, self._receive, self._send)

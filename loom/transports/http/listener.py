@@ -9,16 +9,14 @@ import ssl
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from starlette.types import ASGIApp
 
 from loom.errors import SettingsError
 from loom.transports.http.guards import Guard, RateLimit, is_loopback, split_authority
+from loom.transports.http.options import HttpOptions
 from loom.transports.http.token import MAKE_ONE, VARIABLE, given_token, kept_token
-
-if TYPE_CHECKING:
-    from loom.transports.http import Http
 
 PATH = "/mcp"
 BACKLOG = 2048
@@ -27,7 +25,7 @@ BACKLOG = 2048
 class Listener:
     """Making one checks every option before it takes the port, and then says where it is."""
 
-    def __init__(self, http: "Http") -> None:
+    def __init__(self, http: HttpOptions) -> None:
         _check_values(http)
         self._http = http
         family, address = _resolve(http)
@@ -72,7 +70,7 @@ class Listener:
             print("".join(f"loom: {line}\n" for line in lines), end="", file=sys.stderr, flush=True)
 
 
-def _check_values(http: "Http") -> None:
+def _check_values(http: HttpOptions) -> None:
     if not (isinstance(http.port, int) and 0 <= http.port <= 65535):
         raise SettingsError(f"{http.port!r} is not a port. Use 1 to 65535, or 0 for any free one.")
     if not 0 < http.rate_limit < math.inf:
@@ -89,7 +87,7 @@ def _check_values(http: "Http") -> None:
             raise SettingsError(f"{origin!r} is not an origin. Write it as https://example.com.")
 
 
-def _resolve(http: "Http") -> tuple[socket.AddressFamily, Any]:
+def _resolve(http: HttpOptions) -> tuple[socket.AddressFamily, Any]:
     try:
         found = socket.getaddrinfo(http.host.strip("[]"), http.port, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):
@@ -100,7 +98,7 @@ def _resolve(http: "Http") -> tuple[socket.AddressFamily, Any]:
     return family, address
 
 
-def _token(http: "Http", remote: bool) -> tuple[str | None, str | None]:
+def _token(http: HttpOptions, remote: bool) -> tuple[str | None, str | None]:
     """The token to require, and its file if it is Loom's own."""
     if remote and http.allow_unauthenticated:
         raise SettingsError(
@@ -120,7 +118,7 @@ def _token(http: "Http", remote: bool) -> tuple[str | None, str | None]:
     return token, str(path)
 
 
-def _tls(http: "Http") -> ssl.SSLContext | None:
+def _tls(http: HttpOptions) -> ssl.SSLContext | None:
     if http.tls_cert is None and http.tls_key is None:
         return None
     if not (http.tls_cert and http.tls_key):

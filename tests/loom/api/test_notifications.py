@@ -112,7 +112,7 @@ async def test_a_transports_restart_leaves_no_subscription(era, served, http):
 @pytest.mark.anyio
 async def test_each_request_is_measured_with_its_outcome(served, http, monkeypatch):
     recorded = []
-    monkeypatch.setattr("loom.protocol.server.record_operation", lambda *a: recorded.append(a))
+    monkeypatch.setattr("loom.protocol.exchange.record_operation", lambda *a: recorded.append(a))
     async with mcp.Client(http.url, mode=NEW) as client:
         await client.list_prompts()
         await client.call_tool("chatter", {"wrong": 1})

@@ -1,35 +1,49 @@
 """A call that skips the SDK's dispatcher must look the same to the client as one that does not."""
 
 import json
+import random
 from contextlib import ExitStack
 
 import pytest
+from mcp_types import PROTOCOL_VERSION_META_KEY as VERSION
+from mcp_types.version import KNOWN_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
 
+from loom.protocol.revisions import REVISIONS
 from support.repos import write
 from support.upstreams import configure, local, relayed
 from support.waiting import all_end, until
 from support.wire import NEW, OLD, Wire, handshake, lines, request, text_of
 
-CALLS = [
-    {"name": "file_read", "arguments": {"path": "a"}},
-    {"name": "file_read", "arguments": {"path": "a.gif"}},
-    {"name": "file_read", "arguments": {"path": "missing \ud800"}},
-    {"name": "file_read", "arguments": {"pth": "a"}},
-    {"name": "file_read"},
-]
+PATHS = ["a", "a.gif", "a.json", "", ".", "../out", "missing \ud800", 7, None, ["a"]]
+TOOLS = ["file_read", "file_read", "directory_list", "doc_get", "no_such_tool"]
 
 
-@pytest.mark.parametrize("revision", ["2024-11-05", "2025-06-18", OLD, NEW])
+def seeded_calls(seed):
+    draw = random.Random(seed)
+    yield {"name": "file_read"}
+    yield from ({"name": "file_read", "arguments": {"path": path}} for path in PATHS)
+    for _ in range(30):
+        arguments = {draw.choice(["path", "path", "pth"]): draw.choice(PATHS)}
+        meta = draw.choice([{}, {}, {"progressToken": 1}, {"traceparent": "x"}, {VERSION: OLD}])
+        yield {"name": draw.choice(TOOLS), "arguments": arguments, "_meta": meta}
+
+
+def test_the_table_has_the_revisions_that_the_sdk_has():
+    assert tuple(REVISIONS) == KNOWN_PROTOCOL_VERSIONS
+    assert (
+        tuple(name for name in REVISIONS if REVISIONS[name].stateless) == MODERN_PROTOCOL_VERSIONS
+    )
+
+
+@pytest.mark.parametrize("revision", KNOWN_PROTOCOL_VERSIONS)
 def test_both_ways_give_the_same_answers(project, revision):
-    write(project, {"a": "é\n", "a.gif": b"GIF89a\0"})
+    write(project, {"a": "é\n", "a.gif": b"GIF89a\0", "a.json": "[1]"})
     with Wire(project, revision=revision) as wire:
-        first = json.loads(wire.call("server_info"))
-        for params in CALLS:
-            # A field that the shortcut does not know leaves the call to the SDK.
-            long, short = (wire.ask("tools/call", **params, **more) for more in ({"x": 1}, {}))
-            assert {**long, "id": 0} == {**short, "id": 0}
+        for params in seeded_calls(revision):
+            # A field that direct calls do not know leaves the call to the SDK.
+            sdk, direct = (wire.ask("tools/call", **params, **more) for more in ({"x": 1}, {}))
+            assert {**sdk, "id": 0} == {**direct, "id": 0}, params
         assert json.loads(wire.call("server_info"))["protocol_version"] == revision
-        assert first["protocol_version"] == revision
         assert wire.ask("tools/call", name="file_read", arguments=[])["error"]["code"] == -32602
 
 
@@ -41,12 +55,12 @@ def test_both_ways_relay_the_same_answers(project, revision):
         wire.call("server_info")
         for name in "up_echo", "up_picture", "up_fail", "up_refuse":
             params = {"name": name, "arguments": {"note": None}}
-            long, short = (wire.ask("tools/call", **params, **more) for more in ({"x": 1}, {}))
-            assert long["result"] == short["result"]
+            sdk, direct = (wire.ask("tools/call", **params, **more) for more in ({"x": 1}, {}))
+            assert sdk["result"] == direct["result"]
 
 
 @pytest.mark.parametrize("revision", [OLD, NEW])
-def test_progress_and_cancellation_work_the_short_way(project, revision):
+def test_progress_and_cancellation_work_on_a_direct_call(project, revision):
     with Wire(project, revision=revision) as wire:
         wire.call("server_info")
         command = {"command": "echo $$ > pid; sleep 60"}

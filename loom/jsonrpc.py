@@ -1,9 +1,10 @@
-"""A line as a JSON-RPC message, and the answer that a bad line is owed."""
+"""JSON-RPC messages as lines and streams, for the transports and the gateway."""
 
 import json
 import re
-from typing import Any
+from typing import Any, Self
 
+import anyio
 from mcp_types import (
     INVALID_REQUEST,
     PARSE_ERROR,
@@ -15,14 +16,41 @@ from mcp_types import (
 )
 from pydantic import ValidationError
 
-from loom.transports.pipes import MESSAGE_LIMIT
+MESSAGE_LIMIT = 32 << 20
 
 _ID = rb'"id"\s*:\s*(-?\d{1,30}|"[\w.:-]{0,200}")'
 _ID_FIRST = re.compile(rb'\s*\{(?:\s*"\w+"\s*:\s*"[^"]*"\s*,)*\s*' + _ID)
 _ID_LAST = re.compile(_ID + rb'(?:\s*,\s*"\w+"\s*:\s*"[^"]*")*\s*\}\s*\Z')
 
 
+class Stream:
+    """A stream of messages as the SDK expects one. A subclass supplies `receive`."""
+
+    async def receive(self) -> Any:
+        raise anyio.EndOfStream
+
+    async def aclose(self) -> None:
+        """Whoever opened what lies beneath closes it."""
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Any:
+        try:
+            return await self.receive()
+        except anyio.EndOfStream:
+            raise StopAsyncIteration from None
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+
 class BadMessage(Exception):
+    """A line that is not a message. `answer` is the error that its sender is owed."""
+
     def __init__(self, id: Any, code: int, message: str) -> None:
         self.id = id if type(id) in (int, str) else None
         self.answer = error(self.id, code, message)
@@ -38,7 +66,7 @@ def encode(message: dict[str, Any]) -> bytes:
 
 
 def decode(line: bytes, whole: bool) -> JSONRPCMessage:
-    """Of a line that is not `whole`, only the two ends are here."""
+    """The message on a line. Of a line that is not `whole`, only the two ends were kept."""
     if not whole:
         found = _ID_FIRST.match(line) or _ID_LAST.search(line)
         raise BadMessage(

@@ -1,0 +1,58 @@
+"""What each revision of MCP wants of the answer to a tool call. This module imports no SDK.
+
+The SDK is the authority: tests/e2e/test_direct_calls.py compares its answers with these.
+"""
+
+from typing import Any, NamedTuple
+
+from loom.errors import InvalidArguments, UnknownTool
+from loom_tools import Result, ToolError
+
+META_PREFIX = "io.modelcontextprotocol/"
+INVALID_PARAMS, INTERNAL_ERROR = -32602, -32603
+RESTARTED = "Loom restarted during this call. It may have done part of its work."
+
+
+class Revision(NamedTuple):
+    stateless: bool
+    """There is no handshake. Each request names its client, and each result its server."""
+    rejects_arguments: bool
+    """Arguments that fail the schema are a protocol error, not a failed result."""
+
+
+REVISIONS = {
+    "2024-11-05": Revision(stateless=False, rejects_arguments=True),
+    "2025-03-26": Revision(stateless=False, rejects_arguments=True),
+    "2025-06-18": Revision(stateless=False, rejects_arguments=True),
+    "2025-11-25": Revision(stateless=False, rejects_arguments=False),
+    "2026-07-28": Revision(stateless=True, rejects_arguments=False),
+}
+
+
+def tool_reply(outcome: Result | BaseException, version: str) -> dict[str, Any]:
+    """The reply to `tools/call` for what the router gave: its `result`, or its `error`."""
+    revision = REVISIONS[version]
+    if isinstance(outcome, UnknownTool):
+        return {"error": {"code": INVALID_PARAMS, "message": outcome.message}}
+    if isinstance(outcome, InvalidArguments) and revision.rejects_arguments:
+        data = {"details": outcome.details}
+        return {"error": {"code": INVALID_PARAMS, "message": outcome.message, "data": data}}
+    if isinstance(outcome, ToolError):
+        outcome = Result.failure(outcome)
+    if not isinstance(outcome, Result):
+        return {"error": {"code": INTERNAL_ERROR, "message": RESTARTED}}
+    text = outcome.render()
+    content = [{"type": "text", "text": text}] if text or not outcome.blocks else []
+    result = {"content": [*content, *outcome.blocks], "isError": bool(outcome.error)}
+    # Only a stateless revision allows structured content that is not an object.
+    if outcome.structured and (revision.stateless or isinstance(outcome.data, dict)):
+        result["structuredContent"] = outcome.data
+    return {"result": result}
+
+
+def framed(reply: dict[str, Any], version: str, server: str, release: str) -> dict[str, Any]:
+    """The reply with what the SDK would add to it on its way out."""
+    if "result" not in reply or not REVISIONS[version].stateless:
+        return reply
+    meta = {f"{META_PREFIX}serverInfo": {"name": server, "version": release}}
+    return {"result": {**reply["result"], "resultType": "complete", "_meta": meta}}
