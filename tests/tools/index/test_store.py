@@ -9,7 +9,7 @@ import pytest
 
 from loom_tools.index import builder
 from loom_tools.index.filters import make_filter
-from loom_tools.index.store import FORMAT, Store, writing
+from loom_tools.index.store import FORMAT, IndexStore, writing
 from support.repos import commit, write
 
 
@@ -19,7 +19,7 @@ def files(repo):
 
 
 def stored(indexed):
-    with closing(Store(indexed.folder)) as store:
+    with closing(IndexStore(indexed.folder)) as store:
         return store.names()
 
 

@@ -1,4 +1,4 @@
-"""One run of the tool-calling loop, with its caps and its account of what was found."""
+"""One run of the sub-agent's tool-calling loop, with its caps and its findings so far."""
 
 import asyncio
 import json
@@ -70,7 +70,7 @@ class Inquiry:
         except Exception as error:  # A body of the wrong shape can raise anything in a client.
             raise self._failure(error) from None
         finally:
-            steps = f"{self._steps} step{'s' * (self._steps != 1)}"
+            steps = f"{self._steps} step{'s' if self._steps != 1 else ''}"
             self._ctx.note(f"{self._provider.model}: {steps}, {self._tokens:,} tokens")
 
     def record(self, began_ns: int, outcome: ModelResponse | BaseException) -> None:

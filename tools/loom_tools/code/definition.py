@@ -41,7 +41,7 @@ def locate(
         listed = [heading(*one) for one in found[:_CANDIDATES]]
         raise ToolError(
             f"{name} has {len(found):,} definitions. Choose one with path, a fuller name, or "
-            f"name:LINE:\n" + "\n".join(listed) + "\n..." * (len(found) > _CANDIDATES),
+            f"name:LINE:\n" + "\n".join(listed) + ("\n..." if len(found) > _CANDIDATES else ""),
             "ambiguous",
         )
     files.check(*kept)

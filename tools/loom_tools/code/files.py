@@ -73,7 +73,8 @@ class Files:
         if self._broken:
             places = [f"{one_line(name)}:{line}" for name, line in self._broken.items()]
             more = len(places) - _BROKEN_SHOWN
-            where = ", ".join(places[:_BROKEN_SHOWN]) + f" and {more:,} more files" * (more > 0)
+            rest = f" and {more:,} more files" if more > 0 else ""
+            where = ", ".join(places[:_BROKEN_SHOWN]) + rest
             self._ctx.note(
                 f"a syntax error, or syntax that the parser lacks, at {where}; "
                 "what is near it may be missed"

@@ -60,7 +60,8 @@ def impact(ctx: Context, files: Files, start: Path, language: Language | None, n
         if places:
             files.check(user, source)
             count = len(set(map(source.line_at, places)))
-            row = hit(user, source, min(places)) + f" [and {count - 1:,} more]" * (count > 1)
+            more = f" [and {count - 1:,} more]" if count > 1 else ""
+            row = hit(user, source, min(places)) + more
             rows[bool(_TEST.search(user))].append((count, row))
     ctx.note(SYNTACTIC)
     lists = [
@@ -151,5 +152,6 @@ def _section(label: str, rows: list[str], unit: str = "", total: int = 0) -> str
     total = total or len(rows)
     if not total:
         return f"{label}: none"
-    amount = f"{_SHOWN} of " * (total > _SHOWN) + (counted(total, unit) if unit else f"{total:,}")
+    share = f"{_SHOWN} of " if total > _SHOWN else ""
+    amount = share + (counted(total, unit) if unit else f"{total:,}")
     return "\n  ".join([f"{label} ({amount}):", *(row[:_WIDTH] for row in rows[:_SHOWN])])

@@ -77,7 +77,7 @@ def _dotted(statement: str) -> Iterator[str]:
     """Each full name in `from a import b, c`, `import a.b` or `use a::{b, c::d}`."""
     if found := _FROM.match(statement):
         module = "".join(found[1].split())
-        statement = f"{module}{'.' * (not module.endswith('.'))}{{{found[2]}}}"
+        statement = f"{module}{'.' if not module.endswith('.') else ''}{{{found[2]}}}"
     text = "".join(_NOISE.sub(" ", statement).split()).replace("::", ".")
     prefixes = [""]
     for name, mark in re.findall(r"([^{},]*)([{},]|$)", text):

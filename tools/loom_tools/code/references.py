@@ -92,7 +92,7 @@ def references(
     lines = [f"{name}: {counted(totals.total(), 'reference')} in {counted(file_count, 'file')}"]
     for group in shown:
         total = totals[group]
-        cut = f"{share} of " * (total > share)
+        cut = f"{share} of " if total > share else ""
         lines += [f"{group} ({cut}{total:,}):"]
         lines += [f"  {row}" for row in rows[group][:share]]
     if rest:

@@ -28,7 +28,7 @@ def search(ctx: Context, files: Files, start: Path, language: Language | None, p
         for node in found[: max(0, MOST_HITS - total)]:
             first, end = source.span(node)
             last = source.line_at(max(first, end - 1))
-            more = f" [to line {last}]" * (last > source.line_at(first))
+            more = f" [to line {last}]" if last > source.line_at(first) else ""
             page.add(hit(file, source, first) + more)
         total, file_count = total + len(found), file_count + bool(found)
 

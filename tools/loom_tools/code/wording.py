@@ -17,7 +17,8 @@ def hit(file: str, source: Source, offset: int) -> str:
     if end - start > _INDENTED_WIDTH or len(line.strip()) > _WIDTH:
         first = max(start, offset - _WIDTH // 4)
         last = min(end, first + _WIDTH)
-        line = "..." * (first > start) + source.text[first:last] + "..." * (last < end)
+        head, tail = "..." if first > start else "", "..." if last < end else ""
+        line = head + source.text[first:last] + tail
     return printable(f"{one_line(file)}:{number}:{line.strip()}")
 
 

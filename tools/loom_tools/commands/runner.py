@@ -1,4 +1,4 @@
-"""Runs a program that nobody is watching: it is fed, drained, timed, ended and reaped here."""
+"""The runner of unattended programs, which feeds, drains, times, ends and reaps each."""
 
 import errno
 import os

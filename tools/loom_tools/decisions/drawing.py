@@ -14,7 +14,7 @@ def mermaid(graph: Graph, nodes: Sequence[Node]) -> str:
     lines = ["flowchart TD", "  classDef retired stroke-dasharray: 4 4, opacity: 0.6"]
     for node, label, retired in _boxes(graph, nodes):
         escaped = (re.sub(r"[^\w ,.]|_", lambda m: f"#{ord(m[0])};", line) for line in label)
-        lines.append(f'  n{node.id}["{"<br>".join(escaped)}"]' + ":::retired" * retired)
+        lines.append(f'  n{node.id}["{"<br>".join(escaped)}"]' + (":::retired" if retired else ""))
     lines += [f"  n{start} -->|{edge}| n{end}" for start, edge, end in _arrows(nodes)]
     return "\n".join(lines)
 
@@ -32,7 +32,7 @@ def dot(graph: Graph, nodes: Sequence[Node]) -> str:
 def _boxes(graph: Graph, nodes: Sequence[Node]) -> Iterator[tuple[Node, list[str], bool]]:
     for node in nodes:
         standing = graph.standing(node)
-        heading = f"{node.type} {node.id}, {standing}" + ", stale" * bool(graph.changed(node))
+        heading = f"{node.type} {node.id}, {standing}" + (", stale" if graph.changed(node) else "")
         yield node, [heading, *textwrap.wrap(node.title, 48)], standing in _RETIRED
 
 

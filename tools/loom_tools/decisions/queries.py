@@ -66,7 +66,7 @@ def pulse(graph: Graph, limit: int) -> Result:
         nodes = find(limit + 1)
         lines.append(f"{title}:" if nodes else f"{title}: none")
         lines += [f"  {headline(graph, node)}" for node in nodes[:limit]]
-        lines += [f"  ({_MORE})"] * (len(nodes) > limit)
+        lines += [f"  ({_MORE})"] if len(nodes) > limit else []
     return _bounded(lines, "\n", more=False)
 
 
@@ -85,4 +85,4 @@ def _bounded(parts: Iterable[str], gap: str, more: bool) -> Result:
             note = f"only the first {len(kept)} fit in one answer; narrow the query"
             return Result(gap.join(kept), notes=[note])
         kept.append(part)
-    return Result(gap.join(kept), notes=[_MORE] * more)
+    return Result(gap.join(kept), notes=[_MORE] if more else [])

@@ -49,7 +49,7 @@ def add(
         )
         graph.put(node := checked(node))
     _note_absent(ctx, named)
-    retired = f" It supersedes {node.parent}." * (node.edge == "supersedes")
+    retired = f" It supersedes {node.parent}." if node.edge == "supersedes" else ""
     return f"id: {id}\nLogged the {type}.{retired}"
 
 

@@ -89,7 +89,7 @@ class Brackets:
             if at in self.added:
                 comma = trailing or at <= last_kept or at < last_added
                 first = last_kept < 0 and at == min(self.added)
-                yield self._insertion(at, gap, "," * comma, first)
+                yield self._insertion(at, gap, "," if comma else "", first)
             if at in self.removed:
                 yield from self._cuts(self.members[at], at > max(last_kept, 0))
             elif at == last_kept:

@@ -1,4 +1,4 @@
-"""From a file's name and text to its `Document`."""
+"""Loading a `Document` in the format that its file's name implies."""
 
 import os
 from functools import lru_cache

@@ -65,7 +65,7 @@ def _conformed(text: str, spans: list[tuple[int, int]], new: str) -> Iterator[Sp
 
 def _ambiguous(text: str, spans: list[tuple[int, int]], name: str) -> ToolError:
     numbers = [*dict.fromkeys(text.count("\n", 0, start) + 1 for start, _ in spans[:_LISTED])]
-    lines = f"line{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
+    lines = f"line{'s' if len(numbers) > 1 else ''} {', '.join(map(str, numbers))}"
     count = f"more than {_LISTED} times, first" if len(spans) > _LISTED else f"{len(spans)} times,"
     return ToolError(
         f"old_string is in {name} {count} on {lines}. "

@@ -111,7 +111,9 @@ def _blanks(blanks: str) -> str:
     names = {"\t": "tab", " ": "space"}
     counts = {blank: blanks.count(blank) for blank in dict.fromkeys(blanks)}
     described = [
-        f"{count} {names[blank]}{'s' * (count > 1)}" if blank in names else f"{count} {blank!r}"
+        f"{count} {names[blank]}{'s' if count > 1 else ''}"
+        if blank in names
+        else f"{count} {blank!r}"
         for blank, count in counts.items()
     ]
     return " and ".join(described) or "no white space"

@@ -1,4 +1,4 @@
-"""From names to files that may be shown: regular, inside the project, and no secret."""
+"""The check that a name is a file that may be shown: regular, in the project, and no secret."""
 
 import os
 import stat

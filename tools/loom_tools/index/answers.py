@@ -10,7 +10,7 @@ from loom_tools.feed.catalogue import Catalogue
 from loom_tools.finding.trigrams import Query
 from loom_tools.index.builder import Builder, Task
 from loom_tools.index.filters import Filters
-from loom_tools.index.store import FAULTS, Store
+from loom_tools.index.store import FAULTS, IndexStore
 from loom_tools.workspace.globs import select
 from loom_tools.workspace.workspace import Workspace
 
@@ -129,7 +129,7 @@ class Index:
 
     def _finish(self, tasks: dict[str, Task], succeeded: bool) -> None:
         if succeeded:
-            with suppress(*FAULTS), closing(Store(self._folder)) as store:
+            with suppress(*FAULTS), closing(IndexStore(self._folder)) as store:
                 for name, task in tasks.items():
                     bits = store.get(name, task.stamp)
                     if bits and name in self._unfiltered and self._filters.size < MOST_FILTER_BYTES:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from loom_tools.feed.stamps import stamp, unsettled_for
 from loom_tools.index.filters import make_filter
-from loom_tools.index.store import FAULTS, Row, Store, erase, erase_unused, writing
+from loom_tools.index.store import FAULTS, IndexStore, Row, erase, erase_unused, writing
 from loom_tools.system.fork import fork
 from loom_tools.workspace.workspace import Workspace
 
@@ -25,7 +25,7 @@ class Task(NamedTuple):
 
 
 class Builder:
-    """A fork, so its owner must have no threads and no open Store."""
+    """A fork, so its owner must have no threads and no open IndexStore."""
 
     def __init__(
         self, workspace: Workspace, folder: Path, tasks: dict[str, Task], known: Container[str]
@@ -56,7 +56,7 @@ class Builder:
             raise
 
     def _fill(self, folder: Path) -> None:
-        with closing(Store(folder)) as store:
+        with closing(IndexStore(folder)) as store:
             store.prepare()
             store.put([(name, 0, None) for name in store.names() if self._unwanted(name)])
             rows: list[Row] = []

@@ -24,7 +24,7 @@ Row = tuple[str, int, bytes | None]
 """A name, a stamp, and the filter, or None to forget the name."""
 
 
-class Store:
+class IndexStore:
     def __init__(self, folder: Path) -> None:
         self._database = sqlite3.connect(folder / _DATABASE, timeout=1)
 

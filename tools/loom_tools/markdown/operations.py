@@ -78,12 +78,12 @@ class _Page:
         lines = self._lines
         first, last = self._blank_before(at), self._blank_after(at)
         if first and _same_list(lines[first - 1], block[0]):
-            lines[first:first] = block + [self._end] * (first == last < len(lines))
+            lines[first:first] = block + ([self._end] if first == last < len(lines) else [])
         elif last < len(lines) and _same_list(block[-1], lines[last]):
-            lines[last:last] = [self._end] * (0 < first == last) + block
+            lines[last:last] = ([self._end] if 0 < first == last else []) + block
         else:
-            below = [self._end] * (first == last < len(lines) or first == 0)
-            lines[first:first] = [self._end] * (first > 0) + block + below
+            below = [self._end] if first == last < len(lines) or first == 0 else []
+            lines[first:first] = ([self._end] if first > 0 else []) + block + below
 
     def replace_body(self, section: Section, content: str) -> None:
         own = Outline(content.strip()).sections[:1]
@@ -95,7 +95,7 @@ class _Page:
         )
         block = self.block(content)
         if needed := self._needed_definitions(section, content):
-            block += [self._end] * bool(block) + needed
+            block += ([self._end] if block else []) + needed
         start, stop = self._blank_after(section.body), self._blank_before(section.end)
         if start >= stop:
             if block:
@@ -103,7 +103,7 @@ class _Page:
         else:
             # Text straight above an underlined heading would become a part of it.
             joins = stop == section.end < len(self._lines) and not _ATX.match(self._lines[stop])
-            block += [self._end] * (joins and bool(block))
+            block += [self._end] if joins and block else []
             self._lines[start if block else section.body : stop] = block
 
     def move(self, section: Section, before: str | None, after: str | None) -> None:
@@ -147,7 +147,7 @@ class _Page:
             prefix = prefix.replace(marker[3], str(int(marker[3]) + counts))
         loose = len(spans) > 1 and spans[-2][1] < spans[-1][0]
         at = spans[-1][1]
-        self._lines[at:at] = [self._end] * loose + self._item(prefix, wanted)
+        self._lines[at:at] = ([self._end] if loose else []) + self._item(prefix, wanted)
 
     def append_row(self, section: Section, row: str) -> None:
         tables = [token.map for token in self.outline.blocks(section, "table_open") if token.map]

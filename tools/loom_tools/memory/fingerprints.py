@@ -48,7 +48,7 @@ def full_name(workspace: Workspace, name: str, symbol: str) -> str:
             "ambiguous",
         )
     wanted, arity, _ = split_name(symbol)
-    return (found[0].name if found else wanted) + f"/{arity}" * (arity is not None)
+    return (found[0].name if found else wanted) + (f"/{arity}" if arity is not None else "")
 
 
 @lru_cache(maxsize=4096)

@@ -113,7 +113,7 @@ class Graph:
         return found if limit < 0 else found[:limit]
 
     def open_goals(self, limit: int, *, without_action: bool = False) -> list[Node]:
-        idle = f"AND NOT {_HAS_ACTION}" * without_action
+        idle = f"AND NOT {_HAS_ACTION}" if without_action else ""
         return self._nodes(
             f"nodes n WHERE n.type = 'goal' AND {_ACTIVE} {idle} {_NEWEST} LIMIT ?", limit
         )

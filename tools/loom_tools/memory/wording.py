@@ -29,7 +29,7 @@ def body(graph: Graph, node: Node, *, whole: bool = False) -> list[str]:
 def entry(graph: Graph, node: Node, *, whole: bool = False) -> str:
     """A node with its description, origin and links."""
     lines = [headline(graph, node), *body(graph, node, whole=whole)]
-    origin = f" by {node.client}" * bool(node.client)
+    origin = f" by {node.client}" if node.client else ""
     if node.commit:
         origin += f" at commit {node.commit[:10]}"
     if node.updated != node.created:
@@ -51,10 +51,11 @@ def entry(graph: Graph, node: Node, *, whole: bool = False) -> str:
 
 def reminder(node: Node, symbols: list[str], changed: list[str]) -> str:
     """One short line, for the reader of a file in which the node names these symbols."""
-    on = f" on {_cut(', '.join(symbols), 100)}" * bool(symbols)
+    on = f" on {_cut(', '.join(symbols), 100)}" if symbols else ""
     mark = f" ({_stale(changed)}; confirm or supersede it)" if changed else ""
     why = " ".join(node.description.split())
-    return f"{node.type} {node.id}{on}{mark}: {node.title}" + f" - {_cut(why, 160)}" * bool(why)
+    line = f"{node.type} {node.id}{on}{mark}: {node.title}"
+    return f"{line} - {_cut(why, 160)}" if why else line
 
 
 def _label(node: Node) -> str:
@@ -62,7 +63,7 @@ def _label(node: Node) -> str:
 
 
 def _stale(changed: list[str]) -> str:
-    others = f" and {len(changed) - 1} more" * (len(changed) > 1)
+    others = f" and {len(changed) - 1} more" if len(changed) > 1 else ""
     return f"stale: {changed[0]}{others} changed"
 
 

@@ -26,4 +26,4 @@ def any_word(text: str) -> str:
 
 
 def _phrase(parts: list[str]) -> str:
-    return f'"{" ".join(parts)}"' + "*" * (len(parts[-1]) >= 3)
+    return f'"{" ".join(parts)}"' + ("*" if len(parts[-1]) >= 3 else "")

@@ -43,7 +43,7 @@ def leftovers(ctx: Context, stage: Stage, touched: TouchedFiles) -> list[str]:
         unread = "; not every file was searched, so go on with content_search"
     if not total:
         return [f"no text match of {words} is left{unread}"]
-    cut = f"; the first {_LISTED}" * (total > _LISTED)
+    cut = f"; the first {_LISTED}" if total > _LISTED else ""
     count = counted(total, "line")
     return [f"text matches of {words} are left on {count}{unread}{cut}:", *listed]
 

@@ -120,7 +120,7 @@ def _rewritten(found: list[str], hunk: Hunk, end: str | None) -> list[str]:
     for line in hunk.lines:
         if line[0] != "+":
             own = next(kept)
-            result += [own] * (line[0] == " ")
+            result += [own] if line[0] == " " else []
         elif literal or end is None or not line.endswith("\n"):
             result.append(line[1:])
         else:

@@ -8,6 +8,7 @@ from loom_tools.plans.fields import Fields
 from loom_tools.plans.regex import Substitution
 from loom_tools.plans.stage import Stage
 from loom_tools.text import diff
+from loom_tools.text.wording import counted
 from loom_tools.workspace.changeset.staging import FILE_LIMIT, require_size
 
 _LISTED = 10
@@ -33,7 +34,7 @@ def replace(stage: Stage, op: Fields) -> None:
     total = sum(counts.values())
     require_count(op, counts)
     if total > 1:
-        stage.note(f"{total:,} replacements in {len(counts):,} file{'s' * (len(counts) > 1)}")
+        stage.note(f"{total:,} replacements in {counted(len(counts), 'file')}")
 
 
 def require_count(op: Fields, counts: dict[str, int], finder: str = "content_search") -> None:
@@ -41,7 +42,7 @@ def require_count(op: Fields, counts: dict[str, int], finder: str = "content_sea
     total = sum(counts.values())
     if total != op.get("expect", total):
         listed = [f"{count} in {name}" for name, count in list(counts.items())[:_LISTED]]
-        where = f" ({', '.join(listed)}{', …' * (len(counts) > _LISTED)})" * bool(counts)
+        where = f" ({', '.join(listed)}{', …' if len(counts) > _LISTED else ''})" if counts else ""
         raise ToolError(
             f"expect is {op['expect']}, but the count of matches is {total}{where}. "
             f"Look at them with {finder}.",
@@ -70,8 +71,9 @@ def _literal(text: str, name: str, op: Fields, every: bool) -> list[diff.Splice]
 
 def _ambiguous(text: str, splices: list[diff.Splice], name: str) -> ToolError:
     lines = dict.fromkeys(str(text.count("\n", 0, start) + 1) for start, _, _ in splices[:_LISTED])
+    noun = "lines" if len(lines) > 1 else "line"
     return ToolError(
-        f"old matches {len(splices):,} times in {name}, first on line{'s' * (len(lines) > 1)} "
+        f"old matches {len(splices):,} times in {name}, first on {noun} "
         f"{', '.join(lines)}. Narrow it, or pass replace_all.",
         "ambiguous",
     )

@@ -62,7 +62,7 @@ def _lines(workspace: Workspace, old: Entry, new: Entry) -> Iterator[str]:
     source, target = workspace.relative(old.path), workspace.relative(new.path)
     before, after = old.before, new.after
     was, now = (text_of(version.content if version else b"") for version in (before, after))
-    extended = [f"rename from {source}\n", f"rename to {target}\n"] * (source != target)
+    extended = [f"rename from {source}\n", f"rename to {target}\n"] if source != target else []
     if before and after and after.mode not in (None, before.mode):
         extended += [f"old mode {before.mode or 0:o}\n", f"new mode {after.mode:o}\n"]
     if was == now and not (before and after) and (version := before or after):

@@ -109,7 +109,7 @@ class Stage:
         """Few and short, so that they cannot crowd out the change's ID."""
         more = len(self._notes) - _NOTES_SHOWN
         shown = [note[:140] for note in list(self._notes)[:_NOTES_SHOWN]]
-        return shown + [f"{more:,} more such notes"] * (more > 0)
+        return shown + ([f"{more:,} more such notes"] if more > 0 else [])
 
     def require_time(self) -> None:
         """Give up with an answer, rather than be killed at the deadline in mid-commit."""

@@ -36,7 +36,7 @@ class Template:
                 inner.append(done.pop())
             new = self._filled(source, match, inner)
             if new and not new.endswith(";") and ";" in surplus(source, match, self._pattern):
-                new += ";" * source.text.endswith(";", start, end)
+                new += ";" if source.text.endswith(";", start, end) else ""
             if "\n" in new:
                 new = conform(new, source.text[start:end], source.line_end_at(start))
             require_size(len(new), "One replacement")

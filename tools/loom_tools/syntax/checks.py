@@ -23,7 +23,8 @@ class Fault(NamedTuple):
     reason: str = ""
 
     def __str__(self) -> str:
-        return f"line {self.line}, column {self.column}" + f" ({self.reason})" * bool(self.reason)
+        place = f"line {self.line}, column {self.column}"
+        return f"{place} ({self.reason})" if self.reason else place
 
 
 def new_error_note(

@@ -1,4 +1,4 @@
-"""From a structural pattern to an ast-grep rule, which alone would accept broken ones."""
+"""Turning a structural pattern into an ast-grep rule. ast-grep alone accepts broken ones."""
 
 import re
 

@@ -20,7 +20,7 @@ def parse(text: str, language: Language) -> Node:
     """The root node. Some grammars want a last line end, so one is added where it lacks."""
     from ast_grep_py import SgRoot
 
-    text = encodable(text) + "\n" * (not text.endswith("\n"))
+    text = encodable(text) + ("\n" if not text.endswith("\n") else "")
     root = SgRoot(text, language.grammar).root()
     if language.opaque and root.find(kind="ERROR"):
         joined = SgRoot(_joined(text, language.opaque), language.grammar).root()

@@ -81,7 +81,7 @@ def clip(line: str, focus: int = 0) -> str:
     """At most MAX_WIDTH characters of a line, including the one at `focus`."""
     start = max(0, min(focus - MAX_WIDTH // 3, len(line) - MAX_WIDTH))
     end = start + MAX_WIDTH
-    return "…" * (start > 0) + line[start:end] + "…" * (end < len(line))
+    return ("…" if start > 0 else "") + line[start:end] + ("…" if end < len(line) else "")
 
 
 def hunks(text: str, splices: Iterable[Splice]) -> Iterator[str]:
@@ -176,7 +176,7 @@ def _lines_on(text: str, position: int, count: int) -> int:
 def split_lines(text: str) -> list[str]:
     """The lines with their ends. Unlike `str.splitlines`, it cuts only at a line feed."""
     *ended, last = text.split("\n")
-    return [line + "\n" for line in ended] + [last] * bool(last)
+    return [line + "\n" for line in ended] + ([last] if last else [])
 
 
 def _range(first: int, count: int) -> str:

@@ -1,4 +1,4 @@
-"""What reversing a series of changes comes to, file by file."""
+"""The net effect of reversing a series of changes, file by file."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby

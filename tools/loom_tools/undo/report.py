@@ -75,7 +75,9 @@ def row(change: Change, server: str) -> str:
         names.append(f"{len(change.files) - _NAMED:,} more")
     if change.hidden:
         names.append(f"{change.hidden:,} denied")
-    tags = ["undone"] * change.undone + ["this server"] * (change.server == server)
+    tags = ["undone"] if change.undone else []
+    if change.server == server:
+        tags.append("this server")
     when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(change.time))
     line = f"{change.id} {when} {change.tool} {', '.join(names)}"
     return f"{line} ({', '.join(tags)})" if tags else line

@@ -1,4 +1,4 @@
-"""Hard links, which give a secret an innocent name. Only a walk of the whole project can tell."""
+"""Detecting hard links to a secret, which only a walk of the whole project can do."""
 
 import os
 import stat

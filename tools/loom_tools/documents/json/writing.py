@@ -21,8 +21,8 @@ class Style:
         indent = _INDENT.search(strict)
         self.unit = indent[1] if indent else "  "
         self.colon = next((match[1] for match in _COLON.finditer(strict) if match[1]), ": ")
-        self.gap = " " * self.colon.endswith((" ", "\t"))
-        self._padding = " " * bool(_PADDED.search(strict))
+        self.gap = " " if self.colon.endswith((" ", "\t")) else ""
+        self._padding = " " if _PADDED.search(strict) else ""
         self._ascii = strict.isascii() and bool(_ESCAPED.search(strict))
 
     def written(self, value: Any, expanded: bool) -> str:

@@ -169,7 +169,8 @@ class Editor:
             return len(self._text), lines
         position = self._above(sections[1].start, comments=True)
         touches = past(_BLANK_LINES, self._text, position) == position
-        return position, lines + "\n" * (touches and sections[1].start not in self._dropped)
+        gap = "\n" if touches and sections[1].start not in self._dropped else ""
+        return position, lines + gap
 
     def _line(self, key: Path, value: Any, model: Pair | None) -> str:
         indent = self._text[model.start : model.member.start] if model else ""

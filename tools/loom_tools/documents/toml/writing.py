@@ -78,7 +78,7 @@ def _collection(value: dict[str, Any] | list[Any], model: str) -> str:
     items = [inline(each, quote) for each in value]
     if not (items and (expanded := _EXPANDED.match(model))):
         return f"[{', '.join(items)}]"
-    comma = "," * model[:-1].rstrip().endswith(",")
+    comma = "," if model[:-1].rstrip().endswith(",") else ""
     closing = model[model.rindex("\n") + 1 : -1]
     lines = ",".join(f"\n{expanded[1]}{item}" for item in items)
     return f"[{lines}{comma}\n{'' if closing.strip() else closing}]"

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from loom_tools.documents.format import Edit, Insert, Put, Remove
 from loom_tools.documents.values import same
-from loom_tools.documents.yaml.nodes import Entry, Node
+from loom_tools.documents.yaml.nodes import Child, Node
 
 KEEP: Any = object()
 
@@ -131,7 +131,7 @@ def copied(node: Node, change: Change, text: str) -> Any:
     return Tagged(text[node.tag.start : node.tag.end], value) if node.tag else value
 
 
-def copied_key(key: Any, entry: Entry, text: str) -> Any:
+def copied_key(key: Any, entry: Child, text: str) -> Any:
     return (entry.key and not entry.key.tag and _spelling(entry.key, text)) or key
 
 

@@ -12,7 +12,7 @@ from loom_tools.documents.yaml.changes import KEEP, Change, carried, gathered, i
 from loom_tools.documents.yaml.editor import Editor
 from loom_tools.documents.yaml.nodes import Node
 from loom_tools.documents.yaml.reader import BLOCK_HEADER, read
-from loom_tools.documents.yaml.source import Source, line_and_column, without_last_break
+from loom_tools.documents.yaml.source import YamlText, line_and_column, without_last_break
 
 
 class YamlDocument:
@@ -59,7 +59,7 @@ class YamlDocument:
             "the lines around it are laid out. Make it with file_edit."
         )
 
-    def _endings(self, source: Source) -> Iterator[str]:
+    def _endings(self, source: YamlText) -> Iterator[str]:
         """The result, best first. The end of the file is part of a block scalar that reaches it."""
         text = source.result()
         if not source.unterminated:
@@ -89,6 +89,7 @@ class YamlDocument:
         return ToolError(
             f"This edit would break other places in {self._reader.name}: it touches the "
             f"anchor &{node.anchor} on line {line_and_column(text, node.start)[0]}, which "
-            f"*{node.anchor} uses on line{'s' * (len(aliases) > 1)} {lines}"
-            f"{' and more' * (len(aliases) > 5)}. Change or delete those first, or use file_edit."
+            f"*{node.anchor} uses on line{'s' if len(aliases) > 1 else ''} {lines}"
+            f"{' and more' if len(aliases) > 5 else ''}. "
+            "Change or delete those first, or use file_edit."
         )

@@ -1,4 +1,4 @@
-"""Walks the changes and the tree together, and picks the splices for each value."""
+"""The editor, which walks the changes and the tree together and picks each value's splices."""
 
 from typing import Any
 
@@ -13,19 +13,19 @@ from loom_tools.documents.yaml.changes import (
     narrowed,
 )
 from loom_tools.documents.yaml.entries import Plan, edit_block, edit_flow
-from loom_tools.documents.yaml.nodes import Entry, Node, Root, key_of
+from loom_tools.documents.yaml.nodes import Child, Node, Root, key_of
 from loom_tools.documents.yaml.reader import Reader
-from loom_tools.documents.yaml.source import Source
+from loom_tools.documents.yaml.source import YamlText
 from loom_tools.documents.yaml.values import replace
 from loom_tools.documents.yaml.writer import Writer, is_filled
 
 
 class Editor:
     def __init__(self, reader: Reader, block_scalars: bool) -> None:
-        self.source = Source(reader.text)
+        self.source = YamlText(reader.text)
         self.writer = Writer(reader, self.source, block_scalars)
         self._reader = reader
-        self._pending: list[tuple[Node | None, Entry, Change]] = []
+        self._pending: list[tuple[Node | None, Child, Change]] = []
 
     def run(self, change: Change) -> None:
         roots = self._reader.roots
@@ -40,7 +40,7 @@ class Editor:
         while self._pending:
             self._value(*self._pending.pop())
 
-    def _value(self, parent: Node | None, entry: Entry, change: Change) -> None:
+    def _value(self, parent: Node | None, entry: Child, change: Change) -> None:
         node = entry.value
         change = narrowed(node.value, change)
         if change.value is not KEEP:
@@ -131,7 +131,7 @@ class Editor:
                 self._pending.append((None, roots[index].entry, child))
 
 
-def _merged(entry: Entry) -> list[dict[Any, Any]]:
+def _merged(entry: Child) -> list[dict[Any, Any]]:
     if not entry.merges:
         return []
     value = entry.value.value

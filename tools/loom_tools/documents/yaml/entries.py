@@ -1,13 +1,13 @@
-"""Adds entries to a collection and takes them out. At least one of its entries stays."""
+"""Splices that add entries to a collection or take them out. At least one entry stays."""
 
 import re
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from loom_tools.documents.splicing import after_spaces, before_spaces, past
-from loom_tools.documents.yaml.nodes import Entry, Node
+from loom_tools.documents.yaml.nodes import Child, Node
 from loom_tools.documents.yaml.reader import BLOCK_HEADER
-from loom_tools.documents.yaml.source import Source, next_token
+from loom_tools.documents.yaml.source import YamlText, next_token
 from loom_tools.documents.yaml.writer import Writer, is_filled
 
 _WHITE = re.compile(r"[ \t\r\n]*")
@@ -20,7 +20,7 @@ class Plan(NamedTuple):
     """New entries, as a dict or a list, by the index of the kept entry before them, or -1."""
 
 
-def edit_block(source: Source, writer: Writer, node: Node, plan: Plan) -> None:
+def edit_block(source: YamlText, writer: Writer, node: Node, plan: Plan) -> None:
     entries = node.entries
     column = source.column(entries[0].start)
     for index in sorted(plan.removed):
@@ -43,14 +43,14 @@ def edit_block(source: Source, writer: Writer, node: Node, plan: Plan) -> None:
         source.splice_lines(at, at, lines)
 
 
-def remove_lines(source: Source, entry: Entry) -> None:
+def remove_lines(source: YamlText, entry: Child) -> None:
     start = (
         before_spaces(source.text, entry.start) if source.begins_line(entry.start) else entry.start
     )
     source.splice(start, source.next_line(entry.value.end))
 
 
-def _close_up(source: Source, entries: list[Entry], removed: set[int]) -> None:
+def _close_up(source: YamlText, entries: list[Child], removed: set[int]) -> None:
     """The first entry shared its line with a dash, so what follows it moves up to that dash."""
     at = entries[0].start
     for index, entry in enumerate(entries):
@@ -60,7 +60,7 @@ def _close_up(source: Source, entries: list[Entry], removed: set[int]) -> None:
     source.splice(entries[0].start, at)
 
 
-def _fence_block_scalar(source: Source, node: Node, index: int, removed: set[int]) -> None:
+def _fence_block_scalar(source: YamlText, node: Node, index: int, removed: set[int]) -> None:
     """Keep a block scalar from taking in the blank lines or comment that a removal brings up."""
     leaf = node.entries[index - 1].value.last_leaf()
     if not leaf.is_block_scalar:
@@ -85,7 +85,7 @@ def _keeps_blank_lines(text: str, leaf: Node) -> bool:
     return leaf.is_block_scalar and "+" in text[leaf.body : past(BLOCK_HEADER, text, leaf.body)]
 
 
-def _is_spaced(source: Source, entries: list[Entry], index: int) -> bool:
+def _is_spaced(source: YamlText, entries: list[Child], index: int) -> bool:
     """Whether blank lines part the entries around this one."""
     near = entries[max(index - 2, 0) : index + 2]
     gaps = [source.next_line(entry.value.end) for entry, _ in pairwise(near)]
@@ -96,7 +96,7 @@ def _is_spaced(source: Source, entries: list[Entry], index: int) -> bool:
     )
 
 
-def _past_own_comments(source: Source, entry: Entry, column: int) -> int:
+def _past_own_comments(source: YamlText, entry: Child, column: int) -> int:
     """The line after an entry and the comments that are indented under it."""
     at = source.next_line(entry.value.end)
     while (token := after_spaces(source.text, at)) - at > column and source.text.startswith(
@@ -110,7 +110,7 @@ def _first_kept(plan: Plan) -> int:
     return next(index for index in range(len(plan.removed) + 1) if index not in plan.removed)
 
 
-def edit_flow(source: Source, writer: Writer, node: Node, plan: Plan) -> None:
+def edit_flow(source: YamlText, writer: Writer, node: Node, plan: Plan) -> None:
     entries = node.entries
     trailing = _comma(source, entries[-1]) is not None
     last = next(index for index in reversed(range(len(entries))) if index not in plan.removed)
@@ -144,25 +144,25 @@ def edit_flow(source: Source, writer: Writer, node: Node, plan: Plan) -> None:
                 source.splice(comma, comma + 1)
 
 
-def _flow_entries(writer: Writer, new: Any, neighbour: Entry) -> list[str]:
+def _flow_entries(writer: Writer, new: Any, neighbour: Child) -> list[str]:
     style = writer.style(neighbour.start, neighbour)
     if isinstance(new, list):
         return [writer.inline(item, style, True) for item in new]
     return [writer.inline({key: value}, style, True)[1:-1] for key, value in new.items()]
 
 
-def _comma(source: Source, entry: Entry) -> int | None:
+def _comma(source: YamlText, entry: Child) -> int | None:
     at = next_token(source.text, entry.value.end)
     return at if source.text[at] == "," else None
 
 
-def _has_own_lines(source: Source, entry: Entry) -> bool:
+def _has_own_lines(source: YamlText, entry: Child) -> bool:
     comma = _comma(source, entry)
     end = entry.value.end if comma is None else comma + 1
     return source.begins_line(entry.start) and source.ends_line(end)
 
 
-def _remove_flow(source: Source, entry: Entry, at_the_end: bool) -> None:
+def _remove_flow(source: YamlText, entry: Child, at_the_end: bool) -> None:
     start, end, comma = entry.start, entry.value.end, _comma(source, entry)
     if comma is not None and comma == after_spaces(source.text, end):
         end = comma + 1

@@ -27,9 +27,9 @@ class Node:
         "weight",
     )
 
-    entries: list["Entry"]
+    entries: list["Child"]
     """A collection's entries as they are written."""
-    members: dict[Any, "Entry"]
+    members: dict[Any, "Child"]
     """A mapping's entries by key, with those that it inherits through `<<`."""
     bare: bool
     """Whether a collection is a flow mapping with no braces, as in `[a: 1]`."""
@@ -69,7 +69,7 @@ class Tag(NamedTuple):
     end: int
 
 
-class Entry(NamedTuple):
+class Child(NamedTuple):
     """A key and its value, or an item. `opened` is just past its `:` or `-`, if it has one."""
 
     start: int
@@ -84,10 +84,10 @@ class Root(NamedTuple):
 
     start: int
     marked: bool
-    entry: Entry
+    entry: Child
 
 
-def key_of(entry: Entry, text: str) -> Any:
+def key_of(entry: Child, text: str) -> Any:
     """The key as the data holds it. A collection cannot be a key there, so its text stands in."""
     assert entry.key is not None
     return text[entry.key.body : entry.key.end] if entry.key.height else entry.key.value

@@ -1,4 +1,4 @@
-"""Builds the tree from the parser's events, in one pass and with no recursion."""
+"""The reader, which builds the tree from the parser's events in one pass, with no recursion."""
 
 import gc
 import re
@@ -11,7 +11,7 @@ from ruamel.yaml.reader import ReaderError
 from loom_tools import ErrorKind, ToolError
 from loom_tools.documents.format import DEPTH_LIMIT, SIZE_LIMIT
 from loom_tools.documents.splicing import past
-from loom_tools.documents.yaml.nodes import Entry, Kind, Node, Root, Tag, key_of
+from loom_tools.documents.yaml.nodes import Child, Kind, Node, Root, Tag, key_of
 from loom_tools.documents.yaml.scalars import STANDARD, resolve
 from loom_tools.documents.yaml.source import line_and_column, next_token
 from loom_tools.text.encoding import has_undecoded
@@ -77,7 +77,7 @@ class Reader:
         self.roots: list[Root] = []
         self.aliases: dict[Node, list[Node]] = {}
         """The anchored nodes that are used, each with its aliases."""
-        self.nested: list[tuple[Node, Entry]] = []
+        self.nested: list[tuple[Node, Child]] = []
         """Block collections, each with one of its entries that holds a block collection."""
         self.styles = {'"': 0, "'": 0, "|": 0, ">": 0}
         """How many scalars have each style."""
@@ -129,7 +129,7 @@ class Reader:
         opened = opening.end_mark.index if opening.explicit else None
         if opened is not None and node.start == node.end:
             _place(node, opened)
-        entry = Entry(start, opened, None, node)
+        entry = Child(start, opened, None, node)
         self.roots.append(Root(start, opening.explicit, entry))
 
     def _node(self, kind: Kind, event: Any) -> Node:
@@ -206,7 +206,7 @@ class Reader:
             if keyed:
                 entry = self._pair(start, children[index - 1], value, node.flow)
             else:
-                entry = Entry(start, None if node.flow else start + 1, None, value)
+                entry = Child(start, None if node.flow else start + 1, None, value)
             node.entries.append(entry)
             if value.height and value.is_block_collection:
                 self.nested.append((node, entry))
@@ -221,7 +221,7 @@ class Reader:
         else:
             node.value = [child.value for child in children]
 
-    def _pair(self, start: int, key: Node, value: Node, flow: bool) -> Entry:
+    def _pair(self, start: int, key: Node, value: Node, flow: bool) -> Child:
         text = self.text
         colon = next_token(text, key.end)
         opened = colon + 1 if colon < value.start and text[colon] == ":" else None
@@ -230,11 +230,11 @@ class Reader:
             _place(value, opened + (flow and text[opened] == " ") if opened else key.end)
         merges = key.value == "<<" and not key.style and not key.tag
         merges = merges or (key.tag is not None and key.tag.name == STANDARD + "merge")
-        return Entry(start, opened, key, value, merges)
+        return Child(start, opened, key, value, merges)
 
-    def _members(self, node: Node) -> dict[Any, Entry]:
-        own: dict[Any, Entry] = {}
-        inherited: dict[Any, Entry] = {}
+    def _members(self, node: Node) -> dict[Any, Child]:
+        own: dict[Any, Child] = {}
+        inherited: dict[Any, Child] = {}
         for entry in node.entries:
             if entry.merges:
                 for key, member in self._merged(entry).items():
@@ -246,10 +246,10 @@ class Reader:
                 raise self.error(entry.start, f"the key {key!r} repeats the one on line {line}")
         return inherited | own if inherited else own
 
-    def _merged(self, entry: Entry) -> dict[Any, Entry]:
+    def _merged(self, entry: Child) -> dict[Any, Child]:
         value = entry.value.target or entry.value
         sources = [item.value for item in value.entries] if value.kind == "list" else [value]
-        members: dict[Any, Entry] = {}
+        members: dict[Any, Child] = {}
         for source in sources:
             mapping = source.target or source
             if mapping.kind != "mapping":

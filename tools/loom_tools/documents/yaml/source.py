@@ -23,7 +23,7 @@ def line_and_column(text: str, at: int) -> tuple[int, int]:
     return len(lines), len(lines[-1]) + 1
 
 
-class Source:
+class YamlText:
     """A text, with a line end added if its last line has none, and the splices asked for."""
 
     def __init__(self, text: str) -> None:

@@ -1,4 +1,4 @@
-"""Replaces one value. Its anchor stays, and so does the comment on its first line."""
+"""Splices that replace one value. Its anchor stays, and so does the comment on its first line."""
 
 import re
 from typing import Any
@@ -6,16 +6,18 @@ from typing import Any
 from loom_tools.documents.splicing import after_spaces, before_spaces, past
 from loom_tools.documents.yaml.changes import Tagged
 from loom_tools.documents.yaml.entries import remove_lines
-from loom_tools.documents.yaml.nodes import Entry, Node
+from loom_tools.documents.yaml.nodes import Child, Node
 from loom_tools.documents.yaml.reader import BLOCK_HEADER
 from loom_tools.documents.yaml.scalars import STANDARD
-from loom_tools.documents.yaml.source import Source
+from loom_tools.documents.yaml.source import YamlText
 from loom_tools.documents.yaml.writer import Style, Writer, is_filled, step_for
 
 _WHITE = re.compile(r"[ \r\n]*")
 
 
-def replace(source: Source, writer: Writer, parent: Node | None, entry: Entry, value: Any) -> None:
+def replace(
+    source: YamlText, writer: Writer, parent: Node | None, entry: Child, value: Any
+) -> None:
     node = entry.value
     style = writer.style(node.end, node.entries[-1] if _has_entries(node) else None)
     if node.style in ("'", '"') and isinstance(value, str):
@@ -48,14 +50,14 @@ def _tag_fits(node: Node, value: Any) -> bool:
     return not isinstance(value, dict | list)
 
 
-def _lead(entry: Entry) -> int | None:
+def _lead(entry: Child) -> int | None:
     """Past the last of the value's tag, anchor and indicator."""
     node = entry.value
     return node.lead if node.lead > node.start else entry.opened
 
 
 def _written(
-    source: Source, writer: Writer, parent: Node | None, entry: Entry, value: Any, style: Style
+    source: YamlText, writer: Writer, parent: Node | None, entry: Child, value: Any, style: Style
 ) -> tuple[str, list[str]]:
     """The new text for the value's first line, and the lines below that."""
     node = entry.value
@@ -87,7 +89,7 @@ def _written(
     return tag, writer.block(value, style, column)
 
 
-def _content_column(source: Source, node: Node) -> int:
+def _content_column(source: YamlText, node: Node) -> int:
     """The indentation of a block scalar's text, or 0."""
     if not node.is_block_scalar:
         return 0
@@ -95,7 +97,7 @@ def _content_column(source: Source, node: Node) -> int:
     return source.column(first) if first < node.end else 0
 
 
-def _put(source: Source, parent: Node | None, entry: Entry, head: str, tail: list[str]) -> None:
+def _put(source: YamlText, parent: Node | None, entry: Child, head: str, tail: list[str]) -> None:
     node = entry.value
     lead = _lead(entry)
     after = source.next_line(node.end)

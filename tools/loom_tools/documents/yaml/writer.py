@@ -1,4 +1,4 @@
-"""Writes new values in the style of the text around them."""
+"""The writer, which spells new values in the style of the text around them."""
 
 import re
 from bisect import bisect
@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from loom_tools.documents.yaml import scalars
 from loom_tools.documents.yaml.changes import Tagged, Verbatim
-from loom_tools.documents.yaml.nodes import Entry, Node
+from loom_tools.documents.yaml.nodes import Child, Node
 from loom_tools.documents.yaml.reader import Reader
-from loom_tools.documents.yaml.source import Source
+from loom_tools.documents.yaml.source import YamlText
 
 _ENDS_A_FLOW_SCALAR = re.compile(r"[,\[\]{}?]|^:")
 _LONGEST_SIMPLE_KEY = 1000
@@ -28,7 +28,7 @@ class Style(NamedTuple):
 
 
 class Writer:
-    def __init__(self, reader: Reader, source: Source, block_scalars: bool) -> None:
+    def __init__(self, reader: Reader, source: YamlText, block_scalars: bool) -> None:
         self._reader = reader
         self._source = source
         self.block_scalars = block_scalars
@@ -46,7 +46,7 @@ class Writer:
                 found[kind].append((body, source.column(body) - source.column(entry.start)))
         return {kind: sorted(places) for kind, places in found.items()}
 
-    def style(self, at: int, neighbour: Entry | None = None) -> Style:
+    def style(self, at: int, neighbour: Child | None = None) -> Style:
         """The indents last seen before `at`, and the quotes that `neighbour` has by choice."""
 
         def nearest(kind: str, default: int) -> int:

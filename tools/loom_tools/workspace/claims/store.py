@@ -37,7 +37,7 @@ class Claim(NamedTuple):
     def __str__(self) -> str:
         """It leaves out the id, which is the holder's key."""
         left = max(0, round(self.renewed + self.seconds - time.time()))
-        paths = ", ".join(self.paths[:10]) + ", ..." * (len(self.paths) > 10)
+        paths = ", ".join(self.paths[:10]) + (", ..." if len(self.paths) > 10 else "")
         return f"{paths} by {self.holder}, for {left} s more: {self.intent}"
 
     def meets(self, pattern: Pattern) -> bool:
@@ -74,7 +74,7 @@ def enforce(workspace: PathRules, paths: Iterable[str]) -> None:
     for claim in active(workspace):
         if path := next((path for path in paths if claim.meets((path, ""))), None):
             if not claim.is_held_by(workspace):
-                how = " If the claim is yours, pass its id as claim." * claim.shared
+                how = " If the claim is yours, pass its id as claim." if claim.shared else ""
                 raise ToolError(
                     f"{workspace.relative(path)} is claimed: {claim}. Nothing was written. "
                     f"Work elsewhere, or wait for its release.{how}",
