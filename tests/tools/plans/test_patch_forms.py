@@ -93,12 +93,56 @@ def test_a_header_that_leaves_two_places_is_ambiguous(plan, project, form, heade
     assert "line 2 and at line 6" in plan.refused("ambiguous", form(f"{header}\n{BODY}"))
 
 
-def test_valid_numbers_outrank_the_text_beside_them(plan, project):
+def test_valid_numbers_outrank_a_hint_above_them(plan, project):
     write(project, {"m.py": M})
-    assert "by its numbers" not in plan(patch(f"{NAMES}@@ -6 +6 @@ def a():\n{BODY}"))
+    plan(patch(f"{NAMES}@@ -6 +6 @@ def a():\n{BODY}"))
     assert plan.files() == {"m.py": B_EDITED.encode()}
-    write(project, {"m.py": M})
-    assert "line 2 by its numbers" in plan(patch(f"{NAMES}@@ -2 +2 @@ def b():\n{BODY}"))
+
+
+@pytest.mark.parametrize(
+    "hunks",
+    [
+        f"@@ -2,1 +2,1 @@ def b():\n{BODY}",
+        f"@@ -2,1 +2,1 @@ def b\n{BODY}",
+        f"@@ -6,1 +6,1 @@ def b(x):\n{BODY}",
+        "@@ -1,0 +1,1 @@ def b():\n+    # in b\n",
+        f"@@ -6,0 +7 @@ def b():\n+# end\n@@ -2 +2 @@ def b():\n{BODY}",
+    ],
+)
+def test_a_numbered_hunk_never_goes_above_its_hint(plan, project, hunks):
+    write(project, {"m.py": B_EDITED})
+    assert "but not under `def b" in plan.refused("no_match", patch(NAMES + hunks))
+
+
+def test_a_moved_hunk_does_not_go_into_the_next_definition(plan, project):
+    write(project, {"m.py": M.replace("1", "2", 1)})
+    plan.refused("no_match", patch(f"{NAMES}@@ -2 +2 @@ def a():\n{BODY}"))
+
+
+def test_a_moved_hunk_whose_hint_is_gone_gets_a_note(plan, project):
+    write(project, {"m.py": B_EDITED})
+    said = plan(patch(f"{NAMES}@@ -6 +6 @@ def c():\n{BODY}"))
+    assert "went to line 2, and the file has no `def c():`" in said
+
+
+@pytest.mark.parametrize(
+    ("above", "attributes"),
+    [
+        ("def a():\n    pass\n@route(\n", ""),
+        ("Title\n  text\n.. code::\n", ""),
+        (f"def {'long_' * 20}():\n    pass\n@route(\n", ""),
+        ("def a():\n    def inner():\n        pass\n    call(\n", "*.py diff=python\n"),
+    ],
+)
+def test_gits_hint_need_not_enclose_a_moved_hunk(plan, project, tmp_path, above, attributes):
+    old = above + "".join(f"    {number},\n" for number in range(9))
+    repo = tmp_path / "repo"
+    git(tmp_path, "init", "-q", "repo")
+    commit(repo, {"m.py": old, ".gitattributes": attributes})
+    write(repo, {"m.py": old.replace("5", "five")})
+    write(project, {"m.py": "\n" + old})
+    plan(patch(git(repo, "diff")))
+    assert plan.files() == {"m.py": ("\n" + old.replace("5", "five")).encode()}
 
 
 def test_a_new_file_gets_the_lines_beyond_its_count(plan):
@@ -125,7 +169,55 @@ def test_wrong_counts_are_overruled_where_nothing_can_be_missing(plan, project, 
     assert plan.files() == {"m.py": B_EDITED.encode()}
 
 
+@pytest.mark.parametrize(
+    ("hunk", "applies"),
+    [
+        ("@@ -2,4 +2,4 @@| b|-c|+C| d", True),
+        ("@@ -3,5 +3,5 @@|-c|+C| d| e| f", True),
+        ("@@ -1,7 +1,7 @@| a| b|-c|+C| d| e", True),
+        ("@@ -2,5 +2,5 @@| b|-c|+C| d", False),  # room for a change and its context
+        ("@@ -1,5 +1,5 @@| a| b|-c|+C| d", False),
+        ("@@ -1,4 +1,4 @@| a| b| c", False),
+        ("@@ -2,4 +2,5 @@| b|-c|+C| d", False),
+        ("@@ -2,7 +2,7 @@| b|-c|+C| d| e| f| g", False),  # room for a change to the last line
+    ],
+)
+def test_high_counts_are_overruled_if_no_change_fits_in_the_gap(plan, project, hunk, applies):
+    write(project, {"m.py": "a\nb\nc\nd\ne\nf\ng\nh\n"})
+    diff = patch(NAMES + hunk.replace("|", "\n") + "\n")
+    if applies:
+        assert "wrong counts" in plan(diff)
+        assert plan.files() == {"m.py": b"a\nb\nC\nd\ne\nf\ng\nh\n"}
+    else:
+        assert "cut short" in plan.refused("parse_error", diff)
+
+
 WHOLE = f"{NAMES}@@ -6 +6 @@\n{BODY}"
+
+
+@pytest.mark.parametrize(
+    ("diff", "note"),
+    [
+        (envelope(WHOLE), ""),
+        (envelope(UPDATE + WHOLE), ""),
+        (envelope(f"{WHOLE}*** End of File\n"), ""),
+        ("```\n" + envelope(f"{NAMES}@@ def b():\n{BODY}") + "```\n", ""),
+        (f"{WHOLE}*** End Patch\n", ""),
+        (f"{WHOLE}```\n", ""),
+        (f"{NAMES}@@\n def b():\n{BODY}```", ""),
+        (f"```diff\n{WHOLE}", "closing ``` is missing"),
+        (f"*** Begin Patch\n{WHOLE}", "`*** End Patch` is missing"),
+        (f"{WHOLE}This makes b return 2.\n", "in no hunk"),
+        (f"git apply <<EOF\n{WHOLE}EOF\n", "in no hunk"),
+        (f"{WHOLE}@@ -1 +1 @@\n def a():\nthat is all\n", "in no hunk"),
+        (f"```diff\n{WHOLE}```\n- b returns 2\n", "in no hunk"),
+    ],
+)
+def test_a_right_diff_applies_whatever_is_around_it(plan, project, diff, note):
+    write(project, {"m.py": M})
+    said = plan(patch(diff))
+    assert plan.files() == {"m.py": B_EDITED.encode()}
+    assert note in said if note else "in no hunk" not in said and "missing" not in said
 
 
 @pytest.mark.parametrize(
@@ -134,7 +226,10 @@ WHOLE = f"{NAMES}@@ -6 +6 @@\n{BODY}"
         f"{NAMES}@@ -1,3 +1,3 @@\n def a():\n{BODY}",
         f"{NAMES}@@ -6 +6,2 @@\n{BODY}",
         f"{NEW}@@ -0,0 +1,2 @@\n+x\n",
-        f"```diff\n{WHOLE}",
+        f"```diff\n{WHOLE[:-3]}",
+        f"```diff\n{NAMES}@@ def b():\n{BODY}",
+        f"*** Begin Patch\n{NAMES}@@ def b():\n{BODY}",
+        f"```diff\n{WHOLE}```\n```diff\n",
         f"{WHOLE}diff -u a/n.py b/n.py\n",
         f"{WHOLE}diff --git a/n.py b/n.py\n",
         f"{WHOLE}diff --git a/n.py b/n.py\nnew file mode 100644\nindex 0000000..587be6b\n",
@@ -156,6 +251,16 @@ def test_a_patch_that_may_have_been_cut_short_is_refused(plan, project, diff):
         f"{WHOLE}*** Delete File: m.py\n",
         f"{WHOLE}@@ def a():\n",
         f"+import os\n{WHOLE}",
+        f"-    return 1\n{WHOLE}",
+        f"{NEW}@@ -0,0 +1,1 @@\n+id\n1000000\n+2000000\n+3000000\n",
+        f"{NEW}@@ -0,0 +1,1 @@\n+id\n1000000\n{WHOLE}",
+        f"{NEW}@@ -0,0 +1,1 @@\n+To: a\nSubject: hi\n+\n+body\n",
+        f"{NEW}@@\n+```\n+ls\n```\n",
+        "--- /dev/null\n+++ b/n.md\n@@ -0,0 +1 @@\n+# Title\n\nSome text.\n",
+        f"{WHOLE}\n1234567 more\n-def a():\n+def c():\n",
+        f"abc1234 Fix\n{WHOLE}1234567 more\n-def a():\n+def c():\n",
+        f"Subject: Fix\n{WHOLE}Subject: x\n-def a():\n+def c():\n",
+        f"{WHOLE}-- \n1000\n+2000\n",
         f"{NEW}@@ -0,0 +1 @@\n+import os\n\nprint(os.name)\n",
         f"{NEW}@@\n+Run:\n```\nls\n```\n",
         envelope("*** Add File: n.py\n+import os\nprint(os.name)\n"),

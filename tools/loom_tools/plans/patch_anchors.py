@@ -5,7 +5,7 @@ Indentation tells where a block ends, so this needs no grammar and works in any 
 
 import re
 from bisect import bisect_left
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 _HEADING = re.compile(r"(#{1,6}) ")
@@ -13,6 +13,8 @@ _SECTION = re.compile(r"\[+[^\[\],]+\]+\s*$")
 _BRACKETS = (")", "]", "{", "}", "</")
 _ASIDES = ("#", "//", "/*", "*", "@")
 """How comments, directives and decorators start."""
+GIT_DEFINITION = re.compile(r"[A-Za-z_$]")
+"""What starts a line that git may print after `@@`, unless it is told the file's language."""
 _CLOSING_WORD_OR_LABEL = re.compile(r"(?:end|fi|done|esac|where)\b(?! *[=:(])|\w+:$")
 
 
@@ -49,6 +51,19 @@ def scopes_of(lines: list[str], anchors: tuple[str, ...], *, markdown: bool) -> 
         if not scopes.all:
             break
     return scopes
+
+
+def hinted(lines: list[str], hint: str, definition: re.Pattern[str]) -> list[Scope]:
+    """Where git would print this hint: it names the nearest definition above, ended or not."""
+    starts = [at for at, line in enumerate(lines) if definition.match(line)]
+    spans = pairwise([*starts, len(lines)])
+    return [Scope(at, stop, True) for at, stop in spans if is_hint(hint, lines[at])]
+
+
+def is_hint(hint: str, line: str) -> bool:
+    """Whether `hint` is this line as git prints it, cut to 80 bytes."""
+    printed = line.strip().encode(errors="replace")[:80] if hint in line else b""
+    return hint == printed.decode(errors="ignore").rstrip()
 
 
 def _named(lines: list[str], anchor: str, outer: Scopes, markdown: bool) -> list[Scope]:

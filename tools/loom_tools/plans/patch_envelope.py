@@ -4,9 +4,9 @@ import re
 
 from loom_tools.plans.patch_reader import Hunk, Patch, PatchReader, blank_mark
 
-OPENING = re.compile(r"\*\*\* (?:Begin Patch\b|(?:Add|Delete|Update) File:)", re.IGNORECASE)
-_BEGIN = re.compile(r"\*\*\* Begin Patch[ *]*", re.IGNORECASE)
-_END = re.compile(r"\*\*\* End Patch[ *]*", re.IGNORECASE)
+BEGIN = re.compile(r"\*\*\* Begin Patch[ *]*", re.IGNORECASE)
+END = re.compile(r"\*\*\* End Patch[ *]*", re.IGNORECASE)
+COMMAND = re.compile(r"\*\*\* (?:\w+ File|Move to):", re.IGNORECASE)
 _FILE = re.compile(r"\*\*\* (Add|Delete|Update) File:(.*)", re.IGNORECASE)
 _MOVE = re.compile(r"\*\*\* Move to:(.*)", re.IGNORECASE)
 _WRAPPING = re.compile(r"|```\w*|(?:apply_?patch *)?<< *['\"]?[A-Z_]+['\"]?|EOF|PATCH")
@@ -18,9 +18,9 @@ class EnvelopeReader(PatchReader):
         patches: list[Patch] = []
         ended = False
         while self._peek() is not None:
-            if self._accept(_END):
+            if self._accept(END):
                 ended = True
-            elif self._accept(_BEGIN):
+            elif self._accept(BEGIN):
                 if patches and not ended:
                     raise self._broken("the patch before this one has no `*** End Patch`")
                 ended = False
@@ -55,9 +55,6 @@ class EnvelopeReader(PatchReader):
         while self._peek() is not None and not (self._peek() or "").startswith("*** "):
             first = self._at
             hunk = self._hunk(blank)
-            if self._at_end_of_file():
-                self._at += 1
-                hunk = hunk._replace(at_end=True)
             if hunk.lines:
                 hunks.append(hunk)
             elif hunk.anchors or hunk.miscounted:
@@ -67,10 +64,3 @@ class EnvelopeReader(PatchReader):
 
     def _at_closer(self) -> bool:
         return (self._peek() or "").startswith(("@@", "*** "))
-
-    def _accept(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        """Take the next line, if it matches."""
-        found = pattern.fullmatch((self._peek() or "").rstrip())
-        if found:
-            self._at += 1
-        return found

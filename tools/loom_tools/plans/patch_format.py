@@ -1,10 +1,11 @@
 """Reading a patch: telling its two forms apart, and the unified diff with git's headers."""
 
 import re
+from functools import cached_property
 from typing import NamedTuple
 
 from loom_tools import ToolError
-from loom_tools.plans.patch_envelope import OPENING, EnvelopeReader
+from loom_tools.plans.patch_envelope import BEGIN, COMMAND, END, EnvelopeReader
 from loom_tools.plans.patch_reader import Hunk, Patch, PatchReader, blank_mark
 
 _EXTENDED = re.compile(
@@ -15,10 +16,19 @@ _QUOTED = r'"(?:\\.|[^"\\])*"'
 _BINARY = ("Binary files ", "Binary file ", "GIT binary patch")
 _EMPTY_BLOB = re.compile(r"\b(?:e69de29|473a0f4)")
 """How git's name for an empty file starts, in SHA-1 and in SHA-256."""
-_MESSAGE = re.compile(r"(?:From |commit )?[0-9a-f]{7,64}(?: |$)|Subject: |# HG change|changeset: ")
-"""What opens a commit's message, in a mail or a log."""
+_MAIL = re.compile(r"From [0-9a-f]{7,64} |Subject: |# HG change")
+"""What opens a commit's message whose lines are not indented, and so may start with - or +."""
+_LOG = re.compile(r"(?:commit )?[0-9a-f]{7,64}(?: |$)|changeset: ")
+_REMARK = re.compile(r"[A-Z][a-z']*(?:,? [^=]*[.:!]|[.!])|EOF|</(?:diff|patch)>")
+"""A line that is not code: a sentence, or the end of what the diff was quoted in."""
+_PROSE_FILE = re.compile(r"(?:^|/)[^./]*$|\.(?:mdx?|markdown|txt|rst|adoc|tex)$", re.IGNORECASE)
+_LIST_OR_RULE = re.compile(r"- \S|---")
+_NAMED_TWICE = re.compile(
+    r"(?m)^\*\*\* (?:Add|Update) File: (.+)(?=\n(?:diff --git|--- .*\n\+\+\+) (?:.*[ /])?\1$)"
+)
 _ANNOUNCEMENT = re.compile(r"diff |Index: |={20}")
 """What programs other than git print before a file's names."""
+_SEND_ALL = "so the diff may have been cut short. Send all of it"
 _UNCOMPARED = ("Only in ", "Common subdirectories: ")
 
 
@@ -31,11 +41,12 @@ def parse(diff: str) -> Parsed:
     header_with_crlf = re.search(r"(?m)^(@@|diff --git |\+\+\+ |\*\*\* ).*\r$", diff)
     if header_with_crlf and not re.search("(?<!\r)\n", diff):
         diff = diff.replace("\r\n", "\n")  # the diff itself was saved with CRLF
-    lines = diff.removeprefix("\ufeff").removesuffix("\n").split("\n")
-    if any(map(OPENING.match, lines)):
+    diff = _NAMED_TWICE.sub(r"Index: \1", diff.removeprefix("\ufeff"))
+    lines = diff.removesuffix("\n").split("\n")
+    if any(map(COMMAND.match, lines)):
         parsed = Parsed(EnvelopeReader(lines).patches(), [])
     else:
-        parsed = _UnifiedReader(lines).read()
+        parsed = _UnifiedReader(lines).read(ends_in_newline=diff.endswith("\n"))
     if not parsed.patches:
         raise ToolError(
             "diff changes no file. It needs a `--- a/FILE` line, a `+++ b/FILE` line and a hunk, "
@@ -49,22 +60,29 @@ class _UnifiedReader(PatchReader):
     _from_git = False
     """Whether the file that is being read has a `diff --git` line."""
     _is_mail = False
+    _is_log = False
+    """Whether a commit's message stands above the first file, so that more may follow."""
     _fenced = False
+    _enveloped = False
 
-    def read(self) -> Parsed:
+    def read(self, *, ends_in_newline: bool) -> Parsed:
         parsed = Parsed([], [])
         while self._pass_to_file(parsed):
             self._from_git = not self._at_names()
             parsed.patches.append(self._git_patch() if self._from_git else self._plain_patch())
+        if parsed.patches and (self._fenced or self._enveloped):
+            missing = f"the closing {'```' if self._fenced else '`*** End Patch`'} is missing"
+            last = _counted_last_line(parsed.patches[-1])
+            if not last or (last[0] == "+" and not ends_in_newline):
+                raise self._broken(f"{missing}, {_SEND_ALL}")
+            parsed.notes.append(f"{missing}: check that diff was not cut short after a hunk")
         return parsed
 
     def _pass_to_file(self, parsed: Parsed) -> bool:
         """Pass over the text before the next file, and say whether there is such a file."""
-        in_message = announced = noted = False
-        # Text that touches a hunk, or follows a new file, may be lines that have lost their marks.
-        set_apart = not parsed.patches or (
-            not self._lines[self._at - 1].strip() and parsed.patches[-1].source is not None
-        )
+        first = not parsed.patches
+        in_mail = in_message = announced = noted = False
+        set_apart = lists_allowed = first
         while (line := self._peek()) is not None:
             if line.startswith("diff --git ") or self._at_names():
                 return True
@@ -72,30 +90,55 @@ class _UnifiedReader(PatchReader):
                 raise self._broken("this hunk has no `--- a/FILE` and `+++ b/FILE` before it")
             if line.startswith(_BINARY):
                 raise ToolError("diff changes a binary file. Use shell with git apply.", "binary")
-            if _MESSAGE.match(line) or self._at_signature():
+            set_apart = set_apart or self._is_apart_from(parsed.patches[-1])
+            if in_mail or not line.strip():
+                pass
+            elif _MAIL.match(line) and (first or line[0] != "S" or self._at_next_subject()):
+                announced = in_mail = self._is_mail = True
+            elif _LOG.match(line) and (first or self._is_log):
+                in_message = self._is_log = True
+            elif self._at_signature():
                 in_message = True
-                self._is_mail |= line.startswith(("From ", "Subject: "))
-            elif in_message or not line.strip():
+            elif in_message and (line[0] not in "+-" or line == "---") and not self._at_closer():
                 pass
             elif _ANNOUNCEMENT.match(line):
                 announced = set_apart = True
-            elif line.startswith("```") and (self._fenced or set_apart):
-                self._fenced, set_apart = not self._fenced, True
-            elif _is_marked(line, parsed) or not (set_apart or line.startswith(_UNCOMPARED)):
+            elif self._match(END) or (line.startswith("```") and self._at_closer() and not first):
+                lists_allowed = set_apart = True
+                announced = self._enveloped = False
+                self._fenced &= line[0] != "`"
+            elif self._match(BEGIN):
+                announced = self._enveloped = True
+            elif line.startswith("```") and set_apart:
+                announced = self._fenced = not self._fenced
+            elif not set_apart or (
+                line[0] in "+-" and not (lists_allowed and _LIST_OR_RULE.match(line))
+            ):
                 raise self._broken(
                     "this line is in no hunk. Start each line of a hunk with a space, - or +, "
                     "and leave out other text"
                 )
-            elif not noted and (parsed.patches or line.startswith(_UNCOMPARED)):
+            elif not noted and (not first or line.startswith(_UNCOMPARED)):
                 parsed.notes.append(f"line {self._at + 1} of diff is in no hunk: {line}")
                 noted = True
             self._at += 1
-        if parsed.patches and not in_message and (announced or self._fenced):
-            raise self._broken(
-                "a file's hunks or the closing ``` are missing, so the diff may have been cut "
-                "short. Send all of it"
-            )
+        if announced and not first:
+            raise self._broken(f"a file's hunks are missing, {_SEND_ALL}")
         return False
+
+    def _at_next_subject(self) -> bool:
+        """Whether a `Subject: ` line opens the next mail of a series, and so touches no hunk."""
+        return self._is_mail and not self._lines[self._at - 1].startswith((" ", "+", "-"))
+
+    def _is_apart_from(self, patch: Patch) -> bool:
+        """Whether the next line is something other than a line of `patch` that lost its mark."""
+        return (
+            (patch.source is not None and not self._lines[self._at - 1].strip())
+            or self._lines[self._at].startswith(_UNCOMPARED)
+            or self._at_signature()
+            or _counted_last_line(patch).startswith(" ")
+            or bool(self._match(_REMARK) and not _PROSE_FILE.search(patch.target or "."))
+        )
 
     def _plain_patch(self) -> Patch:
         """`diff -N` shows a file that is absent as an empty one, dated at the epoch."""
@@ -132,10 +175,7 @@ class _UnifiedReader(PatchReader):
             else:  # they open the next file's patch
                 self._at = header_end
         if not hunks and _promises_hunks(said) and not (self._peek() or "").startswith(_BINARY):
-            raise self._broken(
-                "the file's `--- a/FILE` and `+++ b/FILE` lines and hunks are missing, so the "
-                "diff may have been cut short. Send all of it"
-            )
+            raise self._broken(f"the file's `---` and `+++` lines are missing, {_SEND_ALL}")
         source = None if "new file mode" in said else source
         target = None if "deleted file mode" in said else target
         mode = said.get("new mode") or said.get("new file mode")
@@ -183,13 +223,22 @@ class _UnifiedReader(PatchReader):
     def _at_closer(self) -> bool:
         line = self._peek() or ""
         if line.startswith("```"):
-            return self._fenced
-        return line.startswith(("@@", "diff ", "Index: ")) or self._at_boundary()
+            return self._fenced or (line.rstrip() == "```" and self._has_stray_fence)
+        closers = ("@@", "diff ", "Index: ")
+        return line.startswith(closers) or bool(self._match(END)) or self._at_boundary()
+
+    @cached_property
+    def _has_stray_fence(self) -> bool:
+        """Whether just one fence has no mark, and no fence that the diff adds needs it."""
+        added = sum(line.startswith("+```") for line in self._lines)
+        return sum(line.startswith("```") for line in self._lines) == 1 and added % 2 == 0
 
 
-def _is_marked(line: str, parsed: Parsed) -> bool:
-    """Whether a line looks like a hunk's. Above the first file, lists and rules are prose."""
-    return line[0] in "+-" and (bool(parsed.patches) or not line.startswith(("- ", "---")))
+def _counted_last_line(patch: Patch) -> str:
+    """The last line of a patch, if right counts show it to be the last of its hunk."""
+    if not patch.hunks or patch.hunks[-1].start is None or patch.hunks[-1].miscounted:
+        return ""
+    return "".join(patch.hunks[-1].lines[-1:])
 
 
 def _promises_hunks(said: dict[str, str]) -> bool:

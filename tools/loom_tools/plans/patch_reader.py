@@ -8,6 +8,7 @@ from loom_tools import ToolError
 _RANGES = re.compile(r"@@ *-(\d{1,10})(?:,(\d{1,10}))? \+\d+(?:,(\d{1,10}))? *(?:@@|$)")
 _SEPARATOR = re.compile(r"(?<!\S)@@+(?!\S)")
 _PLACEHOLDER = re.compile(r"[.… ]*|-[\w?.,]+ \+[\w?.,]+")
+_END_OF_FILE = re.compile(r"\*\*\* End of File", re.IGNORECASE)
 _BLANK = ("", "\r")
 CUT_SHORT = (
     "has fewer lines than it counts, so the diff may have been cut short. Send all of it, "
@@ -65,6 +66,9 @@ class PatchReader:
 
     def _hunk(self, blank: str) -> Hunk:
         """The next hunk. `blank` is the mark to give a blank line that has lost its own."""
+        return self._header_and_lines(blank)._replace(at_end=bool(self._accept(_END_OF_FILE)))
+
+    def _header_and_lines(self, blank: str) -> Hunk:
         headers: list[str] = []
         anchors: list[str] = []
         ranges = None
@@ -102,9 +106,11 @@ class PatchReader:
             lines.append(self._line(blank))
             if marked or not lines[-1].endswith("\n"):
                 kept = len(lines)
+        if self._match(_END_OF_FILE):
+            return lines
         if self._peek() is not None and not self._at_closer():
             raise self._broken("each line of a hunk must start with a space, - or +")
-        return lines if self._at_end_of_file() else lines[:kept]
+        return lines[:kept]
 
     def _miscounted(self, hunk: Hunk, old: int, new: int) -> Hunk:
         """A hunk whose lines overrule its counts, unless the end of the diff may be lost."""
@@ -133,8 +139,14 @@ class PatchReader:
         line = self._peek()
         return line is not None and (line in _BLANK or line[0] in " +-")
 
-    def _at_end_of_file(self) -> bool:
-        return (self._peek() or "").rstrip().lower() == "*** end of file"
+    def _match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        return pattern.fullmatch((self._peek() or "").rstrip())
+
+    def _accept(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        """Take the next line, if it matches."""
+        if found := self._match(pattern):
+            self._at += 1
+        return found
 
     def _skip_blanks(self) -> None:
         while self._peek() in _BLANK:

@@ -83,27 +83,35 @@ def _edit(stage: Stage, path: Path, patch: Patch) -> None:
 
 
 def _patched(stage: Stage, text: str, patch: Patch, name: str) -> str:
-    lines = split_lines(text)
+    pieces: list[str] = []
+    done = offset = 0
+    for at, stop, number, hunk in _placed(stage, Placer(text, patch, name, stage.note), patch):
+        if at < done:
+            raise ToolError(f"Hunk {number} of {name} overlaps another. Join the two.")
+        start = _after_lines(text, offset, at - done)
+        pieces.append(text[offset:start])
+        done, offset = stop, _after_lines(text, start, stop - at)
+        pieces += _rewritten(split_lines(text[start:offset]), hunk, end_near(text, start))
+    *body, last = [piece for piece in [*pieces, text[offset:]] if piece] or [""]
+    if patch.enveloped and _stays_unended(text, patch) and bare(last)[-1:] not in ("", "\n"):
+        last = bare(last)
     usual = end_near(text, len(text)) or "\n"
-    placer = Placer(lines, name, stage.note, in_order=patch.enveloped)
+    return "".join([*(piece if piece.endswith("\n") else piece + usual for piece in body), last])
+
+
+def _placed(stage: Stage, placer: Placer, patch: Patch) -> list[tuple[int, int, int, Hunk]]:
+    """Each hunk after its range and its number, in the file's order."""
     placed = []
     for number, hunk in enumerate(patch.hunks, 1):
         stage.require_time()
         placed.append((*placer.place(number, hunk), number, hunk))
-    result: list[str] = []
-    done = 0
-    for at, stop, number, hunk in sorted(placed):
-        if at < done:
-            raise ToolError(f"Hunk {number} of {name} overlaps another. Join the two.")
-        near = "".join(lines[max(0, at - 1) : at + 1])
-        result += lines[done:at]
-        result += _rewritten(lines[at:stop], hunk, end_near(near, len(near)))
-        done = stop
-    result += lines[done:]
-    if patch.enveloped and result and _stays_unended(text, patch):
-        result[-1] = bare(result[-1]) or result[-1]
-    ended = (line if line.endswith("\n") else line + usual for line in result[:-1])
-    return "".join([*ended, *result[-1:]])
+    return sorted(placed)
+
+
+def _after_lines(text: str, offset: int, count: int) -> int:
+    for _ in range(count):
+        offset = text.find("\n", offset) + 1 or len(text)
+    return offset
 
 
 def _stays_unended(text: str, patch: Patch) -> bool:
