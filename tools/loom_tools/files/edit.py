@@ -2,10 +2,10 @@
 
 from loom_tools import Context, ToolError, tool
 from loom_tools.annotators import FileUse, annotate
-from loom_tools.files.matching import replacements
+from loom_tools.files.matching import applied, replacements
 from loom_tools.text import diff
 from loom_tools.text.encoding import Encoding, decode_file, has_undecoded
-from loom_tools.workspace.changeset.staging import FILE_LIMIT, changeset, require_size
+from loom_tools.workspace.changeset.staging import changeset
 
 
 @tool(name="file_edit", takes_claim=True)
@@ -31,8 +31,15 @@ def FileEdit(
         before = change.read(real)
         text, spelling = _decode(before, name, encoding)
         spelling.require_writable(new_string, "new_string")
-        splices = replacements(text, old_string, new_string, name=name, replace_all=replace_all)
-        after = spelling.encode(_edited(text, splices, name))
+        splices = replacements(
+            text, old_string, new_string, name=name, called="old_string", replace_all=replace_all
+        )
+        if (edited := applied(text, splices, name)) == text:
+            raise ToolError(
+                "new_string is the same as old_string, line ends aside, so there is nothing to "
+                "change."
+            )
+        after = spelling.encode(edited)
         change.write(real, after)
         change_id = None if dry_run else change.commit()
 
@@ -64,15 +71,3 @@ def _decode(data: bytes, name: str, requested: str | None) -> tuple[str, Encodin
             "Check the encoding, or leave it out and edit only ASCII text."
         )
     return text, encoding
-
-
-def _edited(text: str, splices: list[diff.Splice], name: str) -> str:
-    length = len(text) + sum(len(new) - (end - start) for start, end, new in splices)
-    if length > FILE_LIMIT:  # known before the memory for it is asked for
-        require_size(length, f"The new content of {name}")
-    edited = diff.apply(text, splices)
-    if edited == text:
-        raise ToolError(
-            "new_string is the same as old_string, line ends aside, so there is nothing to change."
-        )
-    return edited

@@ -5,15 +5,21 @@ from collections.abc import Iterator
 from itertools import islice
 
 from loom_tools import ToolError
-from loom_tools.text.diff import Splice
+from loom_tools.text.diff import Splice, apply
 from loom_tools.text.line_ends import conform, end_near
+from loom_tools.workspace.changeset.staging import require_size
 
 MATCH_LIMIT = 200_000
 _LISTED = 10
 
 
-def replacements(text: str, old: str, new: str, *, name: str, replace_all: bool) -> list[Splice]:
-    """The splices that turn `old` into `new`, in the line ends found at each place."""
+def replacements(
+    text: str, old: str, new: str, *, name: str, called: str, replace_all: bool
+) -> list[Splice]:
+    """The splices that turn `old` into `new`, in the line ends found at each place.
+
+    Errors give `name` for the file, and `called` for the argument that holds `old`.
+    """
     old = old.replace("\r\n", "\n")
     if replace_all:
         spans = list(islice(_spans(text, old, overlap=False), MATCH_LIMIT + 1))
@@ -22,18 +28,25 @@ def replacements(text: str, old: str, new: str, *, name: str, replace_all: bool)
     if not spans:
         from loom_tools.files.nearest import explain_miss
 
-        raise ToolError(f"old_string is not in {name}. {explain_miss(text, old)}", "no_match")
+        raise ToolError(f"{called} is not in {name}. {explain_miss(text, old, called)}", "no_match")
     if len(spans) > 1 and not replace_all:
-        raise _ambiguous(text, spans, name)
+        raise _ambiguous(text, spans, name, called)
     if len(spans) > MATCH_LIMIT:
         raise ToolError(
-            f"old_string is in {name} more than {MATCH_LIMIT:,} times, the limit for one edit. "
-            "Use a longer old_string, or shell with a tool that streams.",
+            f"{called} is in {name} more than {MATCH_LIMIT:,} times, the limit for one edit. "
+            f"Use a longer {called}, or shell with a tool that streams.",
             "too_large",
         )
     if "\n" not in new:
         return [Splice(start, end, new) for start, end in spans]
     return list(_conformed(text, spans, new))
+
+
+def applied(text: str, splices: list[Splice], name: str) -> str:
+    """The text with the splices made, unless that would be too large a file."""
+    length = len(text) + sum(len(new) - (end - start) for start, end, new in splices)
+    require_size(length, f"The new content of {name}")  # Before the memory for it is asked for.
+    return apply(text, splices)
 
 
 def _spans(text: str, old: str, *, overlap: bool) -> Iterator[tuple[int, int]]:
@@ -63,12 +76,12 @@ def _conformed(text: str, spans: list[tuple[int, int]], new: str) -> Iterator[Sp
         yield Splice(start, end, spelled[key])
 
 
-def _ambiguous(text: str, spans: list[tuple[int, int]], name: str) -> ToolError:
+def _ambiguous(text: str, spans: list[tuple[int, int]], name: str, called: str) -> ToolError:
     numbers = [*dict.fromkeys(text.count("\n", 0, start) + 1 for start, _ in spans[:_LISTED])]
     lines = f"line{'s' if len(numbers) > 1 else ''} {', '.join(map(str, numbers))}"
     count = f"more than {_LISTED} times, first" if len(spans) > _LISTED else f"{len(spans)} times,"
     return ToolError(
-        f"old_string is in {name} {count} on {lines}. "
+        f"{called} is in {name} {count} on {lines}. "
         "Add neighbouring text to single one out, or pass replace_all.",
         "ambiguous",
     )

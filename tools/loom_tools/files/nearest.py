@@ -16,8 +16,8 @@ _COMPARED = 4000
 _SHOWN = 12
 
 
-def explain_miss(text: str, old: str) -> str:
-    """What to tell a caller whose `old`, with LF line ends, is not in `text`."""
+def explain_miss(text: str, old: str, called: str) -> str:
+    """What to tell a caller whose `old`, with LF line ends, is not in `text`. `called` names it."""
     text = text.replace("\r\n", "\n")
     advice = "Read the file again and copy the text exactly."
     if not old.isascii() and has_undecoded(text):
@@ -32,10 +32,10 @@ def explain_miss(text: str, old: str) -> str:
     index = _first_difference(wanted, lines)
     if index == len(lines):
         index -= 1
-        focus, difference = 0, "is the last in the file, but old_string goes on"
+        focus, difference = 0, f"is the last in the file, but {called} goes on"
     else:
         focus, found = _counterpart(wanted[index], lines[index], whole=0 < index < len(wanted) - 1)
-        difference = _difference(wanted[index], found, lines[index])
+        difference = _difference(wanted[index], found, lines[index], called)
     top = max(0, index - _SHOWN // 2)
     shown = "\n".join(
         f"{first + at}\t{clip(line, focus if at == index else 0)}"
@@ -90,17 +90,17 @@ def _counterpart(want: str, line: str, *, whole: bool) -> tuple[int, str]:
     return start, line[start:]
 
 
-def _difference(want: str, found: str, line: str) -> str:
+def _difference(want: str, found: str, line: str, called: str) -> str:
     indent, wanted_indent = _indent(line), _indent(want)
     if wanted_indent and indent != wanted_indent and line.lstrip().startswith(want.strip()):
-        return f"is indented with {_blanks(indent)}, but old_string has {_blanks(wanted_indent)}"
+        return f"is indented with {_blanks(indent)}, but {called} has {_blanks(wanted_indent)}"
     if want.strip() == line.strip():
         if want.lstrip() == line.lstrip():
-            return f"is indented with {_blanks(indent)}, but old_string is not"
+            return f"is indented with {_blanks(indent)}, but {called} is not"
         ending, wanted_ending = (each[len(each.rstrip()) :] for each in (line, want))
-        return f"ends with {_blanks(ending)}, but old_string has {_blanks(wanted_ending)} there"
+        return f"ends with {_blanks(ending)}, but {called} has {_blanks(wanted_ending)} there"
     at = common_length(want, found)
-    return f"has {_excerpt(found, at)} where old_string has {_excerpt(want, at)}"
+    return f"has {_excerpt(found, at)} where {called} has {_excerpt(want, at)}"
 
 
 def _indent(line: str) -> str:

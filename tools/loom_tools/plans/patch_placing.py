@@ -84,8 +84,7 @@ class Placer:
         if not fits:
             from loom_tools.files.nearest import explain_miss
 
-            miss = explain_miss("\n".join(self._lines), "\n".join(old))
-            miss = miss.replace("old_string", "the hunk")
+            miss = explain_miss("\n".join(self._lines), "\n".join(old), "the hunk")
             raise ToolError(f"{subject} does not match. {miss}", "no_match")
         if hunk.at_end:
             last = [at for at in fits if at + len(old) == len(self._lines)]

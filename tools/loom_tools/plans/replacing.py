@@ -1,15 +1,12 @@
 """The `replace` operation."""
 
-import re
-
 from loom_tools import ToolError
-from loom_tools.files.matching import replacements
+from loom_tools.files.matching import applied, replacements
 from loom_tools.plans.fields import Fields
 from loom_tools.plans.regex import Substitution
 from loom_tools.plans.stage import Stage
 from loom_tools.text import diff
 from loom_tools.text.wording import counted
-from loom_tools.workspace.changeset.staging import FILE_LIMIT, require_size
 
 _LISTED = 10
 
@@ -27,10 +24,7 @@ def replace(stage: Stage, op: Fields) -> None:
             stage.note(r"inside a pattern, \b and \B know only ASCII letters; check the diff")
         if splices:
             counts[name] = len(splices)
-            length = len(text) + sum(len(new) - (end - start) for start, end, new in splices)
-            if length > FILE_LIMIT:  # known before the memory for it is asked for
-                require_size(length, f"The new content of {name}")
-            stage.write_text(path, diff.apply(text, splices))
+            stage.write_text(path, applied(text, splices, name))
     total = sum(counts.values())
     require_count(op, counts)
     if total > 1:
@@ -61,12 +55,7 @@ def _literal(text: str, name: str, op: Fields, every: bool) -> list[diff.Splice]
     may_miss = "glob" in op or op.get("expect") == 0
     if may_miss and old not in text.replace("\r\n", "\n"):
         return []
-    try:
-        return replacements(text, old, op["new"], name=name, replace_all=every)
-    except ToolError as error:
-        # It speaks of file_edit's argument, except in the numbered lines that quote the file.
-        said = re.sub(r"(?m)(^\d+\t.*)|old_string", lambda word: word[1] or "old", error.message)
-        raise ToolError(said, error.kind) from error
+    return replacements(text, old, op["new"], name=name, called="old", replace_all=every)
 
 
 def _ambiguous(text: str, splices: list[diff.Splice], name: str) -> ToolError:
