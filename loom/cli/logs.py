@@ -8,7 +8,7 @@ from contextlib import suppress
 
 
 class _Stderr(logging.Handler):
-    """Drops lines when nobody reads them, so that a full pipe cannot block an actor."""
+    """This handler drops lines that nobody reads, so that a full pipe cannot block an actor."""
 
     def __init__(self) -> None:
         super().__init__()

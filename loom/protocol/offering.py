@@ -21,7 +21,7 @@ class Offering(NamedTuple):
     dispatcher: Dispatcher
     published: Published
     instructions: Callable[[], str]
-    """They are written for each client, because the tools in force change."""
+    """The instructions are written for each client, because the tools in force change."""
     has_guide: bool
 
     def guide_at(self, uri: str) -> str | None:

@@ -17,7 +17,7 @@ from loom_tools import Result, ToolError
 from loom_tools.api.content import valid
 
 _RESOURCE_NOT_FOUND = -32002
-"""In the handshake revisions. The stateless one uses the code for invalid params."""
+"""The code in the handshake revisions. The stateless one uses that for invalid params."""
 _MOST_COMPLETIONS = 100
 
 

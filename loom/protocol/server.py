@@ -44,7 +44,7 @@ class _Server(Server[Any]):
 
     @property
     def instructions(self) -> str | None:
-        """Written for each client, because the tools in force change."""
+        """The instructions are written for each client, because the tools in force change."""
         return self._offering.instructions()
 
     @instructions.setter

@@ -29,7 +29,7 @@ def attach(id: str, event: str, handler: Handler) -> None:
 
 
 def detach(id: str) -> bool:
-    """Returns whether a handler had that id."""
+    """Remove the handler with this id. Returns whether there was one."""
     with _lock:
         return _handlers.pop(id, None) is not None
 

@@ -49,7 +49,7 @@ class Pipes:
         return len(self._unsent) > _CONGESTED
 
     def write(self, line: bytes) -> None:
-        """What the client cannot take at once is left to the loop."""
+        """Write a line. What the client cannot take at once is left to the loop."""
         with self._writing:
             if not self._unsent:
                 with suppress(OSError):
@@ -68,7 +68,7 @@ class Pipes:
         await self._flushed.wait()
 
     def restore(self) -> None:
-        """Once the loop has stopped."""
+        """Give the standard descriptors back, once the loop has stopped."""
         with suppress(OSError, ValueError):
             sys.stdout.flush()
         os.set_blocking(self._output, True)

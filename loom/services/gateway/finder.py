@@ -55,7 +55,8 @@ def search(hidden: Sequence[ToolSpec], notes: list[str], query: str = "", limit:
         if (room := room - len(entries[-1])) < 0:
             break
     more = [spec.name for spec in found[len(entries) :]]
-    return Result("\n".join(entries), notes=[f"also: {' '.join(more[:40])}"] * bool(more) + notes)
+    also = [f"also: {' '.join(more[:40])}"] if more else []
+    return Result("\n".join(entries), notes=also + notes)
 
 
 def _score(spec: ToolSpec, words: set[str]) -> int:

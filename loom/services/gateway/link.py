@@ -65,7 +65,7 @@ class Link:
         return len(self._waiting)
 
     def reaches(self, server: Upstream) -> bool:
-        """Whether its connection would do for these settings too."""
+        """Whether this link's connection would do for these settings too."""
         return server.model_dump(exclude=_NOT_SENT) == self.server.model_dump(exclude=_NOT_SENT)
 
     def submit(self, job: Job) -> None:
@@ -82,7 +82,7 @@ class Link:
             job.future.add_done_callback(lambda _: self._waiting.pop(job, None))
 
     def remember(self, tools: list[Listing]) -> bool:
-        """Keep its list for the next start. Returns whether the list has changed."""
+        """Keep the upstream's tool list for the next start. Returns whether it has changed."""
         if (tools := self._shown(tools)) == self.tools:
             return False
         self.tools = tools

@@ -27,7 +27,7 @@ _SCHEMA_DEPTH, _SCHEMA_BYTES = 64, 2 << 20
 
 
 def picked(server: Upstream, tools: Sequence[Listing]) -> list[Listing]:
-    """Less those that another Loom relays: one that listed itself would grow for ever."""
+    """The tools to offer. Relayed ones are left out, or a Loom that listed itself would grow."""
 
     def among(name: str, patterns: Sequence[str]) -> bool:
         return any(fnmatchcase(name, pattern) for pattern in patterns)

@@ -39,7 +39,7 @@ class Incoming(jsonrpc.Stream):
             said = f" (HTTP {response.status_code} {response.reason_phrase})"
             if response.status_code in (401, 403):
                 said += ". Check its `headers`. Loom does not sign in by OAuth."
-            self._refusal = said * response.is_error
+            self._refusal = said if response.is_error else ""
 
     async def receive(self) -> Any:
         try:

@@ -206,9 +206,10 @@ class UpstreamActor(Actor):
 
         def ended(_: object) -> None:
             self._calls.discard(task)
-            stuck = self._overruns >= _OVERRUNS
-            if stuck or self._link.retired:
-                self._events.put_nowait(f"{_OVERRUNS} calls in a row ran out of time" * stuck)
+            if self._overruns >= _OVERRUNS:
+                self._events.put_nowait(f"{_OVERRUNS} calls in a row ran out of time")
+            elif self._link.retired:
+                self._events.put_nowait("")
 
         task.add_done_callback(ended)
         job.future.add_done_callback(given_up)

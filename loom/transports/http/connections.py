@@ -75,7 +75,7 @@ class _Connection(H11Protocol):
 
 
 class Acceptor:
-    """Holds a limited number of connections. The rest wait in the socket's backlog."""
+    """An acceptor holds a limited number of connections. The rest wait in the backlog."""
 
     def __init__(self, server: uvicorn.Server, listener: Listener) -> None:
         self._server, self._listener = server, listener
@@ -100,7 +100,7 @@ class Acceptor:
                     await self._make_room(f"{self._limit:,} are open, which is the limit")
 
     async def _hold(self, connection: _Connection, client: socket.socket) -> None:
-        """Lasts as long as the connection. Cancelling it drops the connection."""
+        """Serve one connection until it closes. Cancelling this drops the connection."""
         tls = self._listener.tls
         try:
             with suppress(OSError):  # The handshake failed.

@@ -150,7 +150,7 @@ class _HttpExchange:
 
 
 def _only(body: bytes) -> Receive:
-    """Gives the body and then nothing, so that the exchange alone hears of a disconnect."""
+    """A receiver of the body and then nothing, so that only the exchange hears a disconnect."""
     messages: asyncio.Queue[Message] = asyncio.Queue()
     messages.put_nowait({"type": "http.request", "body": body})
     return messages.get

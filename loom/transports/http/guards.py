@@ -39,7 +39,7 @@ def _is_address(name: str) -> bool:
 
 
 class Guard:
-    """Checks Host, Origin and the bearer token of every request, WebSockets included.
+    """A guard checks Host, Origin and the bearer token of every request, WebSockets included.
 
     Loopback names pass as Host, and so do `hosts`. With `any_address`, so does every IP address:
     DNS rebinding needs a name. An Origin must be the server's own, or one of `origins`.
