@@ -1,11 +1,17 @@
 """The changes that are put under faults."""
 
+import stat
 from typing import NamedTuple
 
 
 class Version(NamedTuple):
     content: bytes
     mode: int = 0o644
+    """A file's permissions, or the whole `st_mode` of a symbolic link or a folder."""
+
+    @property
+    def kind(self):
+        return stat.S_IFMT(self.mode) or stat.S_IFREG
 
 
 class Scenario(NamedTuple):
@@ -34,6 +40,14 @@ def text(word, lines=8, mode=0o644):
     return Version("".join(f"{word} line {n}\n" for n in range(lines)).encode(), mode)
 
 
+def folder(permissions=0o755):
+    return Version(b"", stat.S_IFDIR | permissions)
+
+
+def symlink(target):
+    return Version(target.encode(), stat.S_IFLNK | 0o777)
+
+
 A, B, C = text("first"), text("second"), text("third")
 SHORT, LONG = text("SHORT", 4), text("LONG", 16)
 
@@ -56,5 +70,18 @@ SCENARIOS = {
         {"a": A, "b": B, "c": C},
         {"a": SHORT, "b": None, "c": LONG, "x/d": text("NEW")},
         ("c",),
+    ),
+    "symlinks": Scenario(
+        {"a": symlink("one"), "b": B, "c": symlink("b")},
+        {"a": symlink("two"), "b": symlink("a"), "c": None},
+    ),
+    "folder-rename": Scenario(
+        {"d": folder(0o555), "d/a": A},
+        {"d": None, "d/a": None, "e": folder(0o555), "e/a": A},
+    ),
+    "folder-mode": Scenario({"d": folder(0o555), "d/a": A}, {"d": folder(0o750), "d/a": LONG}),
+    "file-to-folder": Scenario({"a": A}, {"a": folder(), "a/b": B}),
+    "folder-to-symlink": Scenario(
+        {"d": folder(), "d/a": A, "e": folder(), "e/a": B}, {"d": symlink("e"), "d/a": None}
     ),
 }

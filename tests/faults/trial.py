@@ -4,14 +4,15 @@ import os
 import re
 import stat
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from faults import shim
-from faults.scenarios import SCENARIOS, Version
+from faults.scenarios import SCENARIOS, Version, symlink
 from loom_tools.errors import ToolError
 
 try:
+    from loom_tools.workspace.changeset import record
     from loom_tools.workspace.changeset.staging import changeset
     from loom_tools.workspace.changeset.store import Store
     from loom_tools.workspace.workspace import Workspace
@@ -46,9 +47,10 @@ class Step(NamedTuple):
 
 
 class Tree:
-    """What is in a folder at one moment."""
+    """What is in a folder at one moment. The folders that are `watched` count as files too."""
 
-    def __init__(self, root):
+    def __init__(self, root, watched=()):
+        self._watched = watched
         self.files, self.inodes, self.times, self.folders = {}, {}, {}, []
         self.exists = os.path.isdir(root)
         if self.exists:
@@ -59,7 +61,13 @@ class Tree:
             name = prefix + entry.name
             if entry.is_dir(follow_symlinks=False):
                 self.folders.append(name)
+                if name in self._watched:
+                    self.files[name] = Version(b"", entry.stat().st_mode)
+                    self.inodes[name] = entry.inode()
                 self._scan(entry.path, f"{name}/")
+            elif entry.is_symlink():
+                self.files[name] = symlink(os.readlink(entry.path))
+                self.inodes[name] = entry.inode()
             else:
                 descriptor = os.open(entry.path, os.O_RDONLY)
                 status = os.fstat(descriptor)
@@ -102,9 +110,9 @@ class Trial:
             self.problems.append(f"{step.verb} {answer.partition(':')[0]}")
         if step.verb == "commit":
             self.answer = answer
-            if answer == DONE and not self._holds(Tree(self.root), self.new):
+            if answer == DONE and not self._holds(self._tree(), self.new):
                 self.problems.append("it answered done before the files were new")
-            if re.search("Nothing was", answer) and not self._holds(Tree(self.root), self.old):
+            if re.search("Nothing was", answer) and not self._holds(self._tree(), self.old):
                 self.problems.append("it answered that nothing was changed, but something was")
 
     def calls(self):
@@ -118,7 +126,7 @@ class Trial:
 
     def fingerprint(self):
         """What a recovery would find: in the project, and in the state folder."""
-        project, state = Tree(self.root), Tree(self.state)
+        project, state = self._tree(), Tree(self.state)
         files = [
             (_steady(name.encode()), version, project.inodes[name] == self._inodes.get(name))
             for name, version in project.files.items()
@@ -136,16 +144,21 @@ class Trial:
     def finish(self):
         """Recover without a fault, and return the promises that are broken."""
         self.take(Step("recover"))
-        tree = Tree(self.root)
+        tree = self._tree()
         return sorted({*self.problems, *self._check_files(tree), *self._check_whole(tree)})
 
     def describe(self):
         """Each file of the project, in a word."""
-        files = Tree(self.root).files
+        files = self._tree().files
         return {name: self._word(name, files.get(name)) for name in sorted(self.old | files)}
+
+    def _tree(self):
+        return Tree(self.root, self.old)
 
     def _set_up(self):
         left = Tree(self.folder)
+        for name in left.folders:
+            os.chmod(f"{self.folder}/{name}", 0o700)
         for name in left.files:
             os.unlink(f"{self.folder}/{name}")
         for name in reversed(left.folders):
@@ -153,54 +166,75 @@ class Trial:
         for name in "project", "state", "scratch":
             os.mkdir(f"{self.folder}/{name}")
         for name, version in self.scenario.old.items():
-            _write(f"{self.root}/{name}", version, age=3600)
+            with _writable(os.path.dirname(f"{self.root}/{name}")):
+                _write(f"{self.root}/{name}", version, age=3600)
             for link in self.scenario.names(name)[1:]:
                 os.link(f"{self.root}/{name}", f"{self.root}/{link}")
-        self._inodes = {n: os.stat(f"{self.root}/{n}").st_ino for n in self.old if self.old[n]}
+        self._inodes = {n: os.lstat(f"{self.root}/{n}").st_ino for n in self.old if self.old[n]}
 
     def _commit(self):
         workspace = Workspace(self.root, state=self.state, scratch=f"{self.folder}/scratch")
         plan = {workspace.root / name: version for name, version in self.scenario.plan.items()}
         with changeset(workspace, list(plan), tool="faults") as change:
             for path, version in plan.items():
-                if version is None:
+                if not self._only_files():
+                    change.put(path, version and record.Version(*version))
+                elif version is None:
                     change.delete(path)
                 else:
                     mode = None if version.mode == 0o644 else version.mode
                     change.write(path, version.content, mode=mode)
             change.commit()
 
+    def _only_files(self):
+        versions = filter(None, [*self.old.values(), *self.new.values()])
+        return all(version.kind == stat.S_IFREG for version in versions)
+
     def _recover(self):
         Store(self.state).recover()
 
     def _edit(self, verb, target):
         """The edit is dated a second ahead: file times are too coarse for a trial's speed."""
-        self.before_edit = before = Tree(self.root).files
+        self.before_edit = before = self._tree().files
         for name in self.scenario.plan if target == EVERY_FILE else [target]:
             path, found = f"{self.root}/{name}", before.get(name)
             if verb == "append":
                 wanted = found and found._replace(content=found.content + USERS)
             else:
                 wanted = {"replace": Version(USERS), "delete": None}.get(verb, self.new[name])
-            if wanted == found:
-                continue
-            if wanted is None:
+            if wanted != found and (verb != "append" or (found and found.kind == stat.S_IFREG)):
+                self._edit_one(path, found, wanted, verb in ("append", "by-hand-in-place"))
+        after = self._tree().files
+        self.users = {n: after.get(n) for n in self.old if after.get(n) != before.get(n)}
+
+    def _edit_one(self, path, found, wanted, in_place):
+        """The user goes through no link, and neither replaces a folder nor removes a full one."""
+        parent = os.path.dirname(path)
+        if os.path.realpath(parent) != parent or os.path.isfile(parent):
+            return
+        kinds = {version.kind for version in (found, wanted) if version}
+        if found and found.kind == stat.S_IFDIR:
+            if wanted and wanted.kind == stat.S_IFDIR:
+                os.chmod(path, stat.S_IMODE(wanted.mode))
+            elif not wanted and not os.listdir(path):
+                os.rmdir(path)
+            return
+        os.makedirs(parent, exist_ok=True)
+        with _writable(parent):
+            if found and (wanted is None or stat.S_IFDIR in kinds):
                 os.unlink(path)
-            elif verb in ("append", "by-hand-in-place") and found:
+            if found and wanted and in_place and kinds == {stat.S_IFREG}:
                 _write(path, wanted, age=-1)
-            else:
-                os.makedirs(os.path.dirname(path), exist_ok=True)
+            elif wanted:
                 _write(f"{path}~", wanted, age=-1)
                 os.replace(f"{path}~", path)
-        after = Tree(self.root).files
-        self.users = {n: after.get(n) for n in self.old if after.get(n) != before.get(n)}
 
     def _check_files(self, tree):
         if not tree.exists:
             yield "the project's own folder is removed"
         for name in self.old:
             found = tree.files.get(name)
-            if name in self.users and found != self.users[name]:
+            if name in self.users and found != self.users[name] and not self._refilled(name, found):
                 yield "the user's edit was touched"
             if self._stays_torn(name, found):
                 if not any(self.old[name].content == kept.content for kept in self._kept()):
@@ -219,19 +253,28 @@ class Trial:
         if not self.users:
             if not (is_old or is_new):
                 yield "the change is half made"
-            elif is_old and tree.folders:
+            elif is_old and {*tree.folders} - tree.files.keys():
                 yield "a new folder is left"
         if self._stands() and not is_new:
             yield "it answered done, but the change is not made"
         if not self._stands() and self.answer != shim.DIED and not is_old:
             yield "it answered with an error, but the change is not taken back"
         moved = {*self.scenario.old.values()} & {*self.scenario.plan.values()}
-        for version in moved:
+        for version in (each for each in moved if each.kind != stat.S_IFDIR):
             left = (self.before_edit or self.old) | self.users
             if any(left.get(name) == version for name in self.old):
                 places = [*tree.files.values(), *self._kept()]
                 if not any(version.content in place.content for place in places):
                     yield "the only copy of a moved file is lost"
+
+    def _refilled(self, name, found):
+        """Whether the user only removed an empty folder, and the old version has come back."""
+        removed = self.users[name] is None and self.before_edit[name].kind == stat.S_IFDIR
+        return removed and found == self.old[name]
+
+    def _around_an_edit(self, name):
+        """Whether the user's edit lies above or below this name, and so may decide its kind."""
+        return any(name.startswith(f"{n}/") or n.startswith(f"{name}/") for n in self.users)
 
     def _stands(self):
         """A file that cannot be cut to length after the commit gives an error that says so."""
@@ -242,7 +285,7 @@ class Trial:
         return all(
             tree.files.get(name) == version
             for name, version in versions.items()
-            if not self._edited_names(name)
+            if not self._edited_names(name) and not self._around_an_edit(name)
         )
 
     def _edited_names(self, name):
@@ -280,7 +323,23 @@ def _answer_of(action):
     return DONE
 
 
+@contextmanager
+def _writable(folder):
+    mode = stat.S_IMODE(os.stat(folder).st_mode)
+    os.chmod(folder, mode | 0o700)
+    yield
+    os.chmod(folder, mode)
+
+
 def _write(path, version, age):
+    if version.kind == stat.S_IFDIR:
+        os.mkdir(path)
+        os.chmod(path, stat.S_IMODE(version.mode))
+        return
+    if version.kind == stat.S_IFLNK:
+        os.symlink(version.content, path)
+        os.utime(path, (time.time() - age,) * 2, follow_symlinks=False)
+        return
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
     os.write(descriptor, version.content)
     os.fchmod(descriptor, version.mode)

@@ -111,14 +111,14 @@ def test_changes_that_cancel_out_are_still_marked_undone(one):
 def test_an_undo_can_be_redone_after_its_change_has_expired(one):
     change = one.change({"f": "1"})
     one.call("undo")
-    next(one.workspace.state.glob(f"changes/v1/history/*/{change}")).unlink()
+    next(one.workspace.state.glob(f"changes/v2/recent/*/{change}")).unlink()
     one.call("redo")
     assert one.texts() == {"f": "1"}
 
 
 def test_undoing_does_not_expire_the_changes_still_to_be_undone(one):
     three(one)
-    for path in one.workspace.state.glob("changes/v1/history/*/*"):
+    for path in one.workspace.state.glob("changes/v2/recent/*/*"):
         os.utime(path, (1, 1))
     for _ in range(3):
         one.call("undo")

@@ -117,7 +117,7 @@ def test_a_dry_run_shows_the_same_diff_and_changes_nothing(one):
 
 def test_a_damaged_record_is_not_restored(one):
     change = one.change({"f": "1"})
-    [path] = one.workspace.state.glob(f"changes/v1/history/*/{change}")
+    [path] = one.workspace.state.glob(f"changes/v2/recent/*/{change}")
     path.write_bytes(path.read_bytes()[:-1] + b"2")
     assert "damaged" in refused(one, "not_found", "undo")
     assert one.texts() == {"f": "1"}

@@ -54,13 +54,37 @@ class PathRules:
 
     def resolve(self, path: str | os.PathLike[str], *, write: bool = False) -> Path:
         """The real path of `path`, which need not exist, or a ToolError if it is off limits."""
-        typed = os.fspath(path)
+        return self._resolve(os.fspath(path), write, _real_path, os.stat)
+
+    def resolve_parent(self, path: str | os.PathLike[str], *, write: bool = False) -> Path:
+        """As `resolve`, but a link at the end is not followed: the result names the link."""
+        return self._resolve(os.fspath(path), write, _in_real_parent, os.lstat)
+
+    def resolve_literally(self, path: str | os.PathLike[str], *, write: bool = False) -> Path:
+        """As `resolve`, but no link is followed, so the result may lead through one.
+
+        It is only for a changeset's `version` and `put`, which follow none either.
+        """
+        return self._resolve(os.fspath(path), write, _normal_path, os.lstat)
+
+    def leads_to_protected(self, real: str | os.PathLike[str]) -> bool:
+        """Whether a link at this path would decide where a protected path leads."""
+        prefix = f"{os.fspath(real)}/".lower()
+        return any(f"{path}/".lower().startswith(prefix) for path in self._protected)
+
+    def _resolve(
+        self,
+        typed: str,
+        write: bool,
+        locate: Callable[[str, str], str],
+        look: Callable[[str], os.stat_result],
+    ) -> Path:
         if "\0" in typed:
             raise ToolError("The path holds a NUL character. Remove it.")
         # Only `~/`: taken as typed it would make a folder named `~`, which is hard to remove.
         expanded = os.path.expanduser(typed) if typed.startswith("~/") else typed
         spelled = os.path.join(self._prefix, expanded)
-        real = _real_path(spelled, typed)
+        real = locate(spelled, typed)
         inside = self._inside(real)
         if self._scope and inside == ".":  # Where a search or a listing starts by default.
             return self.root / self._scope
@@ -78,7 +102,7 @@ class PathRules:
             )
         # A link's own name counts as well as its target: `.env` may point at a plainer name.
         names = {inside, self._inside(os.path.normpath(spelled)) or inside}
-        status = _status(real)
+        status = _status(real, look)
         if any(map(self.denies, names)) or (status and self.links.to_a_secret(status)):
             raise ToolError(
                 f"{typed} matches a deny rule, so Loom treats it as a secret. "
@@ -126,19 +150,34 @@ class PathRules:
         return path[len(self._prefix) :] or "."
 
 
-def _status(path: str) -> os.stat_result | None:
+def _status(path: str, look: Callable[[str], os.stat_result] = os.stat) -> os.stat_result | None:
     try:
-        return os.stat(path)
+        return look(path)
     except OSError:
         return None
 
 
 def _reaches(real: str, status: os.stat_result | None, protected: str) -> bool:
     target = os.path.realpath(protected) if os.path.islink(protected) else protected
-    if f"{real}/".lower().startswith(f"{target}/".lower()):
+    if f"{real}/".lower().startswith((f"{target}/".lower(), f"{protected}/".lower())):
         return True
     linked = status and status.st_nlink > 1 and _status(target)
     return bool(status and linked and os.path.samestat(status, linked))
+
+
+def _in_real_parent(spelled: str, typed: str) -> str:
+    parent, name = os.path.split(spelled.rstrip("/"))
+    if name in ("", ".", ".."):
+        return _real_path(spelled, typed)
+    return _normal_path(os.path.join(_real_path(parent, typed), name), typed)
+
+
+def _normal_path(spelled: str, typed: str) -> str:
+    try:
+        os.fsencode(spelled)
+    except UnicodeEncodeError as error:
+        raise ToolError("The path is not valid Unicode. Check its spelling.") from error
+    return os.path.normpath(spelled)
 
 
 def _real_path(spelled: str, typed: str) -> str:

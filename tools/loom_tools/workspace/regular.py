@@ -36,5 +36,9 @@ def open_regular(real: str | os.PathLike[str], name: str) -> tuple[FileIO, os.st
 def _require_regular(status: os.stat_result, name: str) -> os.stat_result:
     if stat.S_ISREG(status.st_mode):
         return status
-    advice = "Use directory_list." if stat.S_ISDIR(status.st_mode) else "Name an ordinary file."
-    raise ToolError(f"{name} is a {kind_of(status.st_mode)}, not a file. {advice}")
+    raise not_a_file(name, status.st_mode)
+
+
+def not_a_file(name: str, mode: int) -> ToolError:
+    advice = "Use directory_list." if stat.S_ISDIR(mode) else "Name an ordinary file."
+    return ToolError(f"{name} is a {kind_of(mode)}, not a file. {advice}")

@@ -24,7 +24,7 @@ def put(workspace, name, content):
 
 
 def stored(workspace, change):
-    [path] = workspace.state.glob(f"changes/v1/history/*/{change}")
+    [path] = workspace.state.glob(f"changes/v2/recent/*/{change}")
     return path
 
 
@@ -61,7 +61,7 @@ def test_the_stored_form_is_a_line_of_json_then_the_contents(workspace, project)
     assert contents == b"oldnewer"
     assert header.pop("time") > 0
     assert header == {
-        "format": 1,
+        "format": 2,
         "id": change,
         "root": str(project),
         "server": "scratch",

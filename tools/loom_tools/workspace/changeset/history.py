@@ -23,26 +23,38 @@ _TALLY = struct.Struct("qqq")
 class History:
     """Two projects can share a folder by chance. Each record names its own root."""
 
-    def __init__(self, folder: str, root: str) -> None:
-        self._folder = f"{folder}/{zlib.crc32(os.fsencode(root)):08x}"
+    def __init__(self, changes: str, root: str) -> None:
+        project = f"{zlib.crc32(os.fsencode(root)):08x}"
+        self._root = root
+        self._folder = f"{changes}/v2/recent/{project}"
+        # Nothing is added to the older folder: its readers would take a link for a file.
+        self._folders = self._folder, f"{changes}/v1/history/{project}"
 
     def changes(self) -> list[str]:
         """The IDs of the changes, oldest first."""
-        try:
-            return sorted(name for name in os.listdir(self._folder) if not name.startswith("."))
-        except FileNotFoundError:
-            return []
+        names: set[str] = set()
+        for folder in self._folders:
+            with suppress(FileNotFoundError):
+                names.update(os.listdir(folder))
+        return sorted(name for name in names if not name.startswith("."))
 
     def read(self, change: str) -> Record | None:
         """One of `changes`, or None if its record is gone or damaged."""
-        with suppress(FileNotFoundError), open(f"{self._folder}/{change}", "rb") as file:
-            return load(file)
+        for folder in self._folders:
+            with suppress(FileNotFoundError), open(f"{folder}/{change}", "rb") as file:
+                return load(file)
         return None
 
     def summary(self, change: str) -> Summary | None:
-        with suppress(FileNotFoundError), open(f"{self._folder}/{change}", "rb") as file:
-            return load_summary(file)
+        for folder in self._folders:
+            with suppress(FileNotFoundError), open(f"{folder}/{change}", "rb") as file:
+                return load_summary(file)
         return None
+
+    def size(self, change: str) -> int:
+        """The bytes that a record takes up, or 0 if it is gone."""
+        status = self._status(change)
+        return status.st_size if status else 0
 
     def next_id(self) -> str:
         """An ID that sorts after every other here. It follows the clock unless that steps back."""
@@ -58,8 +70,16 @@ class History:
         save(f"{self._folder}/{record.id}", *parts, sole_writer=True)
 
     def remove(self, change: str) -> None:
-        with suppress(FileNotFoundError):
-            os.unlink(f"{self._folder}/{change}")
+        for folder in self._folders:
+            with suppress(FileNotFoundError):
+                os.unlink(f"{folder}/{change}")
+
+    def clear(self) -> None:
+        """Remove every record but another project's. Later IDs still sort after these."""
+        for change in self.changes():
+            summary = self.summary(change)
+            if summary is None or summary.root == self._root:
+                self.remove(change)
 
     def prune_if_due(self, record: Record) -> None:
         with self._tally() as tally:
@@ -75,13 +95,18 @@ class History:
         with self._tally() as tally:
             tally[1:] = 0, int(time.time())
             for index, change in enumerate(reversed(self.changes())):
-                with suppress(FileNotFoundError):
-                    status = os.stat(f"{self._folder}/{change}")
+                if status := self._status(change):
                     over = over or tally[1] + status.st_size > max_bytes or status.st_mtime < oldest
                     if over and index:
-                        os.unlink(f"{self._folder}/{change}")
+                        self.remove(change)
                     else:
                         tally[1] += status.st_size
+
+    def _status(self, change: str) -> os.stat_result | None:
+        for folder in self._folders:
+            with suppress(FileNotFoundError):
+                return os.stat(f"{folder}/{change}")
+        return None
 
     @contextmanager
     def _tally(self) -> Iterator[list[int]]:

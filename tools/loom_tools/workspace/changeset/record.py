@@ -1,32 +1,65 @@
 """A change, and its stored form, which is both its journal entry and its undo record.
 
 The form is one line of JSON, then the content of each file before and after, in order. The line
-can be read alone, and holds a checksum of the rest.
+can be read alone, and holds a checksum of the rest. Format 1 is the same, with only regular files.
 """
 
 import json
+import stat
 import zlib
 from typing import Any, BinaryIO, NamedTuple
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Version(NamedTuple):
-    """A file at one moment."""
+    """A file, symbolic link or folder at one moment."""
 
     content: bytes
+    """For a link, its target. For a folder, nothing."""
     mode: int | None = None
     """Its `st_mode`. None for a new file, whose mode the umask decides."""
 
 
+LINK_MODE = stat.S_IFLNK | 0o777
+
+
+def is_file(version: Version | None) -> bool:
+    return version is not None and not is_folder(version) and not is_link(version)
+
+
+def is_folder(version: Version | None) -> bool:
+    return version is not None and stat.S_ISDIR(version.mode or 0)
+
+
+def is_link(version: Version | None) -> bool:
+    return version is not None and stat.S_ISLNK(version.mode or 0)
+
+
 class Entry(NamedTuple):
-    """What a change does to one real path. None stands for no file."""
+    """What a change does to one path, which leads through no link. None stands for nothing."""
 
     path: str
     before: Version | None
     after: Version | None
     in_place: bool = False
     """It is overwritten rather than replaced, so a kill can leave it torn."""
+
+    @property
+    def stays_a_folder(self) -> bool:
+        return is_folder(self.before) and is_folder(self.after)
+
+    @property
+    def moves_out(self) -> bool:
+        """Whether what is there must be renamed away, since nothing can be renamed over it."""
+        if self.before is None:
+            return False
+        return self.after is None or is_folder(self.before) != is_folder(self.after)
+
+    @property
+    def moves_in(self) -> bool:
+        """Whether the new version is made under a temporary name."""
+        return self.after is not None and not self.in_place and not self.stays_a_folder
 
 
 class Record(NamedTuple):
@@ -41,7 +74,7 @@ class Record(NamedTuple):
     reverts: list[str]
     """The changes that an undo takes back or a redo brings back, in the order that it does so."""
     folders: list[str]
-    """The folders that it makes, parents first."""
+    """The folders that it makes on the way to its entries, parents first."""
     entries: list[Entry]
 
 

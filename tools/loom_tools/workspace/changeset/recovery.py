@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from loom_tools.workspace.changeset import disk
 from loom_tools.workspace.changeset.journal import Progress
-from loom_tools.workspace.changeset.record import Entry, Record, Version
+from loom_tools.workspace.changeset.record import Entry, Record, Version, is_file, is_folder
 
 _BLOCK = 1 << 16
 
@@ -28,32 +28,72 @@ class Findings(NamedTuple):
 
 def examine(record: Record, progress: Progress) -> Findings:
     findings = Findings([], [])
-    for index, entry in enumerate(record.entries):
-        if _is_ours(record, progress, index):
+    for index, (entry, spares) in enumerate(zip(record.entries, disk.spares(record), strict=True)):
+        if entry.stays_a_folder:
+            continue
+        if _is_ours(entry, spares, progress, index):
             findings.ours.append(index)
-        elif _may_be_reached(record, progress, index) and not (
+        elif _may_be_reached(entry, spares, progress, index) and not (
             disk.holds(entry.path, entry.before) and _same_inode(progress, index, entry)
         ):
             findings.disturbed.append(index)
     return findings
 
 
-def take_back(record: Record, progress: Progress, findings: Findings) -> None:
-    """Restore the files that are ours. One that fails does not keep the others waiting."""
-    unused = [index for index, entry in enumerate(record.entries) if entry.after]
+def take_back(record: Record, progress: Progress, findings: Findings) -> list[int]:
+    """Restore what is ours, and return the entries that something now stands in the way of.
+
+    One that fails does not keep the others waiting. What was moved in goes deepest first, and then
+    what was moved out returns parents first.
+    """
+    entries, spares, blocked = record.entries, disk.spares(record), []
+    ours = sorted(findings.ours, key=lambda index: entries[index].path)
+    moved_out = [i for i in ours if entries[i].moves_out and i not in progress.assumed]
+    replaced = [i for i in ours if entries[i].before and not entries[i].moves_out]
+    replaced += [i for i in ours if entries[i].moves_out and i in progress.assumed]
+    added = [
+        i for i in ours if entries[i].after and (entries[i].moves_out or not entries[i].before)
+    ]
+
+    def move_back(index: int) -> None:
+        if not _move_back(entries[index], spares[index]):
+            blocked.append(index)
+
+    unused = [spare.new for entry, spare in zip(entries, spares, strict=True) if entry.after]
     _try_all(
         [
-            *(partial(_remove, _spare(record, index)) for index in unused),  # This frees space.
-            *(partial(_restore, record, progress, index) for index in findings.ours),
+            *(partial(_remove, spare) for spare in unused),  # This frees space.
+            *(partial(_restore, entries[i], spares[i].new, progress, i) for i in replaced),
+            *(partial(_remove, entries[i].path) for i in reversed(added)),
+            *(partial(move_back, index) for index in moved_out),
             *(partial(_remove_if_empty, folder) for folder in reversed(record.folders)),
         ]
     )
+    return blocked
 
 
 def drop_deleted(record: Record) -> None:
-    """Remove the deleted files from under their temporary names."""
-    deleted = [index for index, entry in enumerate(record.entries) if entry.after is None]
-    _try_all(partial(_remove, _spare(record, index)) for index in deleted)
+    """Remove what was moved out from under its temporary name."""
+
+    def drop(path: str, spare: str) -> None:
+        if not _remove(spare):  # A program that had the folder open has made a file in it.
+            name = f"{os.path.basename(path)[:50]}.kept-{record.id}"
+            os.rename(spare, f"{os.path.dirname(spare)}/{name}")
+
+    pairs = zip(record.entries, disk.spares(record), strict=True)
+    _try_all(partial(drop, entry.path, spare.old) for entry, spare in pairs if entry.moves_out)
+
+
+def close_folders(record: Record, progress: Progress) -> None:
+    """Give each folder that is held open its mode. It comes last, since that may forbid writing."""
+    folders = [each for each in record.entries if is_folder(each.before) or is_folder(each.after)]
+    for entry in sorted(folders, key=lambda entry: entry.path, reverse=True):
+        opened = entry.before if is_folder(entry.before) else entry.after
+        wanted = entry.after if progress.committed and is_folder(entry.after) else opened
+        assert opened and wanted and wanted.mode
+        status = disk.look(entry.path)
+        if status and status.st_mode == stat.S_IFDIR | disk.held_open(opened):
+            os.chmod(entry.path, stat.S_IMODE(wanted.mode))
 
 
 def cut_to_length(record: Record, progress: Progress) -> list[int]:
@@ -62,7 +102,7 @@ def cut_to_length(record: Record, progress: Progress) -> list[int]:
     for index in progress.overwriting:
         entry = record.entries[index]
         assert entry.before and entry.after
-        same = _is_real(entry) and _same_inode(progress, index, entry)
+        same = _same_inode(progress, index, entry)
         if same and disk.holds(entry.path, Version(disk.overwritten(entry))):
             with open(os.open(entry.path, os.O_WRONLY | os.O_NOFOLLOW), "wb") as file:
                 file.truncate(len(entry.after.content))
@@ -78,42 +118,42 @@ def cut_to_length(record: Record, progress: Progress) -> list[int]:
     return disturbed
 
 
-def _is_ours(record: Record, progress: Progress, index: int) -> bool:
-    entry = record.entries[index]
-    if not _is_real(entry):
-        return False
+def _is_ours(entry: Entry, spares: disk.Spares, progress: Progress, index: int) -> bool:
+    status = disk.look(entry.path)
     if index in progress.assumed:
-        return True
-    status = disk.status_of(entry.path)
-    if entry.after is None:
-        return status is None and disk.status_of(_spare(record, index)) is not None
+        return status is not None or _has_a_folder(entry.path)
     if status is None:
-        return False
+        return entry.moves_out and disk.look(spares.old) is not None
     if index in progress.overwriting:
         return _same_inode(progress, index, entry) and _is_half_overwritten(entry)
-    stamped = index in progress.prepared and status.st_mtime_ns == progress.prepared[index][0]
-    return stamped and disk.holds(entry.path, entry.after)
+    if index not in progress.prepared:
+        return False
+    modified, mode = progress.prepared[index]
+    if is_folder(entry.after):
+        return status.st_mode == mode
+    return status.st_mtime_ns == modified and disk.holds(entry.path, entry.after)
 
 
-def _may_be_reached(record: Record, progress: Progress, index: int) -> bool:
-    entry = record.entries[index]
+def _may_be_reached(entry: Entry, spares: disk.Spares, progress: Progress, index: int) -> bool:
     if entry.in_place:
         return index in progress.overwriting
-    if entry.after is None:  # `git clean` may have removed it from under its temporary name.
-        return bool(disk.status_of(_spare(record, index))) or not disk.status_of(entry.path)
-    return index in progress.prepared and not disk.status_of(_spare(record, index))
+    # `git clean` may have removed it from under its temporary name.
+    if entry.moves_out and (disk.look(spares.old) or not disk.look(entry.path)):
+        return True
+    return index in progress.prepared and not disk.look(spares.new)
 
 
-def _is_real(entry: Entry) -> bool:
-    """A link that has appeared on the way may lead anywhere."""
-    return os.path.realpath(entry.path) == entry.path
+def _has_a_folder(path: str) -> bool:
+    """Whether its parent is a real folder. A link that has appeared there may lead anywhere."""
+    status = disk.look(os.path.dirname(path))
+    return status is not None and stat.S_ISDIR(status.st_mode)
 
 
 def _same_inode(progress: Progress, index: int, entry: Entry) -> bool:
     """Whether the file that was being overwritten, if one was, still has this name."""
     if index not in progress.overwriting:
         return True
-    status = disk.status_of(entry.path)
+    status = disk.look(entry.path)
     return status is not None and status.st_ino == progress.overwriting[index]
 
 
@@ -144,24 +184,34 @@ def _agree_until(one: bytes, other: bytes, position: int) -> int:
     return position
 
 
-def _restore(record: Record, progress: Progress, index: int) -> None:
-    path, before, after, in_place = record.entries[index]
-    spare = _spare(record, index)
-    if before is None:
-        os.unlink(path)
-    elif after is None and index not in progress.assumed:
-        os.rename(spare, path)
+def _move_back(entry: Entry, spares: disk.Spares) -> bool:
+    """Put back what was moved out. False if its name is taken, or its folder is gone."""
+    assert entry.before
+    if disk.look(entry.path) or not _has_a_folder(entry.path):
+        return False
+    if disk.look(spares.old):
+        os.rename(spares.old, entry.path)
     else:
-        status = disk.status_of(path)
-        left = progress.prepared[index][1] if index in progress.prepared else after and after.mode
-        if status and status.st_mode != left:  # The change did not set this mode.
-            before = before._replace(mode=status.st_mode)
-        if in_place:
-            _restore_in_place(path, before)
-        else:
-            _remove(spare)
-            disk.prepare(spare, path, before)
-            os.replace(spare, path)
+        disk.prepare(spares.new, None, entry.before)
+        os.rename(spares.new, entry.path)
+    return True
+
+
+def _restore(entry: Entry, spare: str, progress: Progress, index: int) -> None:
+    """Put back a file or link that was overwritten or replaced."""
+    path, before, after, in_place = entry
+    assert before
+    status = disk.status_of(path)
+    left = progress.prepared[index][1] if index in progress.prepared else after and after.mode
+    same_kind = is_file(before) and is_file(after)
+    if same_kind and status and status.st_mode != left:  # The change did not set this mode.
+        before = before._replace(mode=status.st_mode)
+    if in_place:
+        _restore_in_place(path, before)
+    else:
+        _remove(spare)
+        disk.prepare(spare, path if same_kind else None, before)
+        os.replace(spare, path)
 
 
 def _restore_in_place(path: str, version: Version) -> None:
@@ -175,25 +225,28 @@ def _restore_in_place(path: str, version: Version) -> None:
         os.fsync(file.fileno())
 
 
-def _spare(record: Record, index: int) -> str:
-    return disk.temporary(record.id, index, record.entries[index].path)
-
-
-def _remove(path: str) -> None:
-    if disk.status_of(path):
+def _remove(path: str) -> bool:
+    """Remove whatever is there. False for a folder that is not empty, which stays."""
+    status = disk.look(path)
+    if status and stat.S_ISDIR(status.st_mode):
+        return _remove_if_empty(path)
+    if status:
         os.unlink(path)
+    return True
 
 
-def _remove_if_empty(folder: str) -> None:
+def _remove_if_empty(folder: str) -> bool:
     try:
-        if disk.status_of(folder):
+        if disk.look(folder):
             os.rmdir(folder)
     except OSError as error:
         if error.errno not in (errno.ENOTEMPTY, errno.EEXIST, errno.ENOTDIR):
             raise
+        return False
+    return True
 
 
-def _try_all(actions: Iterable[Callable[[], None]]) -> None:
+def _try_all(actions: Iterable[Callable[[], object]]) -> None:
     failures = []
     for action in actions:
         try:

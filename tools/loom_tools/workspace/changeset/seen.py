@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from loom_tools.workspace.changeset.record import Record
+from loom_tools.workspace.changeset.record import Record, is_file
 from loom_tools.workspace.paths import PathRules
 
 COPY_LIMIT = 1 << 20
@@ -96,7 +96,10 @@ def observe(
 def note_change(workspace: PathRules, record: Record) -> None:
     """The server has seen what it wrote. Of a file that it deleted, it has seen no content."""
     for entry in record.entries:
-        keep(workspace, entry.path, Mark.of(entry.after.content if entry.after else b""))
+        if entry.after and is_file(entry.after):
+            keep(workspace, entry.path, Mark.of(entry.after.content))
+        elif is_file(entry.before):
+            keep(workspace, entry.path, Mark.of(b""))
 
 
 def keep(workspace: PathRules, real: str | Path, mark: Mark) -> None:

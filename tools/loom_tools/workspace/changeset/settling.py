@@ -8,7 +8,7 @@ from loom_tools.system.atomic_write import save
 from loom_tools.workspace.changeset import disk, recovery
 from loom_tools.workspace.changeset.history import History
 from loom_tools.workspace.changeset.journal import JournalFile
-from loom_tools.workspace.changeset.record import Entry, Record
+from loom_tools.workspace.changeset.record import Entry, Record, is_folder
 
 REPAIR = "repair"
 """The `tool` of a record that says how an interrupted change was taken back."""
@@ -27,10 +27,13 @@ def settle(
     progress, said = journal.progress, []
     subject = f"{record.tool} was interrupted"
     if progress.committed:
-        if progress.overwriting or any(entry.after is None for entry in record.entries):
+        if progress.overwriting or any(
+            entry.moves_out or is_folder(entry.after) for entry in record.entries
+        ):
             journal.sync()  # What follows cannot be taken back.
         disturbed = recovery.cut_to_length(record, progress)
         recovery.drop_deleted(record)
+        recovery.close_folders(record, progress)
         if orphan and not history.read(record.id):
             history.add(record)
         with suppress(OSError):
@@ -49,9 +52,10 @@ def settle(
             harmless = [index for index, entry in entries if entry.in_place or not entry.after]
             recovery.take_back(record, progress, findings._replace(ours=harmless))
             raise
-        recovery.take_back(record, progress, findings)
+        disturbed = disturbed + recovery.take_back(record, progress, findings)
         _keep(record, disturbed, kept)
         recovery.drop_deleted(record)
+        recovery.close_folders(record, progress)
         if undoable:
             said.append(f"{subject}, so what it had written was taken back.")
             said.append(f"To bring that part back, undo change {record.id}.")
@@ -86,7 +90,7 @@ def _keep(record: Record, disturbed: list[int], kept: str) -> str | None:
     folder = None
     for index in disturbed:
         path, before, _, _ = record.entries[index]
-        if before:
+        if before and not is_folder(before):
             folder = f"{kept}/{record.id}"
             copy = f"{folder}/{os.path.relpath(path, record.root)}"
             if not disk.status_of(copy):

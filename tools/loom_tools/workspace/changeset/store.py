@@ -3,7 +3,8 @@
     changes/v2/journal/NAME          one writer's locks and change: see `journal`
     changes/v2/journal/NAME.notice   what became of an interrupted change, until its user is told
     changes/v2/kept/ID/PATH          old content that a repair could not put back
-    changes/v1/history/PROJECT/ID    a change that was made
+    changes/v2/recent/PROJECT/ID     a change that was made
+    changes/v1/history/PROJECT/ID    one that was made by a release that knows only regular files
 
 A writer publishes its keys and then looks at everyone else's, so of two that want one file, at
 least one sees the other. The later gives way, and so no two can wait on each other.
@@ -23,7 +24,7 @@ from loom_tools.workspace.changeset.history import History
 from loom_tools.workspace.changeset.journal import Damaged, JournalFile
 from loom_tools.workspace.changeset.journal_v1 import OlderJournalFile
 from loom_tools.workspace.changeset.locks import keys_of, sharing, stripes_of
-from loom_tools.workspace.changeset.record import Record, Summary
+from loom_tools.workspace.changeset.record import Record, Summary, is_folder
 from loom_tools.workspace.changeset.settling import settle
 
 _NOTICE = ".notice"
@@ -38,7 +39,12 @@ class Store:
         self.subject = f"Loom's journal in {self._changes}"
 
     def history(self, root: str) -> History:
-        return History(f"{self._changes}/v1/history", root)
+        return History(self._changes, root)
+
+    def unfinished(self) -> set[str]:
+        """The IDs of the changes in the journal, whose records may yet be removed or replaced."""
+        summaries = (journal.summary() for journal in self._journal_files())
+        return {summary.id for summary in summaries if summary}
 
     @contextmanager
     def locked(self, root: str, paths: Collection[str], wait: float) -> Iterator[JournalFile]:
@@ -89,7 +95,8 @@ class Store:
             try:
                 self._end(record, journal, orphan=False)
             except OSError as failure:  # The change stands, and the next call tidies up after it.
-                if journal.progress.overwriting:
+                folders = any(is_folder(entry.after) for entry in record.entries)
+                if journal.progress.overwriting or folders:
                     said = f"The change stands. {_stuck(record, failure)}"
                     raise ToolError(said, "io_error") from failure
 
@@ -239,8 +246,15 @@ def _is_away(journal: JournalFile, summary: Summary) -> bool:
 
 
 def _has_temporary_files(summary: Summary) -> bool:
-    spares = (disk.temporary(summary.id, *each) for each in enumerate(summary.paths))
-    return any(map(disk.status_of, spares))
+    """A summary does not say which folders come or go, so each that might is tried."""
+    paths = set(summary.paths)
+    for index, path in enumerate(summary.paths):
+        while path in paths:
+            for change in summary.id, f"{summary.id}-old":
+                if disk.status_of(disk.temporary(change, index, path)):
+                    return True
+            path = os.path.dirname(path)
+    return False
 
 
 def _concerns(journal: JournalFile, root: str) -> bool:
