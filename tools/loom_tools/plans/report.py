@@ -1,11 +1,12 @@
 """The diff of a whole plan, within the size of one result."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from loom_tools import Workspace
 from loom_tools.text import diff
 from loom_tools.text.encoding import printable, text_of
-from loom_tools.workspace.changeset.record import Entry
+from loom_tools.workspace.changeset.record import Entry, is_folder, is_link
 
 _LEAST_SHARE = 200
 _CUT = "… (cut)\n"
@@ -24,7 +25,7 @@ def report(
     pairs = [
         (renamed.get(entry.path, entry), entry)
         for entry in entries
-        if entry.after or entry.path in gone
+        if (entry.after or entry.path in gone) and not _only_came_along(entry, renamed)
     ]
     diffs = ["".join(_within(_lines(workspace, *pair), budget + 500)) for pair in pairs]
     if sum(map(len, diffs)) <= budget:
@@ -43,6 +44,13 @@ def report(
     return "".join(diffs), [f"the diff is cut for {cut} of {len(diffs)} files"]
 
 
+def _only_came_along(entry: Entry, renamed: Mapping[str, Entry]) -> bool:
+    """Whether the line about a renamed folder says all that happened to this entry of it."""
+    folder, name = os.path.split(entry.path)
+    old, above = renamed.get(entry.path), renamed.get(folder)
+    return bool(old and above and old.path == f"{above.path}/{name}" and old.before == entry.after)
+
+
 def _within(lines: Iterable[str], size: int) -> Iterator[str]:
     for line in lines:
         if (size := size - len(line)) < 0:
@@ -52,6 +60,8 @@ def _within(lines: Iterable[str], size: int) -> Iterator[str]:
 
 def _summary(workspace: Workspace, old: Entry, new: Entry) -> str:
     source, target = workspace.relative(old.path), workspace.relative(new.path)
+    if is_folder(new.after or old.before):
+        source, target = f"{source}/", f"{target}/"
     if source != target:
         return f"renamed {source} to {target}\n"
     return f"{'deleted' if not new.after else 'changed' if old.before else 'created'} {target}\n"
@@ -60,12 +70,18 @@ def _summary(workspace: Workspace, old: Entry, new: Entry) -> str:
 def _lines(workspace: Workspace, old: Entry, new: Entry) -> Iterator[str]:
     """One file's diff, in git's form. `old` has the file before, and `new` has it after."""
     source, target = workspace.relative(old.path), workspace.relative(new.path)
-    before, after = old.before, new.after
+    before, after = (None if is_folder(each) else each for each in (old.before, new.after))
+    if not (before or after):
+        yield _summary(workspace, old, new)
+        return
+    if is_folder(old.before) or is_folder(new.after):
+        yield f"deleted {source}/\n" if after else f"created {target}/\n"
     was, now = (text_of(version.content if version else b"") for version in (before, after))
     extended = [f"rename from {source}\n", f"rename to {target}\n"] if source != target else []
     if before and after and after.mode not in (None, before.mode):
         extended += [f"old mode {before.mode or 0:o}\n", f"new mode {after.mode:o}\n"]
-    if was == now and not (before and after) and (version := before or after):
+    version = before or after
+    if version and not (before and after) and (was == now or is_link(version)):
         extended += [f"{'deleted' if before else 'new'} file mode {version.mode or 0o100644:o}\n"]
     if extended or was == now:
         yield from [f"diff --git a/{source} b/{target}\n", *extended]

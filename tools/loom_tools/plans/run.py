@@ -7,6 +7,7 @@ from pathlib import Path
 from loom_tools import TEXT_BUDGET, Context, ToolError
 from loom_tools.annotators import FileUse, annotate
 from loom_tools.plans import tidying
+from loom_tools.plans.emptied import settle_folders
 from loom_tools.plans.fields import Fields, Policy
 from loom_tools.plans.leftovers import leftovers
 from loom_tools.plans.report import report
@@ -14,6 +15,7 @@ from loom_tools.plans.stage import Stage
 from loom_tools.plans.table import OPERATIONS, checked, usage
 from loom_tools.plans.touched_files import TouchedFiles
 from loom_tools.workspace.changeset.disk import WriteFailed
+from loom_tools.workspace.changeset.record import is_file
 from loom_tools.workspace.changeset.staging import changeset
 
 
@@ -24,7 +26,7 @@ def run(ctx: Context, operations: Sequence[Fields], policy: Policy, *, dry_run: 
     for index, given in enumerate(operations):
         with _blaming(index, given):
             op = checked(given)
-            touched.add(op, OPERATIONS[op["op"]].paths(op))
+            touched.add(index, op, OPERATIONS[op["op"]].paths(op))
             steps.append(op)
 
     with changeset(ctx.workspace, touched.paths, tool="execute_plan") as change:
@@ -33,6 +35,7 @@ def run(ctx: Context, operations: Sequence[Fields], policy: Policy, *, dry_run: 
             with _blaming(stage.step, steps[stage.step]):
                 stage.step += _advance(stage, steps)
         tidying.enforce(stage, policy)
+        settle_folders(stage)
         try:
             entries = change.entries()
             left = leftovers(ctx, stage, touched)
@@ -48,7 +51,8 @@ def run(ctx: Context, operations: Sequence[Fields], policy: Policy, *, dry_run: 
         ctx.note(note)
     if not entries:
         return "The files are already as the plan would leave them. Nothing was written."
-    annotate(ctx, *(FileUse(ctx.workspace.relative(each.path), written=True) for each in entries))
+    files = [each.path for each in entries if is_file(each.before) or is_file(each.after)]
+    annotate(ctx, *(FileUse(ctx.workspace.relative(path), written=True) for path in files))
     ctx.report_change(change_id)
     return shown
 

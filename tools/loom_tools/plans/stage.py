@@ -6,11 +6,12 @@ from pathlib import Path
 
 from loom_tools import Context, ToolError
 from loom_tools.plans.fields import Fields
+from loom_tools.plans.listing import STAGED_LIMIT, too_much
 from loom_tools.plans.touched_files import TouchedFiles
 from loom_tools.text.encoding import Encoding, decode_file, has_undecoded
+from loom_tools.workspace.changeset.record import Version, is_file, is_folder
 from loom_tools.workspace.changeset.staging import Changeset
 
-STAGED_LIMIT = 256 << 20
 _COMMIT_TIME = 5.0
 _NOTES_SHOWN = 8
 
@@ -26,6 +27,10 @@ class Stage:
         """For each staged path, the last operation that wrote or deleted it."""
         self.origins: dict[str, str] = {}
         """For each renamed file, the path that it had before the plan."""
+        self.carried: dict[Path, Path] = {}
+        """For each path that only came along with its folder, where the disk has it."""
+        self.removed: dict[Path, Version] = {}
+        """What each deleted path held."""
         self.dropped: dict[str, None] = {}
         """The words that `code.rewrite` took out, whose other uses the result lists."""
         self._ctx = ctx
@@ -35,14 +40,30 @@ class Stage:
         self._size = 0
 
     def path(self, typed: str) -> Path:
-        return self._touched.named[typed]
+        path = self._touched.named[self.step, typed]
+        if path in self._touched.literal:
+            self.change.version(path)  # It is thereby read without following a link.
+        return path
+
+    def inside(self, path: Path) -> dict[Path, Version]:
+        """What now lies below one end of this delete, rename or copy, parents first."""
+        found = {}
+        for member in self._touched.inside[self.step, path]:
+            self.require_time()
+            if version := self.change.version(member):
+                found[member] = version
+        return found
+
+    def is_locked(self, path: Path) -> bool:
+        return path in self._touched.paths
 
     def unlinked(self, typed: str) -> Path:
-        """A path to delete or rename. Following a link there would remove the wrong file."""
-        if os.path.islink(self._ctx.workspace.root / os.path.expanduser(typed)):
+        """A path for a patch to delete or rename. Following a link would remove the wrong file."""
+        spelled = self._ctx.workspace.root / os.path.expanduser(typed)
+        if os.path.islink(spelled) and self.path(typed) not in self._touched.literal:
             raise ToolError(
-                f"{typed} is a symbolic link, which a plan does not delete or rename. "
-                "Use shell, or name the file that it points to."
+                f"{typed} is a symbolic link, which a patch does not delete or rename. "
+                "Use file.delete or file.rename, or name the file that it points to."
             )
         return self.path(typed)
 
@@ -59,8 +80,13 @@ class Stage:
             yield self.path(op["path"]), self.text(self.path(op["path"]))
             return
         matched = False
+        visible = set(self._touched.names) if self.carried else ()
         for path in self._touched.matching(op, self.writers):
             self.require_time()
+            if path in self.writers and not is_file(self.change.version(path)):
+                continue
+            if path in self.carried and self.name(self.carried[path]) not in visible:
+                continue
             try:
                 text = self.text(path)
             except ToolError as error:
@@ -97,9 +123,19 @@ class Stage:
         self._count(path, len(content))
 
     def delete(self, path: Path) -> None:
-        self._count(path, len(self.change.read(path)))
-        self.change.delete(path)
-        self.origins.pop(str(path), None)
+        self.change.read(path)  # It must be a file.
+        self.put(path, None)
+
+    def put(self, path: Path, version: Version | None, *, force: bool = False) -> None:
+        """Stage a file, link or folder, or its removal."""
+        old = self.change.version(path)
+        self.change.put(path, version, force=force)
+        counted = version or old
+        self._count(path, len(counted.content) if counted else 0)
+        if old and not version:
+            self.origins.pop(str(path), None)
+            if not is_folder(self.removed.get(path)):
+                self.removed[path] = old
 
     def note(self, text: str) -> None:
         """Add a `[loom]` line to the result, if the plan succeeds."""
@@ -118,13 +154,11 @@ class Stage:
 
     def _count(self, path: Path, size: int) -> None:
         self.writers[path] = self.step
+        self.carried.pop(path, None)
         self._size += size - self._sizes.get(path, 0)
         self._sizes[path] = size
         if self._size > STAGED_LIMIT:
-            raise ToolError(
-                f"The files that one plan changes may total {STAGED_LIMIT >> 20} MiB. Split it.",
-                "too_large",
-            )
+            raise too_much()
 
 
 def _beyond_ascii(text: str) -> int:

@@ -7,6 +7,7 @@ from loom_tools.plans.fields import Fields, Policy
 from loom_tools.plans.stage import Stage
 from loom_tools.text.encoding import Encoding
 from loom_tools.text.line_ends import end_near
+from loom_tools.workspace.changeset.record import is_file
 
 _ENDS = {"lf": "\n", "crlf": "\r\n", "true": "\n", "false": None, "keep": None, "": None}
 _USUAL = Policy(ensure_final_newline=True, trim_trailing_whitespace=True)
@@ -23,7 +24,7 @@ def fix(stage: Stage, op: Fields) -> None:
 def enforce(stage: Stage, policy: Policy) -> None:
     for path, step in list(stage.writers.items()) if policy else ():
         stage.step = step
-        if stage.change.exists(path):
+        if is_file(stage.change.version(path)) and path not in stage.carried:
             data = stage.change.read(path)
             if not Encoding.of(data).is_binary(data):
                 stage.write_text(path, _tidied(stage.text(path), policy))

@@ -20,7 +20,7 @@ def ExecutePlan(
     has op, path and:
 
     file.create, file.append, file.prepend: content. file.delete. file.rename, file.copy: to. force
-    overwrites.
+    overwrites. The last three take folders too.
 
     replace: old, new, regex (RE2; \\1 expands), replace_all, expect (total count). glob and
     exclude, instead of path, replace every match.

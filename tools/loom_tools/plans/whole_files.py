@@ -5,8 +5,10 @@ from pathlib import Path
 from loom_tools import ToolError
 from loom_tools.plans.fields import Fields
 from loom_tools.plans.stage import Stage
+from loom_tools.plans.touched_files import require_file_name
 from loom_tools.text.encoding import Encoding
 from loom_tools.text.line_ends import conform, end_near
+from loom_tools.workspace.changeset.record import is_file, is_folder, is_link
 
 
 def create(stage: Stage, op: Fields) -> None:
@@ -32,19 +34,57 @@ def prepend(stage: Stage, op: Fields) -> None:
 
 
 def delete(stage: Stage, op: Fields) -> None:
-    path = stage.unlinked(op["path"])
-    if stage.change.exists(path) or not op.get("force"):
+    path = stage.path(op["path"])
+    version, members = stage.change.version(path), stage.inside(path)
+    if members or (version and not is_file(version)):
+        for each in path, *members:
+            stage.put(each, None)
+    elif version or not op.get("force"):
+        if version:
+            require_file_name(op["path"])
         stage.delete(path)
 
 
 def rename(stage: Stage, op: Fields) -> None:
-    source, target = ends(op)
-    move(stage, stage.unlinked(source), stage.path(target), force=op.get("force", False))
+    source, target = map(stage.path, ends(op))
+    if not _transfer_tree(stage, op, keep=False):
+        move(stage, source, target, force=op.get("force", False))
 
 
 def copy(stage: Stage, op: Fields) -> None:
     source, target = map(stage.path, ends(op))
-    _duplicate(stage, source, target, op.get("force", False))
+    if not _transfer_tree(stage, op, keep=True):
+        _duplicate(stage, source, target, op.get("force", False))
+
+
+def _transfer_tree(stage: Stage, op: Fields, *, keep: bool) -> bool:
+    """Copy or move a link, or a folder with all that it holds. False if the source is neither."""
+    source, target = map(stage.path, ends(op))
+    version, members = stage.change.version(source), stage.inside(source)
+    if not members and not is_folder(version):
+        for typed in ends(op) if version else ():
+            require_file_name(typed)
+        if not is_link(version):
+            return False
+    if target.is_relative_to(source):
+        raise ToolError(f"{stage.name(source)} cannot go into itself. Give another path for to.")
+    found = stage.change.version(target)
+    replaceable = is_link(version) and not is_folder(found) and op.get("force")
+    if (found and not replaceable) or stage.inside(target):
+        raise ToolError(
+            f"{stage.name(target)} already exists. Delete it first, or give the whole new path.",
+            "already_exists",
+        )
+    for path, each in (({source: version} if version else {}) | members).items():
+        new, inner = target / path.relative_to(source), path != source
+        on_disk = stage.carried.get(path) if path in stage.writers else path
+        stage.put(new, each)
+        if on_disk:
+            stage.carried[new] = on_disk
+        if not keep:
+            stage.origins[str(new)] = stage.origins.get(str(path), str(path))
+            stage.put(path, None, force=inner)  # A read-only file moves with its folder.
+    return True
 
 
 def ends(op: Fields) -> tuple[str, str]:
