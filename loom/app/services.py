@@ -10,6 +10,7 @@ from loom.project.project import Project
 from loom.services.control.server import Control
 from loom.services.feed.service import Feed
 from loom.services.gateway.hub import Gateway
+from loom.services.history.service import History
 from loom.services.index.indexer import Index
 from loom.services.jobs.registry import Jobs
 from loom.services.live_settings.watcher import LiveSettings
@@ -24,6 +25,7 @@ class Parts(NamedTuple):
     dispatcher: Dispatcher
     reloader: Reloader
     feed: Feed
+    history: History
     status: Callable[[], dict[str, Any]]
     serving: bool
     """Whether the server has a transport, and so is long-lived."""
@@ -33,8 +35,9 @@ class Parts(NamedTuple):
 
 SERVICES: list[Callable[[Parts], Service | None]] = [
     lambda it: Repairs(it.project),
-    lambda it: Jobs(it.project, it.dispatcher),
     lambda it: it.feed,
+    lambda it: it.history,
+    lambda it: Jobs(it.project, it.dispatcher, it.history.begin),
     lambda it: Index(it.project, it.feed, it.serving),
     lambda it: Modules(it.project, it.reloader, it.serving) if it.built_in else None,
     lambda it: Gateway(it.project, it.dispatcher, it.reloader, it.serving) if it.built_in else None,

@@ -21,6 +21,7 @@ from loom.project.scratch import Scratch, sweep
 from loom.protocol.offering import Offering
 from loom.resources.published import Published
 from loom.services.feed.service import Feed
+from loom.services.history.service import History
 from loom.telemetry import log
 from loom.telemetry.call_log import call_log
 from loom.telemetry.export import exporting
@@ -64,8 +65,11 @@ class Tree(Supervisor):
         guide = partial(instructions, project, dispatcher, reloader, opening, advice=built_in)
         self.offering = Offering(name, version, dispatcher, published, guide, built_in)
         report = Report(self.offering, project, reloader, self.tree, shared=shared)
-        feed = Feed(project)
-        parts = Parts(project, dispatcher, reloader, feed, report.status, bool(transport), built_in)
+        feed, serving = Feed(project), bool(transport)
+        history = History(project, feed, serving)
+        parts = Parts(
+            project, dispatcher, reloader, feed, history, report.status, serving, built_in
+        )
         dispatcher.services += [*filter(None, (make(parts) for make in SERVICES)), report]
 
         children = [

@@ -9,13 +9,13 @@ from itertools import islice
 from typing import Any
 
 from loom.project.settings.places import LOCAL_FILE, PROJECT_FILE, user_file
-from loom_tools import Workspace, os_errors
+from loom_tools import Workspace
 from loom_tools.memory.graph import reading
 from loom_tools.memory.place import existing
 from loom_tools.memory.targets import MARK
 from loom_tools.memory.versions import version
 from loom_tools.undo.report import diff_change, list_changes
-from loom_tools.undo.timeline import SUBJECT, history_of
+from loom_tools.undo.timeline import events
 
 Data = dict[str, Any]
 
@@ -25,8 +25,7 @@ _LOCK_SECONDS = 2.0
 
 def changes(workspace: Workspace, page_version: str) -> Data | None:
     rules = user_file(), workspace.root / PROJECT_FILE, workspace.root / LOCAL_FILE
-    with os_errors(SUBJECT):
-        current = str(hash((*map(version, rules), *history_of(workspace).changes())))
+    current = str(hash((*map(version, rules), *(event.id for event in events(workspace)))))
     if current == page_version:
         return None
     rows = [

@@ -42,6 +42,8 @@ class Call:
     """The call whose tool made this one."""
     internal: bool = False
     """Made by Loom itself, so it may reach a route that is not listed."""
+    by_user: bool = False
+    """Typed by the user on the command line, and not made by a model."""
     claim: str | None = None
     """The id of a claim that its writes are made under."""
     scope: str | None = None
@@ -61,7 +63,7 @@ class Call:
     """The bytes of memory that its arguments take."""
     deadline: float = field(init=False, default=math.inf)
     booting: bool = field(init=False, default=False)
-    """Its worker's process is starting, which is not charged to the tool's time."""
+    """Its worker waits for a new process or a service, which is not charged to the tool's time."""
     origin: str = field(init=False, default="")
     """The module of the tool that it went to."""
     options: Options = field(init=False)

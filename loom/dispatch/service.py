@@ -7,6 +7,7 @@ from loom.dispatch.call import Call
 from loom.dispatch.catalog import ToolSpec
 from loom.telemetry.observe import Observer
 from loom_supervisors import Backoff, ChildSpec
+from loom_tools import Result
 from loom_tools.api.requests import Handler
 
 FOR_EVER = Backoff(first=0.001, cap=0.25, reset_after=1)
@@ -41,6 +42,10 @@ class Service:
     def before_call(self, call: Call) -> list[str]:
         """Prepare for a call, on its worker's thread. Returns notes for the result."""
         return []
+
+    def after_call(self, call: Call, result: Result) -> Result:
+        """Add to a call's result, on its worker's thread. That of a cut call is empty."""
+        return result
 
     def worker_ended(self) -> None:
         """A worker's process and all its descendants are gone."""

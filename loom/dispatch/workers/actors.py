@@ -33,9 +33,19 @@ class _ToolWorker(Worker):
 
     def work(self, call: Call) -> Result:
         self._call = call
+        services, result = self._surroundings.services, Result()
         call.start_clock()
-        notes = [note for each in self._surroundings.services for note in each.before_call(call)]
-        result = self._perform(call, Requests(self._surroundings, call))
+        call.booting = True
+        try:
+            notes = [note for service in services for note in service.before_call(call)]
+            call.start_clock()
+            call.booting = False
+            if not call.reply.done():
+                result = self._perform(call, Requests(self._surroundings, call))
+        finally:
+            call.booting = True
+            for service in services:
+                result = service.after_call(call, result)
         self._call = None
         return result._replace(notes=[*notes, *result.notes]) if notes else result
 

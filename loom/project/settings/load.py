@@ -122,4 +122,6 @@ def _needs_trust(key: str, value: Any, own: Settings) -> bool:
         return not all(map(_only_switches_off, value))
     if key.startswith("shell.") and (order := guards.ORDER.get(key)):
         return order.index(value) < order.index(guards.value_of(own, key))
+    if key == "history.secrets":
+        return bool(value and not own.history.secrets)
     return key.startswith("model.") or (key in _RUNS_CODE and bool(value))

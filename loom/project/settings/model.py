@@ -1,8 +1,9 @@
 """Every setting, with its default."""
 
+import re
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 
 class Section(BaseModel):
@@ -69,6 +70,26 @@ class Search(Section):
     min_files: Annotated[int, Field(ge=0)] = 2000
 
 
+def _in_bytes(size: object) -> object:
+    if not isinstance(size, str):
+        return size
+    if not (parts := re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([KMG])(i?))?B?", size, re.IGNORECASE)):
+        raise ValueError('write a number of bytes, or text such as "500MB" or "2GiB"')
+    power = " KMG".index((parts[2] or " ").upper())
+    return int(float(parts[1]) * (1024 if parts[3] else 1000) ** power)
+
+
+Size = Annotated[int, BeforeValidator(_in_bytes)]
+
+
+class History(Section):
+    enabled: bool = True
+    max_size: Annotated[Size, Field(ge=1_000_000)] = 1 << 30
+    max_days: Annotated[float, Field(gt=0)] = 14
+    max_file_size: Annotated[Size, Field(ge=0, le=64 << 20)] = 16 << 20
+    secrets: bool = False
+
+
 class Supervisor(Section):
     max_restarts: Annotated[int, Field(ge=0)] = 3
     max_seconds: Annotated[float, Field(gt=0)] = 5
@@ -88,5 +109,6 @@ class Settings(Section):
     workspace: Workspace = Workspace()
     shell: Shell = Shell()
     search: Search = Search()
+    history: History = History()
     supervisor: Supervisor = Supervisor()
     model: Model = Model()

@@ -13,7 +13,7 @@ from typing import Any
 
 from loom.services.jobs.log import Log
 from loom_supervisors import Actor, ChannelClosed, Port, shortage
-from loom_tools import ToolError
+from loom_tools import Result, ToolError
 
 _BYTES_A_SECOND = 4e6
 """A job that prints faster is slowed to this, so that it cannot starve the server."""
@@ -23,10 +23,19 @@ _WRITE_SECONDS = 2
 class Job(Actor):
     """A terminal rather than a pipe, so that programs flush each line and show their prompts."""
 
-    def __init__(self, command: str, launch: list[Any], open_port: Callable[..., Port]) -> None:
+    def __init__(
+        self,
+        command: str,
+        launch: list[Any],
+        open_port: Callable[..., Port],
+        report: Callable[[], Result],
+    ) -> None:
         super().__init__()
         self.command = " ".join(command[:200].split())
         self.log = Log()
+        self.effects = Result()
+        """What it changed, from its end until someone has been told."""
+        self._report = report
         self._launch = launch
         self._open_port = open_port
         self._port: Port | None = None
@@ -111,6 +120,7 @@ class Job(Actor):
             self.log.add(chunk)
             time.sleep(len(chunk) / _BYTES_A_SECOND)
         code = self._exit_code.result()
+        self.effects = self._report()
         with self._typing:
             os.close(self._terminal)
             self.log.end(self._why or f"exit code {code if code >= 0 else 128 - code}")

@@ -4,7 +4,8 @@ import itertools
 import re
 import threading
 import time
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Protocol
 
 from loom.dispatch.call import Call
 from loom.dispatch.catalog import ToolSpec
@@ -23,11 +24,17 @@ _LINE_LIMIT = 4000
 """Bytes. A terminal cuts a longer line of input without a word."""
 
 
+class Begin(Protocol):
+    def __call__(self, tool: str, label: str, *, is_job: bool) -> Callable[[], Result]:
+        """Tell the history that a command begins. Call what it returns at that command's end."""
+
+
 class Jobs(Service):
-    def __init__(self, project: Project, dispatcher: Dispatcher) -> None:
+    def __init__(self, project: Project, dispatcher: Dispatcher, begin: Begin) -> None:
         self.address: Address[DynamicSupervisor] = Address()
         self._project = project
         self._dispatcher = dispatcher
+        self._begin = begin
         self._sandbox = project.sandbox
         self._jobs: dict[str, Job] = {}
         self._numbers = itertools.count(1)
@@ -65,14 +72,17 @@ class Jobs(Service):
         with job.log.changed:
             # A call that was given up must not use up output that nobody will see.
             text, dropped = ("", 0) if call.reply.done() else job.log.take()
-            ending = job.log.ending
+            ending, effects = job.log.ending, Result()
+            if ending and not call.reply.done():
+                effects, job.effects = job.effects, Result()
         if len(text) > TEXT_BUDGET:
             text, dropped = text[-TEXT_BUDGET:], dropped + len(text) - TEXT_BUDGET
         if dropped:
             notes.append(f"{dropped:,} earlier characters were dropped")
         if ending not in (None, "stopped", "exit code 0"):
             notes += sandbox_notes(text, self._sandbox.on, self._sandbox.network)
-        return Result(text, notes=[*notes, f"job {fields['job']}: {ending or 'still running'}"])
+        notes += [f"job {fields['job']}: {ending or 'still running'}", *effects.notes]
+        return Result(text, notes=notes, facts=effects.facts)
 
     def listing(self) -> list[dict[str, str]]:
         return [
@@ -110,10 +120,12 @@ class Jobs(Service):
                 del self._jobs[id]
             id = str(next(self._numbers))
             launch = [self._project.grants(), argv, folder, environment]
-            job = Job(argv[-1], launch, self._project.open_port)
+            report = self._begin("job", argv[-1], is_job=True)
+            job = Job(argv[-1], launch, self._project.open_port, report)
             try:
                 self.address.wait().start_child(ChildSpec(id, lambda: job, restart="temporary"))
             except (StartError, TimeoutError) as error:
+                report()
                 why = shortage(error) or error.__cause__ or error
                 raise ToolError(f"The job did not start: {why}", "unavailable") from error
             self._jobs[id] = job

@@ -53,7 +53,11 @@ def _tools(namespace: dict[str, Any]) -> list[dict[str, Any]]:
                 "defined_in": tool.function.__code__.co_filename,
                 "setup": setup and names[id(setup)],
                 "options": tool.options._replace(
-                    setup=None, isolation="process", reading_form=None, takes_claim=False
+                    setup=None,
+                    isolation="process",
+                    reading_form=None,
+                    command=None,
+                    takes_claim=False,
                 ),
                 "signature": describe(tool.function, tool.name),
             }

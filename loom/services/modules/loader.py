@@ -130,7 +130,9 @@ class Modules(Service):
             (
                 ToolSpec(
                     tool["name"],
-                    Options(*tool["options"])._replace(sandboxed=True, reading_form=None),
+                    Options(*tool["options"])._replace(
+                        sandboxed=True, reading_form=None, command=None
+                    ),
                     Signature(*tool["signature"]),
                     reference(tool["attribute"]),
                     tool["setup"] and reference(tool["setup"]),

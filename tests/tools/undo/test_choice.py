@@ -23,7 +23,7 @@ def test_repeated_undo_walks_back_and_repeated_redo_walks_forward(one):
 
 
 def test_with_nothing_left_each_direction_says_so(one):
-    assert "shell is not recorded" in refused(one, "not_found", "undo")
+    assert "No write by a file tool is left" in refused(one, "not_found", "undo")
     one.change({"f": "1"})
     assert "nothing to redo" in refused(one, "not_found", "redo")
 

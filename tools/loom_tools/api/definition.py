@@ -11,6 +11,7 @@ R = TypeVar("R")
 Isolation = Literal["process", "thread"]
 Timeout = float | Callable[[Mapping[str, Any], ToolSettings], float]
 Setup = Callable[[], Iterator[Any] | AsyncIterator[Any]]
+CommandText = Callable[[Mapping[str, Any]], str | None]
 ReadingForm = Callable[[dict[str, Any]], str]
 
 
@@ -35,6 +36,7 @@ class Options(NamedTuple):
     takes_claim: bool = False
     reading_form: ReadingForm | None = None
     uses_settings: Sequence[str] = ()
+    command: CommandText | None = None
 
 
 class Tool(Generic[P, R]):
@@ -73,6 +75,7 @@ def tool(
     takes_claim: bool = ...,
     reading_form: ReadingForm | None = ...,
     uses_settings: Sequence[str] = ...,
+    command: CommandText | None = ...,
 ) -> Callable[[Callable[P, R]], Tool[P, R]]: ...
 
 
@@ -93,6 +96,7 @@ def tool(
     takes_claim: bool = False,
     reading_form: ReadingForm | None = None,
     uses_settings: Sequence[str] = (),
+    command: CommandText | None = None,
 ) -> Any:
     """Make a tool of a function. Its docstring describes it; an `Args:` section, its parameters.
 
@@ -114,6 +118,8 @@ def tool(
             narrows a copy of its schema, and returns the description to publish there.
         uses_settings: For a built-in tool, the fields of `ctx.settings` that it reads besides
             `read_only`. A change to any other does not restart its workers.
+        command: For a tool that changes files by running a program: a function from its arguments
+            to that command's text, or to None. The history records what such a call changed.
     """
     if function is not None and not callable(function):
         raise TypeError(f"@tool takes keyword arguments only. Write @tool(name={function!r}).")
@@ -143,6 +149,7 @@ def tool(
         takes_claim=takes_claim,
         reading_form=reading_form,
         uses_settings=uses_settings,
+        command=command,
     )
 
     def define(function: Callable[P, R]) -> Tool[P, R]:

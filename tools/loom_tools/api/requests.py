@@ -44,3 +44,5 @@ INDEX: Request[[Data, float], Data] = Request("index", dict)
 WALKED: Request[[int], object] = Request("walked", bool)
 INFO: Request[[], Data] = Request("info", dict)
 RESOURCE_CHANGED: Request[[str], object] = Request("resource_changed", bool)
+CATCH_UP: Request[[str | None, bool, float], Data] = Request("catch_up", dict)
+"""Record what has changed. It takes a checkpoint's name, whether to save all files, and seconds."""

@@ -1,7 +1,7 @@
 """The `git` tool: which operations there are, what each takes, and which of them write."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from typing import Any, Literal, NamedTuple, cast
 
@@ -67,11 +67,20 @@ def _seconds(settings: ToolSettings) -> float:
     return max(50, settings.shell_timeout_ms / 1000)
 
 
+def _command(arguments: Mapping[str, Any]) -> str | None:
+    """What to call it in the history, unless it only reads. Hooks may change files too."""
+    args = cast(Args, {key: value for key, value in (arguments.get("args") or {}).items() if value})
+    name = _variant(arguments["operation"], args)
+    target = args.get("name") or args.get("ref") or ""
+    return f"git {name} {target}".strip() if _HANDLERS[name].writes else None
+
+
 @tool(
     name="git",
     destructive=False,
     timeout=lambda _, settings: _seconds(settings) + BACKSTOP,
     sandboxed=True,
+    command=_command,
     reading_form=_reading_form,
     uses_settings=["shell_timeout_ms"],
 )

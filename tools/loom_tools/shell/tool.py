@@ -29,6 +29,7 @@ def _backstop(arguments: Mapping[str, Any], settings: ToolSettings) -> float:
     timeout=_backstop,
     workers=8,
     sandboxed=True,
+    command=lambda arguments: None if arguments.get("background") else arguments["command"],
     uses_settings=["shell_timeout_ms"],
 )
 def Shell(

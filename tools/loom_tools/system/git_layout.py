@@ -50,3 +50,17 @@ def _pointer(path: str) -> str:
             return os.fsdecode(file.readline(4096)).rstrip("\r\n").replace("\0", "")
     except OSError:
         return ""
+
+
+def head_of(root: str | os.PathLike[str]) -> str | None:
+    """HEAD's commit, a space, and its branch. Either may be empty. None outside a repository."""
+    if not (layout := find_layout(root)):
+        return None
+    head = _pointer(f"{layout.own}/HEAD")
+    branch = head.removeprefix("ref: ") if head.startswith("ref: refs/") else ""
+    commit = _pointer(f"{layout.common}/{branch}") if branch else head
+    if branch and not commit and os.path.isfile(packed := f"{layout.common}/packed-refs"):
+        with open(packed, errors="replace") as refs:
+            commit = next((ref.split()[0] for ref in refs if ref.endswith(f" {branch}\n")), "")
+    is_hash = commit and set(commit) <= set("0123456789abcdef")
+    return f"{commit if is_hash else ''} {branch}".encode(errors="replace").decode()

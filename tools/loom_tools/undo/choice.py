@@ -3,32 +3,46 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from loom_tools import ToolError
+from loom_tools.errors import ToolError
+from loom_tools.history.reading import Event
 from loom_tools.undo.timeline import Standing, is_undo, missing, standings
-from loom_tools.workspace.changeset.record import Summary
 from loom_tools.workspace.changeset.settling import REPAIR
 
 
-class UndoRequest(NamedTuple):
+class Request(NamedTuple):
     redo: bool
     change: str | None
     since: str | None
     server: str
 
 
-def choose(timeline: Sequence[Summary], request: UndoRequest) -> list[Standing]:
-    """The changes to reverse, in the order to do it. They are all undone, or none is."""
+class NothingToDo(ToolError):
+    def __init__(self, redo: bool, reason: str) -> None:
+        verb = "redo" if redo else "undo"
+        said = f'There is nothing to {verb}. {reason} The action "list" shows the history.'
+        super().__init__(said, "not_found")
+
+
+def choose(timeline: Sequence[Event], request: Request) -> list[Standing]:
+    """The changes to reverse, in the order to do it. They are all undone, or none is.
+
+    Only `change` reaches what a command, another program or a repair did.
+    """
     redo, change, since, server = request
     everything = standings(timeline)[::-1]
+    position = {event.id: index for index, event in enumerate(timeline)}
     named = change if change is not None else since
-    step = next((each for each in timeline if each.id == named and each.reverts), None)
-    if named is not None and not step and all(each.id != named for each in everything):
+    event = timeline[position[named]] if named in position else None
+    step = event if event and event.reverts else None
+    if named is not None and not event and all(each.id != named for each in everything):
         raise missing(named)
+    if change and event and event.kind == "checkpoint":
+        raise ToolError(f'{change} is a checkpoint. Go back to it with action="rewind" and to.')
     if step and change and is_undo(step):
         redo = True  # to undo an undo is to redo
     candidates = [each for each in everything if each.undone == redo]
-    if change is None:  # A repair is no one's edit, so it is undone only by name.
-        candidates = [each for each in candidates if each.step.tool != REPAIR]
+    if change is None:
+        candidates = [each for each in candidates if is_edit(each.step)]
 
     if change is not None:
         wanted = set(step.reverts if step else [change])
@@ -38,16 +52,31 @@ def choose(timeline: Sequence[Summary], request: UndoRequest) -> list[Standing]:
             reason = f"What {change} {'undid' if is_undo(step) else 'redid'} is already "
             reason += "in effect." if redo else "undone."
     elif since is not None:
-        chosen = [each for each in candidates if (each.step.id if step else each.id) >= since]
+        first = position.get(since, -1)  # One that has expired came before all that are left.
+        chosen = [c for c in candidates if position.get(c.step.id if step else c.id, -1) >= first]
         reason = f"Every change from {since} on is already {'in effect' if redo else 'undone'}."
     else:
         pool = [each for each in candidates if each.step.server == server] or candidates
         chosen = [each for each in pool if each.step.id == pool[0].step.id]
-        reason = "No change is undone." if redo else "No change is left; shell is not recorded."
+        reason = "No change is undone." if redo else "No write by a file tool is left."
     if not chosen:
-        raise ToolError(
-            f"There is nothing to {'redo' if redo else 'undo'}. {reason} "
-            'The action "list" shows the history.',
-            "not_found",
-        )
+        raise NothingToDo(redo, reason)
     return chosen
+
+
+def is_edit(event: Event) -> bool:
+    """Whether a file tool made it on request."""
+    return event.kind == "write" and event.tool != REPAIR
+
+
+def passed_over(timeline: Sequence[Event], chosen: Sequence[Standing]) -> list[Event]:
+    """The commands' changes in effect that came after any of those chosen, newest first."""
+    steps, passed = {each.step.id for each in chosen}, []
+    in_effect = {each.id for each in standings(timeline) if not each.undone}
+    for event in reversed(timeline):
+        steps.discard(event.id)
+        if chosen and not steps:
+            break
+        if event.kind == "command" and event.id in in_effect:
+            passed.append(event)
+    return passed

@@ -6,16 +6,17 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from loom_tools import Workspace
+from loom_tools.history.reading import reading
 from loom_tools.text.diff import difference
 from loom_tools.undo.net_effect import content_of
-from loom_tools.undo.timeline import load, standings, summaries
+from loom_tools.undo.timeline import load, standings
 from loom_tools.workspace.changeset.record import Entry
 
 _NAMED = 3
 
 
 class Change(NamedTuple):
-    """One write. Every field is JSON data."""
+    """One change. Every field is JSON data."""
 
     id: str
     time: float
@@ -26,6 +27,10 @@ class Change(NamedTuple):
     hidden: int
     """How many more files it has, which are denied."""
     undone: bool
+    kind: str = "write"
+    """`write` for a file tool's, `command`, `outside` or `checkpoint`."""
+    label: str = ""
+    """A command's text, or a checkpoint's name."""
 
 
 class FileDiff(NamedTuple):
@@ -37,16 +42,18 @@ class FileDiff(NamedTuple):
 
 def list_changes(workspace: Workspace) -> list[Change]:
     """The project's changes, newest first. Undos and redos show only in `undone`."""
-    timeline = summaries(workspace)
-    undone = {each.id for each in standings(timeline) if each.undone}
     changes = []
-    for each in reversed(timeline):
-        if not each.reverts:
-            names = [name for name in map(workspace.relative, each.paths) if workspace.admits(name)]
-            hidden = len(each.paths) - len(names)
-            changes.append(
-                Change(each.id, each.time, each.tool, each.server, names, hidden, each.id in undone)
-            )
+    with reading(workspace) as history:
+        timeline = history.events()
+        undone = {each.id for each in standings(timeline) if each.undone}
+        for id, moment, kind, tool, label, server, reverts, _ in reversed(timeline):
+            if not reverts:
+                everything = list(map(workspace.relative, history.paths(id)))
+                names = list(filter(workspace.admits, everything))
+                hidden = len(everything) - len(names)
+                changes.append(
+                    Change(id, moment, tool, server, names, hidden, id in undone, kind, label)
+                )
     return changes
 
 
@@ -79,5 +86,6 @@ def row(change: Change, server: str) -> str:
     if change.server == server:
         tags.append("this server")
     when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(change.time))
-    line = f"{change.id} {when} {change.tool} {', '.join(names)}"
+    who = f"{change.tool} `{change.label[:80]}`" if change.label else change.tool
+    line = f"{change.id} {when} {who} {', '.join(names)}".rstrip()
     return f"{line} ({', '.join(tags)})" if tags else line

@@ -1,128 +1,144 @@
 """Carrying out an undo or a redo, as one changeset."""
 
 import os
+import stat
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from loom_tools import ToolError, Workspace, os_errors
+from loom_tools.errors import ToolError, os_errors
+from loom_tools.history.effects import listed
+from loom_tools.history.reading import SUBJECT, Event
 from loom_tools.text.diff import difference
-from loom_tools.undo.choice import UndoRequest, choose
-from loom_tools.undo.net_effect import content_of, net_effect
-from loom_tools.undo.timeline import SUBJECT, Standing, history_of, summaries
-from loom_tools.workspace.changeset.record import Entry, Record, Summary, Version
+from loom_tools.undo.choice import Request, choose
+from loom_tools.undo.net_effect import agree, content_of, kind_of, net_effect
+from loom_tools.undo.permission import Permission, writable
+from loom_tools.undo.restoring import restore
+from loom_tools.undo.timeline import Standing, events
+from loom_tools.workspace.changeset.record import Entry, Record, Version
 from loom_tools.workspace.changeset.staging import Changeset, changeset
+from loom_tools.workspace.changeset.store import Store
+from loom_tools.workspace.paths import PathRules
 
 _ATTEMPTS = 20
 _OTHERS = "To pass over this change, name another."
+_CONFLICT_LINES, _CONFLICT_WIDTH = 10, 100
 
 
 class Reversal(NamedTuple):
+    timeline: Sequence[Event]
     chosen: list[Standing]
     entries: list[Entry]
-    """The files that differ afterwards."""
+    """The paths that differ afterwards."""
+    uncovered: list[str]
     change: str | None
     """None for a dry run."""
 
 
-def reverse(workspace: Workspace, request: UndoRequest, *, dry_run: bool) -> Reversal:
-    timeline = summaries(workspace)
+class Conflict(ToolError):
+    def __init__(self, name: str, what: str, first: str, detail: str = "") -> None:
+        """`first` is the earliest of the changes that were to be reversed."""
+        lines = [line[:_CONFLICT_WIDTH] for line in detail.splitlines()[2:]]
+        if len(lines) > _CONFLICT_LINES:
+            lines[_CONFLICT_LINES:] = ["…"]
+        said = (
+            f"{name} has {what} since, so nothing was written. Undo the later change first, or "
+            f'take both back with action="rewind", to={first} and paths. {_OTHERS}'
+        )
+        super().__init__("\n".join([said, *lines]), "stale")
+
+
+def reverse(
+    workspace: PathRules, request: Request, permission: Permission, *, dry_run: bool
+) -> Reversal:
+    timeline = events(workspace)
     for _ in range(_ATTEMPTS):
         chosen = choose(timeline, request)
-        net = net_effect(workspace, chosen)
-        paths = [_writable(workspace, entry.path) for entry in net]
+        net, uncovered = net_effect(workspace, chosen)
+        if uncovered and not net:
+            raise ToolError(
+                f"The history does not cover {_shown(workspace, uncovered)}, so that change "
+                "cannot be taken back.",
+                "not_found",
+            )
+        paths = [_writable(workspace, entry.path, permission) for entry in net]
         tool = "redo" if chosen[0].undone else "undo"
         with changeset(workspace, paths, tool=tool) as change:
             # The choice names the locks, so it came first. Another writer may have overtaken it.
-            timeline = summaries(workspace, timeline)
-            if choose(timeline, request) != chosen:
+            timeline = events(workspace)
+            if _ids(choose(timeline, request)) != _ids(chosen):
                 continue
-            staged = [_stage(workspace, change, entry) for entry in net]
-            entries = [entry for entry in staged if entry.before != entry.after]
-            if dry_run:
-                return Reversal(chosen, entries, None)
-            reverts = [each.id for each in chosen]
-            step = change.commit(reverts=reverts) or _record_only(workspace, tool, reverts)
-            _restore_folders(workspace, timeline, chosen)
-            return Reversal(chosen, entries, step)
+            first = chosen[-1].step.id
+            wanted = {entry.path: _wanted(workspace, change, entry, first) for entry in net}
+            observed = {event.id for event in timeline if event.kind != "write"}
+            force = any(each.id in observed or each.step.tool == "rewind" for each in chosen)
+            entries, blocked = restore(workspace.root, change, wanted, force=force)
+            if blocked:
+                raise ToolError(
+                    f"A folder, a link or another kind of file is in the way of "
+                    f"{_shown(workspace, blocked)}, so nothing was written. Move it first.",
+                    "stale",
+                )
+            step, reverts = None, [each.id for each in chosen]
+            if not dry_run:
+                step = change.commit(reverts=reverts) or _record_only(workspace, tool, reverts)
+            return Reversal(timeline, chosen, entries, uncovered, step)
     raise ToolError("Other writes keep arriving. Name the change, or try again.", "busy")
 
 
-def _writable(workspace: Workspace, path: str) -> Path:
-    """A recorded path, under today's links and deny rules."""
-    name = workspace.relative(path)
-    if os.path.realpath(path) != path:
-        raise ToolError(
-            f"{name} now leads through a symbolic link, so nothing was written. {_OTHERS}", "stale"
-        )
-    if workspace.denies(name):
-        raise ToolError(
-            f"A file of this change now matches a deny rule, so nothing was written. {_OTHERS}",
-            "denied",
-        )
-    return workspace.resolve(path, write=True)
+def _ids(chosen: Sequence[Standing]) -> list[tuple[str, str]]:
+    return [(each.id, each.step.id) for each in chosen]
 
 
-def _stage(workspace: Workspace, change: Changeset, entry: Entry) -> Entry:
-    """Stage one file, unless that would lose someone's work. Returns what happens to it."""
-    path, name = Path(entry.path), workspace.relative(entry.path)
-    expected, wanted = entry.before, entry.after
+def _shown(workspace: PathRules, paths: Sequence[str]) -> str:
+    names = map(workspace.relative, paths)
+    return listed([name if workspace.admits(name) else "a denied file" for name in names])
+
+
+def _writable(workspace: PathRules, path: str, permission: Permission) -> Path:
+    if workspace.denies(workspace.relative(path)) and not permission.secrets:
+        said = "A file of this change now matches a deny rule, so nothing was written."
+        raise ToolError(f"{said} {_OTHERS}", "denied")
+    return writable(workspace, path, permission)
+
+
+def _wanted(workspace: PathRules, change: Changeset, entry: Entry, first: str) -> Version | None:
+    """What to put at one path, unless that would lose someone's work."""
+    name, expected, wanted = workspace.relative(entry.path), entry.before, entry.after
     try:
-        found = Version(change.read(path), change.mode(path)) if change.exists(path) else None
+        found = change.version(Path(entry.path))
     except ToolError as error:
         if error.kind != "invalid_input":
             raise
-        raise ToolError(
-            f"A folder or another kind of file is in the way of {name}, so nothing was written. "
-            "Move it, or go one change at a time.",
-            "stale",
-        ) from error
-    if content_of(found) not in (content_of(expected), content_of(wanted)):
+        raise Conflict(name, "become a special file", first) from error
+    if kind_of(found) == stat.S_IFDIR and stat.S_IFDIR not in map(kind_of, (expected, wanted)):
+        raise Conflict(name, "become a folder", first)
+    if not (agree(found, expected) or agree(found, wanted)):
+        if found is None and os.path.realpath(entry.path) != entry.path:
+            raise Conflict(name, "come to lead through a symbolic link", first)
         if found is None:
-            raise _stale(name, "been deleted")
-        detail = difference(name, content_of(expected) or b"", found.content)
-        raise _stale(name, "changed" if expected else "been created", detail)
-    if wanted is None:
-        if found:
-            change.delete(path)
-        return Entry(entry.path, found, None)
+            raise Conflict(name, "been deleted", first)
+        if kind_of(found) == stat.S_IFLNK != kind_of(expected):
+            raise Conflict(name, "become a symbolic link", first)
+        hidden = workspace.denies(name)
+        detail = "" if hidden else difference(name, content_of(expected) or b"", found.content)
+        raise Conflict(name, "changed" if expected else "been created", first, detail)
+    if not (found and wanted and kind_of(found) == kind_of(wanted)):
+        return wanted
+    if kind_of(found) == stat.S_IFDIR and kind_of(expected) != stat.S_IFDIR:
+        return found
     modes = (expected.mode if expected else wanted.mode, wanted.mode)
-    if found and None not in modes and found.mode not in modes:
-        raise _stale(name, "had its mode changed")
-    change.write(path, wanted.content, mode=wanted.mode)
-    return Entry(entry.path, found, Version(wanted.content, change.mode(path)))
+    if None not in modes and found.mode not in modes:
+        raise Conflict(name, "had its mode changed", first)
+    return wanted
 
 
-def _stale(name: str, what: str, detail: str = "") -> ToolError:
-    return ToolError(
-        f"{name} has {what} since, so nothing was written. If Loom did that, undo the later "
-        f"change first; otherwise edit the file. {_OTHERS}\n{detail}".rstrip("\n"),
-        "stale",
-    )
-
-
-def _record_only(workspace: Workspace, tool: str, reverts: list[str]) -> str:
+def _record_only(workspace: PathRules, tool: str, reverts: list[str]) -> str:
     """A step that changes no file still counts, or the next undo would choose the same again."""
-    history, root, server = history_of(workspace), str(workspace.root), workspace.scratch.name
+    root, server = str(workspace.root), workspace.scratch.name
+    recent = Store(workspace.state).history(root)
     with os_errors(SUBJECT):
-        step = history.next_id()
-        history.add(Record(step, time.time(), root, server, tool, reverts, [], []))
+        step = recent.next_id()
+        recent.add(Record(step, time.time(), root, server, tool, reverts, [], []))
     return step
-
-
-def _restore_folders(
-    workspace: Workspace, timeline: Sequence[Summary], chosen: Sequence[Standing]
-) -> None:
-    """Folders come and go with the change that made them, but only an empty one goes."""
-    ids = {each.id for each in chosen}
-    of_changes = {folder for each in timeline if each.id in ids for folder in each.folders}
-    of_steps = {folder for each in chosen for folder in each.step.folders}
-    make, remove = (of_changes, of_steps) if chosen[0].undone else (set(), of_changes | of_steps)
-    for folder in sorted(make):
-        with suppress(OSError, ToolError):
-            _writable(workspace, folder).mkdir()
-    for folder in sorted(remove, reverse=True):
-        with suppress(OSError, ToolError):
-            _writable(workspace, folder).rmdir()

@@ -7,19 +7,16 @@ reverses, so the latest step that names a change decides that change's state.
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from loom_tools import ToolError, Workspace, os_errors
-from loom_tools.workspace.changeset.history import History
-from loom_tools.workspace.changeset.record import Record, Summary
-from loom_tools.workspace.changeset.store import Store
-
-SUBJECT = "Loom's history"
+from loom_tools.errors import ToolError
+from loom_tools.history.reading import Event, Files, reading
+from loom_tools.workspace.paths import PathRules
 
 
 class Standing(NamedTuple):
     """How one change stands."""
 
     id: str
-    step: Summary
+    step: Event
     """What last made or reversed it: the change itself, an undo or a redo."""
 
     @property
@@ -27,40 +24,34 @@ class Standing(NamedTuple):
         return is_undo(self.step)
 
 
-def is_undo(summary: Summary) -> bool:
-    return bool(summary.reverts) and summary.tool == "undo"
+def is_undo(event: Event) -> bool:
+    return bool(event.reverts) and event.tool == "undo"
 
 
-def history_of(workspace: Workspace) -> History:
-    return Store(workspace.state).history(str(workspace.root))
+def events(workspace: PathRules) -> list[Event]:
+    """Every change, step and checkpoint, oldest first."""
+    with reading(workspace) as history:
+        return history.events()
 
 
-def summaries(workspace: Workspace, known: Sequence[Summary] = ()) -> list[Summary]:
-    """Every change and step, oldest first, without content. Those `known` are not read again."""
-    history, cached = history_of(workspace), {summary.id: summary for summary in known}
-    with os_errors(SUBJECT):
-        found = [cached.get(change) or history.summary(change) for change in history.changes()]
-    root = str(workspace.root)
-    return [summary for summary in found if summary and summary.root == root]
-
-
-def standings(timeline: Sequence[Summary]) -> list[Standing]:
+def standings(timeline: Sequence[Event]) -> list[Standing]:
     """Each change once, in the order in which they last reached the disk."""
-    steps: dict[str, Summary] = {}
-    for summary in timeline:
-        for change in summary.reverts or [summary.id]:
-            steps.pop(change, None)
-            steps[change] = summary
+    steps: dict[str, Event] = {}
+    for event in timeline:
+        if event.kind != "checkpoint":
+            for change in event.reverts or [event.id]:
+                steps.pop(change, None)
+                steps[change] = event
     return [Standing(*pair) for pair in steps.items()]
 
 
-def load(workspace: Workspace, change: str) -> Record:
+def load(workspace: PathRules, change: str) -> Files:
     """A change or step with its content. `change` may be any text."""
-    with os_errors(SUBJECT):
-        record = history_of(workspace).read(change) if _is_id(change) else None
-    if record is None or record.root != str(workspace.root):
-        raise missing(change)
-    return record
+    for _ in range(2):  # Its record may move into the database while it is being looked for.
+        with reading(workspace) as history:
+            if (files := history.files(change)) is not None:
+                return files
+    raise missing(change)
 
 
 def missing(change: str) -> ToolError:
@@ -69,7 +60,3 @@ def missing(change: str) -> ToolError:
         'record has expired or is damaged. The action "list" shows what there is.',
         "not_found",
     )
-
-
-def _is_id(text: str) -> bool:
-    return len(text) == 17 and set(text) <= set("0123456789abcdef")

@@ -1,0 +1,151 @@
+"""The actor that joins the feed of file changes to the history's process."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, NamedTuple
+
+from loom.project.project import Project
+from loom.services.feed.follower import Follower
+from loom_supervisors import Actor, ChannelClosed, Port, settle
+from loom_tools.history.commands import Command
+
+Data = dict[str, Any]
+
+_TICK = 1.0
+_LONGEST_WAIT_FOR_QUIET = 10
+_SWEEP_SHARE = 50
+"""Where the feed goes by stats, looking for outside edits takes one part in so many of a core."""
+_SAVE_SECONDS = 0.1
+LOOK, SAVE, ADJUST = "look", "save", "adjust"
+
+
+class CatchUp(NamedTuple):
+    """A request to record what has changed. Times are on the monotonic clock."""
+
+    look_by: float
+    """If the feed has not answered by then, the disk is not looked at."""
+    save_by: float
+    arguments: Data = {}  # noqa: RUF012
+
+
+class HistoryActor(Actor):
+    """It puts one message at a time to its process, and crashes if that process ends."""
+
+    def __init__(
+        self,
+        project: Project,
+        follower: Follower,
+        recipe: Callable[[], Data | None],
+        running: dict[str, Command],
+        serving: bool,
+    ) -> None:
+        super().__init__()
+        self.trouble: str | None = None
+        self._project = project
+        self._follower = follower
+        self._wanted = recipe
+        self._running = running
+        self._serving = serving
+        self._recipe: Data | None = None
+        self._port: Port | None = None
+        self._unrecorded_since: float | None = None
+        self._save_due = False
+
+    def on_start(self) -> None:
+        self.own(self._close)
+        if self._serving:
+            self.send_after(_TICK / 2, LOOK)  # The first requests get the processor first.
+
+    def describe(self) -> Data:
+        port = self._port
+        return {"pid": port.pid if port else None}
+
+    def finish(self, *arguments: Any, **options: Any) -> None:
+        """Each transaction is whole, so a stop need not wait for one to end."""
+        super().finish(*arguments, **options)
+        self._close()
+
+    def on_call(self, request: CatchUp, reply: Future[Data]) -> None:
+        seconds, changes = request.look_by - time.monotonic(), None
+        if self._start() and seconds > 0:
+            changes = self._follower.changes(seconds)
+        if ended := request.arguments.get("ended"):  # Not sooner, or a look would take its changes.
+            self._running.pop(ended.token, None)
+        arguments = {"deadline": request.save_by, "look": bool(changes), **request.arguments}
+        answer = self._exchange(
+            changes, "catch_up", arguments | {"running": list(self._running.values())}
+        )
+        if changes and "trouble" not in answer and not answer.get("postponed"):
+            self._unrecorded_since = None
+        settle(reply, answer | {"looked": bool(changes)})
+
+    def on_message(self, message: str | Port) -> None:
+        if message == LOOK:
+            began = time.monotonic()
+            cost = self._look() if self._start() else 0
+            self.send_after(max(_TICK, cost * _SWEEP_SHARE) - (time.monotonic() - began), LOOK)
+        elif message == SAVE:
+            self._save_due = False
+            self._exchange(None, "save", {"deadline": time.monotonic() + _SAVE_SECONDS})
+        elif message == ADJUST and self._recipe != self._wanted():
+            self._close()
+        elif message is self._port:
+            self._exchange(None, None, {})
+
+    def _look(self) -> float:
+        """Record outside edits once the files are quiet. Returns what an idle look cost."""
+        began = time.monotonic()
+        if not (changes := self._follower.changes(_TICK / 2)):
+            return 0
+        cost = 0 if changes.whole else time.monotonic() - began
+        news = changes.whole or bool(changes.entries)
+        if news and self._unrecorded_since is None:
+            self._unrecorded_since = began
+        if self._unrecorded_since is None:
+            return cost
+        if news and not changes.whole and began < self._unrecorded_since + _LONGEST_WAIT_FOR_QUIET:
+            self._exchange(changes, None, {})
+            return 0
+        deadline = time.monotonic() + _SAVE_SECONDS
+        arguments = {"running": list(self._running.values()), "deadline": deadline, "quietly": True}
+        answer = self._exchange(changes, "catch_up", arguments)
+        if "trouble" not in answer and not answer.get("postponed"):
+            self._unrecorded_since = None
+        return cost
+
+    def _start(self) -> bool:
+        """Have a process running, unless the history is switched off."""
+        if not self._port and (recipe := self._wanted()):
+            self._recipe = recipe
+            self._follower.start_again()
+            port = self._port = self._project.open_port("loom.services.history.process:main")
+            port.monitor(lambda _: self.tell(port))
+            if not self.alive:  # Killed meanwhile, when there was no port yet to close.
+                port.close()
+            port.send(recipe)
+        return bool(self._port)
+
+    def _exchange(self, changes: object, method: str | None, arguments: Data) -> Data:
+        if not (port := self._port):
+            return {"trouble": "it is not running"}
+        try:
+            port.send([changes, method, arguments])
+            answer: Data = port.receive()
+        except ChannelClosed:
+            if port is not self._port:
+                return {"trouble": "it is not running"}
+            code = port.stop(grace=0.5)
+            said = "stopped answering" if code is None else Port.explain(code)
+            raise ChildProcessError(f"its process {said}") from None
+        if method:
+            self.trouble = answer.get("trouble")
+        if answer.get("unsaved") and not self._save_due:
+            self._save_due = True
+            self.send_after(0.01, SAVE)
+        return answer
+
+    def _close(self) -> None:
+        port, self._port = self._port, None
+        if port:
+            port.close()

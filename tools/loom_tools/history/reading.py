@@ -1,0 +1,148 @@
+"""Reading a project's history: the database, then the file tools' records not yet in it."""
+
+import json
+import os
+import sqlite3
+import stat
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any, Literal, NamedTuple
+
+from loom_tools.errors import ToolError, os_errors
+from loom_tools.history.database import ABSENT, Database, State, path_of
+from loom_tools.workspace.changeset.record import Entry, Summary, Version
+from loom_tools.workspace.changeset.store import Store
+from loom_tools.workspace.paths import PathRules
+
+SUBJECT = "Loom's history"
+_COLUMNS = "id, time, kind, tool, label, server, reverts, head"
+
+
+class Event(NamedTuple):
+    """A change or a checkpoint, without its files."""
+
+    id: str
+    time: float
+    kind: Literal["write", "command", "outside", "checkpoint"]
+    """`write` is a file tool's."""
+    tool: str
+    label: str
+    """A command's text, or a checkpoint's name."""
+    server: str
+    reverts: list[str]
+    """The changes that an undo takes back or a redo brings back."""
+    head: str | None = None
+    """Git's HEAD just before it."""
+
+
+class Files(NamedTuple):
+    """What a change did."""
+
+    entries: list[Entry]
+    uncovered: list[str]
+    """The real paths that it changed too, but whose content before or after is not kept."""
+
+
+class Reader:
+    """One consistent view. Open it with `reading`."""
+
+    def __init__(self, workspace: PathRules) -> None:
+        self._root = str(workspace.root)
+        self._recent = Store(workspace.state).history(self._root)
+        # These are listed first, since a record leaves them only after the database has it.
+        found = filter(None, map(self._recent.summary, self._recent.changes()))
+        self._summaries = {each.id: each for each in found if each.root == self._root}
+        path = path_of(workspace.state, workspace.root)
+        self.database = Database(path) if path.exists() else None
+
+    def events(self) -> list[Event]:
+        """All of them, in the order in which they happened."""
+        rows = self._rows(f"SELECT {_COLUMNS} FROM changes ORDER BY number")
+        events = {row[0]: Event(*row)._replace(reverts=json.loads(row[6])) for row in rows}
+        for summary in self._summaries.values():
+            events.setdefault(summary.id, _event_of(summary))
+        return list(events.values())
+
+    def paths(self, change: str) -> list[str]:
+        """The real paths of a change's files, or if it has none, of its folders."""
+        if summary := self._summaries.get(change):
+            return summary.paths
+        moves = list(self._moves(change))
+        files = [path for path, *states in moves if not all(each.is_no_file for each in states)]
+        return files or [path for path, _, _ in moves]
+
+    def files(self, change: str) -> Files | None:
+        """None if there is no such change, or its record is damaged. `change` may be any text."""
+        if self._rows(
+            "SELECT 1 FROM changes WHERE id = ?", change.encode(errors="replace").decode()
+        ):
+            files = Files([], [])
+            for path, *states in self._moves(change):
+                try:
+                    files.entries.append(
+                        Entry(path, self.version(states[0]), self.version(states[1]))
+                    )
+                except LookupError:
+                    files.uncovered.append(path)
+            return files
+        if change not in self._summaries or not (record := self._recent.read(change)):
+            return None
+        made = [Entry(path, None, Version(b"", stat.S_IFDIR | 0o755)) for path in record.folders]
+        return Files([*made, *record.entries], [])
+
+    def states_before(self, change: str) -> dict[str, State]:
+        """For each path that this change or a later one touched, what it held just before."""
+        rows = self._rows(
+            """SELECT name, old_mode, old_content, min(number) FROM entries
+            WHERE number >= (SELECT number FROM changes WHERE id = ?) GROUP BY name""",
+            change,
+        )
+        return {self._path(name): State(mode, content) for name, mode, content, _ in rows}
+
+    def unsaved(self) -> dict[str, str]:
+        """The real paths whose present content is not kept, each with the reason."""
+        rows = self._rows("SELECT name, why FROM baseline WHERE why IS NOT NULL")
+        return {self._path(name): why for name, why in rows}
+
+    def fact(self, key: str) -> Any:
+        return self.database and self.database.fact(key)
+
+    def version(self, state: State) -> Version | None:
+        """Raises LookupError if the content is not kept, or is damaged."""
+        if state == ABSENT:
+            return None
+        if not self.database or (content := self.database.load(state.content)) is None:
+            raise LookupError(state)
+        return Version(content, state.mode)
+
+    def _moves(self, change: str) -> Iterator[tuple[str, State, State]]:
+        query = "SELECT entries.* FROM entries JOIN changes USING (number) WHERE id = ?"
+        for _, name, *fields in self._rows(query, change):
+            yield self._path(name), State(*fields[:2]), State(*fields[2:])
+
+    def _path(self, name: bytes) -> str:
+        return os.path.join(self._root, os.fsdecode(name)) if name else self._root
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        return self.database.execute(query, values).fetchall() if self.database else []
+
+
+@contextmanager
+def reading(workspace: PathRules) -> Iterator[Reader]:
+    try:
+        with os_errors(SUBJECT):
+            reader = Reader(workspace)
+        if not reader.database:
+            yield reader
+            return
+        with closing(reader.database), reader.database.transaction(writing=False):
+            yield reader
+    except sqlite3.Error as error:
+        said = f"{SUBJECT} cannot be read: {error}. If that lasts, run `loom history clear`."
+        raise ToolError(said, "io_error") from error
+
+
+def _event_of(summary: Summary) -> Event:
+    return Event(
+        summary.id, summary.time, "write", summary.tool, "", summary.server, summary.reverts
+    )

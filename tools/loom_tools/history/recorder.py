@@ -1,0 +1,160 @@
+"""The writer of a project's history, as one server's process holds it between catch-ups."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from loom_tools.history import database as store
+from loom_tools.history.baseline import PENDING, Baseline
+from loom_tools.history.catching_up import CatchUp
+from loom_tools.history.commands import Command, Commands, latest_number
+from loom_tools.history.coverage import Coverage
+from loom_tools.history.database import Database, Limits
+from loom_tools.history.effects import effects_of
+from loom_tools.history.eviction import expire, make_room
+from loom_tools.history.urgency import pending_names
+from loom_tools.workspace.changeset.store import Store
+from loom_tools.workspace.paths import PathRules
+
+Data = dict[str, Any]
+
+_SLICE = 0.1
+"""Seconds of saving in one transaction, so that other servers get their turn."""
+_EXPIRE_EVERY = 600
+
+
+class Recorder:
+    """Each public method returns JSON data, with `trouble` if the store could not be used."""
+
+    def __init__(
+        self,
+        workspace: Callable[[], PathRules],
+        limits: Limits,
+        own_folders: Sequence[str],
+        environment: Mapping[str, str],
+    ) -> None:
+        self._new_workspace = workspace
+        self._workspace = workspace()
+        self.coverage = Coverage(self._workspace, limits, own_folders)
+        self._limits = limits
+        self._environment = environment
+        self._path = store.path_of(self._workspace.state, self._workspace.root)
+        self._database: Database | None = None
+        self._pending: Iterator[str] | None = None
+        self._expired_at = -float("inf")
+
+    def catch_up(
+        self,
+        running: Sequence[Any],
+        deadline: float,
+        *,
+        ended: Sequence[Any] | None = None,
+        look: bool = True,
+        quietly: bool = False,
+        checkpoint: str | None = None,
+    ) -> Data:
+        """Record what has changed, and save files until the monotonic deadline.
+
+        `running` are this server's commands, less the one that has just `ended`. Without `look`,
+        only the file tools' records are taken in. A catch-up that nobody asked for goes `quietly`:
+        it leaves the changes to any command that is running.
+        """
+        answer: Data = {}
+        with self._answering(answer), self._writing(deadline) as (database, baseline):
+            server = str(self._workspace.scratch)
+            commands = Commands(database, server, [Command(*each) for each in running])
+            if quietly and commands.any_in_foreground():
+                return answer | {"postponed": True}
+            command = None
+            if ended:
+                unknown = Command(*ended)._replace(server=server, since=latest_number(database))
+                command = commands.known.get(unknown.token, unknown)
+            work = CatchUp(database, self._workspace, baseline, command or commands.author())
+            # While the project is away, its files are not gone.
+            looking = look and self.coverage.is_known and os.path.isdir(self._workspace.root)
+            busy = work.compare(self.coverage) if looking else None
+            if not looking:
+                work.take_writes()
+            commands.update()
+            if checkpoint is not None:
+                answer["checkpoint"] = work.checkpoint(checkpoint)
+            self._tidy(database, baseline)
+            if command:
+                answer["effects"] = effects_of(database, self._workspace, command)
+        if "trouble" in answer:
+            return answer
+        recent = Store(self._workspace.state).history(str(self._workspace.root))
+        for change in work.taken:
+            with suppress(OSError):
+                recent.remove(change)
+        if busy is not None:
+            self.coverage.stamps, self.coverage.is_whole = dict.fromkeys(busy, ""), False
+        return answer | self.save(deadline) | {"postponed": bool(busy)}
+
+    def save(self, deadline: float) -> Data:
+        """Save the files whose content is still to be stored."""
+        answer: Data = {"unsaved": False}
+        with self._answering(answer):
+            query = "SELECT 1 FROM baseline WHERE why = ?"
+            while self._open().one(query, PENDING):
+                if time.monotonic() >= deadline:
+                    return {"unsaved": True}
+                root = self._workspace.root
+                names = self._pending or iter(pending_names(self._open(), root, self._environment))
+                self._pending = None
+                with self._writing(min(deadline, time.monotonic() + _SLICE)) as (
+                    database,
+                    baseline,
+                ):
+                    finished = baseline.save_pending(names)
+                    self._tidy(database, baseline)
+                self._pending = None if finished else names
+                time.sleep(0.002)  # A process that waits for the lock only polls it.
+        return answer
+
+    def _tidy(self, database: Database, baseline: Baseline) -> None:
+        database.release(baseline.replaced)
+        if time.monotonic() > self._expired_at + _EXPIRE_EVERY:
+            self._expired_at = time.monotonic()
+            expire(database, self._limits)
+        make_room(database, self._limits)
+
+    @contextmanager
+    def _writing(self, deadline: float) -> Iterator[tuple[Database, Baseline]]:
+        database = self._open()
+        self.coverage.workspace = self._new_workspace()  # It knows hard links only for a while.
+        with database.transaction():
+            yield database, Baseline(database, str(self._workspace.root), self.coverage, deadline)
+
+    def _open(self) -> Database:
+        if self._database and self._database.is_replaced():
+            self._close()
+        if not self._database:
+            self._database = Database(self._path)
+            pages = max(8, min(1000, self._limits.max_size // 16 // 4096))
+            self._database.execute(f"PRAGMA wal_autocheckpoint = {pages}")
+            self._database.set_fact("root", os.fsencode(self._workspace.root))
+        return self._database
+
+    def _close(self) -> None:
+        database, self._database, self._pending = self._database, None, None
+        self.coverage.doubt_everything()
+        if database:
+            database.close()
+
+    @contextmanager
+    def _answering(self, answer: Data) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.Error) as error:
+            answer.clear()
+            answer["trouble"] = str(getattr(error, "strerror", None) or error)
+            if isinstance(error, sqlite3.Error) and store.is_damage(error):
+                self._close()
+                with suppress(OSError):
+                    os.replace(self._path, f"{self._path}.damaged")
+                    store.remove(self._path)
+                answer["trouble"] = f"it was damaged ({error}), so a new one is begun"

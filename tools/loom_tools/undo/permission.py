@@ -1,0 +1,23 @@
+"""Which recorded paths may be written back."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from loom_tools.workspace.paths import PathRules
+
+
+class Permission(NamedTuple):
+    """What a call may restore beyond what any tool may write. A model's gets neither."""
+
+    settings: bool = False
+    secrets: bool = False
+
+
+def writable(workspace: PathRules, path: str, permission: Permission) -> Path:
+    """A recorded path, if today's rules allow it. No link on the way to it is followed."""
+    name = workspace.relative(path)
+    allowed = permission.secrets if workspace.denies(name) else permission.settings
+    if allowed and not os.path.isabs(name) and ".git" not in name.lower().split("/"):
+        return Path(path)
+    return workspace.resolve_literally(path, write=True)
