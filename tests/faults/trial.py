@@ -234,7 +234,7 @@ class Trial:
             yield "the project's own folder is removed"
         for name in self.old:
             found = tree.files.get(name)
-            if name in self.users and found != self.users[name] and not self._refilled(name, found):
+            if name in self.users and found != self.users[name]:
                 yield "the user's edit was touched"
             if self._stays_torn(name, found):
                 if not any(self.old[name].content == kept.content for kept in self._kept()):
@@ -266,11 +266,6 @@ class Trial:
                 places = [*tree.files.values(), *self._kept()]
                 if not any(version.content in place.content for place in places):
                     yield "the only copy of a moved file is lost"
-
-    def _refilled(self, name, found):
-        """Whether the user only removed an empty folder, and the old version has come back."""
-        removed = self.users[name] is None and self.before_edit[name].kind == stat.S_IFDIR
-        return removed and found == self.old[name]
 
     def _around_an_edit(self, name):
         """Whether the user's edit lies above or below this name, and so may decide its kind."""

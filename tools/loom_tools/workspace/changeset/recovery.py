@@ -59,12 +59,13 @@ def take_back(record: Record, progress: Progress, findings: Findings) -> list[in
         if not _move_back(entries[index], spares[index]):
             blocked.append(index)
 
-    unused = [spare.new for entry, spare in zip(entries, spares, strict=True) if entry.after]
+    pairs = zip(entries, spares, strict=True)
+    unused = [spare.new for entry, spare in pairs if entry.after and not entry.moves_out]
     _try_all(
         [
             *(partial(_remove, spare) for spare in unused),  # This frees space.
             *(partial(_restore, entries[i], spares[i].new, progress, i) for i in replaced),
-            *(partial(_remove, entries[i].path) for i in reversed(added)),
+            *(partial(_withdraw, entries[i], spares[i]) for i in reversed(added)),
             *(partial(move_back, index) for index in moved_out),
             *(partial(_remove_if_empty, folder) for folder in reversed(record.folders)),
         ]
@@ -73,15 +74,16 @@ def take_back(record: Record, progress: Progress, findings: Findings) -> list[in
 
 
 def drop_deleted(record: Record) -> None:
-    """Remove what was moved out from under its temporary name."""
+    """Remove the temporary names of the entries that move out."""
 
-    def drop(path: str, spare: str) -> None:
-        if not _remove(spare):  # A program that had the folder open has made a file in it.
-            name = f"{os.path.basename(path)[:50]}.kept-{record.id}"
-            os.rename(spare, f"{os.path.dirname(spare)}/{name}")
+    def drop(entry: Entry, spares: disk.Spares) -> None:
+        for spare in dict.fromkeys(spares):
+            if not _remove(spare):  # A program that had the folder open has made a file in it.
+                name = f"{os.path.basename(entry.path)[:50]}.kept-{record.id}"
+                os.rename(spare, f"{os.path.dirname(spare)}/{name}")
 
     pairs = zip(record.entries, disk.spares(record), strict=True)
-    _try_all(partial(drop, entry.path, spare.old) for entry, spare in pairs if entry.moves_out)
+    _try_all(partial(drop, entry, spares) for entry, spares in pairs if entry.moves_out)
 
 
 def close_folders(record: Record, progress: Progress) -> None:
@@ -123,7 +125,7 @@ def _is_ours(entry: Entry, spares: disk.Spares, progress: Progress, index: int) 
     if index in progress.assumed:
         return status is not None or _has_a_folder(entry.path)
     if status is None:
-        return entry.moves_out and disk.look(spares.old) is not None
+        return entry.moves_out and all(map(disk.look, dict.fromkeys(spares)))
     if index in progress.overwriting:
         return _same_inode(progress, index, entry) and _is_half_overwritten(entry)
     if index not in progress.prepared:
@@ -184,6 +186,18 @@ def _agree_until(one: bytes, other: bytes, position: int) -> int:
     return position
 
 
+def _withdraw(entry: Entry, spares: disk.Spares) -> None:
+    """Take away what was moved in, unless it is a folder that someone has put a file in.
+
+    Where the kind changed, it returns to its temporary name. Both names then show that the path
+    is empty by Loom's doing, and not because someone deleted the new version.
+    """
+    if not entry.moves_out:
+        _remove(entry.path)
+    elif disk.look(entry.path) and not (is_folder(entry.after) and os.listdir(entry.path)):
+        os.rename(entry.path, spares.new)
+
+
 def _move_back(entry: Entry, spares: disk.Spares) -> bool:
     """Put back what was moved out. False if its name is taken, or its folder is gone."""
     assert entry.before
@@ -192,6 +206,7 @@ def _move_back(entry: Entry, spares: disk.Spares) -> bool:
     if disk.look(spares.old):
         os.rename(spares.old, entry.path)
     else:
+        _remove(spares.new)
         disk.prepare(spares.new, None, entry.before)
         os.rename(spares.new, entry.path)
     return True
