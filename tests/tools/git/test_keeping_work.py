@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import subprocess
 
 import pytest
 
@@ -92,3 +93,16 @@ def test_reset_names_the_blobs_that_only_the_index_held(tool, repo):
     blobs = re.findall(r"^([0-9a-f]{40}) (.+)$", tool("reset"), re.MULTILINE)
     found = {name: git(repo, "cat-file", "blob", blob) for blob, name in blobs}
     assert found == {"deleted": "one", "edited file": "two"}
+
+
+def test_stash_spares_a_file_that_lies_deeper_than_the_recursion_limit(tool, repo):
+    commit(repo, {"conf": "1"})
+    (folder := repo / "conf").unlink()
+    folder.mkdir()
+    try:
+        for _ in range(1100):
+            (folder := folder / "d").mkdir()
+        (folder / "new.py").write_text("precious")
+        assert "d/d/new.py" in tool.refused("already_exists", "stash")
+    finally:  # `shutil.rmtree` recurses too.
+        subprocess.run(["rm", "-r", repo / "conf"], check=True)

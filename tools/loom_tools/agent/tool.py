@@ -5,14 +5,7 @@ import time
 
 from loom_tools import Context, ToolError, tool
 
-_READERS = (
-    "content_search",
-    "file_search",
-    "file_read",
-    "directory_list",
-    "code",
-    "doc_get",
-)
+_READERS = ("content_search", "file_search", "file_read", "directory_list", "code", "doc_get")
 """Other tools may be read-only too, but these are known to keep to a scope."""
 
 _TASK_LIMIT = 20_000

@@ -1,21 +1,22 @@
 """The `impact` action: what to know before changing a file or a symbol."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 from loom_tools import Context, ToolError
 from loom_tools.code.definition import locate
 from loom_tools.code.files import Files
-from loom_tools.code.history import companions
 from loom_tools.code.imports import Module
 from loom_tools.code.references import SYNTACTIC, is_identifier, uses
 from loom_tools.code.wording import heading, hit
 from loom_tools.finding.page import one_line
+from loom_tools.finding.vetting import vet
 from loom_tools.memory.graph import reading
-from loom_tools.memory.targets import symbols_in
 from loom_tools.memory.wording import reminder
 from loom_tools.syntax.source import Language, Source, Symbol, language_of
+from loom_tools.system.git import ask_git
 from loom_tools.text.wording import counted
 from loom_tools.workspace.claims.store import covering
 
@@ -24,6 +25,13 @@ _WIDTH = 450
 _TEST = re.compile(
     r"(^|/)(tests?|specs?|__tests__)/|(^|/)(test_[^/]*|tests?\.\w+|conftest\.py)$"
     r"|([._-](test|spec|unittest)|Tests?)\.\w+$"
+)
+_MOST_COMMITS = 200
+_SWEEP = 50
+"""A commit of more files than this says nothing about any two of them."""
+_LOG = (
+    *("--literal-pathspecs", "log", "--no-merges", "--no-renames", "--no-color", "--full-diff"),
+    *("--relative", "--name-only", "-z", "--format=%x00", f"--max-count={_MOST_COMMITS}", "--"),
 )
 
 Found = Iterator[tuple[str, Source, list[int]]]
@@ -76,7 +84,7 @@ def _users(ctx: Context, files: Files, home: Source, symbol: Symbol) -> Found:
     if not is_identifier(name):
         files.gaps.append(f"the uses of {symbol.name} cannot be found by name; try search")
         return
-    for user, source in _kin(ctx, files, ctx.workspace.root, home, [name]):
+    for user, source in _possible_users(ctx, files, ctx.workspace.root, home, [name]):
         found = uses(source, [name])
         defined = {at for one in source.symbols for at in one.name_at} if found else set()
         yield user, source, [use.start for use in found if use.end not in defined]
@@ -92,9 +100,9 @@ def _importers(ctx: Context, files: Files, file: str, home: Source) -> Found:
 
     def candidates() -> Iterator[tuple[str, Source]]:
         if module.folder:
-            yield from _kin(ctx, files, module.folder, home, [""])
+            yield from _possible_users(ctx, files, module.folder, home, [""])
         words = names if reach == "project" else [module.word]
-        for user, source in _kin(ctx, files, root, home, words):
+        for user, source in _possible_users(ctx, files, root, home, words):
             if not (module.folder and (root / user).is_relative_to(module.folder)):
                 yield user, source
 
@@ -106,7 +114,7 @@ def _importers(ctx: Context, files: Files, file: str, home: Source) -> Found:
             yield user, source, places
 
 
-def _kin(
+def _possible_users(
     ctx: Context, files: Files, folder: Path, home: Source, words: list[str]
 ) -> Iterator[tuple[str, Source]]:
     """The files in `folder`, or in the scope if that is narrower, that could use `home`."""
@@ -122,10 +130,16 @@ def _kin(
 
 
 def _history(ctx: Context, file: str) -> str:
-    if (answer := companions(ctx, file)) is None:
+    """The files that git has seen change along with this one, most often first."""
+    output = ask_git([*_LOG, file], ctx.workspace.root, ctx.host.environment(), ctx.time_left() / 4)
+    if output is None:
         return "Changes with: unknown, as git gave no history"
-    commits, others = answer
-    rows = [f"{one_line(name)}: {count} of {counted(commits, 'commit')}" for name, count in others]
+    listed = (set(commit.split("\0")) - {""} for commit in output.split("\0\0\n"))
+    commits = [names for names in listed if 0 < len(names) <= _SWEEP]
+    counts = Counter(other for names in commits for other in names - {file})
+    shown = sorted((-counts[other.name], other.name) for other in vet(ctx.workspace, counts))
+    total = counted(len(commits), "commit")
+    rows = [f"{one_line(name)}: {counts[name]} of {total}" for _, name in shown]
     return _section("Changes with", rows, "file")
 
 
@@ -133,12 +147,8 @@ def _decisions(ctx: Context, file: str) -> str:
     try:
         with reading(ctx.workspace, read_only=ctx.settings.read_only, wait=1) as graph:
             nodes = graph.on_file(file, -1)
-            rows = [
-                reminder(
-                    node, symbols_in(graph.place.stored(file), node.files), graph.changed(node)
-                )
-                for node in nodes[:_SHOWN]
-            ]
+            path = graph.place.stored(file)
+            rows = [reminder(node, path, graph.changed(node)) for node in nodes[:_SHOWN]]
     except ToolError as error:
         return f"Decisions: unknown. {error.message}"
     return _section("Decisions", rows, total=len(nodes))

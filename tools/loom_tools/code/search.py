@@ -7,7 +7,7 @@ from loom_tools.code.files import Files
 from loom_tools.code.wording import MOST_HITS, hit
 from loom_tools.finding.page import Page
 from loom_tools.syntax.languages import LANGUAGES, language_of
-from loom_tools.syntax.patterns import rule_for, words_in
+from loom_tools.syntax.patterns import rule_for, unparsable_as, words_in
 from loom_tools.syntax.source import Language
 from loom_tools.text.wording import counted
 
@@ -55,7 +55,5 @@ def _refusals(pattern: str, only: Language | None) -> dict[str, ToolError]:
             refusals[language.grammar] = error
     if len(refusals) == len(tried):
         first = refusals[tried[0].grammar]
-        if only:
-            raise first
-        raise ToolError(first.message.replace(tried[0].name, "code", 1), first.kind)
+        raise first if only or first.kind == "too_large" else unparsable_as("code")
     return refusals

@@ -24,6 +24,7 @@ def Code(
         name: Such as Class.method.
         pattern: Such as print($$$ARGS); $X is one node.
     """
+    from loom_tools.code import definition, outline, references, search
     from loom_tools.code.files import Files
     from loom_tools.syntax.languages import language_named
 
@@ -43,23 +44,15 @@ def Code(
     try:
         match action:
             case "outline":
-                from loom_tools.code.outline import outline
-
-                return outline(ctx, files, start, wanted, name)
+                return outline.outline(ctx, files, start, wanted, name)
             case "symbol":
-                from loom_tools.code.definition import locate, show
-
-                return show(ctx, *locate(files, start, wanted, name))
+                return definition.show(ctx, *definition.locate(files, start, wanted, name))
             case "references":
-                from loom_tools.code.references import references
-
-                return references(ctx, files, start, wanted, name)
+                return references.references(ctx, files, start, wanted, name)
             case "search":
-                from loom_tools.code.search import search
-
-                return search(ctx, files, start, wanted, pattern)
+                return search.search(ctx, files, start, wanted, pattern)
             case "impact":
-                from loom_tools.code.impact import impact
+                from loom_tools.code.impact import impact  # Only this one needs SQLite.
 
                 return impact(ctx, files, start, wanted, name)
     finally:

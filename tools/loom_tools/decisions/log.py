@@ -3,7 +3,7 @@
 from typing import Annotated, Literal
 
 from loom_tools import AtLeast, Context, ToolError, tool
-from loom_tools.memory.node import EdgeType, NodeType
+from loom_tools.memory.node import EdgeType, Node, NodeType
 
 
 @tool(name="decision_log", destructive=False)
@@ -37,17 +37,9 @@ def DecisionLog(
             )
         if edge_type and not parent_id:
             raise ToolError(f"edge_type {edge_type} needs parent_id, the node that it comes from.")
-        return recording.add(
-            ctx,
-            type=node_type,
-            title=title,
-            description=description or "",
-            confidence=confidence,
-            parent_id=parent_id,
-            edge=edge_type or "leads_to",
-            files=files or [],
-            status=status or "active",
-        )
+        edge = (edge_type or "leads_to") if parent_id else None
+        draft = Node("", node_type, title, description or "", confidence, parent_id or None, edge)
+        return recording.add(ctx, draft._replace(status=status or "active"), files or [])
     if node_type or title or description or parent_id or edge_type:
         raise ToolError(
             "With id, only status, confidence and files can change. For a new node leave id out; "

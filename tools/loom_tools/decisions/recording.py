@@ -6,41 +6,25 @@ from loom_tools import Context, ToolError, Workspace
 from loom_tools.commands.runner import time_allowed
 from loom_tools.memory.fingerprints import ABSENT, fingerprint, full_name
 from loom_tools.memory.graph import Graph, writing
-from loom_tools.memory.node import EdgeType, Node, NodeType, Status, checked, new_id, now
+from loom_tools.memory.node import Node, Status, checked, new_id, now
 from loom_tools.memory.place import in_git
 from loom_tools.memory.targets import MARK, split
 from loom_tools.syntax.languages import NAMES, language_of
 from loom_tools.system.git import ask_git
 
 
-def add(
-    ctx: Context,
-    *,
-    type: NodeType,
-    title: str,
-    description: str,
-    confidence: int | None,
-    parent_id: str | None,
-    edge: EdgeType,
-    files: list[str],
-    status: Status,
-) -> str:
+def add(ctx: Context, draft: Node, files: list[str]) -> str:
+    """Store a node that has only what the caller typed, and give it its id, times and origin."""
     named, commit = _fingerprints(ctx, files), _head(ctx)
     with writing(ctx.workspace) as graph:
-        parent = graph.get(parent_id) if parent_id else None
-        inherited = parent if parent and edge == "supersedes" and not files else None
+        parent = graph.get(draft.parent) if draft.parent else None
+        inherited = parent if parent and draft.edge == "supersedes" and not files else None
         while graph.find(id := new_id()):
             pass
         created = now(after=parent.created if parent else None)
-        node = Node(
+        node = draft._replace(
             id=id,
-            type=type,
-            title=title,
-            description=description,
-            confidence=confidence,
             parent=parent.id if parent else None,
-            edge=edge if parent else None,
-            status=status,
             created=created,
             updated=created,
             commit=commit,
@@ -50,7 +34,7 @@ def add(
         graph.put(node := checked(node))
     _note_absent(ctx, named)
     retired = f" It supersedes {node.parent}." if node.edge == "supersedes" else ""
-    return f"id: {id}\nLogged the {type}.{retired}"
+    return f"id: {id}\nLogged the {node.type}.{retired}"
 
 
 def update(ctx: Context, id: str, status: Status, confidence: int | None, files: list[str]) -> str:

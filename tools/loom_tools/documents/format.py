@@ -44,6 +44,7 @@ class Document(Protocol):
 
     def following(self, edits: Sequence[Edit]) -> list[Edit]:
         """What else changes in the data, by its paths after `edits`, where values are shared."""
+        return []
 
     def edited(self, edits: Sequence[Edit]) -> str:
         """The text with these edits spliced in, and every other byte as it was.

@@ -80,8 +80,7 @@ def DocSet(
         change.write(real, new)
         change_id = None if dry_run else change.commit()
 
-    for note in notes:
-        ctx.note(note)
+    ctx.notes += notes
     annotate(ctx, FileUse(path, written=new != old))
     if change_id or dry_run:
         ctx.report_change(change_id)

@@ -6,17 +6,15 @@ is seen by the next refresh.
 
 import os
 import stat
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import filterfalse
 from sys import intern
 from typing import Any
 
 from loom_tools.feed import rules
+from loom_tools.feed.file_table import FileTable
 from loom_tools.feed.stamps import Stamps, cautious_stamp, stamp, stamp_all
 from loom_tools.feed.view import View
-from loom_tools.feed.watches import Watches
 from loom_tools.workspace.folders import lineage
 from loom_tools.workspace.walk import PLACEHOLDERS, UNDECODED
 from loom_tools.workspace.workspace import Workspace
@@ -46,23 +44,13 @@ class _Inputs:
     git: Stamps = field(default_factory=dict)
 
 
-class Catalogue:
+class Catalogue(FileTable):
     """Names are project-relative, and the root's is "". Nothing is listed until `refresh`."""
 
     def __init__(self, workspace: Workspace, environment: Mapping[str, str], watch: bool) -> None:
-        self.stamps: dict[str, int] = {}
-        """Every entry but the folders that are entered."""
-        self.hidden: set[str] = set()
-        """The ignored and the denied, which are left out until a follower wants the wide view."""
-        self.mtimes: dict[str, int] = {}
-        self.irregular: set[str] = set()
-        """Symbolic links, FIFOs and the like."""
-        self.linked: set[str] = set()
-        """Files with several hard links."""
-        self.watches = Watches(str(workspace.root), watch)
+        super().__init__(str(workspace.root), watch)
         self._workspace = workspace
         self._environment = environment
-        self._top = os.path.join(workspace.root, "")
         self._folders = {"": _Folder()}
         self._inputs: dict[str, _Inputs] = {}
         self._stale = {""}
@@ -72,9 +60,6 @@ class Catalogue:
         self._tracked: set[str] = set()
         """Files, and with a `/`, the folders above them."""
         self._ask_git = True
-        self._sorted: list[str] | None = None
-        self._search_backlog: dict[str, bool] | None = None
-        self._view: View | None = None
         self._wide = False
 
     def follow_searched(self) -> dict[str, bool]:
@@ -120,15 +105,6 @@ class Catalogue:
         if events and self.linked - linked:  # A new link's other name gets no event from a folder.
             self._check_files([name for name in self.stamps if name not in self.watches])
 
-    def names(self, start: str) -> list[str]:
-        """The searched files under a folder, in path order. Do not change the list."""
-        if self._sorted is None:
-            self._sorted = sorted(filterfalse(self.hidden.__contains__, self.stamps))
-        names = self._sorted
-        if not start:
-            return names
-        return names[bisect_left(names, f"{start}/") : bisect_left(names, f"{start}0")]
-
     def stands_for_walk(self, start: str) -> bool:
         """Whether a walk of this folder would find just these files, and have nothing to report."""
         if start not in self._folders or self._stale or self._ask_git or self._bad_rules:
@@ -152,42 +128,6 @@ class Catalogue:
             except OSError:
                 pass
             self._stale.add(name)
-
-    def _check_files(self, names: Iterable[str]) -> None:
-        top, stamps, lstat = self._top, self.stamps, os.lstat
-        for name in names:
-            try:
-                if stamp(lstat(top + name)) == stamps[name]:
-                    continue
-            except OSError:
-                pass
-            self._look_at_file(name)
-
-    def _note(self, name: str, written: bool = False) -> None:
-        if self._search_backlog is not None and name not in self.hidden:
-            self._search_backlog[name] = written or self._search_backlog.get(name, False)
-        if self._view:
-            self._view.note(name)
-
-    def _look_at_file(self, name: str, *, written: bool = False) -> None:
-        if name in self.hidden and os.path.isdir(self._top + name):
-            self.watches.remove(name)  # A build in an ignored folder would flood the queue.
-        else:
-            self.watches.add(name, folder=False)
-        self._note(name, written)
-        self.irregular.discard(name)
-        self.linked.discard(name)
-        try:
-            status = os.lstat(self._top + name)
-        except OSError:  # If it has gone, the reading of its folder removes it.
-            self.stamps[name] = self.mtimes[name] = 0
-            self.irregular.add(name)
-            return
-        self.stamps[name], self.mtimes[name] = stamp(status), status.st_mtime_ns
-        if not stat.S_ISREG(status.st_mode):
-            self.irregular.add(name)
-        elif status.st_nlink > 1:
-            self.linked.add(name)
 
     def _read_stale_folders(self) -> None:
         """In rounds, since reading a folder finds more. Those that fail wait for the next time."""
@@ -348,11 +288,7 @@ class Catalogue:
                 self._inputs.pop(name, None)
                 self._troubled.discard(name)
             elif name in self.stamps:
-                del self.stamps[name], self.mtimes[name]
-                self.irregular.discard(name)
-                self.linked.discard(name)
-                self.hidden.discard(name)
-                self._sorted = None
+                self._forget_file(name)
 
     def _subtree(self, name: str) -> Iterator[str]:
         waiting = [name]

@@ -9,6 +9,7 @@ from rapidfuzz import fuzz
 from loom_tools.text.alignment import common_length
 from loom_tools.text.diff import clip
 from loom_tools.text.encoding import has_undecoded, printable
+from loom_tools.text.wording import counted
 
 _FUZZY_REACH = 2 << 20
 """How far into a file to look for text that differs in more than white space."""
@@ -111,9 +112,7 @@ def _blanks(blanks: str) -> str:
     names = {"\t": "tab", " ": "space"}
     counts = {blank: blanks.count(blank) for blank in dict.fromkeys(blanks)}
     described = [
-        f"{count} {names[blank]}{'s' if count > 1 else ''}"
-        if blank in names
-        else f"{count} {blank!r}"
+        counted(count, names[blank]) if blank in names else f"{count} {blank!r}"
         for blank, count in counts.items()
     ]
     return " and ".join(described) or "no white space"

@@ -47,8 +47,7 @@ def FileRead(
         raise ToolError('No file was named. Pass path, such as "README.md", or paths for several.')
     result = _read(ctx, path, request, TEXT_BUDGET, IMAGE_LIMIT)
     annotate(ctx, FileUse(path))
-    for note in result.notes:
-        ctx.note(note)
+    ctx.notes += result.notes
     return result._replace(notes=())
 
 

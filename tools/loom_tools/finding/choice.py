@@ -23,22 +23,16 @@ def choose(
 
     With a `query` from `trigrams.query`, files that cannot satisfy it may be left out.
     """
-    return _choose(ctx, start, glob, include_ignored, query=query)[0]
+    return choose_newest(ctx, start, glob, include_ignored, query=query)[0]
 
 
 def choose_newest(
-    ctx: Context, start: Path, glob: str, count: int, *, include_ignored: bool = False
+    ctx: Context, start: Path, glob: str | None, include_ignored: bool, **narrowing: Any
 ) -> tuple[Listing, int]:
-    """`choose`, which may leave out files that are not among the `count` newest.
+    """`choose`, which with `newest=N` may leave out files that are not among the N newest.
 
     Also returns how many it left out. All of those would have passed `vet`.
     """
-    return _choose(ctx, start, glob, include_ignored, newest=count)
-
-
-def _choose(
-    ctx: Context, start: Path, glob: str | None, include_ignored: bool, **narrowing: Any
-) -> tuple[Listing, int]:
     workspace = ctx.workspace
     name = workspace.relative(start)
     if not _is_folder(start, name):

@@ -1,6 +1,7 @@
 """One bounded page of results, and the notes that say what is not on it."""
 
 import time
+from collections.abc import Iterable
 
 from loom_tools.api.context import Context
 from loom_tools.api.result import TEXT_BUDGET
@@ -11,9 +12,10 @@ _GAPS_SHOWN = 3
 class Page:
     """Entries, each of one or more lines, that together fit in a result."""
 
-    def __init__(self) -> None:
+    def __init__(self, entries: Iterable[str] = ()) -> None:
         self.entries: list[str] = []
         self._room = TEXT_BUDGET
+        all(map(self.add, entries))  # It stops at the first that does not fit.
 
     def add(self, entry: str) -> bool:
         """Add an entry if it fits. The first always does, so that paging makes progress."""

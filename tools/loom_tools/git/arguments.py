@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Annotated, Literal, TypedDict
 
 from loom_tools import AtLeast, ToolError, Workspace
+from loom_tools.text.wording import abridged
 
 _MOST_NAMED = 10
 
@@ -60,8 +61,7 @@ def stash_ref(args: Args) -> str:
 
 def listed(names: Sequence[str]) -> str:
     """Names for a message, which stays short however many there are."""
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more
+    return abridged(names, _MOST_NAMED)
 
 
 def line_range(lines: str) -> str:

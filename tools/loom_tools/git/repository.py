@@ -77,9 +77,8 @@ class Repository:
 
     def require_whole_tree(self, operation: str) -> None:
         """Git would go on past a file that the sandbox keeps it from, and leave a mixed tree."""
-        top, writable = self.workspace.root, self.ctx.settings.writable
-        for _ in range(self.prefix.count("/")):
-            top = top.parent
+        top = Path(os.path.normpath(self.workspace.root / ("../" * self.prefix.count("/"))))
+        writable = self.ctx.settings.writable
         if writable is not None and not any(map(top.is_relative_to, writable)):
             raise ToolError(
                 f"{operation} may change files of {top} that are outside the project, and so "

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from loom_tools import ToolError
@@ -72,9 +73,13 @@ def _in_the_way(top: Path, name: str) -> Iterator[str]:
             if os.path.lexists(top / step):
                 yield str(step)
             return
-    for parent, folders, others in os.walk(top / name):
-        links = [folder for folder in folders if not _is_folder(Path(parent, folder))]
-        yield from (os.path.relpath(Path(parent, entry), top) for entry in others + links)
+    waiting = [name]  # Before Python 3.12, `os.walk` would end at the recursion limit.
+    while waiting:
+        if _is_folder(top / (entry := waiting.pop())):
+            with suppress(OSError):
+                waiting += [f"{entry}/{child}" for child in os.listdir(top / entry)]
+        else:
+            yield entry
 
 
 def _is_folder(path: Path) -> bool:

@@ -34,7 +34,8 @@ class Index:
         self._builder: Builder | None = None
         self._failures = 0
         self._rest_until = 0.0
-        self._refresh("")
+        catalogue.refresh()
+        self.take_changes()
 
     @property
     def busy(self) -> bool:
@@ -68,7 +69,8 @@ class Index:
         vetting are left out, and `older` counts them. If the caller must walk after all, there
         are no `names`, and `without` may have files that it need not read.
         """
-        self._refresh(start)
+        self._catalogue.refresh(start)
+        self.take_changes()
         names = self._catalogue.names(start)
         if include_ignored or not self._catalogue.stands_for_walk(start):
             if not query:
@@ -106,10 +108,6 @@ class Index:
         # The sort is stable, so equal times stay in path order.
         newest = sorted(plain, key=catalogue.mtimes.__getitem__, reverse=True)[:count]
         return sorted([*newest, *(doubtful.intersection(names) if doubtful else ())])
-
-    def _refresh(self, start: str) -> None:
-        self._catalogue.refresh(start)
-        self.take_changes()
 
     def take_changes(self) -> None:
         """Drop the filters of the files that the catalogue has seen change."""

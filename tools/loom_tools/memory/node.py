@@ -28,12 +28,12 @@ class Node(NamedTuple):
     confidence: int | None
     parent: str | None
     edge: EdgeType | None
-    status: Status
-    created: str
-    updated: str
-    commit: str | None
-    client: str
-    files: Mapping[str, str]
+    status: Status = "active"
+    created: str = ""
+    updated: str = ""
+    commit: str | None = None
+    client: str = ""
+    files: Mapping[str, str] = {}
     """Each file's path from the top of the work tree, and its fingerprint."""
 
 

@@ -18,7 +18,6 @@ def remind(ctx: Context, paths: Sequence[str]) -> None:
         return
     from loom_tools.memory.fingerprints import Fingerprints
     from loom_tools.memory.recall import Recall
-    from loom_tools.memory.targets import symbols_in
     from loom_tools.memory.wording import reminder
 
     fingerprints = Fingerprints(workspace, place)
@@ -31,12 +30,8 @@ def remind(ctx: Context, paths: Sequence[str]) -> None:
             if nodes and spent > _BUDGET:
                 passed_over.append(path)
                 continue
-            lines = [
-                reminder(
-                    node, symbols_in(place.stored(name), node.files), fingerprints.changed(node)
-                )
-                for node in nodes[:_NEWEST]
-            ]
+            stored = place.stored(name)
+            lines = [reminder(node, stored, fingerprints.changed(node)) for node in nodes[:_NEWEST]]
             if len(nodes) > _NEWEST:
                 lines.append("older decisions on this file: decision_query for_path")
             for line in lines:

@@ -1,7 +1,5 @@
 """An entry of a node's `files`: a path, or `path::Symbol` for one definition in a source file."""
 
-from collections.abc import Iterable
-
 from loom_tools.syntax.languages import language_of
 
 MARK = "::"
@@ -13,7 +11,3 @@ def split(target: str) -> tuple[str, str]:
     while at >= 0 and not language_of(target[:at]):
         at = target.find(MARK, at + 1)
     return (target, "") if at < 0 else (target[:at], target[at + len(MARK) :])
-
-
-def symbols_in(path: str, targets: Iterable[str]) -> list[str]:
-    return [symbol for file, symbol in map(split, targets) if symbol and file == path]

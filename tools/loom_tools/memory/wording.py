@@ -2,6 +2,7 @@
 
 from loom_tools.memory.graph import Graph
 from loom_tools.memory.node import Node
+from loom_tools.memory.targets import split
 
 _LINKS = 5
 _MOST_LINKS = 100
@@ -49,8 +50,9 @@ def entry(graph: Graph, node: Node, *, whole: bool = False) -> str:
     return "\n".join(lines)
 
 
-def reminder(node: Node, symbols: list[str], changed: list[str]) -> str:
-    """One short line, for the reader of a file in which the node names these symbols."""
+def reminder(node: Node, path: str, changed: list[str]) -> str:
+    """One short line, for the reader of the file with this stored path."""
+    symbols = [symbol for file, symbol in map(split, node.files) if symbol and file == path]
     on = f" on {_cut(', '.join(symbols), 100)}" if symbols else ""
     mark = f" ({_stale(changed)}; confirm or supersede it)" if changed else ""
     why = " ".join(node.description.split())

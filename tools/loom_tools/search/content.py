@@ -71,10 +71,7 @@ def ContentSearch(
         entries = (one_line(hit.file.name) for hit in hits[:limit])
     else:
         entries = _entries(hits[:limit], min(context, MOST_CONTEXT), deadline)
-    page = Page()
-    for entry in entries:
-        if not page.add(entry):
-            break
+    page = Page(entries)
 
     shown = len(page.entries)
     if shown < len(hits):

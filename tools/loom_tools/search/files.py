@@ -27,7 +27,7 @@ def FileSearch(
         raise ToolError("The pattern is empty. Give a glob, such as *.py, or * for every file.")
     deadline = stop_time(ctx)
     (names, gaps), older = choose_newest(
-        ctx, ctx.workspace.resolve(path), pattern, offset + limit, include_ignored=include_ignored
+        ctx, ctx.workspace.resolve(path), pattern, include_ignored, newest=offset + limit
     )
     found = []
     for file in vet(ctx.workspace, names, links=True):
@@ -37,10 +37,7 @@ def FileSearch(
             break
     found.sort()
 
-    page = Page()
-    for _, name in found[offset : offset + limit]:
-        if not page.add(one_line(name)):
-            break
+    page = Page(one_line(name) for _, name in found[offset : offset + limit])
     end = offset + len(page.entries)
     if end < len(found) + older:
         ctx.note(

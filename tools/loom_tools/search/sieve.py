@@ -15,13 +15,7 @@ class Sieve:
     """For one search. It keeps any file that fails or is in doubt, for `scan` to report."""
 
     def __init__(
-        self,
-        workspace: Workspace,
-        source: str,
-        deadline: float,
-        *,
-        literal: bool,
-        ignore_case: bool,
+        self, workspace: Workspace, source: str, deadline: float, literal: bool, ignore_case: bool
     ) -> None:
         self.pattern = compile_pattern(source, literal=literal, ignore_case=ignore_case)
         self._workspace = workspace

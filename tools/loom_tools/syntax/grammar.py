@@ -70,6 +70,11 @@ def has(field: str, rule: Rule) -> Rule:
     return {"has": {"field": field, **rule}}
 
 
+def having(kind: str, field: str, rule: Rule) -> Rule:
+    """A node of that kind, whose field matches the rule."""
+    return every(kinds(kind), has(field, rule))
+
+
 def every(*rules: Rule) -> Rule:
     return {"all": list(rules)}
 

@@ -9,6 +9,7 @@ from loom_tools.syntax.grammar import (
     either,
     every,
     has,
+    having,
     kinds,
     outside,
 )
@@ -23,8 +24,7 @@ PYTHON = Language(
         Definition(
             "variable",
             every(
-                kinds("assignment"),
-                has("left", kinds("identifier")),
+                having("assignment", "left", kinds("identifier")),
                 child_of(kinds("expression_statement"), kinds("module")),
             ),
             name="left",
@@ -38,52 +38,37 @@ PYTHON = Language(
     opaque=r"#.*\n|('{3}|\"{3}|'|\")(?s:\\.|.)*?(?:\1|\Z)",
 )
 
+
+def _js_assigned(kind: str, holder: str, name: str = "name") -> Definition:
+    """A function or a class that is named by the node whose value it is."""
+    value = kinds("class") if kind == "class" else _JS_FUNCTION
+    return Definition(kind, having(holder, "value", value), name, body="value/body")
+
+
 _JS_FUNCTION = kinds("arrow_function", "function_expression", "generator_function")
 _JS_TOP = kinds("program", "export_statement")
 _JS_DEFINITIONS = (
     Definition("class", kinds("class_declaration")),
     Definition("function", kinds("function_declaration", "generator_function_declaration")),
     Definition("method", kinds("method_definition")),
-    Definition(
-        "function",
-        every(kinds("variable_declarator"), has("value", _JS_FUNCTION)),
-        body="value/body",
-    ),
-    Definition(
-        "class",
-        every(kinds("variable_declarator"), has("value", kinds("class"))),
-        body="value/body",
-    ),
-    Definition(
-        "method", every(kinds("pair"), has("value", _JS_FUNCTION)), name="key", body="value/body"
-    ),
+    _js_assigned("function", "variable_declarator"),
+    _js_assigned("class", "variable_declarator"),
+    _js_assigned("method", "pair", name="key"),
     Definition(
         "function",
         every(
-            kinds("assignment_expression"),
-            has("right", either(_JS_FUNCTION, kinds("class"))),
+            having("assignment_expression", "right", either(_JS_FUNCTION, kinds("class"))),
             child_of(kinds("expression_statement")),
         ),
         name="left",
         body="right/body",
     ),
-    Definition(
-        "function",
-        every(kinds("export_statement"), has("value", _JS_FUNCTION)),
-        name=":default",
-        body="value/body",
-    ),
-    Definition(
-        "class",
-        every(kinds("export_statement"), has("value", kinds("class"))),
-        name=":default",
-        body="value/body",
-    ),
+    _js_assigned("function", "export_statement", name=":default"),
+    _js_assigned("class", "export_statement", name=":default"),
     Definition(
         "variable",
         every(
-            kinds("variable_declarator"),
-            has("name", kinds("identifier")),
+            having("variable_declarator", "name", kinds("identifier")),
             {"not": has("value", {"regex": r"^require\("})},
             child_of(kinds("lexical_declaration", "variable_declaration"), _JS_TOP),
         ),
@@ -94,15 +79,7 @@ JAVASCRIPT = Language(
     "javascript",
     "javascript",
     (".js", ".jsx", ".mjs", ".cjs"),
-    (
-        *_JS_DEFINITIONS,
-        Definition(
-            "method",
-            every(kinds("field_definition"), has("value", _JS_FUNCTION)),
-            name="property",
-            body="value/body",
-        ),
-    ),
+    (*_JS_DEFINITIONS, _js_assigned("method", "field_definition", name="property")),
     identifiers=(
         "identifier",
         "property_identifier",
@@ -112,8 +89,8 @@ JAVASCRIPT = Language(
     ),
     imports=either(
         kinds("import_statement"),
-        every(kinds("export_statement"), has("source", kinds("string"))),
-        every(kinds("call_expression"), has("function", {"regex": "^(require|import)$"})),
+        having("export_statement", "source", kinds("string")),
+        having("call_expression", "function", {"regex": "^(require|import)$"}),
     ),
     wrappers=(
         "export_statement",
@@ -140,11 +117,7 @@ TYPESCRIPT = JAVASCRIPT._replace(
         Definition("enum", kinds("enum_declaration")),
         Definition("type", kinds("type_alias_declaration")),
         Definition("namespace", kinds("internal_module", "module")),
-        Definition(
-            "method",
-            every(kinds("public_field_definition"), has("value", _JS_FUNCTION)),
-            body="value/body",
-        ),
+        _js_assigned("method", "public_field_definition"),
         Definition(
             "declaration",
             kinds("function_signature", "method_signature", "abstract_method_signature"),
@@ -161,8 +134,8 @@ GO = Language(
     (
         Definition("function", kinds("function_declaration")),
         Definition("method", kinds("method_declaration"), owner="receiver/0/type"),
-        Definition("struct", every(kinds("type_spec"), has("type", kinds("struct_type")))),
-        Definition("interface", every(kinds("type_spec"), has("type", kinds("interface_type")))),
+        Definition("struct", having("type_spec", "type", kinds("struct_type"))),
+        Definition("interface", having("type_spec", "type", kinds("interface_type"))),
         Definition("type", kinds("type_spec", "type_alias")),
         Definition("declaration", kinds("method_elem")),
         Definition("constant", every(kinds("const_spec"), outside("block"))),
@@ -231,19 +204,17 @@ JAVA = Language(
 )
 
 
-def _prototype(*pointers: str) -> Rule:
-    """It declares a function, which may return a pointer. A pointer to a function is not one."""
+def _prototype(*pointers: str) -> Definition:
+    """The declaration of a function, which may return a pointer. A function pointer is not one."""
     function = every(
         kinds("function_declarator"), {"not": has("declarator", kinds("parenthesized_declarator"))}
     )
     declarator = function
     for _ in range(3):
         declarator = either(function, every(kinds(*pointers), {"has": declarator}))
-    return every(
-        kinds("declaration", "field_declaration"),
-        {"has": declarator},
-        outside("compound_statement"),
-    )
+    declaration = kinds("declaration", "field_declaration")
+    rule = every(declaration, {"has": declarator}, outside("compound_statement"))
+    return Definition("declaration", rule, name="declarator")
 
 
 def _with_body(*names: str) -> Rule:
@@ -267,11 +238,7 @@ C = Language(
     "c",
     "c",
     (".c", ".h"),
-    (
-        *_C_DEFINITIONS,
-        Definition("declaration", _prototype("pointer_declarator"), name="declarator"),
-        _C_GLOBAL,
-    ),
+    (*_C_DEFINITIONS, _prototype("pointer_declarator"), _C_GLOBAL),
     identifiers=("identifier", "field_identifier", "type_identifier"),
     imports=kinds("preproc_include"),
     doc="",
@@ -289,11 +256,7 @@ CPP = C._replace(
         Definition("class", _with_body("class_specifier")),
         Definition("namespace", kinds("namespace_definition")),
         Definition("type", kinds("alias_declaration", "concept_definition")),
-        Definition(
-            "declaration",
-            _prototype("pointer_declarator", "reference_declarator"),
-            name="declarator",
-        ),
+        _prototype("pointer_declarator", "reference_declarator"),
         _C_GLOBAL,
     ),
     identifiers=(*C.identifiers, "namespace_identifier"),
@@ -302,7 +265,7 @@ CPP = C._replace(
 
 
 def _call(*names: str) -> Rule:
-    return every(kinds("call"), has("target", {"regex": f"^({'|'.join(names)})$"}))
+    return having("call", "target", {"regex": f"^({'|'.join(names)})$"})
 
 
 def _elixir_function(kind: str, *keywords: str) -> list[Definition]:

@@ -43,8 +43,12 @@ def _compile(pattern: str, language: Language) -> Rule:
                 except RuntimeError:
                     continue
                 return rule
-    raise ToolError(
-        f"The pattern does not parse as one piece of {language.name}. Write a whole expression, "
+    raise unparsable_as(language.name)
+
+
+def unparsable_as(language: str) -> ToolError:
+    return ToolError(
+        f"The pattern does not parse as one piece of {language}. Write a whole expression, "
         "statement or definition, with $NAME for one node and $$$NAME for any number, such as "
         "print($$$ARGS)."
     )

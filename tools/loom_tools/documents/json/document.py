@@ -4,20 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from loom_tools.documents.brackets import Brackets, Member
-from loom_tools.documents.format import Edit, Insert, Path, Put, Remove
+from loom_tools.documents.format import Document, Edit, Insert, Path, Put, Remove
 from loom_tools.documents.json import reading
 from loom_tools.documents.json.writing import Style
 from loom_tools.documents.splicing import indent_at, spliced, starts_line
 from loom_tools.text.diff import Splice
 
 
-class JsonDocument:
+class JsonDocument(Document):
     def __init__(self, text: str, name: str) -> None:
         self._text = text
         self.data, self._strict = reading.read(text, name)
-
-    def following(self, edits: Sequence[Edit]) -> list[Edit]:
-        return []
 
     def edited(self, edits: Sequence[Edit]) -> str:
         text, strict = self._text, self._strict

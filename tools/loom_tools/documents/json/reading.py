@@ -43,10 +43,6 @@ def skip(strict: str, position: int) -> int:
     return past(_BLANK, strict, position)
 
 
-def value_end(strict: str, start: int) -> int:
-    return _DECODER.raw_decode(strict, start)[1]
-
-
 def members(text: str, strict: str, opening: int) -> tuple[list[Member], int]:
     """The members of the collection that opens here, and where it closes."""
     found: list[Member] = []
@@ -56,7 +52,7 @@ def members(text: str, strict: str, opening: int) -> tuple[list[Member], int]:
         if strict[opening] == "{":
             key, key_end = _DECODER.raw_decode(strict, position)
             value = skip(strict, skip(strict, key_end) + 1)
-        end = value_end(strict, value)
+        end = _DECODER.raw_decode(strict, value)[1]
         after = skip(strict, end)
         comma = after if strict[after] == "," else _trailing_comma(text, end, after)
         found.append(Member(key, position, key_end, value, end, comma))

@@ -41,13 +41,11 @@ class Style:
             members = [self.written(each, expanded) for each in value]
         if not expanded:
             return opening + padding + f",{self.gap}".join(members) + padding + closing
-        return f"{opening}\n{self.unit}" + self._indented(",\n".join(members)) + f"\n{closing}"
+        lines = ("\n" + ",\n".join(members)).replace("\n", "\n" + self.unit)
+        return f"{opening}{lines}\n{closing}"
 
     def pair(self, key: str, value: Any, expanded: bool) -> str:
         return self.written(key, False) + self.colon + self.written(value, expanded)
-
-    def _indented(self, text: str) -> str:
-        return text.replace("\n", "\n" + self.unit)
 
     def _surrogate(self, match: re.Match[str]) -> str:
         """A moved string may hold a byte that did not decode, or half of an escaped pair."""

@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Sequence
 from typing import Any
 
-from loom_tools.documents.format import DEPTH_LIMIT, Edit
+from loom_tools.documents.format import DEPTH_LIMIT, Document, Edit
 from loom_tools.documents.splicing import broken
 from loom_tools.documents.toml.layout import KEY_PART, STRING
 from loom_tools.documents.toml.tables import Editor
@@ -18,13 +18,10 @@ _LONG_KEY = re.compile(rf"{STRING}|#[^\n]*+|((?:\.[ \t]*+{KEY_PART}[ \t]*+){{1,{
 _PART = re.compile(KEY_PART)
 
 
-class TomlDocument:
+class TomlDocument(Document):
     def __init__(self, text: str, name: str) -> None:
         self._text = text
         self.data = _read(text, name)
-
-    def following(self, edits: Sequence[Edit]) -> list[Edit]:
-        return []
 
     def edited(self, edits: Sequence[Edit]) -> str:
         text = self._text

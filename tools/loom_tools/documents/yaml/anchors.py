@@ -5,6 +5,7 @@ from typing import Any
 
 from loom_tools.documents.format import Path, Put, Remove
 from loom_tools.documents.values import MISSING, same
+from loom_tools.documents.yaml import changes
 from loom_tools.documents.yaml.changes import KEEP, UNCHANGED, Change, intended, narrowed
 from loom_tools.documents.yaml.nodes import Node, key_of
 
@@ -16,14 +17,10 @@ class Spread:
         self._text = text
         self._anchored: dict[Node, Any] = {}
 
-    def items(self, nodes: list[Node], change: Change) -> list[Any]:
-        items = []
-        for index, node in enumerate(nodes):
-            items += change.inserts.get(index, [])
-            child = change.children.get(index, UNCHANGED)
-            if not child.removed:
-                items.append(self.value(node, child))
-        return items + change.inserts.get(len(nodes), [])
+    def documents(self, roots: list[Node], change: Change) -> Any:
+        if len(roots) == 1:
+            return self.value(roots[0], change)
+        return changes.changed_items(roots, change, self.value)
 
     def value(self, node: Node, change: Change) -> Any:
         parts = narrowed(node.value, change)
@@ -32,7 +29,9 @@ class Spread:
         elif node.target or node.kind == "scalar" or parts.value is not KEEP:
             value = intended(node.value, parts)
         elif node.kind == "list":
-            value = self.items([entry.value for entry in node.entries], parts)
+            value = changes.changed_items(
+                [entry.value for entry in node.entries], parts, self.value
+            )
         else:
             value = self._mapping(node, parts)
         if change.value is not KEEP:  # what was spelled out follows nothing

@@ -1,6 +1,7 @@
 """Edits gathered into a tree, and the values that they lead to."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from loom_tools.documents.format import Edit, Insert, Put, Remove
@@ -74,12 +75,7 @@ def narrowed(old: Any, change: Change) -> Change:
 
 
 def _matching(old: Iterable[Any], new: Iterable[Any]) -> int:
-    count = 0
-    for one, other in zip(old, new, strict=False):
-        if not same(one, other):
-            break
-        count += 1
-    return count
+    return sum(takewhile(bool, map(same, old, new)))
 
 
 def intended(data: Any, change: Change) -> Any:
@@ -95,13 +91,18 @@ def intended(data: Any, change: Change) -> Any:
             else:
                 mapping[key] = intended(data.get(key), child)
         return mapping
+    return changed_items(data, change, intended)
+
+
+def changed_items(old: list[Any], change: Change, after: Callable[[Any, Change], Any]) -> list[Any]:
+    """A list after a change. `after` gives the value of an item that stays."""
     items = []
-    for index, item in enumerate(data):
+    for index, item in enumerate(old):
         items += change.inserts.get(index, [])
         child = change.children.get(index, UNCHANGED)
         if not child.removed:
-            items.append(intended(item, child))
-    return items + change.inserts.get(len(data), [])
+            items.append(after(item, child))
+    return items + change.inserts.get(len(old), [])
 
 
 def copied(node: Node, change: Change, text: str) -> Any:
@@ -119,13 +120,7 @@ def copied(node: Node, change: Change, text: str) -> Any:
                 value[copied_key(key, entry, text)] = copied(entry.value, child, text)
         value.update({k: c.value for k, c in change.children.items() if k not in node.members})
     elif node.kind == "list":
-        value = []
-        for index, entry in enumerate(node.entries):
-            value += change.inserts.get(index, [])
-            child = change.children.get(index, UNCHANGED)
-            if not child.removed:
-                value.append(copied(entry.value, child, text))
-        value += change.inserts.get(len(node.entries), [])
+        value = changed_items(node.entries, change, lambda e, child: copied(e.value, child, text))
     else:
         value = _spelling(node, text) or node.value
     return Tagged(text[node.tag.start : node.tag.end], value) if node.tag else value

@@ -18,7 +18,8 @@ from loom_tools.documents.yaml.source import YamlText, line_and_column, without_
 class YamlDocument:
     def __init__(self, text: str, name: str) -> None:
         self._reader = read(text, name)
-        values = [root.entry.value.value for root in self._reader.roots] or [None]
+        self._roots = [root.entry.value for root in self._reader.roots]
+        values = [root.value for root in self._roots] or [None]
         self.data: Any = values if len(values) > 1 else values[0]
 
     def following(self, edits: Sequence[Edit]) -> list[Edit]:
@@ -31,14 +32,11 @@ class YamlDocument:
         """The data after a change, which reaches every place that uses an anchor in it."""
         if not self._reader.aliases or change.value is not KEEP:
             return intended(self.data, change)
-        spread = Spread(self._reader.text)
-        roots = [root.entry.value for root in self._reader.roots]
-        return spread.items(roots, change) if len(roots) > 1 else spread.value(roots[0], change)
+        return Spread(self._reader.text).documents(self._roots, change)
 
     def edited(self, edits: Sequence[Edit]) -> str:
         change = gathered(edits)
-        roots = [root.entry.value for root in self._reader.roots]
-        written = gathered(carried(edits, roots, self._reader.text))
+        written = gathered(carried(edits, self._roots, self._reader.text))
         # A new block scalar would take in a comment indented below it; a quoted one cannot.
         for block_scalars in (True, False):
             editor = Editor(self._reader, block_scalars)
@@ -67,7 +65,7 @@ class YamlDocument:
             return
         yield without_last_break(text)
         yield text
-        leaf = self._reader.roots[-1].entry.value.last_leaf() if self._reader.roots else None
+        leaf = self._roots[-1].last_leaf() if self._roots else None
         if leaf and leaf.is_block_scalar and not source.is_replaced(leaf.body):
             end = past(BLOCK_HEADER, source.text, leaf.body)
             source.splice(leaf.body, end, source.text[leaf.body : end].replace("+", "") + "-")

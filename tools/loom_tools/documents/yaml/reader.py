@@ -237,8 +237,7 @@ class Reader:
         inherited: dict[Any, Child] = {}
         for entry in node.entries:
             if entry.merges:
-                for key, member in self._merged(entry).items():
-                    inherited.setdefault(key, member)
+                self._inherit(entry, inherited)
                 continue
             key = key_of(entry, self.text)
             if (first := own.setdefault(key, entry)) is not entry:
@@ -246,17 +245,16 @@ class Reader:
                 raise self.error(entry.start, f"the key {key!r} repeats the one on line {line}")
         return inherited | own if inherited else own
 
-    def _merged(self, entry: Child) -> dict[Any, Child]:
+    def _inherit(self, entry: Child, members: dict[Any, Child]) -> None:
+        """Add to `members` the keys of a `<<` entry that it lacks."""
         value = entry.value.target or entry.value
         sources = [item.value for item in value.entries] if value.kind == "list" else [value]
-        members: dict[Any, Child] = {}
         for source in sources:
             mapping = source.target or source
             if mapping.kind != "mapping":
                 raise self.error(source.start, "`<<` takes a mapping or a list of mappings")
             for key, member in mapping.members.items():
                 members.setdefault(key, member)
-        return members
 
 
 def _place(empty: Node, at: int) -> None:

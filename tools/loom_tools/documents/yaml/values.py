@@ -19,7 +19,8 @@ def replace(
     source: YamlText, writer: Writer, parent: Node | None, entry: Child, value: Any
 ) -> None:
     node = entry.value
-    style = writer.style(node.end, node.entries[-1] if _has_entries(node) else None)
+    entries = node.entries if node.kind in ("mapping", "list") else []
+    style = writer.style(node.end, entries[-1] if entries else None)
     if node.style in ("'", '"') and isinstance(value, str):
         style = style._replace(quote=node.style)
     if node.tag and not _tag_fits(node, value):
@@ -39,21 +40,11 @@ def replace(
     _put(source, parent, entry, head, tail)
 
 
-def _has_entries(node: Node) -> bool:
-    return node.kind in ("mapping", "list") and bool(node.entries)
-
-
 def _tag_fits(node: Node, value: Any) -> bool:
     assert node.tag is not None
     if node.kind != "scalar" or node.tag.name.startswith(STANDARD) or node.tag.name == "!":
         return type(value) is type(node.value)
     return not isinstance(value, dict | list)
-
-
-def _lead(entry: Child) -> int | None:
-    """Past the last of the value's tag, anchor and indicator."""
-    node = entry.value
-    return node.lead if node.lead > node.start else entry.opened
 
 
 def _written(
@@ -99,7 +90,8 @@ def _content_column(source: YamlText, node: Node) -> int:
 
 def _put(source: YamlText, parent: Node | None, entry: Child, head: str, tail: list[str]) -> None:
     node = entry.value
-    lead = _lead(entry)
+    # Past the last of the value's tag, anchor and indicator.
+    lead = node.lead if node.lead > node.start else entry.opened
     after = source.next_line(node.end)
     start, end, below = node.body, node.end, after
     if node.is_block_scalar:

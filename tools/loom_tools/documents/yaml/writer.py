@@ -75,15 +75,12 @@ class Writer:
             if not style.quote and scalars.can_be_plain(value, flow):
                 return value
             return scalars.quoted(value, style.quote or style.needed_quote)
-        parts = []
         if isinstance(value, dict):
-            for key, item in value.items():
-                parts.append(f"{self.key(key, style, True)}: {self.inline(item, style, True)}")
-            return "{" + ", ".join(parts) + "}"
+            keys = [self.key(key, style, True) for key in value]
+            items = [self.inline(item, style, True) for item in value.values()]
+            return "{" + ", ".join(map("{}: {}".format, keys, items)) + "}"
         if isinstance(value, list):
-            for item in value:
-                parts.append(self.inline(item, style, True))
-            return "[" + ", ".join(parts) + "]"
+            return "[" + ", ".join([self.inline(item, style, True) for item in value]) + "]"
         return scalars.spelled(value)
 
     def key(self, key: Any, style: Style, flow: bool) -> str:
