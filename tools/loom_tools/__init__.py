@@ -4,10 +4,10 @@ Every worker process imports this package, so it keeps to the light end of the s
 no pydantic, asyncio, logging or dataclasses.
 """
 
-from loom_tools.api.content import Audio, Document, Message
+from loom_tools.api.content import Audio, Document, Image, Message
 from loom_tools.api.context import Context, Host, ToolSettings
 from loom_tools.api.definition import AtLeast, Tool, tool
-from loom_tools.api.result import TEXT_BUDGET, Image, Result
+from loom_tools.api.result import TEXT_BUDGET, Result
 from loom_tools.errors import ErrorKind, ToolError, os_errors
 from loom_tools.workspace.workspace import Workspace
 

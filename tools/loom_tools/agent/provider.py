@@ -57,7 +57,7 @@ class Provider(NamedTuple):
 
 
 def choose(settings: Mapping[str, Any]) -> Provider:
-    """A key in the environment is never a reason to spend money: the user must name a model."""
+    """The model that the user named. A key in the environment is no reason to spend money."""
     if not settings["editor"]:
         raise ToolError(f"No model is set for the sub-agent. {_HOW}", "not_configured")
     name, _, model = settings["editor"].partition(":")

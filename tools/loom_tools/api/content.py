@@ -3,7 +3,15 @@
 import binascii
 from typing import Any, Literal, NamedTuple
 
-from loom_tools.api.result import Image
+
+class Image(NamedTuple):
+    """A picture, which a tool may return."""
+
+    data: bytes
+    mime_type: str = "image/png"
+
+    def block(self) -> dict[str, Any]:
+        return {"type": "image", "data": base64(self.data), "mimeType": self.mime_type}
 
 
 class Audio(NamedTuple):

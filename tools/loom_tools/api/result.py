@@ -1,6 +1,5 @@
 """What a call gives back, and how that becomes one bounded block of text."""
 
-import binascii
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -13,17 +12,6 @@ TEXT_BUDGET = 37_000
 """What a tool that cuts its own output should aim for. The rest is room for notes."""
 
 _NOTES_LIMIT = RESULT_LIMIT - TEXT_BUDGET - 200
-
-
-class Image(NamedTuple):
-    """A picture, which a tool may return."""
-
-    data: bytes
-    mime_type: str = "image/png"
-
-    def block(self) -> dict[str, Any]:
-        encoded = binascii.b2a_base64(self.data, newline=False).decode()
-        return {"type": "image", "data": encoded, "mimeType": self.mime_type}
 
 
 class Result(NamedTuple):

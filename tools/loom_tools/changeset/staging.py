@@ -1,5 +1,3 @@
 """A released import path."""
 
-from loom_tools.workspace.changeset.staging import changeset
-
-__all__ = ["changeset"]
+from loom_tools.workspace.changeset.staging import changeset as changeset

@@ -26,7 +26,7 @@ def take(ctx: Context) -> Baseline:
 
 
 def changes(ctx: Context, baseline: Baseline) -> dict[str, str]:
-    """By name: added, changed or deleted."""
+    """How each file differs from the baseline: added, changed or deleted."""
     found = {name: "deleted" for name in baseline if not (ctx.workspace.root / name).exists()}
     for file in _files(ctx):
         if file.name not in baseline:

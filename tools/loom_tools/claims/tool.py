@@ -40,11 +40,9 @@ def Claim(
         store.renew(ctx.workspace, held)
         if seconds not in (_SECONDS, held.seconds):
             ctx.note("seconds was ignored; declare the claim again for a lease of another length")
-        return (
-            _check(ctx, held)
-            if action == "check"
-            else f"Renewed for {held.seconds} s.\nclaim: {held.id}"
-        )
+        if action == "check":
+            return _check(ctx, held)
+        return f"Renewed for {held.seconds} s.\nclaim: {held.id}"
 
 
 def _declare(ctx: Context, paths: list[str], intent: str, seconds: int) -> str:

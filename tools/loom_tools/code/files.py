@@ -19,7 +19,7 @@ _BROKEN_SHOWN = 3
 
 
 class Files:
-    """For one call. It gathers what was skipped or did not parse, for `report`."""
+    """The source files of one call. It gathers what was skipped or did not parse, for `report`."""
 
     def __init__(self, ctx: Context) -> None:
         self.gaps: list[str] = []

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -98,7 +98,7 @@ class Runner:
         environment = {**unattended(self._ctx), **(variables or {})}
         data = stdin.encode(errors="replace") if isinstance(stdin, str) else stdin
         process = _start(argv, cwd, environment, fed=bool(stdin), merged=stderr is None)
-        with process, _Pipes(process, data, stdout, stderr) as pipes:
+        with process, closing(_Pipes(process, data, stdout, stderr)) as pipes:
             try:
                 code = self._wait(process, pipes, self._deadline)
                 if code is None:
@@ -146,10 +146,7 @@ class _Pipes:
         if self._exit is not None:
             self._poller.register(self._exit, select.POLLIN)
 
-    def __enter__(self) -> "_Pipes":
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         if self._exit is not None:
             os.close(self._exit)
 

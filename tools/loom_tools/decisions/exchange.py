@@ -31,7 +31,7 @@ _OPTIONAL = ("confidence", "parent", "edge", "commit")
 
 
 def dump(nodes: Iterable[Node]) -> bytes:
-    """Sorted by id. Ids are random, so two people's additions seldom meet in a merge."""
+    """The export, sorted by id. Ids are random, so two people's additions seldom conflict."""
     return "".join(f"{line}\n" for line in sorted(map(_line, nodes))).encode()
 
 
@@ -52,7 +52,7 @@ def load(data: bytes, name: str) -> list[Node]:
 
 
 def news(graph: Graph, nodes: Iterable[Node]) -> list[Node]:
-    """Those that the graph lacks, or has in an earlier version."""
+    """The nodes that the graph lacks, or has in an earlier version."""
     return [node for node in nodes if _beats(node, graph.find(node.id))]
 
 

@@ -63,7 +63,7 @@ def update(ctx: Context, id: str, status: Status, confidence: int | None, files:
 
 
 def _fingerprints(ctx: Context, files: list[str]) -> dict[str, str]:
-    """By project-relative path."""
+    """The fingerprint of each target, by project-relative path."""
     targets = (_target(ctx.workspace, typed) for typed in files)
     return {target: fingerprint(ctx.workspace, target) for target in targets}
 
@@ -98,7 +98,7 @@ def _note_absent(ctx: Context, named: dict[str, str]) -> None:
 
 
 def _head(ctx: Context) -> str | None:
-    """None without a repository, a commit, or the git program."""
+    """The id of HEAD. None without a repository, a commit, or the git program."""
     if not in_git(ctx.workspace):
         return None
     asking, seconds = ["rev-parse", "--quiet", "--verify", "HEAD"], time_allowed(ctx, 10)

@@ -4,13 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from loom_tools.documents.splicing import (
-    after_spaces,
-    before_spaces,
-    indent_at,
-    past,
-    starts_line,
-)
+from loom_tools.documents.splicing import after_spaces, before_spaces, indent_at, past, starts_line
 from loom_tools.text.diff import Splice
 
 _REST_OF_LINE = re.compile(r"(?:[ \t]++|/\*(?:(?!\*/).)*+\*/)*+(?:(?://|#)[^\n]*+)?\r?\n")

@@ -1,6 +1,6 @@
-"""What a document format provides. The operations, and the check of their result, are shared."""
+"""Edits, what they do to data, and what a format provides to make them in its text."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 SIZE_LIMIT = 8 << 20
@@ -32,6 +32,20 @@ class Remove(NamedTuple):
 
 
 Edit = Put | Insert | Remove
+KEEP: Any = object()
+
+
+class Change:
+    """What happens to one value: it is replaced or removed, or things happen inside it."""
+
+    def __init__(self, value: Any = KEEP, removed: bool = False) -> None:
+        self.value = value
+        self.removed = removed
+        self.children: dict[Any, Change] = {}
+        self.inserts: dict[int, list[Any]] = {}
+
+
+UNCHANGED = Change()
 
 
 class Document(Protocol):
@@ -51,3 +65,45 @@ class Document(Protocol):
 
         Paths refer to `data`, and none lies inside another. Several may share a parent.
         """
+
+
+def gathered(edits: Sequence[Edit], depth: int = 0) -> Change:
+    root = Change()
+    for edit in edits:
+        change = root
+        for step in edit.path[depth:]:
+            change = change.children.setdefault(step, Change())
+        if isinstance(edit, Put):
+            change.value = edit.value
+        elif isinstance(edit, Insert):
+            change.inserts.setdefault(edit.position, []).append(edit.value)
+        else:
+            change.removed = True
+    return root
+
+
+def intended(data: Any, change: Change) -> Any:
+    if change.value is not KEEP:
+        return change.value
+    if not change.children and not change.inserts:
+        return data
+    if isinstance(data, dict):
+        mapping = dict(data)
+        for key, child in change.children.items():
+            if child.removed:
+                del mapping[key]
+            else:
+                mapping[key] = intended(data.get(key), child)
+        return mapping
+    return changed_items(data, change, intended)
+
+
+def changed_items(old: list[Any], change: Change, after: Callable[[Any, Change], Any]) -> list[Any]:
+    """A list after a change. `after` gives the value of an item that stays."""
+    items = []
+    for index, item in enumerate(old):
+        items += change.inserts.get(index, [])
+        child = change.children.get(index, UNCHANGED)
+        if not child.removed:
+            items.append(after(item, child))
+    return items + change.inserts.get(len(old), [])

@@ -10,7 +10,7 @@ from operator import getitem
 from typing import Any
 
 from loom_tools import ToolError
-from loom_tools.documents.format import Edit, Insert, Path, Put, Remove
+from loom_tools.documents.format import Edit, Insert, Path, Put, Remove, gathered, intended
 from loom_tools.documents.loading import load
 from loom_tools.documents.places import Keys, Place, find, label
 from loom_tools.documents.selectors import Every, Step, parse
@@ -59,14 +59,14 @@ def apply(
         edits = [edit for place in places for edit in _writes(op, place, value, name)]
     if not edits:
         return text
-    intended = intended_data(document.data, edits, 0)
+    meant = intended_data(document.data, edits, 0)
     if following := document.following(edits):
-        intended = intended_data(intended, following, 0)
+        meant = intended_data(meant, following, 0)
         if op == "merge":
-            _require_merged(intended, places, value, name)
-    require_depth(intended, f"The new content of {name}")
+            _require_merged(meant, places, value, name)
+    require_depth(meant, f"The new content of {name}")
     edited = document.edited(edits)
-    require_intended(edited, name, intended)
+    require_intended(edited, name, meant)
     if following:
         shown = ", ".join(label(edit.path) for edit in following[:_FOLLOWERS_SHOWN])
         more = len(following) - _FOLLOWERS_SHOWN
@@ -184,29 +184,10 @@ def _only(places: list[Place], argument: str) -> Place:
 
 def intended_data(data: Any, edits: Sequence[Edit], depth: int) -> Any:
     """`data`, which lies `depth` keys along each edit's path, after the edits."""
-    below: dict[Any, list[Edit]] = {}
-    inserted: dict[int, list[Any]] = {}
-    for edit in edits:
-        if len(edit.path) > depth:
-            below.setdefault(edit.path[depth], []).append(edit)
-        elif isinstance(edit, Insert):
-            inserted.setdefault(edit.position, []).append(edit.value)
-        else:
-            return edit.value if isinstance(edit, Put) else MISSING
-    members = dict(data if isinstance(data, dict) else enumerate(data))
-    for key, group in below.items():
-        members[key] = intended_data(members.get(key), group, depth + 1)
-    if isinstance(data, dict):
-        return {key: value for key, value in members.items() if value is not MISSING}
-    return [
-        item
-        for position in range(len(data) + 1)
-        for item in (*inserted.get(position, ()), members.get(position, MISSING))
-        if item is not MISSING
-    ]
+    return intended(data, gathered(edits, depth))
 
 
-def require_intended(edited: str, name: str, intended: Any) -> None:
+def require_intended(edited: str, name: str, meant: Any) -> None:
     try:
         found = load(edited, name).data
     except ToolError as error:
@@ -214,9 +195,9 @@ def require_intended(edited: str, name: str, intended: Any) -> None:
             raise ToolError(f"After this edit, {error.message}", error.kind) from error
         problem = "the result would not parse"
     else:
-        if same(found, intended):
+        if same(found, meant):
             return
-        problem = f"{label(_difference(found, intended))} would not hold what was meant"
+        problem = f"{label(_difference(found, meant))} would not hold what was meant"
     raise ToolError(
         f"This edit cannot be made safely in {name}: {problem}. Nothing was changed. Use file_edit."
     )

@@ -8,6 +8,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from loom_tools.finding.vetting import File
+from loom_tools.text.encoding import MARKS, Encoding
 
 CHUNK = 1 << 20
 LONGEST_LINE = 4 << 20
@@ -19,14 +20,7 @@ _FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 """These keep a file that became a link or a FIFO since it was vetted from doing harm."""
 _CR = ord("\r")
 _SNIFF = 8000
-_BOMS = {
-    codecs.BOM_UTF8: "utf-8-sig",
-    codecs.BOM_UTF32_LE: "utf-32",  # Before UTF-16, whose mark it starts with.
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-_ANY_BOM = tuple(_BOMS)
+_ANY_BOM = tuple(MARKS.values())
 
 
 class Binary(Exception):
@@ -107,8 +101,9 @@ def as_utf8(chunks: Iterator[bytes]) -> Iterable[bytes]:
     """The text in the chunks of a file, as the matcher sees it. Raises Binary."""
     first = next(chunks, b"")
     if first.startswith(_ANY_BOM):
-        encoding = next(name for bom, name in _BOMS.items() if first.startswith(bom))
-        return map(str.encode, codecs.iterdecode(chain((first,), chunks), encoding, "replace"))
+        codec, bom = Encoding.of(first)
+        unmarked = chain((first[len(bom) :],), chunks)
+        return map(str.encode, codecs.iterdecode(unmarked, codec, "replace"))
     if first.find(b"\0", 0, _SNIFF) >= 0:
         raise Binary
     return chain((first,), chunks)

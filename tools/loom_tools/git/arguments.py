@@ -26,16 +26,6 @@ class Args(TypedDict, total=False):
     action: Literal["push", "list", "show", "apply", "pop"]
 
 
-def check_names(args: Args) -> None:
-    """Refuse a ref or a branch name that git would take for an option."""
-    for field, value in ("ref", args.get("ref", "")), ("name", args.get("name", "")):
-        if value.startswith("-"):
-            raise ToolError(
-                f"{field} {value!r} starts with a dash, and options are not accepted. "
-                "Name a branch, tag or commit, such as main or HEAD~1."
-            )
-
-
 def files(workspace: Workspace, args: Args) -> list[str]:
     """The project-relative names of `file` and `files`, which every operation takes alike."""
     typed = [args.get("file", ""), *args.get("files", [])]

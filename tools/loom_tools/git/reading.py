@@ -2,13 +2,20 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from loom_tools import ToolError
-from loom_tools.git.arguments import Args, files, line_range, project_name, stash_ref
-from loom_tools.git.patches import DIFF_OPTIONS, STAT, changes, patch
+from loom_tools.git.arguments import Args, files, line_range, listed, project_name, stash_ref
 from loom_tools.git.repository import Repository
 
+_DIFF_OPTIONS = (
+    "--no-color",
+    "--no-ext-diff",
+    "--no-textconv",
+    "--relative",
+    "--submodule=short",  # A submodule's own files are not in the list that is checked.
+)
+_STAT = "--stat=160"
 _DEFAULT_COUNT = 20
 _LARGEST_COUNT = 1_000_000
 _LOG_FORMAT = ("--format=%h %ad %an:%d %s", "--date=short")
@@ -31,7 +38,7 @@ def diff(repo: Repository, args: Args) -> str:
         commits = repo.commits(ref)
         command.append(ref)
     repo.note_missing(names, *commits)
-    if text := patch(repo, command, names, stat=args.get("stat", False)):
+    if text := _patch(repo, command, names, stat=args.get("stat", False)):
         return text
     if len(command) == 1:
         return "No unstaged changes to show. Try staged=true, or status for untracked files."
@@ -41,11 +48,11 @@ def diff(repo: Repository, args: Args) -> str:
 def log(repo: Repository, args: Args) -> str:
     names = files(repo.workspace, args)
     ref = args.get("ref", "HEAD")
-    if ref == "HEAD" and not repo.has_commits():
+    if ref == "HEAD" and not repo.exists("HEAD"):
         return "No commits yet."
     repo.commits(ref)
     count = min(args.get("count", _DEFAULT_COUNT), _LARGEST_COUNT)
-    command = ["log", f"--max-count={count}", *DIFF_OPTIONS, ref]
+    command = ["log", f"--max-count={count}", *_DIFF_OPTIONS, ref]
     if lines := args.get("lines"):
         if len(names) != 1 or args.get("search") or args.get("stat"):
             raise ToolError(
@@ -58,7 +65,7 @@ def log(repo: Repository, args: Args) -> str:
         selection = _without_secrets(repo, command, names)
     else:
         selection = _following(repo, names)
-    text = repo.run(*command, *_LOG_FORMAT, *([STAT] if args.get("stat") else []), *selection)
+    text = repo.run(*command, *_LOG_FORMAT, *([_STAT] if args.get("stat") else []), *selection)
     if len(re.findall(r"^[0-9a-f]+ ", text, re.MULTILINE)) == count:
         repo.ctx.note(f"stopped at count={count}; raise it for older commits")
     if not text:
@@ -78,7 +85,7 @@ def show(repo: Repository, args: Args) -> str:
     # The message is asked for apart, as git drops it when none of the commit's files is shown.
     message = repo.run("show", "--no-patch", "--no-color", "--format=medium", commit, "--")
     command = ["show", "--format=", "--root", "-m", "--first-parent", f"{commit}^{{commit}}"]
-    return f"{message}\n{patch(repo, command, names, stat=args.get('stat', False))}"
+    return f"{message}\n{_patch(repo, command, names, stat=args.get('stat', False))}"
 
 
 def blame(repo: Repository, args: Args) -> str:
@@ -105,7 +112,7 @@ def show_stash(repo: Repository, args: Args) -> str:
     stash = repo.commit(stash_ref(args))
     names = files(repo.workspace, args)
     repo.note_missing(names, stash, f"{stash}^")
-    text = patch(repo, ["diff", f"{stash}^", stash], names, stat=args.get("stat", False))
+    text = _patch(repo, ["diff", f"{stash}^", stash], names, stat=args.get("stat", False))
     return text or "No changes to show."
 
 
@@ -123,9 +130,36 @@ def _without_secrets(repo: Repository, search: Sequence[str], names: Sequence[st
     hidden: set[str] = set()
     selection = _following(repo, names)
     while True:
-        hits = {name for hit in changes(repo, [*search, "--format=", *selection]) for name in hit}
+        hits = {name for hit in _changes(repo, [*search, "--format=", *selection]) for name in hit}
         secrets = {name for name in hits if not repo.shows(name)}
         if secrets <= hidden:
             return selection
         hidden |= secrets
         selection = repo.pathspecs(names, without=sorted(hidden))
+
+
+def _patch(repo: Repository, command: Sequence[str], files: Sequence[str], *, stat: bool) -> str:
+    """The output of a command that prints a diff, such as `["diff", "--cached"]`.
+
+    It leaves out the files that the deny rules match. Git is asked first which files differ, and
+    then for the patch without those. So no secret reaches Loom, and no patch text is parsed.
+    """
+    command = [*command, *_DIFF_OPTIONS]
+    if stat:
+        return repo.run(*command, _STAT, *repo.pathspecs(files))
+    # Both names of a renamed secret go: the new file alone would show the old one's content.
+    differing = _changes(repo, [*command, *repo.pathspecs(files)])
+    hidden = sorted({name for pair in differing if not all(map(repo.shows, pair)) for name in pair})
+    if hidden:
+        # The list of names includes files that were only touched. Counting lines reads them.
+        counts = repo.names(*command, "--numstat", "--no-renames", *repo.pathspecs(hidden))
+        if changed := [count.split("\t", 2)[-1] for count in counts]:
+            repo.ctx.note(f"left out by the deny rules: {listed(changed)}")
+    return repo.run(*command, "--patch", *repo.pathspecs(files, without=hidden))
+
+
+def _changes(repo: Repository, command: Sequence[str]) -> Iterator[list[str]]:
+    """The name of each file that a command's diff covers, or both names of a rename or copy."""
+    fields = iter(repo.names(command[0], "--name-status", *command[1:]))
+    for status in fields:
+        yield [next(fields) for _ in range(2 if status.lstrip().startswith(("R", "C")) else 1)]

@@ -57,7 +57,7 @@ class Repository:
         """
         names = self._parse(ref, "--")
         if not names:
-            problem = f"No commit is named {ref}" if self.has_commits() else "No commits yet"
+            problem = f"No commit is named {ref}" if self.exists("HEAD") else "No commits yet"
             raise ToolError(f"{problem}. Operations branch and log show what exists.", "not_found")
         ids = [name.removeprefix("^") for name in names]
         if not self._parse(*(f"{id}^{{commit}}" for id in ids), "--"):
@@ -93,9 +93,6 @@ class Repository:
         except OSError:
             linked = False
         return self.workspace.admits(name) and not linked
-
-    def has_commits(self) -> bool:
-        return self.exists("HEAD")
 
     def exists(self, ref: str) -> bool:
         return bool(self._parse(ref, "--"))

@@ -22,7 +22,7 @@ def push(repo: Repository, args: Args) -> str:
                 f"A {operation} is in progress, and a stash would make git forget it. "
                 f"Commit it first, or run `git {operation} --abort` with shell."
             )
-    if repo.has_commits():
+    if repo.exists("HEAD"):
         changed = repo.names(*_CHANGED, "HEAD", *pathspecs) + repo.names(*_CHANGED, *pathspecs)
         # A file at the very path of a changed one is saved in the stash, tracked or not.
         _refuse_overwriting(repo, changed, saved=changed)

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, cast
 from loom_tools import Context, ToolError, ToolSettings, os_errors, tool
 from loom_tools.commands.runner import BACKSTOP, time_allowed
 from loom_tools.git import committing, reading, stashing, writing
-from loom_tools.git.arguments import Args, check_names
+from loom_tools.git.arguments import Args
 from loom_tools.git.repository import Repository
 from loom_tools.system.locks import locked
 
@@ -92,7 +92,6 @@ def Git(ctx: Context, operation: Operation, args: Args | None = None) -> str:
             f"This server is read-only, and {name} writes. These work: {allowed}.", "read_only"
         )
     _check_fields(name, handler, args)
-    check_names(args)
     seconds = time_allowed(ctx, _seconds(ctx.settings))
     deadline = time.monotonic() + seconds
     with ExitStack() as held:
@@ -123,3 +122,9 @@ def _check_fields(name: str, handler: _Handler, args: Args) -> None:
             f"{name} does not take {', '.join(unused)}. It takes {', '.join(fields)}. "
             f"Example: args={handler.example}."
         )
+    for field, value in ("ref", args.get("ref", "")), ("name", args.get("name", "")):
+        if value.startswith("-"):
+            raise ToolError(
+                f"{field} {value!r} starts with a dash, and options are not accepted. "
+                "Name a branch, tag or commit, such as main or HEAD~1."
+            )

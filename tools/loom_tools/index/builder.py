@@ -25,7 +25,7 @@ class Task(NamedTuple):
 
 
 class Builder:
-    """A fork, so its owner must have no threads and no open IndexStore."""
+    """One build. It forks, so its owner must have no threads and no open IndexStore."""
 
     def __init__(
         self, workspace: Workspace, folder: Path, tasks: dict[str, Task], known: Container[str]

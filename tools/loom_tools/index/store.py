@@ -32,7 +32,7 @@ class IndexStore:
         self._database.close()
 
     def prepare(self) -> None:
-        """Only under `writing`. A power cut may cost filters, so nothing is flushed."""
+        """Make the table, under `writing`. A power cut may cost filters, so nothing is flushed."""
         self._database.executescript(
             "PRAGMA synchronous = OFF; PRAGMA page_size = 16384; PRAGMA journal_mode = WAL;"
             "PRAGMA secure_delete = ON;"
@@ -79,7 +79,7 @@ def writing(folder: Path, project: Path) -> Iterator[None]:
 
 
 def erase(folder: Path) -> None:
-    """Only under `writing`."""
+    """Delete the database, under `writing`."""
     for ending in "-wal", "-shm", "":
         (folder / f"{_DATABASE}{ending}").unlink(missing_ok=True)
 

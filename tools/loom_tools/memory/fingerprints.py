@@ -104,7 +104,7 @@ def _read(real: Path, name: str) -> tuple[bytes, int] | None:
 
 
 class Fingerprints:
-    """Those of the work tree, by stored path. Each file is read once, so keep it for one call."""
+    """The work tree's fingerprints for one call, by stored path. Each file is read once."""
 
     def __init__(self, workspace: Workspace, place: Place) -> None:
         self._workspace = workspace

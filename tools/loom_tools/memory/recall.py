@@ -13,7 +13,7 @@ _WAIT = 1.0
 
 
 class Recall:
-    """Make one for each call: it holds the answers for the database as it is now."""
+    """The answers for the database as it is now. Make one for each call."""
 
     def __init__(self, workspace: Workspace, place: Place, *, read_only: bool, limit: int) -> None:
         self._reading = partial(reading, workspace, read_only=read_only, wait=_WAIT)

@@ -10,7 +10,7 @@ _MOST_TOKENS = 64
 
 
 def tokens(text: str) -> list[str]:
-    """Without case or accents. `c`, `c++` and `c#` stay apart."""
+    """The words of a text, without case or accents. `c`, `c++` and `c#` stay apart."""
     bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text).casefold())
     return re.findall(_TOKEN, unicodedata.normalize("NFC", bare))
 

@@ -216,9 +216,8 @@ class _UnifiedReader(PatchReader):
         if self._from_git or not self._at_names():
             return False
         source, target = self._lines[self._at : self._at + 2]
-        return source[4:].startswith(("a/", "/dev/null")) and target[4:].startswith(
-            ("b/", "/dev/null")
-        )
+        is_usual = source.startswith(("--- a/", "--- /dev/null"))
+        return is_usual and target.startswith(("+++ b/", "+++ /dev/null"))
 
     def _at_closer(self) -> bool:
         line = self._peek() or ""

@@ -94,7 +94,8 @@ class PatchReader:
         while (old > 0 or new > 0) and self._in_hunk() and not self._at_certain_boundary():
             lines.append(self._line(blank))
             old, new = old - (lines[-1][0] != "+"), new - (lines[-1][0] != "-")
-        self._skip_blanks()
+        while self._peek() in _BLANK:
+            self._at += 1
         return None if old or new or (self._in_hunk() and not self._at_boundary()) else lines
 
     def _uncounted(self, blank: str) -> list[str]:
@@ -147,10 +148,6 @@ class PatchReader:
         if found := self._match(pattern):
             self._at += 1
         return found
-
-    def _skip_blanks(self) -> None:
-        while self._peek() in _BLANK:
-            self._at += 1
 
     def _peek(self) -> str | None:
         return self._lines[self._at] if self._at < len(self._lines) else None

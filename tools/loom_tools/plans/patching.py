@@ -9,7 +9,7 @@ from loom_tools.plans.patch_placing import Placer, bare
 from loom_tools.plans.patch_reader import Hunk, Patch
 from loom_tools.plans.stage import Stage
 from loom_tools.plans.whole_files import move, require_free
-from loom_tools.text.diff import split_lines
+from loom_tools.text.diff import after_lines, split_lines
 from loom_tools.text.encoding import Encoding
 from loom_tools.text.line_ends import end_near
 
@@ -83,35 +83,24 @@ def _edit(stage: Stage, path: Path, patch: Patch) -> None:
 
 
 def _patched(stage: Stage, text: str, patch: Patch, name: str) -> str:
+    placer, placed = Placer(text, patch, name, stage.note), []
+    for number, hunk in enumerate(patch.hunks, 1):
+        stage.require_time()
+        placed.append((*placer.place(number, hunk), number, hunk))
     pieces: list[str] = []
     done = offset = 0
-    for at, stop, number, hunk in _placed(stage, Placer(text, patch, name, stage.note), patch):
+    for at, stop, number, hunk in sorted(placed):
         if at < done:
             raise ToolError(f"Hunk {number} of {name} overlaps another. Join the two.")
-        start = _after_lines(text, offset, at - done)
+        start = after_lines(text, offset, at - done)
         pieces.append(text[offset:start])
-        done, offset = stop, _after_lines(text, start, stop - at)
+        done, offset = stop, after_lines(text, start, stop - at)
         pieces += _rewritten(split_lines(text[start:offset]), hunk, end_near(text, start))
     *body, last = [piece for piece in [*pieces, text[offset:]] if piece] or [""]
     if patch.enveloped and _stays_unended(text, patch) and bare(last)[-1:] not in ("", "\n"):
         last = bare(last)
     usual = end_near(text, len(text)) or "\n"
     return "".join([*(piece if piece.endswith("\n") else piece + usual for piece in body), last])
-
-
-def _placed(stage: Stage, placer: Placer, patch: Patch) -> list[tuple[int, int, int, Hunk]]:
-    """Each hunk after its range and its number, in the file's order."""
-    placed = []
-    for number, hunk in enumerate(patch.hunks, 1):
-        stage.require_time()
-        placed.append((*placer.place(number, hunk), number, hunk))
-    return sorted(placed)
-
-
-def _after_lines(text: str, offset: int, count: int) -> int:
-    for _ in range(count):
-        offset = text.find("\n", offset) + 1 or len(text)
-    return offset
 
 
 def _stays_unended(text: str, patch: Patch) -> bool:

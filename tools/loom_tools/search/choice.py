@@ -1,5 +1,3 @@
 """A released import path."""
 
-from loom_tools.finding.choice import choose
-
-__all__ = ["choose"]
+from loom_tools.finding.choice import choose as choose

@@ -12,7 +12,7 @@ from loom_tools.search.scan import scan
 
 
 class Sieve:
-    """For one search. It keeps any file that fails or is in doubt, for `scan` to report."""
+    """The sieve of one search. It keeps any file that fails or is in doubt, for `scan`."""
 
     def __init__(
         self, workspace: Workspace, source: str, deadline: float, literal: bool, ignore_case: bool

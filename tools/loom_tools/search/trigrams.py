@@ -1,5 +1,3 @@
 """A released import path."""
 
-from loom_tools.finding.trigrams import query
-
-__all__ = ["query"]
+from loom_tools.finding.trigrams import query as query

@@ -2,10 +2,9 @@
 
 import os
 import signal
-from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from loom_tools import AtLeast, Context, Result, ToolError, ToolSettings, tool
 from loom_tools.commands.output import Output
@@ -19,14 +18,10 @@ def _seconds(timeout_ms: int | None, settings: ToolSettings) -> float:
     return min(timeout_ms or settings.shell_timeout_ms, _LONGEST_MS) / 1000
 
 
-def _backstop(arguments: Mapping[str, Any], settings: ToolSettings) -> float:
-    return _seconds(arguments.get("timeout_ms"), settings) + BACKSTOP
-
-
 @tool(
     name="shell",
     open_world=True,
-    timeout=_backstop,
+    timeout=lambda arguments, settings: _seconds(arguments.get("timeout_ms"), settings) + BACKSTOP,
     workers=8,
     sandboxed=True,
     uses_settings=["shell_timeout_ms"],

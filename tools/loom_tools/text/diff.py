@@ -152,8 +152,8 @@ def _windows(text: str, splices: Iterable[Splice]) -> Iterator[tuple[int, int, l
                 yield start, end, group
                 group = []
             start = start if group else first
-            line_end = _lines_on(text, splice.end, 1)
-            end = _lines_on(text, line_end, CONTEXT)
+            line_end = after_lines(text, splice.end, 1)
+            end = after_lines(text, line_end, CONTEXT)
         group.append(splice)
     if group:
         yield start, end, group
@@ -167,7 +167,7 @@ def _lines_back(text: str, position: int, count: int) -> int:
     return position + 1
 
 
-def _lines_on(text: str, position: int, count: int) -> int:
+def after_lines(text: str, position: int, count: int) -> int:
     for _ in range(count):
         position = text.find("\n", position) + 1 or len(text)
     return position

@@ -16,7 +16,7 @@ HEAD = 8192
 UNDECODED = re.compile("([\udc00-\udcff]+)")
 
 # UTF-32 comes first, because its little-endian mark starts with that of UTF-16.
-_MARKS = {
+MARKS = {
     "utf-32-le": codecs.BOM_UTF32_LE,
     "utf-32-be": codecs.BOM_UTF32_BE,
     "utf-16-le": codecs.BOM_UTF16_LE,
@@ -47,12 +47,12 @@ class Encoding(NamedTuple):
     def of(cls, data: bytes, requested: str | None = None) -> "Encoding":
         """The encoding of a file that starts with `data`."""
         name = _lookup(requested) if requested else ""
-        for codec, mark in _MARKS.items():
+        for codec, mark in MARKS.items():
             if data.startswith(mark) and codec.startswith(name.removesuffix("-sig")):
                 return cls(codec, mark)
         if name in _UNMARKED:
             codec = _UNMARKED[name]
-            return cls(codec, b"" if data else _MARKS[codec])
+            return cls(codec, b"" if data else MARKS[codec])
         return cls(name or "utf-8")
 
     def decode(self, data: bytes, *, final: bool = True) -> str:

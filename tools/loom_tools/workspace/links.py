@@ -18,7 +18,7 @@ _walks: dict[tuple[str, str], tuple[int, _Inodes]] = {}
 
 
 class Links:
-    """For one call. Linking or renaming moves a file's ctime, so a walk serves all older files."""
+    """One call's check. Linking or renaming moves a ctime, so a walk serves all older files."""
 
     def __init__(self, root: str, rules: str, denies: Callable[[str], bool]) -> None:
         self._key = root, rules

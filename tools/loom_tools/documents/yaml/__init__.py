@@ -31,6 +31,4 @@ Writing:
   indented comment that a removal would bring into one are dropped or moved left.
 """
 
-from loom_tools.documents.yaml.document import YamlDocument
-
-__all__ = ["YamlDocument"]
+from loom_tools.documents.yaml.document import YamlDocument as YamlDocument

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from loom_tools.documents.format import Path, Put, Remove
+from loom_tools.documents import format
+from loom_tools.documents.format import KEEP, UNCHANGED, Change, Path, Put, Remove, intended
 from loom_tools.documents.values import MISSING, same
-from loom_tools.documents.yaml import changes
-from loom_tools.documents.yaml.changes import KEEP, UNCHANGED, Change, intended, narrowed
+from loom_tools.documents.yaml.changes import narrowed
 from loom_tools.documents.yaml.nodes import Node, key_of
 
 
@@ -20,7 +20,7 @@ class Spread:
     def documents(self, roots: list[Node], change: Change) -> Any:
         if len(roots) == 1:
             return self.value(roots[0], change)
-        return changes.changed_items(roots, change, self.value)
+        return format.changed_items(roots, change, self.value)
 
     def value(self, node: Node, change: Change) -> Any:
         parts = narrowed(node.value, change)
@@ -29,9 +29,7 @@ class Spread:
         elif node.target or node.kind == "scalar" or parts.value is not KEEP:
             value = intended(node.value, parts)
         elif node.kind == "list":
-            value = changes.changed_items(
-                [entry.value for entry in node.entries], parts, self.value
-            )
+            value = format.changed_items([entry.value for entry in node.entries], parts, self.value)
         else:
             value = self._mapping(node, parts)
         if change.value is not KEEP:  # what was spelled out follows nothing

@@ -1,27 +1,12 @@
-"""Edits gathered into a tree, and the values that they lead to."""
+"""Changes narrowed to what differs, and values copied with their tags and spellings."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-from loom_tools.documents.format import Edit, Insert, Put, Remove
+from loom_tools.documents.format import KEEP, UNCHANGED, Change, Edit, Remove, changed_items
 from loom_tools.documents.values import same
 from loom_tools.documents.yaml.nodes import Child, Node
-
-KEEP: Any = object()
-
-
-class Change:
-    """What happens to one value: it is replaced or removed, or things happen inside it."""
-
-    def __init__(self, value: Any = KEEP, removed: bool = False) -> None:
-        self.value = value
-        self.removed = removed
-        self.children: dict[Any, Change] = {}
-        self.inserts: dict[int, list[Any]] = {}
-
-
-UNCHANGED = Change()
 
 
 class Verbatim(NamedTuple):
@@ -33,21 +18,6 @@ class Verbatim(NamedTuple):
 class Tagged(NamedTuple):
     tag: str
     value: Any
-
-
-def gathered(edits: Sequence[Edit]) -> Change:
-    root = Change()
-    for edit in edits:
-        change = root
-        for step in edit.path:
-            change = change.children.setdefault(step, Change())
-        if isinstance(edit, Put):
-            change.value = edit.value
-        elif isinstance(edit, Insert):
-            change.inserts.setdefault(edit.position, []).append(edit.value)
-        else:
-            change.removed = True
-    return root
 
 
 def narrowed(old: Any, change: Change) -> Change:
@@ -76,33 +46,6 @@ def narrowed(old: Any, change: Change) -> Change:
 
 def _matching(old: Iterable[Any], new: Iterable[Any]) -> int:
     return sum(takewhile(bool, map(same, old, new)))
-
-
-def intended(data: Any, change: Change) -> Any:
-    if change.value is not KEEP:
-        return change.value
-    if not change.children and not change.inserts:
-        return data
-    if isinstance(data, dict):
-        mapping = dict(data)
-        for key, child in change.children.items():
-            if child.removed:
-                del mapping[key]
-            else:
-                mapping[key] = intended(data.get(key), child)
-        return mapping
-    return changed_items(data, change, intended)
-
-
-def changed_items(old: list[Any], change: Change, after: Callable[[Any, Change], Any]) -> list[Any]:
-    """A list after a change. `after` gives the value of an item that stays."""
-    items = []
-    for index, item in enumerate(old):
-        items += change.inserts.get(index, [])
-        child = change.children.get(index, UNCHANGED)
-        if not child.removed:
-            items.append(after(item, child))
-    return items + change.inserts.get(len(old), [])
 
 
 def copied(node: Node, change: Change, text: str) -> Any:

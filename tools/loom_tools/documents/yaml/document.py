@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from loom_tools import ToolError
-from loom_tools.documents.format import Edit
+from loom_tools.documents.format import KEEP, Change, Edit, gathered, intended
 from loom_tools.documents.splicing import past
 from loom_tools.documents.values import same
 from loom_tools.documents.yaml.anchors import Spread, differences
-from loom_tools.documents.yaml.changes import KEEP, Change, carried, gathered, intended
+from loom_tools.documents.yaml.changes import carried
 from loom_tools.documents.yaml.editor import Editor
 from loom_tools.documents.yaml.nodes import Node
 from loom_tools.documents.yaml.reader import BLOCK_HEADER, read

@@ -3,15 +3,8 @@
 from typing import Any
 
 from loom_tools import ToolError
-from loom_tools.documents.yaml.changes import (
-    KEEP,
-    UNCHANGED,
-    Change,
-    Tagged,
-    copied,
-    copied_key,
-    narrowed,
-)
+from loom_tools.documents.format import KEEP, UNCHANGED, Change
+from loom_tools.documents.yaml.changes import Tagged, copied, copied_key, narrowed
 from loom_tools.documents.yaml.entries import Plan, edit_block, edit_flow
 from loom_tools.documents.yaml.nodes import Child, Node, Root, key_of
 from loom_tools.documents.yaml.reader import Reader

@@ -14,7 +14,7 @@ _REST = re.compile(r"[ \t]*+(?:#[^\r\n]*+)?(?:\r\n?|\n)")
 
 
 def next_token(text: str, at: int) -> int:
-    """Past white space and comments."""
+    """The position past white space and comments."""
     return past(_GAP, text, at)
 
 

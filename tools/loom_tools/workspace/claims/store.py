@@ -99,7 +99,7 @@ def exclusively(workspace: PathRules) -> Iterator[list[Claim]]:
 
 
 def add(workspace: PathRules, claim: Claim) -> None:
-    """Inside `exclusively`."""
+    """Store a new claim. Call it inside `exclusively`."""
     save(file_of(workspace, claim), json.dumps(claim._asdict()).encode(), mode=None)
 
 
