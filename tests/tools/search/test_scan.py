@@ -9,9 +9,9 @@ from unittest.mock import patch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from loom_tools.finding import blocks
 from loom_tools.finding.pattern import compile_pattern
 from loom_tools.finding.vetting import File
-from loom_tools.search import blocks
 from loom_tools.search.scan import lines_at, scan
 
 PATTERNS = ["", "^$", "^a", "b$", "aé", r"a\sb", "[^a]b", r"^\w\w?$", r"\bab\b", r"é\b", r"\W界"]
