@@ -198,11 +198,8 @@ class Storm:
 
 def _role(process):
     with suppress(psutil.Error):
-        return (
-            "indexer"
-            if "index" in " ".join(process.cmdline()).rpartition(" call ")[2]
-            else "process"
-        )
+        target = " ".join(process.cmdline()).rpartition(" call ")[2]
+        return "indexer" if "loom.services.feed." in target else "process"
     return None
 
 

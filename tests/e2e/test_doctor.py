@@ -88,9 +88,9 @@ def test_a_read_only_http_project_is_tried_without_a_port(repo):
 
 
 def test_a_slow_check_shows_progress_on_a_terminal(repo):
-    configure(
-        {"name": "slow", "command": "sh", "args": ["-c", "until test -e go; do sleep 0.05; done"]}
-    )
+    # The path is absolute, because a user's upstream does not run in the project.
+    wait = f"until test -e '{repo}/go'; do sleep 0.05; done"
+    configure({"name": "slow", "command": "sh", "args": ["-c", wait]})
     ours, theirs = os.openpty()
     env = os.environ | {"TERM": "xterm"}
     with subprocess.Popen(

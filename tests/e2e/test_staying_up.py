@@ -122,10 +122,10 @@ def test_a_server_outlasts_a_lack_of_descriptors(project):
 
 def test_a_server_that_gives_up_says_why_and_fails(project):
     script = """
-import loom, loom.tree
+import loom, loom.app.tree
 def on_message(self, message):
     raise KeyError("a bug")
-loom.tree.Tree.on_message = on_message
+loom.app.tree.Tree.on_message = on_message
 loom.Server().run()
 """
     run = subprocess.run(

@@ -8,6 +8,11 @@ from support.command import LOOM, run_loom
 from support.repos import commit
 
 
+@pytest.fixture(scope="module")
+def script(tmp_path_factory):
+    return run_loom(tmp_path_factory.mktemp("project"), "completion", "bash").stdout
+
+
 @pytest.mark.parametrize(
     ("line", "offered"),
     [
@@ -24,8 +29,7 @@ from support.repos import commit
         ("call file_read path=", []),
     ],
 )
-def test_bash_completes(project, line, offered):
-    script = run_loom(project, "completion", "bash").stdout
+def test_bash_completes(script, line, offered):
     typed = shlex.quote(f"{LOOM} {line}")
     script += f'COMP_LINE={typed}; COMP_POINT=${{#COMP_LINE}}; _loom; echo "${{COMPREPLY[@]}}"'
     assert sorted(subprocess.check_output(["bash", "-c", script], text=True).split()) == offered

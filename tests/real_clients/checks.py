@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from loom.app.builtin import FULL
 from support.command import LOOM
 from support.repos import write
 
@@ -57,7 +58,7 @@ def run(home, repo):
 def test_the_inspectors_strict_listing_is_clean(run):
     inspector = CLIENTS / "mcp-inspector"
     done = run(inspector, "--cli", LOOM, "mcp", "--method", "tools/list", "--strict")
-    assert len(json.loads(done.stdout)["tools"]) == 19
+    assert len(json.loads(done.stdout)["tools"]) == len(FULL)
     assert done.stderr == ""
 
 

@@ -4,14 +4,17 @@ import re
 import tomllib
 from pathlib import Path
 
-from loom.settings.model import Settings, Upstream
-
 import loom
 import loom_supervisors
 import loom_tools
 from release import command_help, python_names, tool_schemas
 from release.recording.saving import save
 from release.replay import settings_in_force
+
+try:
+    from loom.project.settings.model import Settings, Upstream
+except ModuleNotFoundError:  # The release at 7c44b90.
+    from loom.settings.model import Settings, Upstream
 
 DOCUMENTED = [
     "loom.__version__",

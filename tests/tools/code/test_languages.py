@@ -203,7 +203,8 @@ def test_each_rule_names_only_kinds_and_fields_of_the_grammar(language):
 
 
 def test_overloads_are_told_apart_by_line_and_arity():
-    python, elixir = (Source(c.text, language_named(c.language)) for c in (CASES[0], CASES[-1]))
+    texts = {case.language: case.text for case in CASES}
+    python, elixir = (Source(texts[name], language_named(name)) for name in ("python", "elixir"))
     with pytest.raises(ToolError, match=r"ambiguous.*Stock.level:12 .*Stock.level:16 "):
         python.find("level", "a.py")
     assert python.find("Stock.level:16", "a.py").signature == "def level(self, value)"
