@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -7,6 +8,13 @@ from support.repos import git
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+SLOW_FOLDERS = [Path(__file__).with_name(name) for name in ("chaos", "e2e", "faults", "release")]
+
+
+def pytest_itemcollected(item):
+    if any(map(item.path.is_relative_to, SLOW_FOLDERS)):
+        item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(autouse=True)

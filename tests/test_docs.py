@@ -9,7 +9,7 @@ from loom.cli import COMMANDS
 from loom.project.settings.model import Settings
 
 TOP = Path(__file__).parents[1]
-PAGES = [TOP / "README.md", *sorted(TOP.glob("docs/*.md"))]
+PAGES = [TOP / "README.md", TOP / "CONTRIBUTING.md", *sorted(TOP.glob("docs/*.md"))]
 
 
 def test_the_tool_reference_is_up_to_date():
@@ -31,7 +31,7 @@ def test_every_link_leads_somewhere(page):
 
 def test_every_page_command_and_setting_is_listed():
     readme, settings = PAGES[0].read_text(), (TOP / "docs/settings.md").read_text()
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    assert [page.name for page in PAGES[1:] if str(page.relative_to(TOP)) not in readme] == []
     assert [name for name in COMMANDS if f"`loom {name}" not in settings] == []
     keys = [f"{name}.{key}" for name, keys in Settings().model_dump().items() for key in keys]
     assert [key for key in keys if f"`{key}`" not in settings and "model." not in key] == []
