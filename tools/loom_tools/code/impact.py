@@ -57,7 +57,8 @@ def impact(ctx: Context, files: Files, start: Path, language: Language | None, n
     # These come first, so that a long search for uses cannot take their time.
     record = [_history(ctx, file)]
     if workspace.resolve(".") == workspace.root:
-        record += [_decisions(ctx, file), _claims(ctx, workspace.root / file)]
+        claims = [str(claim) for claim in covering(workspace, workspace.root / file)]
+        record += [_decisions(ctx, file), _section("Claims", claims)]
     else:  # Their words may tell of any part of the project.
         record.append("Decisions and claims: not shown within a scope")
     if found is None:
@@ -152,10 +153,6 @@ def _decisions(ctx: Context, file: str) -> str:
     except ToolError as error:
         return f"Decisions: unknown. {error.message}"
     return _section("Decisions", rows, total=len(nodes))
-
-
-def _claims(ctx: Context, real: Path) -> str:
-    return _section("Claims", [str(claim) for claim in covering(ctx.workspace, real)])
 
 
 def _section(label: str, rows: list[str], unit: str = "", total: int = 0) -> str:

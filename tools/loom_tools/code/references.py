@@ -32,17 +32,6 @@ class Use(NamedTuple):
     """What stands before the dot, if there is one."""
 
 
-def bare_name(typed: str) -> str:
-    """The last part of a dotted name, or a ToolError if that is no identifier."""
-    name = split_name(typed)[0].rpartition(".")[2]
-    if not is_identifier(name):
-        raise ToolError(
-            f"{typed!r} is not a name. Give one such as get_all or Registry.get_all, "
-            "or use search for a pattern."
-        )
-    return name
-
-
 def is_identifier(name: str) -> bool:
     return _NAME.fullmatch(name) is not None
 
@@ -62,7 +51,12 @@ def uses(source: Source, names: Collection[str]) -> list[Use]:
 def references(
     ctx: Context, files: Files, start: Path, language: Language | None, typed: str
 ) -> str:
-    name = bare_name(typed)
+    wanted = split_name(typed)[0]
+    if not is_identifier(name := wanted.rpartition(".")[2]):
+        raise ToolError(
+            f"{typed!r} is not a name. Give one such as get_all or Registry.get_all, "
+            "or use search for a pattern."
+        )
     totals: Counter[str] = Counter()
     rows: defaultdict[str, list[str]] = defaultdict(list)
     file_count = 0
@@ -85,7 +79,6 @@ def references(
     if not totals:
         return f"No references to {name}."
 
-    wanted = split_name(typed)[0]
     order = sorted(totals, key=lambda g: (g != _DEFINITIONS, g != wanted, -totals[g], g))
     shown, rest = order[:_MOST_GROUPS], order[_MOST_GROUPS:]
     share = _share([rows[group] for group in shown])

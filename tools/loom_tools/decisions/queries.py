@@ -12,28 +12,10 @@ _MORE = "there are more; raise limit"
 _DEEPEST_INDENT = 12
 
 
-def active_goals(graph: Graph, limit: int) -> Result:
-    return _listing(graph, graph.open_goals(limit + 1), limit, "No goal is open.")
-
-
-def recent_decisions(graph: Graph, limit: int) -> Result:
-    nodes = graph.recent(limit + 1, ("decision", "option"))
-    return _listing(graph, nodes, limit, "No decision has been logged.")
-
-
-def stale(graph: Graph, limit: int) -> Result:
-    return _listing(graph, graph.stale(limit + 1), limit, "Nothing is stale.")
-
-
-def for_path(graph: Graph, name: str, limit: int) -> Result:
-    nodes = graph.on_file(name, limit + 1) or graph.in_folder(name, limit + 1)
-    return _listing(graph, nodes, limit, f"No active decision names {name}.")
-
-
 def search(graph: Graph, text: str, limit: int) -> Result:
     exact = graph.search(text, limit + 1)
     nodes = exact or graph.search(text, limit + 1, every_word=False)
-    result = _listing(graph, nodes, limit, "Nothing matches.")
+    result = listing(graph, nodes, limit, "Nothing matches.")
     if nodes and not exact:
         return result._replace(notes=["no node has every word; these have some", *result.notes])
     return result
@@ -70,7 +52,8 @@ def pulse(graph: Graph, limit: int) -> Result:
     return _bounded(lines, "\n", more=False)
 
 
-def _listing(graph: Graph, nodes: list[Node], limit: int, if_none: str) -> Result:
+def listing(graph: Graph, nodes: list[Node], limit: int, if_none: str) -> Result:
+    """Up to `limit` of the nodes. Pass one more than that, so that it can tell there are more."""
     if not nodes:
         return Result(if_none)
     return _bounded((entry(graph, node) for node in nodes[:limit]), "\n\n", len(nodes) > limit)

@@ -39,13 +39,14 @@ def DecisionQuery(
     with reading(workspace, read_only=ctx.settings.read_only) as graph:
         match query_type:
             case "active_goals":
-                return queries.active_goals(graph, limit)
+                nodes, if_none = graph.open_goals(limit + 1), "No goal is open."
             case "recent_decisions":
-                return queries.recent_decisions(graph, limit)
+                nodes = graph.recent(limit + 1, ("decision", "option"))
+                if_none = "No decision has been logged."
             case "pulse":
                 return queries.pulse(graph, limit)
             case "stale":
-                return queries.stale(graph, limit)
+                nodes, if_none = graph.stale(limit + 1), "Nothing is stale."
             case "search":
                 return queries.search(graph, needed("search_term", search_term, "cache"), limit)
             case "node":
@@ -53,5 +54,7 @@ def DecisionQuery(
             case "history":
                 return queries.history(graph, needed("id", id, "k3f9x2mq7a"), limit)
             case "for_path":
-                real = workspace.resolve(needed("path", path, "src/app.py"))
-                return queries.for_path(graph, workspace.relative(real), limit)
+                name = workspace.relative(workspace.resolve(needed("path", path, "src/app.py")))
+                nodes = graph.on_file(name, limit + 1) or graph.in_folder(name, limit + 1)
+                if_none = f"No active decision names {name}."
+        return queries.listing(graph, nodes, limit, if_none)

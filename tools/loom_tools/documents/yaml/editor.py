@@ -70,9 +70,9 @@ class Editor:
         plan = Plan({own[key] for key in gone if key in own}, {})
         new: dict[Any, Any] = {}
         # `<<` cannot leave a key out, so to lose an inherited key a mapping copies the others.
-        unmerged = bool(gone) and any(
-            not gone.isdisjoint(mapping) for entry in node.entries for mapping in _merged(entry)
-        )
+        merged = (entry.value.value for entry in node.entries if entry.merges)
+        sources = (one for each in merged for one in (each if isinstance(each, list) else [each]))
+        unmerged = bool(gone) and not all(map(gone.isdisjoint, sources))
         if unmerged:
             plan.removed.update(index for index, entry in enumerate(node.entries) if entry.merges)
         children = []
@@ -122,10 +122,3 @@ class Editor:
         for index, child in change.children.items():
             if not child.removed:
                 self._pending.append((None, roots[index].entry, child))
-
-
-def _merged(entry: Child) -> list[dict[Any, Any]]:
-    if not entry.merges:
-        return []
-    value = entry.value.value
-    return value if isinstance(value, list) else [value]

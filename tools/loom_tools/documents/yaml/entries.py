@@ -99,9 +99,9 @@ def _is_spaced(source: YamlText, entries: list[Child], index: int) -> bool:
 def _past_own_comments(source: YamlText, entry: Child, column: int) -> int:
     """The line after an entry and the comments that are indented under it."""
     at = source.next_line(entry.value.end)
-    while (token := after_spaces(source.text, at)) - at > column and source.text.startswith(
-        "#", token
-    ):
+    while (token := after_spaces(source.text, at)) - at > column:
+        if not source.text.startswith("#", token):
+            break
         at = source.next_line(token)
     return at
 
