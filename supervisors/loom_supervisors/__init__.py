@@ -19,40 +19,27 @@ from importlib import import_module
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from loom_supervisors.actor import Actor, settle
-    from loom_supervisors.address import Address
-    from loom_supervisors.channel import Channel, ChannelClosed
-    from loom_supervisors.dynamic import DynamicSupervisor
-    from loom_supervisors.exits import ActorDied, Exit, RestartLimit, StartError, shortage
-    from loom_supervisors.pool import Pool, Unavailable, Worker
-    from loom_supervisors.port import Port
-    from loom_supervisors.processes import end_descendants
-    from loom_supervisors.spec import Backoff, ChildSpec
-    from loom_supervisors.supervisor import ChildEvent, ChildInfo, Supervisor
-
-__all__ = [
-    "Actor",
-    "ActorDied",
-    "Address",
-    "Backoff",
-    "Channel",
-    "ChannelClosed",
-    "ChildEvent",
-    "ChildInfo",
-    "ChildSpec",
-    "DynamicSupervisor",
-    "Exit",
-    "Pool",
-    "Port",
-    "RestartLimit",
-    "StartError",
-    "Supervisor",
-    "Unavailable",
-    "Worker",
-    "end_descendants",
-    "settle",
-    "shortage",
-]
+    from loom_supervisors.actor import Actor as Actor
+    from loom_supervisors.actor import settle as settle
+    from loom_supervisors.address import Address as Address
+    from loom_supervisors.channel import Channel as Channel
+    from loom_supervisors.channel import ChannelClosed as ChannelClosed
+    from loom_supervisors.dynamic import DynamicSupervisor as DynamicSupervisor
+    from loom_supervisors.exits import ActorDied as ActorDied
+    from loom_supervisors.exits import Exit as Exit
+    from loom_supervisors.exits import RestartLimit as RestartLimit
+    from loom_supervisors.exits import StartError as StartError
+    from loom_supervisors.exits import shortage as shortage
+    from loom_supervisors.pool import Pool as Pool
+    from loom_supervisors.pool import Unavailable as Unavailable
+    from loom_supervisors.pool import Worker as Worker
+    from loom_supervisors.port import Port as Port
+    from loom_supervisors.processes import end_descendants as end_descendants
+    from loom_supervisors.spec import Backoff as Backoff
+    from loom_supervisors.spec import ChildSpec as ChildSpec
+    from loom_supervisors.supervisor import ChildEvent as ChildEvent
+    from loom_supervisors.supervisor import ChildInfo as ChildInfo
+    from loom_supervisors.supervisor import Supervisor as Supervisor
 
 _MODULES = {
     "actor": ("Actor", "settle"),
@@ -68,6 +55,7 @@ _MODULES = {
 }
 
 if not TYPE_CHECKING:
+    __all__ = sorted(name for names in _MODULES.values() for name in names)
 
     def __getattr__(name):
         for module, names in _MODULES.items():
