@@ -2,6 +2,7 @@
 
 import os
 import traceback
+from contextlib import suppress
 from typing import Any
 
 from opentelemetry import context, propagate, trace
@@ -9,6 +10,7 @@ from opentelemetry import context, propagate, trace
 from loom.dispatch.call import Call
 from loom.dispatch.workers.execute import OUTDATED, CallHost, Data, Executor
 from loom.dispatch.workers.requests import Requests, Surroundings
+from loom.project.port_owner import PortOwner, cause_of_death
 from loom.telemetry.observe import Observer
 from loom_supervisors import ChannelClosed, Port, Worker, shortage
 from loom_tools import Result, Tool, ToolError
@@ -68,27 +70,17 @@ def _job(call: Call) -> Data:
     }
 
 
-class ProcessWorker(_ToolWorker):
+class ProcessWorker(PortOwner, _ToolWorker):
     """Its process starts with its first call, and is replaced if it dies between calls."""
-
-    _port: Port | None = None
-
-    def on_start(self) -> None:
-        super().on_start()
-        self.own(lambda: port.close() if (port := self._port) else None)
 
     def on_message(self, message: str) -> None:
         """A process has ended. The message does not name its port, or the mailbox would keep it."""
-        if self._port and not self._port.alive:
-            self._discard(self._port)
+        if (port := self._port) and not port.alive:
+            self._discard(port)
 
     def on_stop(self) -> None:
-        if self._port:
-            self._port.stop(grace=1)  # Lets the tool's `setup` generator finish.
-
-    def describe(self) -> dict[str, Any]:
-        port = self._port
-        return {**super().describe(), "pid": port.pid if port else None}
+        if port := self._port:
+            port.stop(grace=1)  # Lets the tool's `setup` generator finish.
 
     def _perform(self, call: Call, requests: Requests) -> Result:
         try:
@@ -96,9 +88,7 @@ class ProcessWorker(_ToolWorker):
         except Exception as error:
             if not (lack := shortage(error)):
                 raise
-            if half_made := self._port:
-                self._port = None
-                half_made.close()
+            self._close_port()
             return Result(f"{call.tool} did not run: {lack}. Try again soon.", error="unavailable")
         call.pid = port.pid or -1
         while True:
@@ -125,21 +115,17 @@ class ProcessWorker(_ToolWorker):
                 break
             except ChannelClosed:
                 if last_try or not self.alive:
-                    raise Crash(_death(port)) from None
+                    raise Crash(cause_of_death(port)) from None
                 self._discard(port)
         return port
 
     def _start_process(self, call: Call) -> Port:
         call.booting = True
-        port = self._port = self._project.open_port("loom.dispatch.workers.child:main")
-        if not self.alive:  # Killed meanwhile, when there was no port yet to close.
-            port.close()
+        port = self._adopt(self._project.open_port("loom.dispatch.workers.child:main"))
         port.monitor(self._process_ended)
         port.monitor(lambda _: self.tell("ended"))
-        try:
+        with suppress(ChannelClosed):  # The wait for its answer then says why.
             port.send(self._boot_data | self._confinement())
-        except ChannelClosed:
-            raise Crash(_death(port)) from port.start_error
         self._receive_from(port)
         call.start_clock()
         call.booting = False
@@ -161,7 +147,7 @@ class ProcessWorker(_ToolWorker):
         try:
             message: list[Any] = port.receive()
         except ChannelClosed:
-            raise Crash(_death(port)) from port.start_error
+            raise Crash(cause_of_death(port)) from port.start_error
         if message[0] == "crashed":
             raise Crash(message[1])
         return message
@@ -169,12 +155,7 @@ class ProcessWorker(_ToolWorker):
     def _discard(self, port: Port) -> None:
         self._port = None
         if port.stop(grace=0.5) != OUTDATED:
-            self._observer.restarted(f"{_death(port)} while idle")
-
-
-def _death(port: Port) -> str:
-    code = port.stop(grace=0.5)
-    return f"its process {'stopped answering' if code is None else Port.explain(code)}"
+            self._observer.restarted(f"{cause_of_death(port)} while idle")
 
 
 class ThreadWorker(_ToolWorker):

@@ -11,8 +11,9 @@ from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from typing import Any
 
+from loom.project.port_owner import PortOwner
 from loom.services.jobs.log import Log
-from loom_supervisors import Actor, ChannelClosed, Port, shortage
+from loom_supervisors import ChannelClosed, Port, shortage
 from loom_tools import ToolError
 
 _BYTES_A_SECOND = 4e6
@@ -20,7 +21,7 @@ _BYTES_A_SECOND = 4e6
 _WRITE_SECONDS = 2
 
 
-class Job(Actor):
+class Job(PortOwner):
     """A terminal rather than a pipe, so that programs flush each line and show their prompts."""
 
     def __init__(self, command: str, launch: list[Any], open_port: Callable[..., Port]) -> None:
@@ -29,7 +30,6 @@ class Job(Actor):
         self.log = Log()
         self._launch = launch
         self._open_port = open_port
-        self._port: Port | None = None
         self._exit_code: Future[int] = Future()
         self._why: str | None = None
         self._typing = threading.Lock()
@@ -37,25 +37,24 @@ class Job(Actor):
 
     def on_start(self) -> None:
         """Return once its process is about to become the command."""
+        super().on_start()
         self._terminal, theirs = os.openpty()
         with ExitStack() as on_failure:
             on_failure.callback(os.close, self._terminal)
             try:
                 _plain(theirs)
-                self._port = self._open_port("loom.services.jobs.launch:main", output=theirs)
+                port = self._adopt(self._open_port("loom.services.jobs.launch:main", output=theirs))
             finally:
                 os.close(theirs)
-            self._port.monitor(self._exit_code.set_result)
-            self.own(self._release)
+            port.monitor(self._exit_code.set_result)
             os.set_blocking(self._terminal, False)
             threading.Thread(target=self._collect, name=self.name, daemon=True).start()
             on_failure.pop_all()
-        if failure := self._launch_on(self._port):
+        if failure := self._launch_on(port):
             raise ChildProcessError(failure)
 
     def describe(self) -> dict[str, Any]:
-        port = self._port
-        return {"pid": port.pid if port else None, "command": self.command}
+        return {**super().describe(), "command": self.command}
 
     def end(self, why: str) -> None:
         """TERM for all its processes, then KILL. `log.ending` tells when they have gone."""
@@ -87,12 +86,6 @@ class Job(Actor):
         ended = f"its process {Port.explain(self._exit_code.result())}"
         last_words = self.log.unread().strip().rpartition("\n")[2]
         return shortage(port.start_error) or f"{ended}. {last_words}".strip()
-
-    def _release(self) -> None:
-        """Let go of the port and its descriptors, since a job is kept after its end."""
-        if port := self._port:
-            self._port = None
-            port.close()
 
     def _collect(self) -> None:
         """The keeper holds the terminal too, so its end comes when every process has gone."""
