@@ -95,8 +95,9 @@ class ProcessWorker(PortOwner, _ToolWorker):
             kind, *fields = self._receive_from(port)
             if kind == "result":
                 return Result(*fields)
+            arguments, keywords = fields
             try:
-                answer = [None, requests(*fields)]
+                answer = [None, requests(*arguments, **keywords)]
             except ToolError as error:
                 answer = [error.kind, error.message]
             except Suspended:

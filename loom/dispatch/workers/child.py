@@ -54,14 +54,14 @@ def _serve(channel: Channel) -> int:
     executor = Executor(find(boot["function"]), boot["setup"] and find(boot["setup"]), boot)
     asking = allocate_lock()
 
-    def tell(*request: Any) -> None:
-        channel.send(["tell", *request])
+    def tell(*request: Any, **keywords: Any) -> None:
+        channel.send(["tell", request, keywords])
 
-    def ask(*request: Any) -> Any:
+    def ask(*request: Any, **keywords: Any) -> Any:
         if request[0] == "environment" and boot["environment"]:  # Spares each command a round trip.
             return boot["environment"]
         with asking:
-            channel.send(["ask", *request])
+            channel.send(["ask", request, keywords])
             error, answer = channel.receive()
         if error == "suspended":
             raise Suspended

@@ -3,12 +3,13 @@
 import json
 from collections.abc import Callable, Coroutine
 from contextlib import ExitStack, asynccontextmanager, contextmanager
+from functools import partial
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any
 
 from loom.dispatch.workers.returns import RETURNS, to_json
 from loom_tools import Context, Result, ToolError, ToolSettings, Workspace
-from loom_tools.api.context import Level, Suspended
+from loom_tools.api.context import Suspended
 from loom_tools.api.definition import Setup
 from loom_tools.api.requests import INDEX, INFO, JOB, RESOURCE_CHANGED, WALKED
 
@@ -22,29 +23,22 @@ class CallHost:
     """The Host of one call. `tell` and `ask` take the name and arguments of a Requests method."""
 
     def __init__(
-        self,
-        tell: Callable[..., object],
-        ask: Callable[..., Any],
-        end_descendants: Callable[[], int],
+        self, tell: Callable[..., Any], ask: Callable[..., Any], end_descendants: Callable[[], int]
     ) -> None:
         self._tell = tell
         self._ask = ask
-        self._end_descendants = end_descendants
+        self.end_descendants = end_descendants
+        self.log = partial(tell, "log")
+        self.span = partial(tell, "span")
+        self.can_ask = partial(ask, "can_ask")
+        self.ask = partial(ask, "ask")
+        self.tools = partial(ask, "tools")
 
     def request(self, name: str, arguments: list[Any], keywords: Data, *, wait: bool) -> Any:
         return (self._ask if wait else self._tell)("service", name, arguments, keywords)
 
     def progress(self, progress: float, total: float | None, message: str | None) -> None:
         self._tell("progress", float(progress), total and float(total), message and str(message))
-
-    def log(self, level: Level, message: str) -> None:
-        self._tell("log", level, message)
-
-    def can_ask(self, method: str) -> bool:
-        return bool(self._ask("can_ask", method))
-
-    def ask(self, questions: list[list[Any]]) -> list[Data]:
-        return list(self._ask("ask", questions))
 
     def resource_changed(self, uri: str) -> None:
         RESOURCE_CHANGED.tell(self, str(uri))
@@ -53,12 +47,6 @@ class CallHost:
         self, name: str, arguments: Data, *, scope: str | None = None, seconds: float | None = None
     ) -> Result:
         return Result(*self._ask("call", name, json.loads(to_json(arguments)), scope, seconds))
-
-    def tools(self) -> list[Data]:
-        return list(self._ask("tools"))
-
-    def span(self, name: str, began_ns: int, attributes: Data) -> None:
-        self._tell("span", name, began_ns, attributes)
 
     def job(self, action: str, fields: Data) -> Result:
         return JOB.ask(self, action, fields)
@@ -74,9 +62,6 @@ class CallHost:
 
     def environment(self) -> dict[str, str]:
         return dict(self._ask("environment"))
-
-    def end_descendants(self) -> int:
-        return self._end_descendants()
 
 
 class Executor:
@@ -149,14 +134,12 @@ class Executor:
     def _build(self, arguments: Data) -> Data:
         for name in self._adapters.keys() & arguments.keys():
             try:
-                arguments = {
-                    **arguments,
-                    name: self._adapters[name].validate_python(arguments[name]),
-                }
+                built = self._adapters[name].validate_python(arguments[name])
             except ValueError as error:
                 faults = error.errors()[:10]  # type: ignore[attr-defined]
                 said = (f"{'.'.join(map(str, (name, *f['loc'])))}: {f['msg']}." for f in faults)
                 raise ToolError(" ".join(said)) from error
+            arguments = {**arguments, name: built}
         return arguments
 
     def _finish(self, coroutine: Coroutine[Any, Any, Any]) -> Any:

@@ -28,10 +28,10 @@ class Requests:
         self._surroundings = surroundings
         self._call = call
 
-    def __call__(self, name: str, *arguments: Any) -> Any:
+    def __call__(self, name: str, /, *arguments: Any, **keywords: Any) -> Any:
         if name.startswith("_"):
             raise LookupError(f"{name} is not a request")
-        return getattr(self, name)(*arguments)
+        return getattr(self, name)(*arguments, **keywords)
 
     def progress(self, progress: float, total: float | None, message: str | None) -> None:
         self._call.report(progress, total, message)
