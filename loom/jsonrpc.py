@@ -2,9 +2,10 @@
 
 import json
 import re
-from typing import Any, Self
+from typing import Any
 
 import anyio
+from anyio.abc import ObjectReceiveStream
 from mcp_types import (
     INVALID_REQUEST,
     PARSE_ERROR,
@@ -23,7 +24,7 @@ _ID_FIRST = re.compile(rb'\s*\{(?:\s*"\w+"\s*:\s*"[^"]*"\s*,)*\s*' + _ID)
 _ID_LAST = re.compile(_ID + rb'(?:\s*,\s*"\w+"\s*:\s*"[^"]*")*\s*\}\s*\Z')
 
 
-class Stream:
+class Stream(ObjectReceiveStream[Any]):
     """A stream of messages as the SDK expects one. A subclass supplies `receive`."""
 
     async def receive(self) -> Any:
@@ -31,21 +32,6 @@ class Stream:
 
     async def aclose(self) -> None:
         """Whoever opened what lies beneath closes it."""
-
-    def __aiter__(self) -> Self:
-        return self
-
-    async def __anext__(self) -> Any:
-        try:
-            return await self.receive()
-        except anyio.EndOfStream:
-            raise StopAsyncIteration from None
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.aclose()
 
 
 class BadMessage(Exception):

@@ -7,10 +7,9 @@ from typing import Any
 
 from loom.dispatch.call import Call
 from loom.dispatch.outcomes import outcome
-from loom.dispatch.route import Route
 from loom.dispatch.router import Router
 from loom.dispatch.service import FOR_EVER, Service
-from loom.dispatch.tool_pools import ToolPools
+from loom.dispatch.tool_pools import Route, ToolPools
 from loom.dispatch.workers.requests import Surroundings
 from loom.project.project import Project
 from loom_supervisors import Address, ChildSpec

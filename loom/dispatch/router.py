@@ -11,9 +11,9 @@ from typing import Any
 
 from loom.dispatch.call import Call
 from loom.dispatch.outcomes import error_kind, first_line, job_outcome
-from loom.dispatch.route import Route
 from loom.dispatch.schema.check import check
 from loom.dispatch.schema.size import weigh
+from loom.dispatch.tool_pools import Route
 from loom.errors import UnknownTool
 from loom.telemetry import log
 from loom_supervisors import Actor, ActorDied, settle

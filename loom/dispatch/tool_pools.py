@@ -2,10 +2,10 @@
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from loom.dispatch.catalog import ToolSpec
-from loom.dispatch.route import Route
 from loom.dispatch.service import FOR_EVER
 from loom.dispatch.workers.actors import ProcessWorker, ThreadWorker
 from loom.dispatch.workers.requests import Surroundings
@@ -13,6 +13,31 @@ from loom.project.settings.model import Settings
 from loom.telemetry.observe import Observer
 from loom_supervisors import Address, ChildSpec, Pool, StartError, Supervisor, Worker
 from loom_tools import Tool, ToolSettings
+
+
+@dataclass(frozen=True)
+class Route:
+    """A tool in force, and where its calls go."""
+
+    id: str
+    """The pool's child id. It is unique, since an older pool of this tool may still be stopping."""
+    spec: ToolSpec
+    settings: ToolSettings
+    pool: Pool | None
+    """None for a tool that a service relays."""
+    observer: Observer
+    recipe: object
+    """All that its workers are made from."""
+    refusal: str | None
+    """Why it may not run on this machine."""
+
+    @property
+    def allowed(self) -> bool:
+        return self.spec.options.read_only or not self.settings.read_only
+
+    @property
+    def listed(self) -> bool:
+        return self.spec.listed and self.allowed
 
 
 class ToolPools:
@@ -76,10 +101,8 @@ class ToolPools:
         def worker() -> Worker:
             if isinstance(spec.function, Tool):
                 return ThreadWorker(surroundings, observer, boot, spec.function)
-            found_at = {"function": spec.function, "setup": spec.setup}
-            return ProcessWorker(
-                surroundings, observer, boot | found_at | {"sandboxed": bool(sandbox)}
-            )
+            own = {"function": spec.function, "setup": spec.setup, "sandboxed": bool(sandbox)}
+            return ProcessWorker(surroundings, observer, boot | own)
 
         pool = Pool(
             worker,

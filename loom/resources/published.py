@@ -120,7 +120,7 @@ class Published:
         self._taken = set(taken)
         self.resources = {each.uri: ResourceEntry(each, self._register) for each in resources}
         self.prompts = {each.name: PromptEntry(each, self._register) for each in prompts}
-        self._listeners: dict[object, Callable[[str], object]] = {}
+        self._listeners: set[Callable[[str], object]] = set()
 
     def resource(self, uri: str) -> tuple[ResourceEntry, Call]:
         """A fixed URI wins over templates, and an earlier template over a later one."""
@@ -140,12 +140,11 @@ class Published:
 
     def on_change(self, listener: Callable[[str], object]) -> Callable[[], object]:
         """Hear, on any thread, the URI of each resource that changes. Returns how to stop."""
-        token = object()
-        self._listeners[token] = listener
-        return partial(self._listeners.pop, token, None)
+        self._listeners.add(listener)
+        return partial(self._listeners.discard, listener)
 
     def changed(self, uri: str) -> None:
-        for listener in self._listeners.copy().values():
+        for listener in self._listeners.copy():
             listener(uri)
 
     def _register(self, wanted: str, function: Callable[..., Any], options: Options) -> str:

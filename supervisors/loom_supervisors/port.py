@@ -50,22 +50,15 @@ class Port:
             with ExitStack() as handed_over:
                 self._lifeline, their_lifeline = self._connect(on_failure, handed_over)
                 self.socket, their_socket = self._connect(on_failure, handed_over)
+                descriptors = their_lifeline, their_socket
                 self._keeper = subprocess.Popen(
-                    [
-                        sys.executable,
-                        "-P",
-                        "-c",
-                        boot,
-                        f"{their_lifeline}",
-                        f"{their_socket}",
-                        *mode,
-                    ],
+                    [sys.executable, "-P", "-c", boot, *map(str, descriptors), *mode],
                     stdin=subprocess.DEVNULL,
                     stdout=output,
                     stderr=output,
                     cwd=cwd,
                     env=env,
-                    pass_fds=(their_lifeline, their_socket),
+                    pass_fds=descriptors,
                     start_new_session=True,
                 )
             on_failure.callback(self._watch)  # With no thread to reap the keeper, this one must.

@@ -1,5 +1,6 @@
 """The settings that restrict tools, and which way is stricter."""
 
+from operator import attrgetter
 from typing import Any
 
 from loom.project.settings.model import Settings
@@ -12,21 +13,16 @@ ORDER: dict[str, tuple[Any, ...]] = {
 """From loosest to strictest."""
 
 
-def value_of(settings: Settings, key: str) -> Any:
-    section, _, name = key.partition(".")
-    return getattr(getattr(settings, section), name)
-
-
 def never_looser(running: Settings, wanted: Settings) -> tuple[Settings, list[str]]:
     """`wanted` with each guard at least as strict as it is now, and the keys that were held."""
     strictest = {
-        key: max(value_of(running, key), value_of(wanted, key), key=order.index)
+        key: max(map(attrgetter(key), (running, wanted)), key=order.index)
         for key, order in ORDER.items()
     }
     dropped = [rule for rule in running.workspace.deny if rule not in wanted.workspace.deny]
     strictest["workspace.deny"] = wanted.workspace.deny + dropped
     strictest["shell.writable"] = [p for p in wanted.shell.writable if p in running.shell.writable]
-    held = [key for key, value in strictest.items() if value != value_of(wanted, key)]
+    held = [key for key, value in strictest.items() if value != attrgetter(key)(wanted)]
     values = wanted.model_dump()
     for key in held:
         section, _, name = key.partition(".")

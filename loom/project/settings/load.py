@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -113,13 +114,9 @@ def _merge_servers(weaker: list[Layer], stronger: list[Layer]) -> list[Layer]:
     return list(servers.values())
 
 
-def _only_switches_off(server: Layer) -> bool:
-    return server == {"name": server["name"], "enabled": False}
-
-
 def _needs_trust(key: str, value: Any, own: Settings) -> bool:
-    if key == "mcp.servers":
-        return not all(map(_only_switches_off, value))
+    if key == "mcp.servers":  # Only switching one off is harmless.
+        return any(server != {"name": server["name"], "enabled": False} for server in value)
     if key.startswith("shell.") and (order := guards.ORDER.get(key)):
-        return order.index(value) < order.index(guards.value_of(own, key))
+        return order.index(value) < order.index(attrgetter(key)(own))
     return key.startswith("model.") or (key in _RUNS_CODE and bool(value))
