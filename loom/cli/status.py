@@ -3,13 +3,17 @@
 import json
 import time
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.table import Table
+from rich.text import Text
 
 from loom.cli.parser import add_project
 from loom.cli.terminal import printable
-
-if TYPE_CHECKING:
-    from rich.console import RenderableType
+from loom.project.settings.places import require_root
+from loom.services.control.client import servers
 
 Node = dict[str, Any]
 
@@ -26,12 +30,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from rich.console import Console
-    from rich.live import Live
-
-    from loom.project.settings.places import require_root
-    from loom.services.control.client import servers
-
     root = options.project and str(require_root(options.project))
 
     def find_servers() -> list[Node]:
@@ -59,11 +57,7 @@ def run(options: Namespace) -> int:
     return 0
 
 
-def _draw(servers: list[Node]) -> "RenderableType":
-    from rich.console import Group
-    from rich.table import Table
-    from rich.text import Text
-
+def _draw(servers: list[Node]) -> RenderableType:
     if not servers:
         return Text("No Loom is serving. An editor starts one: see `loom install`.")
     parts: list[RenderableType] = []

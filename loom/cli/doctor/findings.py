@@ -1,5 +1,6 @@
 """What a check reports."""
 
+from functools import partial
 from typing import Literal, NamedTuple
 
 
@@ -9,17 +10,7 @@ class Finding(NamedTuple):
     """Unless all is well, it ends with the repair."""
 
 
-def ok(text: str) -> Finding:
-    return Finding("ok", text)
-
-
-def warning(text: str) -> Finding:
-    return Finding("warn", text)
-
-
-def failure(text: str) -> Finding:
-    return Finding("FAIL", text)
-
-
-def skipped(text: str) -> Finding:
-    return Finding("skip", text)
+ok = partial(Finding, "ok")
+warning = partial(Finding, "warn")
+failure = partial(Finding, "FAIL")
+skipped = partial(Finding, "skip")

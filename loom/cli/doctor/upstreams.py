@@ -4,18 +4,14 @@ import asyncio
 from pathlib import Path
 
 from loom.cli.doctor.findings import Finding, failure, ok, skipped
-from loom.cli.servers.secrets import hidden
-from loom.project.project import Project
+from loom.cli.servers.connecting import ConnectionFailed, ask_server
 from loom.project.settings.model import Settings, Upstream
-from loom.services.gateway.expand import Expanded, problem
+from loom.services.gateway.expand import problem
 
 
 def check(settings: Settings, root: Path | None) -> list[Finding]:
     if not settings.mcp.servers:
         return [ok("None is in force.")]
-    from loom.services.gateway.connect import UpstreamError, connect, list_all
-
-    project = Project(root)
 
     async def one(server: Upstream) -> Finding:
         name = server.name
@@ -24,11 +20,10 @@ def check(settings: Settings, root: Path | None) -> list[Finding]:
         if why := problem(server, root):
             return failure(f"{name} cannot start: {why}. See `loom servers get {name}`.")
         try:
-            async with connect(Expanded(server, root), project, quiet=True) as (client, *_):
-                count = len(await list_all(client, "tools"))
-        except UpstreamError as error:
+            count = len((await ask_server(server, root, "tools"))[1])
+        except ConnectionFailed as error:
             return failure(
-                f"{name}: {hidden(str(error), [server.model_dump()]).rstrip('.')}. Correct what "
+                f"{name}: {str(error).rstrip('.')}. Correct what "
                 f"`loom servers get {name}` shows, or run `loom servers remove {name}`."
             )
         return ok(f"{name} has {count} tool{'s' * (count != 1)}.")

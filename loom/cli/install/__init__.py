@@ -86,9 +86,9 @@ def _entry(
     """The entry to write, and notes for the user. `shared_in` is the root, for a project's file."""
     entry, notes = old or LoomEntry([], [], {}), []
     if not entry.is_wrapped:
-        words, caveat = (
-            launcher.shared(client, shared_in, options.name) if shared_in else launcher.personal()
-        )
+        words, caveat = launcher.personal(), None
+        if shared_in:
+            words, caveat = launcher.shared(client, shared_in, options.name)
         entry = entry._replace(launcher=words)
         notes += [caveat] if caveat else []
     if client.pins == "never":

@@ -7,35 +7,29 @@ import sys
 import sysconfig
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 from loom.cli.install.clients import Client
 from loom.project.environment import login_path
 
 
-class Launcher(NamedTuple):
-    words: list[str]
-    caveat: str | None = None
-
-
-def personal() -> Launcher:
+def personal() -> list[str]:
     """Loom's full path, as desktop apps have a bare PATH. A link is kept: it outlasts upgrades."""
     for path in sys.argv[0], os.path.join(sysconfig.get_path("scripts"), "loom"):
         if os.path.basename(path) == "loom" and os.access(path, os.X_OK):
-            return Launcher([os.path.abspath(path)])
-    return Launcher([sys.executable, "-Pm", "loom"])
+            return [os.path.abspath(path)]
+    return [sys.executable, "-Pm", "loom"]
 
 
-def shared(client: Client, root: Path, name: str) -> Launcher:
-    """The launcher for a file that a team may commit: a bare name, or a path in the project."""
-    program, *rest = personal().words
+def shared(client: Client, root: Path, name: str) -> tuple[list[str], str | None]:
+    """For a file that a team may commit: a bare name or a path in the project, and any caveat."""
+    program, *rest = personal()
     if _is_this_one(at_login := on_login_path("loom"), program):
-        return Launcher(["loom"])
+        return ["loom"], None
     place = Path(os.path.realpath(os.path.dirname(program)), os.path.basename(program))
     if place.is_relative_to(root):
         path = f"{client.workspace or '.'}/{place.relative_to(root)}"
         caveat = f"The path to Loom is relative, so start {client.name} in {root}."
-        return Launcher([path, *rest], None if client.workspace else caveat)
+        return [path, *rest], None if client.workspace else caveat
     here = shutil.which("loom")
     if here and _is_this_one(here, program) and not at_login:
         fault = f"`loom` is on PATH only in this shell, so start {client.name} from it."
@@ -43,11 +37,11 @@ def shared(client: Client, root: Path, name: str) -> Launcher:
         fault = f"`loom` on PATH is {other}, not this one, and {client.name} may start that."
     else:
         fault = f"`loom` is not on PATH, so {client.name} cannot start it yet."
-    return Launcher(["loom"], f"{fault} {path_repair(client, name)}")
+    return ["loom"], f"{fault} {path_repair(client, name)}"
 
 
 def path_repair(client: Client, name: str) -> str:
-    program, *rest = personal().words
+    program, *rest = personal()
     if rest:
         how = "install Loom with pipx"
     elif _is_this_one(os.path.expanduser("~/.local/bin/loom"), program):

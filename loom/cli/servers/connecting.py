@@ -4,31 +4,30 @@ import asyncio
 import json
 from argparse import Namespace
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from loom.cli.servers.configured import Configured
 from loom.cli.servers.secrets import hidden
 from loom.cli.terminal import say, warn
+from loom.project.settings.model import Upstream
 from loom.services.gateway.expand import Expanded, problem
 
 
-class _ConnectionFailed(Exception):
+class ConnectionFailed(Exception):
     """A server could not be asked. The message holds no secret."""
 
 
 def test(options: Namespace, configured: Configured) -> int:
     names, failed = [options.name] if options.name else configured.names(options.scope), False
     for name in names:
-        if (
-            not options.name
-            and name in configured.in_force
-            and not configured.in_force[name].enabled
-        ):
+        server = configured.in_force.get(name)
+        if server and not server.enabled and not options.name:
             say(f"{name}: skipped, as it is disabled")
             continue
         try:
             revision, tools = _fetch_list(configured, name, options.scope, "tools")
-        except _ConnectionFailed as error:
+        except ConnectionFailed as error:
             failed = True
             say(f"{name}: failed: {error}")
         else:
@@ -41,7 +40,7 @@ def test(options: Namespace, configured: Configured) -> int:
 def list_offered(options: Namespace, configured: Configured) -> int:
     try:
         _, items = _fetch_list(configured, options.name, options.scope, options.kind)
-    except _ConnectionFailed as error:
+    except ConnectionFailed as error:
         warn(f"{options.name} failed: {error}")
         return 1
     if options.json:
@@ -74,27 +73,26 @@ def _heading(item: dict[str, Any]) -> str:
 def _fetch_list(
     configured: Configured, name: str, scope: str | None, kind: str
 ) -> tuple[str, list[Any]]:
-    """The protocol revision that the server speaks, and its whole list of one kind."""
     configured.scopes_with(name, scope)
     if configured.untrusted(name, scope):
-        raise _ConnectionFailed(
+        raise ConnectionFailed(
             "this project is not trusted, so nothing was started. Run `loom trust`."
         )
     if why := problem(server := configured.in_force[name], configured.root):
-        raise _ConnectionFailed(why)
+        raise ConnectionFailed(why)
     if not configured.loaded.trusted and configured.scopes_with(name) != ["user"]:
         warn(f"The project's changes to {name} are ignored until you run `loom trust`.")
+    return asyncio.run(ask_server(server, configured.root, kind))
+
+
+async def ask_server(server: Upstream, root: Path | None, kind: str) -> tuple[str, list[Any]]:
+    """The protocol revision that the server speaks, and its whole list of one kind."""
     from loom.project.project import Project
     from loom.services.gateway.connect import UpstreamError, connect, list_all
 
-    expanded, project = Expanded(server, configured.root), Project(configured.root)
-
-    async def ask() -> tuple[str, list[Any]]:
-        async with connect(expanded, project, quiet=True) as session:
-            items = await list_all(session.client, kind)
-            return str(session.client.protocol_version), expanded.redact_all(items)
-
+    expanded = Expanded(server, root)
     try:
-        return asyncio.run(ask())
+        async with connect(expanded, Project(root), quiet=True) as (client, *_):
+            return str(client.protocol_version), expanded.redact_all(await list_all(client, kind))
     except UpstreamError as error:
-        raise _ConnectionFailed(hidden(str(error), [server.model_dump()])) from None
+        raise ConnectionFailed(hidden(str(error), [server.model_dump()])) from None
