@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any, NamedTuple, Self
 
@@ -115,7 +115,8 @@ class Tree(Supervisor):
 
     def _warm_up(self) -> None:
         """Do in the background what a long-lived server should not make a call wait for."""
-        self.project.environment()
+        with suppress(OSError):  # A shortage. The first call that needs it tries again.
+            self.project.environment()
         sweep()
 
     def _close(self) -> None:

@@ -24,8 +24,8 @@ class Reloader:
         self.warnings: list[str] = []
         self.notices: list[str] = []
         """Warnings that no reload can lift."""
-        self.request: Callable[[], object] = lambda: None
-        """Ask for a reload, without waiting. It does nothing unless settings are being watched."""
+        self.request: Callable[[float], object] = lambda seconds: None
+        """Ask for a reload in so many seconds. It does nothing unless settings are watched."""
         self._project = project
         self._dispatcher = dispatcher
         self._own_tools = own_tools

@@ -12,6 +12,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from loom_supervisors import shortage
 from loom_tools.system.platform import kill_all_with
 
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
@@ -28,7 +29,10 @@ exec "$0" -l -i -c "$1" 3<&-
 
 
 def login_path(timeout: float = 3) -> str:
-    """The PATH that the user's profile builds, or "" if it gives none within `timeout` seconds."""
+    """The PATH that the user's profile builds, or "" if it gives none within `timeout` seconds.
+
+    A shortage of processes or descriptors is raised, since "" would be kept as the answer.
+    """
     mark = os.urandom(8).hex()
     # A child prints the variable, because shells differ in syntax: in fish it is a list.
     report = f"echo {mark}; /usr/bin/env PATH_END={mark} /bin/sh -c 'echo \"$PATH$PATH_END\"'"
@@ -42,7 +46,9 @@ def login_path(timeout: float = 3) -> str:
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
-    except OSError:
+    except OSError as error:
+        if shortage(error):
+            raise
         return ""
     with shell:
         assert shell.stdout

@@ -8,6 +8,7 @@ from loom.dispatch.service import Service
 from loom.project.project import Project
 from loom.telemetry import log
 from loom.telemetry.observe import record_request
+from loom_supervisors import shortage
 from loom_tools import Result, ToolError
 from loom_tools.api.context import Suspended
 
@@ -76,4 +77,8 @@ class Requests:
         deliver(packed)
 
     def environment(self) -> dict[str, str]:
-        return self._surroundings.project.environment()
+        try:
+            return self._surroundings.project.environment()
+        except OSError as error:
+            said = f"No command could be run: {shortage(error) or error}. Try again soon."
+            raise ToolError(said, "unavailable") from None

@@ -11,7 +11,7 @@ from typing import Any
 
 from loom.dispatch.service import FOR_EVER, Service
 from loom.project.project import Project
-from loom_supervisors import Actor, ChildSpec
+from loom_supervisors import Actor, ChildSpec, shortage
 from loom_tools.system.platform import socket_address
 
 Status = Callable[[], dict[str, Any]]
@@ -46,6 +46,8 @@ class ControlSocket(Actor):
                 os.chmod(path, 0o600)
             self._listener.listen()
         except OSError as error:  # Such as a file system with no sockets. Tools work without it.
+            if shortage(error):  # It may pass, so its supervisor tries again.
+                raise
             self._notices.append(f"`loom status` cannot see this server: {error}.")
             return
         threading.Thread(target=self._accept, name=self.name, daemon=True).start()

@@ -144,7 +144,7 @@ class UpstreamActor(Actor):
         from loom.services.gateway.connect import list_all
 
         if self._link.remember(await list_all(session.client, "tools")):
-            self._reloader.request()
+            self._reloader.request(0)
 
     async def _refresh_again(self, session: "Session") -> None:
         """A local server that lives keeps its calls and its last list. Its death is seen anyway."""

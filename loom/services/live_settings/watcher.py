@@ -38,7 +38,7 @@ class Watcher(Actor):
 
     def on_start(self) -> None:
         self.own(self._unwatch)
-        self._reloader.request = lambda: self.tell("changed")
+        self._reloader.request = lambda seconds: self.send_after(seconds, "changed")
         self.send_after(_FIRST_LOOK, "changed")
 
     def on_message(self, message: str | Exception) -> None:

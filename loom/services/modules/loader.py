@@ -12,13 +12,14 @@ from loom.dispatch.reloader import Reloader
 from loom.dispatch.schema.describe import Signature
 from loom.dispatch.service import Service
 from loom.project.project import Project
-from loom_supervisors import ChannelClosed, settle
+from loom_supervisors import ChannelClosed, settle, shortage
 from loom_tools.api.definition import Options
 
 _SIZE_LIMIT = 8 << 20
 _IMPORT_SECONDS = 60
 _START_PATIENCE, _RELOAD_PATIENCE = 3, 0.5
 """Seconds that a serving Loom waits for modules. Slower ones are published when they are ready."""
+_RETRY_SECONDS = 1
 _SNAPSHOT = (
     "from loom.services.modules.inside import run as __run__\n__run__(globals(), %r, %r, %r)\n"
 )
@@ -54,22 +55,25 @@ class Modules(Service):
         patience, self._patience = self._patience, _RELOAD_PATIENCE
         if self._project.sandbox.refusal:
             return
-        paths, problems, fresh = self.sources(), {}, []
+        paths, fresh = self.sources(), []
+        errors: dict[Path, BaseException] = {}
         for path in self._attempts.keys() - paths:
             self._attempts.pop(path).found.cancel()
         for path in paths:
             try:
                 fresh += self._begin(path)
-            except OSError as error:
-                problems[path] = f"did not load: {error.strerror or error}"
+            except (OSError, RuntimeError) as error:
+                errors[path] = error
         for late in wait(fresh, patience).not_done:
-            late.add_done_callback(lambda _: self._reloader.request())
+            late.add_done_callback(lambda _: self._reloader.request(0))
         for path in paths:
-            if problem := problems.get(path) or self._collect(path):
+            if problem := self._collect(path, errors):
                 kept = " Its last good version is in force." * (path in self._good)
                 warnings.append(f"The module {path} {problem}.{kept}")
             others = {str(other) for other in paths if other != path}
             tools += [spec for spec, file in self._good.get(path, []) if file not in others]
+        if any(map(shortage, errors.values())):
+            self._reloader.request(_RETRY_SECONDS)
 
     def _begin(self, path: Path) -> list[Future[Found]]:
         """Start importing it, if it has been saved since the last try."""
@@ -83,10 +87,9 @@ class Modules(Service):
         if last := self._attempts.get(path):
             if last.version == attempt.version:
                 return []
-            last.found.cancel()
+            self._attempts.pop(path).found.cancel()
         if not snapshot.exists():
             snapshot.write_bytes(text)
-        self._attempts[path] = attempt
 
         def run() -> None:
             try:
@@ -95,16 +98,22 @@ class Modules(Service):
                 settle(attempt.found, error)
 
         threading.Thread(target=run, name=f"import {path.name}", daemon=True).start()
+        self._attempts[path] = attempt
         return [attempt.found]
 
-    def _collect(self, path: Path) -> str | None:
-        found = self._attempts[path].found
-        if not found.done():
-            return "is still being imported"
-        if error := found.exception():
-            return f"did not load: {str(error)[:500]}"
-        self._good[path] = found.result()
-        return None
+    def _collect(self, path: Path, errors: dict[Path, BaseException]) -> str | None:
+        """Take its tools, or say why not. An attempt that met a shortage will be made again."""
+        if not (error := errors.get(path)):
+            found = self._attempts[path].found
+            if not found.done():
+                return "is still being imported"
+            if not (error := found.exception()):
+                self._good[path] = found.result()
+                return None
+            errors[path] = error
+        if lack := shortage(error):
+            self._attempts.pop(path, None)
+        return f"did not load: {lack or getattr(error, 'strerror', None) or str(error)[:500]}"
 
     def _describe(self, path: Path, snapshot: Path, outcome: Future[Found]) -> Found:
         def reference(attribute: str) -> tuple[str, str, str]:
@@ -112,16 +121,16 @@ class Modules(Service):
 
         request = [reference("__dict__"), str(path), self._project.grants()]
         port = self._project.open_port("loom.services.modules.inside:describe")
+        outcome.add_done_callback(lambda _: port.close())
         limit = threading.Timer(_IMPORT_SECONDS, port.close)
         limit.daemon = True
         limit.start()
-        outcome.add_done_callback(lambda _: port.close())
         try:
             port.send(request)
             answer = port.receive()
         except ChannelClosed:
             said = f"importing it ended the process or took over {_IMPORT_SECONDS} s"
-            raise ValueError(said) from None
+            raise ValueError(said) from port.start_error
         finally:
             limit.cancel()
         if "error" in answer:
