@@ -1,7 +1,6 @@
 """Editing a config file from the command line, with its comments and layout kept."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -71,5 +70,5 @@ def _as_settings_error() -> Iterator[None]:
     try:
         yield
     except ToolError as error:
-        said = re.sub(r"(?<=\. )[^.]*\bfile_(read|edit)\b.*", "Edit it by hand.", error.message)
+        said = f"{error.problem} Edit it by hand." if error.advice else error.message
         raise SettingsError(said) from None

@@ -53,32 +53,25 @@ def can_ask(request: Request, method: str) -> bool:
     return reachable and declared is not None
 
 
-class _Questions:
-    def __init__(self, request: Request) -> None:
-        self._request = request
-        self._refusals: dict[str, Data] = {}
-        """The capabilities that were missing, by the text of the error that said so."""
-
-    def _require(self, questions: list[list[Any]]) -> None:
-        methods = [method for _, method, _ in questions if not can_ask(self._request, method)]
-        if missing := {_KINDS[method].capability: dict[str, Any]() for method in methods}:
-            said = f"This needs a client that supports {' and '.join(missing)}. This one does not."
-            self._refusals[said] = missing
-            raise ToolError(said, "unavailable")
+def _require(request: Request, questions: list[list[Any]]) -> None:
+    methods = [method for _, method, _ in questions if not can_ask(request, method)]
+    if missing := {_KINDS[method].capability: dict[str, Any]() for method in methods}:
+        said = f"This needs a client that supports {' and '.join(missing)}. This one does not."
+        raise ToolError(said, "unavailable", facts={"missing_capabilities": missing})
 
 
-class LiveQuestions(_Questions):
+class LiveQuestions:
     """The handshake revisions: the server sends a request, and the function waits."""
 
     suspended = False
 
     def __init__(self, request: Request, loop: asyncio.AbstractEventLoop) -> None:
-        super().__init__(request)
+        self._request = request
         self._loop = loop
 
     def ask(self, call: Call, questions: list[list[Any]]) -> list[Data]:
         """The end of the call, at its deadline if not before, is what bounds the wait."""
-        self._require(questions)
+        _require(self._request, questions)
         answers = asyncio.run_coroutine_threadsafe(self._send(questions), self._loop)
         call.reply.add_done_callback(lambda _: answers.cancel())
         try:
@@ -103,7 +96,7 @@ class LiveQuestions(_Questions):
         return answers
 
 
-class RoundTripQuestions(_Questions):
+class RoundTripQuestions:
     """The stateless revision: the request ends in questions, and comes again with the answers.
 
     `requestState`, which the SDK seals, carries the earlier answers and a digest of each question.
@@ -111,7 +104,7 @@ class RoundTripQuestions(_Questions):
     """
 
     def __init__(self, request: Request) -> None:
-        super().__init__(request)
+        self._request = request
         self._open: Data = {}
         self._asked: dict[str, str] = {}
         self._answered: Data = {}
@@ -122,7 +115,7 @@ class RoundTripQuestions(_Questions):
         return bool(self._open)
 
     def ask(self, call: Call, questions: list[list[Any]]) -> list[Data]:
-        self._require(questions)
+        _require(self._request, questions)
         answers = []
         for name, method, params in questions:
             text = json.dumps([method, params], sort_keys=True)
@@ -139,7 +132,7 @@ class RoundTripQuestions(_Questions):
         return answers
 
     def conclude(self, result: Result) -> Result | Data:
-        if result.error and (missing := self._refusals.get(result.text)):
+        if result.error and (missing := result.facts.get("missing_capabilities")):
             data = {"requiredCapabilities": missing}
             raise MCPError(types.MISSING_REQUIRED_CLIENT_CAPABILITY, result.text, data)
         if result.error or not self._open:

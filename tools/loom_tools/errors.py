@@ -1,7 +1,7 @@
 """Expected failures. They are answers to the caller; any other exception is a crash."""
 
 import errno
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Literal, get_args
 
@@ -30,16 +30,28 @@ ErrorKind = Literal[
 
 
 class ToolError(Exception):
-    """Fails one call. The message says what was wrong and what to try: a model acts on it."""
+    """Fails one call. The message says what was wrong and what to try: a model acts on it.
 
-    def __init__(self, message: str, kind: ErrorKind = "invalid_input") -> None:
+    `advice` ends the message. Given apart, it can be replaced for a reader who has no tools.
+    `facts` become the result's.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        kind: ErrorKind = "invalid_input",
+        *,
+        advice: str = "",
+        facts: Mapping[str, object] = {},
+    ) -> None:
         if kind not in get_args(ErrorKind):
             raise ValueError(
                 f"{kind!r} is not an error kind. Write ToolError(message, kind), with one of: "
                 + ", ".join(get_args(ErrorKind))
             )
-        super().__init__(message, kind)
-        self.message = message
+        self.problem, self.advice, self.facts = message, advice, facts
+        self.message = f"{message} {advice}" if advice else message
+        super().__init__(self.message, kind)
         self.kind: ErrorKind = kind
 
     def __str__(self) -> str:

@@ -16,7 +16,7 @@ from loom.errors import SettingsError
 from loom.project.settings.model import Upstream
 from loom.services.gateway.expand import PROJECT
 from loom_tools import ToolError
-from loom_tools.documents import operations
+from loom_tools.documents.loading import load
 from loom_tools.text.encoding import decode_file
 
 _SECTIONS = ("mcpServers", "servers", "mcp", "context_servers")
@@ -89,12 +89,10 @@ def read(file: str) -> Found:
 
 
 def _servers(file: str) -> list[tuple[str, Any]]:
-    as_json = f"{file}.json"  # The name picks the format.
     try:
-        document = operations.get(decode_file(read_input(file), file)[0], as_json, "")
+        document = load(decode_file(read_input(file), file)[0], file, "JSON").data
     except ToolError as error:
-        said = re.sub(r"\. [^.]*file_(read|edit).*", ".", error.message.replace(as_json, file))
-        raise SettingsError(f"{said} Give an editor's MCP config, in JSON.") from None
+        raise SettingsError(f"{error.problem} Give an editor's MCP config, in JSON.") from None
     servers: list[tuple[str, Any]] = []
     for key in _SECTIONS if isinstance(document, dict) else ():
         if isinstance(section := document.get(key), dict):

@@ -97,11 +97,11 @@ class ProcessWorker(PortOwner, _ToolWorker):
                 return Result(*fields)
             arguments, keywords = fields
             try:
-                answer = [None, requests(*arguments, **keywords)]
+                answer = [None, requests(*arguments, **keywords), {}]
             except ToolError as error:
-                answer = [error.kind, error.message]
+                answer = [error.kind, error.message, error.facts]
             except Suspended:
-                answer = ["suspended", None]
+                answer = ["suspended", None, {}]
             if kind == "ask":
                 port.send(answer)
 

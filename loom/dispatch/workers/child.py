@@ -62,11 +62,11 @@ def _serve(channel: Channel) -> int:
             return boot["environment"]
         with asking:
             channel.send(["ask", request, keywords])
-            error, answer = channel.receive()
+            error, answer, facts = channel.receive()
         if error == "suspended":
             raise Suspended
         if error:
-            raise ToolError(answer, error)
+            raise ToolError(answer, error, facts=facts)
         return answer
 
     link = CallHost(tell, ask, end_descendants)

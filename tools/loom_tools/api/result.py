@@ -32,7 +32,7 @@ class Result(NamedTuple):
 
     @classmethod
     def failure(cls, error: ToolError) -> "Result":
-        return cls(error.message, error=error.kind)
+        return cls(error.message, error=error.kind, facts=error.facts)
 
     def render(self) -> str:
         """The text that a client sees: valid Unicode, within RESULT_LIMIT, notes last."""
@@ -49,7 +49,7 @@ class Result(NamedTuple):
     def unwrap(self) -> Any:
         """The result for a Python caller: data or text, itself if it has blocks, or a raise."""
         if self.error:
-            raise ToolError(self._replace(error=None).render(), self.error)
+            raise ToolError(self._replace(error=None).render(), self.error, facts=self.facts)
         if self.blocks:
             return self
         return self.render() if self.data is None else self.data

@@ -24,24 +24,24 @@ def format_of(name: str) -> str:
         if telling.endswith(endings):
             return title
     raise ToolError(
-        f"{name} is not named as JSON, YAML or TOML (.json, .jsonc, .yaml, .yml, .toml). "
-        "Use file_read and file_edit."
+        f"{name} is not named as JSON, YAML or TOML (.json, .jsonc, .yaml, .yml, .toml).",
+        advice="Use file_read and file_edit.",
     )
 
 
 def require_size(size: int, subject: str) -> None:
     if size > SIZE_LIMIT:
         raise ToolError(
-            f"{subject} is past the limit of {SIZE_LIMIT >> 20} MiB for a structured document. "
-            "Use content_search, file_read and file_edit.",
+            f"{subject} is past the limit of {SIZE_LIMIT >> 20} MiB for a structured document.",
             "too_large",
+            advice="Use content_search, file_read and file_edit.",
         )
 
 
 @lru_cache(maxsize=1)
-def load(text: str, name: str) -> Document:
+def load(text: str, name: str, title: str | None = None) -> Document:
     """The last parse is kept: one operation's check is the next one's starting point."""
-    title = format_of(name)
+    title = title or format_of(name)
     require_size(len(text.encode(errors="replace")), name)
     if title == "JSON":
         from loom_tools.documents.json.document import JsonDocument

@@ -192,14 +192,17 @@ def require_intended(edited: str, name: str, meant: Any) -> None:
         found = load(edited, name).data
     except ToolError as error:
         if error.kind == "too_large":
-            raise ToolError(f"After this edit, {error.message}", error.kind) from error
+            raise ToolError(
+                f"After this edit, {error.problem}", error.kind, advice=error.advice
+            ) from error
         problem = "the result would not parse"
     else:
         if same(found, meant):
             return
         problem = f"{label(_difference(found, meant))} would not hold what was meant"
     raise ToolError(
-        f"This edit cannot be made safely in {name}: {problem}. Nothing was changed. Use file_edit."
+        f"This edit cannot be made safely in {name}: {problem}. Nothing was changed.",
+        advice="Use file_edit.",
     )
 
 

@@ -57,7 +57,7 @@ def indent_at(text: str, position: int) -> str:
 
 def broken(name: str, title: str, problem: str, line: int, column: int) -> ToolError:
     return ToolError(
-        f"{name} is not valid {title} at line {line}, column {column}: {problem}. "
-        "Repair it with file_edit.",
+        f"{name} is not valid {title} at line {line}, column {column}: {problem}.",
         "parse_error",
+        advice="Repair it with file_edit.",
     )

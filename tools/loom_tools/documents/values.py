@@ -77,9 +77,9 @@ def require_depth(data: Any, subject: str) -> None:
 
 def too_deep(subject: str) -> ToolError:
     return ToolError(
-        f"{subject} is nested past the limit of {DEPTH_LIMIT} levels. "
-        "Use file_read and file_edit instead.",
+        f"{subject} is nested past the limit of {DEPTH_LIMIT} levels.",
         "too_large",
+        advice="Use file_read and file_edit instead.",
     )
 
 
@@ -87,8 +87,8 @@ def past_parser_limit(name: str, error: RecursionError | ValueError) -> ToolErro
     """The error for a valid text that the standard library's parser cannot hold."""
     if isinstance(error, RecursionError):
         return too_deep(name)
-    message = f"{name} holds a number past the limit of 4,300 digits. Use file_edit."
-    return ToolError(message, "too_large")
+    message = f"{name} holds a number past the limit of 4,300 digits."
+    return ToolError(message, "too_large", advice="Use file_edit.")
 
 
 def same(a: Any, b: Any) -> bool:
