@@ -42,22 +42,22 @@ class Dispatcher:
         return [route.spec.listing for route in self.routes.values() if route.listed]
 
     def submit(self, call: Call) -> Future[Result]:
-        """Cancel the future to cancel the call. It fails with ActorDied if the router does."""
-        if not self.open:
-            raise ToolError("The server has stopped. Start it again.", "unavailable")
-        try:
-            return (self.router.current or self.router.wait()).submit(call)
-        except TimeoutError:
-            raise ToolError("The server is not running. Try again.", "unavailable") from None
+        """Cancel the future to cancel the call. It fails with a refusal, or the router's death."""
+        said = "The server has stopped. Start it again."
+        if self.open:
+            try:
+                return (self.router.current or self.router.wait()).submit(call)
+            except TimeoutError:
+                said = "The server is not running. Try again."
+        call.reply = Future()
+        call.reply.set_exception(ToolError(said, "unavailable"))
+        return call.reply
 
     def perform(self, call: Call) -> Result:
         """Submit and wait. The router's deadline bounds the wait, and every failure is a Result."""
         if call.tool:
             self.discover(call.tool)
-        try:
-            reply = self.submit(call)
-        except ToolError as refusal:
-            return Result.failure(refusal)
+        reply = self.submit(call)
         try:
             return outcome(reply)
         finally:

@@ -14,7 +14,7 @@ from loom.protocol.exchange import Exchange, Json
 from loom.protocol.offering import Offering
 from loom.protocol.revisions import META_PREFIX, REVISIONS, framed, tool_reply
 from loom.transports.connection import Connection
-from loom_tools import Result, ToolError
+from loom_tools import Result
 
 _VERSION = f"{META_PREFIX}protocolVersion"
 
@@ -92,21 +92,14 @@ class DirectCalls:
                 if self._running.get(id) is exchange:
                     self._connection.send({"jsonrpc": "2.0", **notification})
 
-        def answer(outcome: Result | BaseException) -> None:
-            reply = tool_reply(outcome, exchange.revision)
-            self._end(
-                id, framed(reply, exchange.revision, self._offering.name, self._offering.version)
-            )
-
         def conclude(outcome: Future[Result]) -> None:
             if self._running.get(id) is exchange:
-                answer(outcome.exception() or outcome.result())
+                offering, revision = self._offering, exchange.revision
+                reply = tool_reply(outcome.exception() or outcome.result(), revision)
+                self._end(id, framed(reply, revision, offering.name, offering.version))
 
         self._running[id] = exchange
-        try:
-            exchange.submit(self._offering.dispatcher, call, notify).add_done_callback(conclude)
-        except ToolError as refusal:
-            answer(refusal)
+        exchange.submit(self._offering.dispatcher, call, notify).add_done_callback(conclude)
 
     def _end(self, id: RequestId, reply: Json | None) -> bool:
         """Send the reply, or cancel the call. Returns False if the call had already ended."""

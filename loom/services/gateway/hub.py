@@ -21,7 +21,7 @@ from loom.services.gateway.link import Job, Link
 from loom.services.gateway.upstream import UpstreamActor
 from loom.telemetry.observe import Observer
 from loom_supervisors import Address, Backoff, ChildSpec, DynamicSupervisor, settle
-from loom_tools import Result, ToolError
+from loom_tools import Result
 
 _BACKOFF = Backoff(first=0.1, cap=30, reset_after=5)
 _DISCOVERY_SECONDS = 20
@@ -119,10 +119,8 @@ class Gateway(Service):
         elif server:
             settle(job.future, Result(f"The server {server} was removed.", error="unavailable"))
         elif tool == finder.SEARCH:
-            settle(
-                job.future,
-                finder.search(self._hidden(), self._absent_notes(), **call.arguments),
-            )
+            found = finder.search(self._hidden(), self._absent_notes(), **call.arguments)
+            settle(job.future, found)
         else:
             self._forward(call, job.future)
         return job.future
@@ -148,19 +146,12 @@ class Gateway(Service):
         """`mcp_call` goes through the router again, so the tool's own policy and span apply."""
         name, route = call.arguments["name"], self._dispatcher.routes.get(call.arguments["name"])
         if not (route and route.spec.relayed) or name in (finder.SEARCH, finder.CALL):
-            settle(
-                future,
-                Result.failure(UnknownTool(name, [each.name for each in self._hidden()])),
-            )
+            unknown = UnknownTool(name, [each.name for each in self._hidden()])
+            settle(future, Result.failure(unknown))
             return
         inner = call.nested(name, call.arguments.get("arguments", {}), None, None)
         inner.internal, inner.on_progress, call.pid = True, call.on_progress, os.getpid()
-        try:
-            self._dispatcher.submit(inner).add_done_callback(
-                lambda done: settle(future, outcome(done))
-            )
-        except ToolError as refusal:
-            settle(future, Result.failure(refusal))
+        self._dispatcher.submit(inner).add_done_callback(lambda done: settle(future, outcome(done)))
 
     def _child_spec(self, link: Link) -> ChildSpec:
         name = link.server.name
