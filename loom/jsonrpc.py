@@ -4,7 +4,6 @@ import json
 import re
 from typing import Any
 
-import anyio
 from anyio.abc import ObjectReceiveStream
 from mcp_types import (
     INVALID_REQUEST,
@@ -26,9 +25,6 @@ _ID_LAST = re.compile(_ID + rb'(?:\s*,\s*"\w+"\s*:\s*"[^"]*")*\s*\}\s*\Z')
 
 class Stream(ObjectReceiveStream[Any]):
     """A stream of messages as the SDK expects one. A subclass supplies `receive`."""
-
-    async def receive(self) -> Any:
-        raise anyio.EndOfStream
 
     async def aclose(self) -> None:
         """Whoever opened what lies beneath closes it."""

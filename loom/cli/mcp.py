@@ -103,12 +103,10 @@ def _transport(options: Namespace, configured: str) -> Transport:
     if given:
         raise SettingsError(f"{given[0]} is for HTTP. Add --http.")
     if os.isatty(0):
-        print(_AT_A_TERMINAL % _editor_config(), file=sys.stderr)
+        from loom.cli.install.launcher import personal
+
+        command, *args = *personal(), "mcp"
+        config = {"mcpServers": {"loom": {"command": command, "args": args}}}
+        print(_AT_A_TERMINAL % json.dumps(config), file=sys.stderr)
     import_module("loom.transports.stdio")
     return Stdio()
-
-
-def _editor_config() -> str:
-    program = os.path.abspath(sys.argv[0])
-    command, *before = [sys.executable, "-Pm", "loom"] if program.endswith(".py") else [program]
-    return json.dumps({"mcpServers": {"loom": {"command": command, "args": [*before, "mcp"]}}})

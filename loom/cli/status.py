@@ -39,22 +39,19 @@ def run(options: Namespace) -> int:
     console = Console(highlight=False)
     if not console.is_terminal:
         console.width = 200
-    if options.json:
-        print(json.dumps(find_servers(), indent=None if options.watch else 2), flush=True)
-        while options.watch:
-            time.sleep(_REFRESH_SECONDS)
-            print(json.dumps(find_servers()), flush=True)
-    elif options.watch and console.is_terminal:
+    if options.watch and console.is_terminal and not options.json:
         with Live(_draw(find_servers()), console=console, screen=True, auto_refresh=False) as live:
             while True:
                 time.sleep(_REFRESH_SECONDS)
                 live.update(_draw(find_servers()), refresh=True)
-    else:
-        console.print(_draw(find_servers()))
-        while options.watch:
-            time.sleep(1)
+    while True:
+        if options.json:
+            print(json.dumps(find_servers(), indent=None if options.watch else 2), flush=True)
+        else:
             console.print(_draw(find_servers()))
-    return 0
+        if not options.watch:
+            return 0
+        time.sleep(_REFRESH_SECONDS if options.json else 1)
 
 
 def _draw(servers: list[Node]) -> RenderableType:

@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 from contextvars import ContextVar
+from functools import partial
 from typing import Any
 
 import mcp_types as types
@@ -55,16 +56,11 @@ class _Peer:
             if is_stateless(request)
             else LiveQuestions(request, self._loop)
         )
+        self.ask, self.can_ask = self.questions.ask, partial(can_ask, request)
 
     @property
     def suspended(self) -> bool:
         return self.questions.suspended
-
-    def can_ask(self, method: str) -> bool:
-        return can_ask(self._request, method)
-
-    def ask(self, call: Call, questions: list[list[Any]]) -> list[dict[str, Any]]:
-        return self.questions.ask(call, questions)
 
     def log(self, level: str, message: str) -> None:
         if wants_log(self._request, level):

@@ -2,7 +2,6 @@
 
 import asyncio
 
-from mcp.server.lowlevel import NotificationOptions
 from mcp.shared.message import SessionMessage
 
 from loom.jsonrpc import Stream
@@ -31,9 +30,7 @@ class StdioTransport(Actor):
 
     def _attach(self) -> None:
         streams = self._streams = _Streams(self._offering, self._connection)
-        options = self._server.create_initialization_options(
-            NotificationOptions(tools_changed=True)
-        )
+        options = self._server.create_initialization_options()
         session = asyncio.ensure_future(self._server.run(streams, streams, options))
         session.add_done_callback(self._session_ended)
         drained = asyncio.ensure_future(self._connection.drained.wait())

@@ -26,15 +26,12 @@ class Index(Service):
         feed.index_folder = self._folder
 
     def handlers(self) -> list[Handler]:
-        return [
-            INDEX.handled_by(lambda _, request, seconds: self.consult(request, seconds)),
-            WALKED.handled_by(lambda _, count: self.walked(count)),
-        ]
+        return [INDEX.handled_by(self._consult), WALKED.handled_by(self._walked)]
 
     def describe(self) -> Data:
         return {"index": self._status()}
 
-    def walked(self, count: int) -> None:
+    def _walked(self, call: object, count: int) -> None:
         if self.walks_to_wait > 0 and count >= self._project.settings.search.min_files:
             self.walks_to_wait -= 1
             self._feed.adjust()
@@ -46,7 +43,7 @@ class Index(Service):
         key = hashlib.sha256(os.fsencode(root)).hexdigest()[:24]
         return str(cache_folder() / "index" / key)
 
-    def consult(self, request: Data, seconds: float) -> Data:
+    def _consult(self, call: object, request: Data, seconds: float) -> Data:
         """The indexer's answer. It is empty if there is none to be had within `seconds`."""
         indexer = self._feed.address.current
         if not (indexer and indexer.status):
