@@ -51,7 +51,7 @@ def check(loaded: Loaded, root: Path | None) -> Iterator[Finding]:
     yield ok(f"Loom {__version__} started, with {len(tools)} tools of its own.")
     reported = [*loaded.warnings, *Sandbox.of(loaded.settings, root).warnings()]
     for line in log:
-        if "The module " in line and "still loading" not in line:
+        if "The module " in line and " did not load: " in line:
             yield failure(f"{line} Correct it, or take it out of `modules` under [tools].")
         elif line.strip() and not any(each in line for each in reported):
             yield warning(line)
