@@ -119,3 +119,11 @@ def test_an_http_project_fails_the_users_entries_that_would_serve_it(repo, home)
     write(repo, {".loom.toml": "[mcp]\ntransport = 'http'\n"})
     _, said = doctor(repo)
     assert said("FAIL", "editors").count("It needs stdio") == 2 and "cline" in said("ok", "editors")
+
+
+def test_a_module_that_is_slow_to_import_is_only_a_warning(repo):
+    slow = "import threading\nthreading.Event().wait()\n"
+    write(repo, {".loom.toml": '[tools]\nmodules = ["slow.py"]\n', "slow.py": slow})
+    run_loom(repo, "trust", "--yes")
+    _, said = doctor(repo)
+    assert "still being imported" in said("warn", "server") and not said("FAIL", "server")

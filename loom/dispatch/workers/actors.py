@@ -96,6 +96,7 @@ class ProcessWorker(PortOwner, _ToolWorker):
             if kind == "result":
                 return Result(*fields)
             arguments, keywords = fields
+            answer: list[Any]
             try:
                 answer = [None, requests(*arguments, **keywords), {}]
             except ToolError as error:

@@ -6,12 +6,12 @@ import subprocess
 import threading
 
 import pytest
-from support.waiting import until
 
 from loom import Http, Server
 from loom.project.project import Project
 from loom.project.settings.places import user_file
 from loom.services.control import client, server
+from support.waiting import until
 
 
 def fail_once(monkeypatch, owner, name, error, when=lambda *_: True):
