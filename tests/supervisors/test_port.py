@@ -13,6 +13,8 @@ from loom_supervisors import ChannelClosed, Port, processes
 from support.actors import Probe
 from support.waiting import alive, all_end, until
 
+pytestmark = pytest.mark.slow
+
 HERE = Path(__file__).parent
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs a subreaper")
 

@@ -9,6 +9,8 @@ from support.library_server import SCRIPT
 from support.waiting import until
 from support.wire import NEW, OLD, Wire
 
+pytestmark = pytest.mark.slow
+
 LIST_CHANGED = "notifications/tools/list_changed"
 UPDATED = "notifications/resources/updated"
 NO_GIT = '[tools]\ndisabled = ["git"]\n'

@@ -9,6 +9,8 @@ import pytest
 from support.sdk import call, connect
 from support.wire import OLD, Wire
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[3]
 EXAMPLES = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
 SERVERS = {name[1]: each for each in EXAMPLES if (name := re.match(r"# (\w+\.py)", each))}

@@ -9,6 +9,8 @@ from loom_tools.memory.node import Node, now
 from support.dashboard import workers_of
 from support.wire import Wire
 
+pytestmark = pytest.mark.slow
+
 expect = pytest.importorskip("playwright.sync_api", reason="playwright is not installed").expect
 
 HOSTILE = "<img src=x onerror=alert(1)><marquee>&amp;"

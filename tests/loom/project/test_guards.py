@@ -11,6 +11,8 @@ from loom.project.settings.places import state_folder, user_file
 from support.calls import refused
 from support.repos import commit, write
 
+pytestmark = pytest.mark.slow
+
 READERS = "file_read file_search content_search directory_list git decision_query sub_agent"
 READERS += " doc_get server_info"
 

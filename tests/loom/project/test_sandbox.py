@@ -15,7 +15,10 @@ from support.calls import refused
 from support.command import run_loom
 from support.repos import commit, git, write
 
-pytestmark = pytest.mark.skipif(bool(kernel.missing()), reason="this kernel has no sandbox")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(bool(kernel.missing()), reason="this kernel has no sandbox"),
+]
 
 PYTHON = shlex.quote(sys.executable)
 

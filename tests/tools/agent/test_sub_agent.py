@@ -26,7 +26,9 @@ SEARCH = ("content_search", {"pattern": "needle"})
 KEY = "sk-test-key-123"
 
 
-@pytest.fixture(scope="module", params=["anthropic", "openai"])
+@pytest.fixture(
+    scope="module", params=[pytest.param("anthropic", marks=pytest.mark.slow), "openai"]
+)
 def started(request, tmp_path_factory):
     """One server for each wire format, since a worker takes seconds to import its provider."""
     project = tmp_path_factory.mktemp("project").resolve()
@@ -92,6 +94,7 @@ def test_a_model_that_never_stops_is_capped_and_its_findings_return(agent, token
     assert len(model.requests) == steps and "answer now" in model.heard
 
 
+@pytest.mark.slow
 def test_a_stall_is_retried_and_then_the_findings_return(agent):
     model, running = agent
     model.play(SEARCH, STALL)

@@ -30,6 +30,7 @@ def other(project):
         yield running
 
 
+@pytest.mark.slow
 def test_across_processes_a_claim_refuses_expires_and_lapses_on_kill(project):
     def goes_through():
         return not second.answer(second.begin("file_write", **WRITE))["result"]["isError"]

@@ -229,6 +229,7 @@ def test_a_dedent_inside_brackets_does_not_end_a_python_block():
     assert source.errors() == []
 
 
+@pytest.mark.slow
 def test_outlines_agree_with_ast_on_a_sample_of_the_standard_library():
     script = HERE.parents[2] / "scripts" / "stdlib-outlines"
     done = subprocess.run([sys.executable, script, "--sample=60"], capture_output=True, text=True)

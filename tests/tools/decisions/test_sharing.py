@@ -8,6 +8,8 @@ from loom import Server
 from support.command import LOOM
 from support.repos import git, write
 
+pytestmark = pytest.mark.slow
+
 A, B, C = "a" * 10, "b" * 10, "c" * 10
 
 

@@ -12,6 +12,8 @@ from loom_tools import ToolError
 from loom_tools.documents.operations import apply, get
 from loom_tools.documents.selectors import parse, written
 
+pytestmark = pytest.mark.slow
+
 TEXTS = ["", "é", "a, b]", "// x", "/* x", "# x", 'q"', "it's", "\\", "a\nb", "}", "\t"]
 
 

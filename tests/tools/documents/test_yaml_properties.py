@@ -12,6 +12,8 @@ from loom_tools.documents.format import Insert, Put, Remove
 from loom_tools.documents.yaml import YamlDocument
 from loom_tools.errors import ToolError
 
+pytestmark = pytest.mark.slow
+
 SCALARS = ["1", "0x1F", "1.50", "~", "true", "a b", "é😀", "'it''s'", '"q\\n"', "!!str 5", "h:80"]
 STRINGS = ["x", "", "no", "1.10", "a: b", "a #b", "- x", "😀", " x", "a\nb\n", "a\n\n b", "[", "'"]
 VALUES = [*STRINGS, "a\n\n", "\t\x00\u2028", None, True, 7, -1.5, 1e22]

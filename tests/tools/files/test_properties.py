@@ -10,6 +10,8 @@ from loom_tools.files.edit import FileEdit
 from loom_tools.files.read import FileRead
 from loom_tools.text.encoding import Encoding
 
+pytestmark = pytest.mark.slow
+
 # Each example writes its file afresh, so examples can share a folder.
 many = settings(max_examples=200, suppress_health_check=[HealthCheck.function_scoped_fixture])
 

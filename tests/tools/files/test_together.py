@@ -12,6 +12,8 @@ from loom_tools import ToolError
 from support.repos import write
 from support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 
 def fifty_edits(servers, names):
     def edit(n):

@@ -9,6 +9,8 @@ import pytest
 from loom import Server
 from support.repos import commit, git, write
 
+pytestmark = pytest.mark.slow
+
 
 def short_status(repo):
     return git(repo, "status", "--porcelain").splitlines()

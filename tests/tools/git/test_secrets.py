@@ -4,6 +4,8 @@ import pytest
 
 from support.repos import commit, git, write
 
+pytestmark = pytest.mark.slow
+
 SECRET = "".join(f"KEY{number}=hunter2\n" for number in range(10))
 
 

@@ -1,8 +1,12 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from loom import Server
 from support.repos import commit, git, write
 from support.waiting import alive
+
+pytestmark = pytest.mark.slow
 
 
 def short_status(repo):

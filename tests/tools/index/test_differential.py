@@ -13,6 +13,8 @@ from loom_tools import Workspace
 from loom_tools.workspace.globs import compile_glob, select
 from support.repos import commit
 
+pytestmark = pytest.mark.slow
+
 SEEDS = int(os.environ.get("INDEX_SEEDS", 2))
 WORDS = ["alpha", "Beta", "GAMMA", "a_b", "x", "kelvin", "\u212aelvin", "日本語です"]
 WORDS += ["délta", "ÉCOLE", "Straße", "σοφός", "ΣΟΦΌΣ"]

@@ -15,6 +15,8 @@ from loom_tools.system import inotify
 from support.repos import commit, git, write
 from support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
 
 

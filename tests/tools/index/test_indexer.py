@@ -14,6 +14,8 @@ from support.repos import commit, write
 from support.waiting import all_end, until
 from support.wire import Wire
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def files(repo):

@@ -20,6 +20,8 @@ from loom_tools.search.sieve import Sieve
 from loom_tools.workspace import survey, walk
 from support.odd_searches import some_content, some_pattern
 
+pytestmark = pytest.mark.slow
+
 
 def plant(root, files):
     for name, data in files.items():

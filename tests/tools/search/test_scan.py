@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 from unittest.mock import patch
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -13,6 +14,8 @@ from loom_tools.finding import blocks
 from loom_tools.finding.pattern import compile_pattern
 from loom_tools.finding.vetting import File
 from loom_tools.search.scan import lines_at, scan
+
+pytestmark = pytest.mark.slow
 
 PATTERNS = ["", "^$", "^a", "b$", "aé", r"a\sb", "[^a]b", r"^\w\w?$", r"\bab\b", r"é\b", r"\W界"]
 
