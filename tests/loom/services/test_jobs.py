@@ -18,6 +18,8 @@ from support.repos import write
 from support.waiting import all_end, until
 from support.wire import Wire
 
+pytestmark = pytest.mark.slow
+
 PYTHON = shlex.quote(sys.executable)
 
 

@@ -7,6 +7,8 @@ from loom import FileWrite, Server
 from loom_tools.documents.tools import DocGet, DocSet
 from support.calls import refused
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def docs(project):

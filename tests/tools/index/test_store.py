@@ -12,6 +12,8 @@ from loom_tools.index.filters import make_filter
 from loom_tools.index.store import FORMAT, IndexStore, writing
 from support.repos import commit, write
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def files(repo):

@@ -3,6 +3,8 @@ import sqlite3
 import subprocess
 import sys
 
+import pytest
+
 from loom_tools import Context, ToolSettings
 from loom_tools.files.read import FileRead
 from loom_tools.memory import fingerprints
@@ -10,6 +12,8 @@ from loom_tools.memory.versions import version
 from support.calls import refused
 from support.repos import write
 from support.waiting import until
+
+pytestmark = pytest.mark.slow
 
 
 def notes(text):

@@ -13,6 +13,8 @@ from loom_tools.search.files import FileSearch
 from support.calls import refused
 from support.repos import commit, git, write
 
+pytestmark = pytest.mark.slow
+
 
 def plant(folder, *names):
     write(folder, dict.fromkeys(names, "needle\n"))
