@@ -135,7 +135,7 @@ def test_deeply_nested_arguments_are_refused(wire, depth):
         "deep", "tools/call", {"name": "echo", "arguments": {"text": "@"}}, wire.revision
     )
     wire.write(lines(call).replace('"@"', "[" * depth + "]" * depth).encode())
-    assert text_of(wire.answer("deep")).startswith("error[too_large]: ")
+    assert text_of(wire.answer("deep")).startswith("error[invalid_input]: ")
 
 
 def test_lone_surrogates_never_reach_the_client(wire):

@@ -20,7 +20,7 @@ from loom_tools.system.git_layout import find_layout
 def settings(loaded: Loaded) -> Iterator[Finding]:
     files = [str(path) for path in loaded.files if os.path.exists(path)]
     yield ok(", ".join(files) or "The defaults. `loom init` writes a file to change them in.")
-    yield from (warning(each) for each in loaded.warnings if "`loom trust`" not in each)
+    yield from map(warning, loaded.warnings if loaded.trusted else loaded.warnings[:-1])
 
 
 def trust(loaded: Loaded) -> Iterator[Finding]:

@@ -22,6 +22,7 @@ _COMMAND = {"command", "args"}
 class Loaded:
     settings: Settings
     warnings: list[str]
+    """If the project lacks trust, the last says so."""
     sensitive: Layer
     """The project's values that need the user's trust."""
     trusted: bool

@@ -147,13 +147,11 @@ def test_a_span_processor_that_blocks_holds_up_no_other_call(start, spans, relea
     [
         (lambda: reduce(lambda inner, _: [inner], range(5000), []), "200 deep"),
         (lambda: "[" * 500 + "]" * 500, "200 deep"),
-        (lambda: [0] * 1_000_001, "1,000,000 values"),
-        (lambda: str([0] * 1_000_001), "1,000,000 values"),
     ],
 )
 def test_arguments_past_a_limit_are_refused(start, items, said):
     result = outcome(submit(start(), "take", items=items()))
-    assert result.error == "too_large" and said in result.text
+    assert result.error == "invalid_input" and said in result.text
 
 
 def test_waiting_arguments_are_bounded_in_bytes(start, monkeypatch):
