@@ -3,13 +3,17 @@
 import json
 import time
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.table import Table
+from rich.text import Text
 
 from loom.cli.parser import add_project
 from loom.cli.terminal import printable
-
-if TYPE_CHECKING:
-    from rich.console import RenderableType
+from loom.project.settings.places import require_root
+from loom.services.control.client import servers
 
 Node = dict[str, Any]
 
@@ -26,12 +30,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from rich.console import Console
-    from rich.live import Live
-
-    from loom.project.settings.places import require_root
-    from loom.services.control.client import servers
-
     root = options.project and str(require_root(options.project))
 
     def find_servers() -> list[Node]:
@@ -41,29 +39,22 @@ def run(options: Namespace) -> int:
     console = Console(highlight=False)
     if not console.is_terminal:
         console.width = 200
-    if options.json:
-        print(json.dumps(find_servers(), indent=None if options.watch else 2), flush=True)
-        while options.watch:
-            time.sleep(_REFRESH_SECONDS)
-            print(json.dumps(find_servers()), flush=True)
-    elif options.watch and console.is_terminal:
+    if options.watch and console.is_terminal and not options.json:
         with Live(_draw(find_servers()), console=console, screen=True, auto_refresh=False) as live:
             while True:
                 time.sleep(_REFRESH_SECONDS)
                 live.update(_draw(find_servers()), refresh=True)
-    else:
-        console.print(_draw(find_servers()))
-        while options.watch:
-            time.sleep(1)
+    while True:
+        if options.json:
+            print(json.dumps(find_servers(), indent=None if options.watch else 2), flush=True)
+        else:
             console.print(_draw(find_servers()))
-    return 0
+        if not options.watch:
+            return 0
+        time.sleep(_REFRESH_SECONDS if options.json else 1)
 
 
-def _draw(servers: list[Node]) -> "RenderableType":
-    from rich.console import Group
-    from rich.table import Table
-    from rich.text import Text
-
+def _draw(servers: list[Node]) -> RenderableType:
     if not servers:
         return Text("No Loom is serving. An editor starts one: see `loom install`.")
     parts: list[RenderableType] = []

@@ -8,6 +8,7 @@ from loom.dispatch.service import Service
 from loom.project.project import Project
 from loom.telemetry import log
 from loom.telemetry.observe import record_request
+from loom_supervisors import shortage
 from loom_tools import Result, ToolError
 from loom_tools.api.context import Suspended
 
@@ -28,10 +29,10 @@ class Requests:
         self._surroundings = surroundings
         self._call = call
 
-    def __call__(self, name: str, *arguments: Any) -> Any:
+    def __call__(self, name: str, /, *arguments: Any, **keywords: Any) -> Any:
         if name.startswith("_"):
             raise LookupError(f"{name} is not a request")
-        return getattr(self, name)(*arguments)
+        return getattr(self, name)(*arguments, **keywords)
 
     def progress(self, progress: float, total: float | None, message: str | None) -> None:
         self._call.report(progress, total, message)
@@ -76,4 +77,8 @@ class Requests:
         deliver(packed)
 
     def environment(self) -> dict[str, str]:
-        return self._surroundings.project.environment()
+        try:
+            return self._surroundings.project.environment()
+        except OSError as error:
+            said = f"No command could be run: {shortage(error) or error}. Try again soon."
+            raise ToolError(said, "unavailable") from None

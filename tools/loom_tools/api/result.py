@@ -1,6 +1,5 @@
 """What a call gives back, and how that becomes one bounded block of text."""
 
-import binascii
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -13,17 +12,6 @@ TEXT_BUDGET = 37_000
 """What a tool that cuts its own output should aim for. The rest is room for notes."""
 
 _NOTES_LIMIT = RESULT_LIMIT - TEXT_BUDGET - 200
-
-
-class Image(NamedTuple):
-    """A picture, which a tool may return."""
-
-    data: bytes
-    mime_type: str = "image/png"
-
-    def block(self) -> dict[str, Any]:
-        encoded = binascii.b2a_base64(self.data, newline=False).decode()
-        return {"type": "image", "data": encoded, "mimeType": self.mime_type}
 
 
 class Result(NamedTuple):
@@ -44,7 +32,7 @@ class Result(NamedTuple):
 
     @classmethod
     def failure(cls, error: ToolError) -> "Result":
-        return cls(error.message, error=error.kind)
+        return cls(error.message, error=error.kind, facts=error.facts)
 
     def render(self) -> str:
         """The text that a client sees: valid Unicode, within RESULT_LIMIT, notes last."""
@@ -61,7 +49,7 @@ class Result(NamedTuple):
     def unwrap(self) -> Any:
         """The result for a Python caller: data or text, itself if it has blocks, or a raise."""
         if self.error:
-            raise ToolError(self._replace(error=None).render(), self.error)
+            raise ToolError(self._replace(error=None).render(), self.error, facts=self.facts)
         if self.blocks:
             return self
         return self.render() if self.data is None else self.data

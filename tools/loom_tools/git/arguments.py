@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Annotated, Literal, TypedDict
 
 from loom_tools import AtLeast, ToolError, Workspace
+from loom_tools.text.wording import abridged
 
 _MOST_NAMED = 10
 
@@ -23,16 +24,6 @@ class Args(TypedDict, total=False):
     search: str
     stat: bool
     action: Literal["push", "list", "show", "apply", "pop"]
-
-
-def check_names(args: Args) -> None:
-    """Refuse a ref or a branch name that git would take for an option."""
-    for field, value in ("ref", args.get("ref", "")), ("name", args.get("name", "")):
-        if value.startswith("-"):
-            raise ToolError(
-                f"{field} {value!r} starts with a dash, and options are not accepted. "
-                "Name a branch, tag or commit, such as main or HEAD~1."
-            )
 
 
 def files(workspace: Workspace, args: Args) -> list[str]:
@@ -60,8 +51,7 @@ def stash_ref(args: Args) -> str:
 
 def listed(names: Sequence[str]) -> str:
     """Names for a message, which stays short however many there are."""
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more
+    return abridged(names, _MOST_NAMED)
 
 
 def line_range(lines: str) -> str:

@@ -57,7 +57,7 @@ class Repository:
         """
         names = self._parse(ref, "--")
         if not names:
-            problem = f"No commit is named {ref}" if self.has_commits() else "No commits yet"
+            problem = f"No commit is named {ref}" if self.exists("HEAD") else "No commits yet"
             raise ToolError(f"{problem}. Operations branch and log show what exists.", "not_found")
         ids = [name.removeprefix("^") for name in names]
         if not self._parse(*(f"{id}^{{commit}}" for id in ids), "--"):
@@ -77,9 +77,8 @@ class Repository:
 
     def require_whole_tree(self, operation: str) -> None:
         """Git would go on past a file that the sandbox keeps it from, and leave a mixed tree."""
-        top, writable = self.workspace.root, self.ctx.settings.writable
-        for _ in range(self.prefix.count("/")):
-            top = top.parent
+        top = Path(os.path.normpath(self.workspace.root / ("../" * self.prefix.count("/"))))
+        writable = self.ctx.settings.writable
         if writable is not None and not any(map(top.is_relative_to, writable)):
             raise ToolError(
                 f"{operation} may change files of {top} that are outside the project, and so "
@@ -94,9 +93,6 @@ class Repository:
         except OSError:
             linked = False
         return self.workspace.admits(name) and not linked
-
-    def has_commits(self) -> bool:
-        return self.exists("HEAD")
 
     def exists(self, ref: str) -> bool:
         return bool(self._parse(ref, "--"))

@@ -12,16 +12,10 @@ from loom_tools.search.scan import scan
 
 
 class Sieve:
-    """For one search. It keeps any file that fails or is in doubt, for `scan` to report."""
+    """The sieve of one search. It keeps any file that fails or is in doubt, for `scan`."""
 
     def __init__(
-        self,
-        workspace: Workspace,
-        source: str,
-        deadline: float,
-        *,
-        literal: bool,
-        ignore_case: bool,
+        self, workspace: Workspace, source: str, deadline: float, literal: bool, ignore_case: bool
     ) -> None:
         self.pattern = compile_pattern(source, literal=literal, ignore_case=ignore_case)
         self._workspace = workspace

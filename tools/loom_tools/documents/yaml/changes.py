@@ -1,26 +1,12 @@
-"""Edits gathered into a tree, and the values that they lead to."""
+"""Changes narrowed to what differs, and values copied with their tags and spellings."""
 
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple
 
-from loom_tools.documents.format import Edit, Insert, Put, Remove
+from loom_tools.documents.format import KEEP, UNCHANGED, Change, Edit, Remove, changed_items
 from loom_tools.documents.values import same
 from loom_tools.documents.yaml.nodes import Child, Node
-
-KEEP: Any = object()
-
-
-class Change:
-    """What happens to one value: it is replaced or removed, or things happen inside it."""
-
-    def __init__(self, value: Any = KEEP, removed: bool = False) -> None:
-        self.value = value
-        self.removed = removed
-        self.children: dict[Any, Change] = {}
-        self.inserts: dict[int, list[Any]] = {}
-
-
-UNCHANGED = Change()
 
 
 class Verbatim(NamedTuple):
@@ -32,21 +18,6 @@ class Verbatim(NamedTuple):
 class Tagged(NamedTuple):
     tag: str
     value: Any
-
-
-def gathered(edits: Sequence[Edit]) -> Change:
-    root = Change()
-    for edit in edits:
-        change = root
-        for step in edit.path:
-            change = change.children.setdefault(step, Change())
-        if isinstance(edit, Put):
-            change.value = edit.value
-        elif isinstance(edit, Insert):
-            change.inserts.setdefault(edit.position, []).append(edit.value)
-        else:
-            change.removed = True
-    return root
 
 
 def narrowed(old: Any, change: Change) -> Change:
@@ -74,34 +45,7 @@ def narrowed(old: Any, change: Change) -> Change:
 
 
 def _matching(old: Iterable[Any], new: Iterable[Any]) -> int:
-    count = 0
-    for one, other in zip(old, new, strict=False):
-        if not same(one, other):
-            break
-        count += 1
-    return count
-
-
-def intended(data: Any, change: Change) -> Any:
-    if change.value is not KEEP:
-        return change.value
-    if not change.children and not change.inserts:
-        return data
-    if isinstance(data, dict):
-        mapping = dict(data)
-        for key, child in change.children.items():
-            if child.removed:
-                del mapping[key]
-            else:
-                mapping[key] = intended(data.get(key), child)
-        return mapping
-    items = []
-    for index, item in enumerate(data):
-        items += change.inserts.get(index, [])
-        child = change.children.get(index, UNCHANGED)
-        if not child.removed:
-            items.append(intended(item, child))
-    return items + change.inserts.get(len(data), [])
+    return sum(takewhile(bool, map(same, old, new)))
 
 
 def copied(node: Node, change: Change, text: str) -> Any:
@@ -119,13 +63,7 @@ def copied(node: Node, change: Change, text: str) -> Any:
                 value[copied_key(key, entry, text)] = copied(entry.value, child, text)
         value.update({k: c.value for k, c in change.children.items() if k not in node.members})
     elif node.kind == "list":
-        value = []
-        for index, entry in enumerate(node.entries):
-            value += change.inserts.get(index, [])
-            child = change.children.get(index, UNCHANGED)
-            if not child.removed:
-                value.append(copied(entry.value, child, text))
-        value += change.inserts.get(len(node.entries), [])
+        value = changed_items(node.entries, change, lambda e, child: copied(e.value, child, text))
     else:
         value = _spelling(node, text) or node.value
     return Tagged(text[node.tag.start : node.tag.end], value) if node.tag else value
