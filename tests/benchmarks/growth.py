@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 
 import psutil
-from harness import LOOM, Peer, report
+from harness import LOOM, NO_HISTORY, Peer, configure, report
 from index import indexed
 
 LINEAR = 12
@@ -112,6 +112,7 @@ def indexing_ms(depth):
 def main(project, home):
     plan = "A plan replaces a line of 10 MB"
     rows, peaks = [], []
+    configure(home, NO_HISTORY)  # Its work in the background would be charged to any call.
     for tool in "execute_plan", "file_edit":
         with Peer(LOOM, project, home) as loom:
             line_replacer(loom, project, tool, 10_000_000)()

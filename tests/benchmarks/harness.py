@@ -2,14 +2,20 @@
 
 import json
 import os
+import sqlite3
 import statistics
 import subprocess
 import sys
 import time
+from contextlib import closing, suppress
 from pathlib import Path
+
+from loom_tools.history.baseline import PENDING
+from loom_tools.history.database import path_of
 
 LOOM = [str(Path(sys.executable).with_name("loom")), "mcp"]
 SDK_ALONE = [sys.executable, str(Path(__file__).with_name("sdk_alone.py"))]
+NO_HISTORY = "[history]\nenabled = false\n"
 
 
 class Peer:
@@ -54,6 +60,36 @@ class Peer:
     def __exit__(self, *_):
         self.process.stdin.close()
         self.process.wait(10)
+
+
+def configure(home, settings):
+    """Write the user's settings for the servers that have this home. Returns the home."""
+    path = Path(home, ".config/loom/config.toml")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(settings)
+    return home
+
+
+def history_file(project, home):
+    return path_of(Path(home, ".local/state/loom"), os.path.realpath(project))
+
+
+def has_baseline(project, home):
+    """Whether the history has listed the project, and saved every file that it will."""
+    query = """SELECT 1 FROM facts WHERE key = 'complete since'
+        AND NOT EXISTS (SELECT 1 FROM baseline WHERE why = ?)"""
+    address = f"{history_file(project, home).as_uri()}?mode=ro"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as database:
+        return bool(database.execute(query, [PENDING]).fetchone())
+    return False
+
+
+def wait_for_baseline(project, home):
+    """A serving Loom builds it in the background, which would slow whatever is measured."""
+    deadline = time.monotonic() + 600
+    while not has_baseline(project, home):
+        assert time.monotonic() < deadline, "The history's first baseline did not finish."
+        time.sleep(0.2)
 
 
 def timed(work):

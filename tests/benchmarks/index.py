@@ -14,7 +14,7 @@ from statistics import median
 
 import psutil
 from big_tree import build
-from harness import LOOM, Peer, medians, report
+from harness import LOOM, NO_HISTORY, Peer, configure, medians, report
 
 PATTERNS = [
     r"def parse_qsl\(",
@@ -37,11 +37,12 @@ def info(loom):
 
 @contextmanager
 def indexed(tree, home, watch=True):
-    """A server whose index is ready, its indexer's process, and the CPU seconds that it took."""
-    settings = Path(home, "config/loom/config.toml")
-    settings.parent.mkdir(parents=True, exist_ok=True)
-    settings.write_text(f"[search]\nmin_files = 0\nwatch = {str(watch).lower()}\n")
-    with Peer(LOOM, tree, home, XDG_CONFIG_HOME=f"{home}/config") as loom:
+    """A server whose index is ready, its indexer's process, and the CPU seconds that it took.
+
+    The history is off, because its listing is made by the same process.
+    """
+    search = f"[search]\nmin_files = 0\nwatch = {str(watch).lower()}\n"
+    with Peer(LOOM, tree, configure(home, search + NO_HISTORY)) as loom:
         loom.call("file_search", pattern="*.py")
         while not info(loom)["index"]["ready"]:
             time.sleep(0.2)

@@ -10,7 +10,7 @@ import time
 
 import psutil
 from big_tree import build
-from harness import LOOM, Peer, report
+from harness import LOOM, Peer, report, wait_for_baseline
 
 PLAN = [{"op": "replace", "path": "probe.json", "old": "2", "new": "3"}]
 CALLS = [
@@ -50,6 +50,7 @@ def cpu(loom):
 
 def main(tree, home):
     with Peer(LOOM, tree, home) as loom:
+        wait_for_baseline(tree, home)
         time.sleep(2)
         idle = pss(loom)
         for name, arguments in CALLS:

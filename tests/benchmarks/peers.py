@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import platformdirs
-from harness import LOOM, Peer, medians, report
+from harness import LOOM, Peer, medians, report, wait_for_baseline
 
 import loom
 import loom_supervisors
@@ -56,6 +56,7 @@ def rows(project, home):
         Peer([*FILESYSTEM, str(project)], project, home) as files,
         Peer(GIT, project, home) as git,
     ):
+        wait_for_baseline(project, home)
         read, their_read = medians(
             lambda: ours.call("file_read", path="page.txt"),
             lambda: files.call("read_text_file", path=str(page)),

@@ -7,11 +7,10 @@ import subprocess
 import sys
 import tempfile
 from functools import partial
-from pathlib import Path
 
 import psutil
 from big_tree import build
-from harness import LOOM, Peer, medians, report
+from harness import LOOM, NO_HISTORY, Peer, configure, medians, report
 
 PATTERNS = {
     "A rare word": r"getaddrinfo_cache",
@@ -31,10 +30,8 @@ def ripgrep(tree, pattern):
 def main(folder, rounds=9):
     tree = build(folder)
     with tempfile.TemporaryDirectory() as home:
-        settings = Path(home, "loom", "config.toml")
-        settings.parent.mkdir()
-        settings.write_text("[search]\nindex = false\n")
-        with Peer(LOOM, tree, home, XDG_CONFIG_HOME=home) as loom:
+        configure(home, f"[search]\nindex = false\n{NO_HISTORY}")
+        with Peer(LOOM, tree, home) as loom:
             rows = []
             for work, pattern in PATTERNS.items():
                 search = partial(loom.call, "content_search", pattern=pattern)

@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from harness import LOOM, SDK_ALONE, Peer, medians, report, timed
+from harness import LOOM, SDK_ALONE, Peer, medians, report, timed, wait_for_baseline
 
 
 def main(project, home):
@@ -21,6 +21,7 @@ def main(project, home):
     runs = [(*start_and_first_call(LOOM), start_and_first_call(SDK_ALONE)[0]) for _ in range(9)]
     start, first_call, floor_start = map(median, zip(*runs, strict=True))
     with Peer(LOOM, project, home) as loom, Peer(SDK_ALONE, project, home) as floor:
+        wait_for_baseline(project, home)
         reads = medians(lambda: read(loom), lambda: read(floor), rounds=50, batch=20)
     return report(
         [
