@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from loom_tools.plans import listing
+from loom_tools.plans import listing, tidying
 from support.repos import write
 
 
@@ -96,3 +96,18 @@ def test_a_folder_that_cannot_go_whole_is_refused(plan, project, monkeypatch, ki
     os.mkfifo(project / "pipes/p")
     monkeypatch.setattr(listing, "FOLDER_LIMIT", 3)
     assert said in plan.refused(kind, step)
+
+
+def test_a_delete_does_not_wait_for_a_plan_on_another_file_of_its_folder(
+    plan, project, monkeypatch
+):
+    write(project, {"d/a": "1", "d/b": "2", "d/c": "3"})
+    enforce = tidying.enforce
+
+    def meanwhile(*arguments):
+        monkeypatch.setattr(tidying, "enforce", enforce)
+        plan(op("file.delete", "d/b"))
+
+    monkeypatch.setattr(tidying, "enforce", meanwhile)
+    plan(op("file.delete", "d/a"))
+    assert names(project) == ["d", "d/c"]

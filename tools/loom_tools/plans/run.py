@@ -28,6 +28,7 @@ def run(ctx: Context, operations: Sequence[Fields], policy: Policy, *, dry_run: 
             op = checked(given)
             touched.add(index, op, OPERATIONS[op["op"]].paths(op))
             steps.append(op)
+    touched.add_emptied_folders()
 
     with changeset(ctx.workspace, touched.paths, tool="execute_plan") as change:
         stage = Stage(ctx, change, touched)

@@ -31,6 +31,7 @@ class TouchedFiles:
         """The paths at and below which, by now, the disk no longer says where a name leads."""
         self._links: set[Path] = set()
         """The links that operations have made so far."""
+        self._removable: set[Path] = set()
         self._carried = 0
         self._ctx = ctx
         self._globs: dict[tuple[str, ...], tuple[Callable[[str], bool], list[Path]]] = {}
@@ -44,7 +45,7 @@ class TouchedFiles:
                 require_file_name(typed)
                 self.named[step, typed] = path = self._resolve(typed)
                 if op["op"] == "patch.apply":
-                    self._lock_folders_above(path)
+                    self._removable.add(path)
         if "glob" not in op:
             if any(op.get("exclude", ())):
                 raise ToolError("exclude narrows a glob. Give glob instead of path.")
@@ -95,7 +96,7 @@ class TouchedFiles:
         if not stays:
             self._replaced.add(source)
             self._links.difference_update([source, *members])
-            self._lock_folders_above(source)
+            self._removable.add(source)
 
     def _add_link(self, path: Path) -> None:
         if self._ctx.workspace.leads_to_protected(path):
@@ -132,12 +133,17 @@ class TouchedFiles:
             child = child.parent
         return path
 
-    def _lock_folders_above(self, path: Path) -> None:
-        """Lock the folders that deleting a path may empty. One that is off limits will stay."""
+    def add_emptied_folders(self) -> None:
+        """Lock the folders that hold only what may be removed. One that is off limits will stay.
+
+        No other folder is locked, or plans for unrelated files in it would wait for each other.
+        """
         workspace = self._ctx.workspace
-        with suppress(ToolError):
-            for folder in path.parents[: len(path.parts) - len(workspace.root.parts) - 1]:
-                if folder not in self.paths:
+        above = {folder for path in self._removable for folder in path.parents}
+        for folder in sorted(above - {workspace.root, *workspace.root.parents}, reverse=True):
+            with suppress(ToolError, OSError):
+                names = os.listdir(folder) if os.path.isdir(folder) else []
+                if all(folder / name in self.paths for name in names):
                     self._lock(workspace.resolve_literally(folder, write=True))
 
     def _below(self, folder: Path) -> list[Path]:
