@@ -9,7 +9,6 @@ from importlib import import_module
 from typing import Any
 
 from loom.cli.common import add_server_options, server_from
-from loom.cli.lean import defer
 from loom.errors import SettingsError
 from loom.transports import Http, Stdio, Transport
 
@@ -72,8 +71,6 @@ def configure(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     # Start-up makes many objects that all stay, so collecting among them is wasted time.
     gc.disable()
-    defer("mcp")
-    defer("mcp.server")
     from loom.api.server import build_tree
     from loom.app.serve import serve
     from loom.cli.logs import start_logging

@@ -29,18 +29,18 @@ def serve_changes(server: Server[Any], offering: Offering) -> None:
 
     async def initialized(request: Request, params: object) -> None:
         if not is_stateless(request):
-            notifier(request)
+            notifier(request).wanted.add(ToolsListChanged())
 
     async def subscribe(request: Request, params: types.SubscribeRequestParams) -> Any:
-        uris = notifier(request).uris
-        if len(uris) >= _SUBSCRIPTION_LIMIT and params.uri not in uris:
+        wanted, event = notifier(request).wanted, ResourceUpdated(params.uri)
+        if len(wanted - {ToolsListChanged(), event}) >= _SUBSCRIPTION_LIMIT:
             said = f"A session may follow {_SUBSCRIPTION_LIMIT:,} resources. Unsubscribe from some."
             raise MCPError(types.INVALID_PARAMS, said)
-        uris.add(params.uri)
+        wanted.add(event)
         return {}
 
     async def unsubscribe(request: Request, params: types.UnsubscribeRequestParams) -> Any:
-        notifier(request).uris.discard(params.uri)
+        notifier(request).wanted.discard(ResourceUpdated(params.uri))
         return {}
 
     add = server.add_request_handler
@@ -84,7 +84,7 @@ class _Notifier:
     """A notifier serves one session. A slow client gets one of each change, however many came."""
 
     def __init__(self, connection: Connection, bus: _Bus) -> None:
-        self.uris: set[str] = set()
+        self.wanted: set[ServerEvent] = set()
         self._connection = connection
         self._unsent: dict[ServerEvent, None] = {}
         self._sending: asyncio.Task[None] | None = None
@@ -92,7 +92,7 @@ class _Notifier:
         connection.exit_stack.callback(bus.subscribe(self._enqueue))
 
     def _enqueue(self, event: ServerEvent) -> None:
-        if isinstance(event, ResourceUpdated) and event.uri not in self.uris:
+        if event not in self.wanted:
             return
         self._unsent[event] = None
         if not self._sending or self._sending.done():

@@ -14,6 +14,8 @@ from loom_tools import Result
 
 Json = dict[str, Any]
 
+REPLAYED = "loom-replayed-handshake"
+"""The id of a request that was answered already, and is repeated to set up a new session."""
 _METHOD_NOT_FOUND = -32601
 
 

@@ -1,7 +1,7 @@
 """What a server offers its clients, which is all that a transport knows of it."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from loom.dispatch.dispatcher import Dispatcher
 from loom.resources.published import Published
@@ -23,6 +23,17 @@ class Offering(NamedTuple):
     instructions: Callable[[], str]
     """The instructions are written for each client, because the tools in force change."""
     has_guide: bool
+
+    def capabilities(self) -> dict[str, Any]:
+        """A server offers only what it publishes. The one list that changes is the tools'."""
+        offered: dict[str, Any] = {"logging": {}, "tools": {"listChanged": True}}
+        if self.published.resources or self.has_guide:
+            offered["resources"] = {"subscribe": True, "listChanged": False}
+        if self.published.prompts:
+            offered["prompts"] = {"listChanged": False}
+        if self.published.resources or self.published.prompts:
+            offered["completions"] = {}
+        return offered
 
     def guide_at(self, uri: str) -> str | None:
         """The guide, if this server publishes it at that URI."""

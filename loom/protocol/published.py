@@ -22,17 +22,17 @@ _MOST_COMPLETIONS = 100
 
 
 def serve_published(server: Server[Any], offering: Offering) -> None:
-    """A server has the handlers, and so the capabilities, for only what it publishes."""
-    published, handlers = offering.published, _Handlers(offering)
+    """A server has the handlers for only the capabilities that it offers."""
+    offered, handlers = offering.capabilities(), _Handlers(offering)
     add, page = server.add_request_handler, types.PaginatedRequestParams
-    if published.resources or offering.has_guide:
+    if "resources" in offered:
         add("resources/list", page, handlers.list_resources)
         add("resources/templates/list", page, handlers.list_templates)
         add("resources/read", types.ReadResourceRequestParams, handlers.read)
-    if published.prompts:
+    if "prompts" in offered:
         add("prompts/list", page, handlers.list_prompts)
         add("prompts/get", types.GetPromptRequestParams, handlers.get_prompt)
-    if published.resources or published.prompts:
+    if "completions" in offered:
         add("completion/complete", types.CompleteRequestParams, handlers.complete)
 
 

@@ -11,7 +11,7 @@ from mcp.shared.exceptions import MCPError
 from pydantic import ValidationError
 
 from loom.protocol.changes import serve_changes
-from loom.protocol.exchange import Exchange, Json
+from loom.protocol.exchange import REPLAYED, Exchange, Json
 from loom.protocol.offering import Offering
 from loom.protocol.peer import current_exchange
 from loom.protocol.published import serve_published
@@ -52,12 +52,7 @@ class _Server(Server[Any]):
         """The SDK's constructor assigns it."""
 
     def get_capabilities(self, *arguments: Any, **options: Any) -> types.ServerCapabilities:
-        """In both eras and on every transport, the one list that changes is the tools'."""
-        offered = super().get_capabilities(*arguments, **options)
-        for capability in offered.tools, offered.resources, offered.prompts:
-            if capability:
-                capability.list_changed = capability is offered.tools
-        return offered
+        return types.ServerCapabilities.model_validate(self._offering.capabilities())
 
 
 @cache
@@ -67,6 +62,8 @@ def _state_key() -> RequestStateSecurity:
 
 
 async def _in_exchange(ctx: Request, call_next: CallNext) -> HandlerResult:
+    if ctx.request_id == REPLAYED:
+        return await call_next(ctx)
     exchange = Exchange(ctx.request_id, ctx.method, ctx.params or {}, ctx.protocol_version)
     current_exchange.set(exchange)
     reply: Json | None = None

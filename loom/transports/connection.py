@@ -10,12 +10,13 @@ from typing import Any
 from mcp_types import INTERNAL_ERROR, JSONRPCMessage, JSONRPCNotification, JSONRPCRequest, RequestId
 
 from loom import jsonrpc
+from loom.protocol.exchange import REPLAYED
 from loom.transports.base import GRACE_SECONDS
 from loom.transports.pipes import Pipes
 from loom_tools.system.platform import MACOS
 
 _HANDSHAKE = ("initialize", "notifications/initialized")
-_REPLAYED = "loom-replayed-handshake"
+_INTERRUPTED = "Loom stopped or restarted during this call. It may have done part of its work."
 
 
 def _selector() -> selectors.BaseSelector:
@@ -68,25 +69,25 @@ class Connection:
         if "method" in data:
             if not (data["method"] == "notifications/progress" and self._pipes.congested):
                 self._pipes.write(jsonrpc.encode(data))
-        elif data.get("id") != _REPLAYED:
+        elif data.get("id") != REPLAYED:
             with self.lock:
                 request = self._settle(data.get("id"))
                 self._pipes.write(jsonrpc.encode(data))
             if request and request.method == "initialize" and "result" in data:
-                self._handshake[request.method] = request.model_copy(update={"id": _REPLAYED})
+                self._handshake[request.method] = request.model_copy(update={"id": REPLAYED})
                 self.hello = request.params or {}
 
     def end_session(self) -> None:
         """Fail the tool calls that had begun, and prepare all else for a new session."""
         unread = [self.inbox.get_nowait() for _ in range(self.inbox.qsize())]
-        unread = [message for message in unread if getattr(message, "id", None) != _REPLAYED]
+        unread = [message for message in unread if getattr(message, "id", None) != REPLAYED]
         waiting = {message.id for message in unread if isinstance(message, JSONRPCRequest)}
         again = [self._handshake[step] for step in _HANDSHAKE if step in self._handshake]
         for request in list(self._pending.values()):
             if request.id in waiting:
                 continue
             if request.method == "tools/call":
-                self._fail(request.id)
+                self.fail(request.id)
             else:
                 again.append(request)
         self.inbox = asyncio.Queue()
@@ -113,8 +114,7 @@ class Connection:
             self.soon(self._answered.set)
         return self._pending.pop(id, None) if isinstance(id, int | str) else None
 
-    def _fail(self, id: RequestId) -> None:
-        said = "Loom stopped or restarted during this call. It may have done part of its work."
+    def fail(self, id: RequestId, said: str = _INTERRUPTED) -> None:
         with self.lock:
             if self._settle(id):
                 self._pipes.write(jsonrpc.error(id, INTERNAL_ERROR, said))
@@ -140,7 +140,7 @@ class Connection:
     async def _wind_up(self) -> None:
         self._pipes.stop_reading()
         for id in self._unanswered():
-            self._fail(id)
+            self.fail(id)
         others = asyncio.all_tasks() - {asyncio.current_task()}
         for task in others:
             task.cancel()

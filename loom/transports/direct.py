@@ -1,22 +1,26 @@
-"""Calls to built-in and relayed tools on stdio, taken to the router without the SDK's dispatcher.
+"""The messages on stdio that Loom answers without the SDK. Anything unusual is left to the SDK.
 
-That dispatcher is a third of a small call's time. These tools ask the client nothing, and send it
-nothing but progress, so they do not need it. Anything unusual is left to the SDK.
+Importing the SDK would be a third of the start, so the handshake and the tool list are answered
+here until it is needed. Its dispatcher is a third of a small call's time, so calls to built-in and
+relayed tools always are: they ask the client nothing, and send it nothing but progress.
 """
 
 from concurrent.futures import Future
+from contextlib import ExitStack
+from functools import partial
 
 from mcp_types import JSONRPCMessage, JSONRPCNotification, JSONRPCRequest, RequestId
-from mcp_types.methods import validate_client_request
+from mcp_types.methods import serialize_server_result, validate_client_request
 
 from loom.dispatch.call import Call
-from loom.protocol.exchange import Exchange, Json
+from loom.protocol.exchange import REPLAYED, Exchange, Json
 from loom.protocol.offering import Offering
-from loom.protocol.revisions import META_PREFIX, REVISIONS, framed, tool_reply
+from loom.protocol.revisions import META_PREFIX, REVISIONS, framed, plain_result, tool_reply
 from loom.transports.connection import Connection
 from loom_tools import Result
 
 _VERSION = f"{META_PREFIX}protocolVersion"
+_TOOLS_CHANGED = {"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}
 
 
 class DirectCalls:
@@ -31,34 +35,65 @@ class DirectCalls:
         self._running: dict[RequestId, Exchange] = {}
         self._stateless: bool | None = None
         self._valid_envelope: Json = {}
+        self._listening = ExitStack()
+        self.opening: list[JSONRPCMessage] = []
+        """The request that tells a late SDK session its era and client, once one is known."""
 
-    def take(self, message: JSONRPCMessage) -> bool:
+    def take(self, message: JSONRPCMessage, *, before_sdk: bool) -> bool:
         """Whether this message is dealt with here, so that the SDK must not see it."""
-        if isinstance(message, JSONRPCNotification) and message.method == "notifications/cancelled":
-            id = (message.params or {}).get("requestId")
-            return isinstance(id, int | str) and self._end(id, None)
-        if not isinstance(message, JSONRPCRequest):
+        if not isinstance(message, JSONRPCRequest | JSONRPCNotification):
             return False
-        params = message.params or {}
+        id, method, params = getattr(message, "id", None), message.method, message.params or {}
         meta = params.get("_meta", {})
-        if self._stateless is None:  # The first request settles the era, so the SDK must see it.
+        if id is None and method == "notifications/cancelled":
+            return isinstance(id := params.get("requestId"), int | str) and self._end(id, None)
+        if id is not None and self._stateless is None:  # The first request settles the era.
             enveloped = isinstance(meta, dict) and _VERSION in meta
-            self._stateless = enveloped and message.method != "initialize"
-            return False
-        if message.method != "tools/call" or message.id in self._running or not self._plain(params):
-            return False
+            self._stateless = enveloped and method != "initialize"
+            if not before_sdk:
+                return False
+            if self._stateless:
+                update = {"id": REPLAYED, "method": "server/discover"}
+                self.opening = [message.model_copy(update=update)]
         try:
-            revision, client = self._sender(meta)
-            exchange = Exchange(message.id, message.method, params, revision)
+            revision, client = self._sender(meta, params if method == "initialize" else None)
+            if id in self._running:
+                return False
+            if id is None or method != "tools/call":
+                return before_sdk and self._answer(message, revision)
+            if not self._plain(params):
+                return False
+            exchange = Exchange(id, method, params, revision)
         except Exception:  # The SDK will say what is wrong. Here it would end the session.
             return False
-        self._begin(message.id, exchange, Call(params["name"], params.get("arguments", {}), client))
+        self._begin(id, exchange, Call(params["name"], params.get("arguments", {}), client))
         return True
 
     def close(self) -> None:
         """Cancel every call. After this, it answers nothing."""
+        self._listening.close()
         for id in list(self._running):
             self._end(id, None)
+
+    def _answer(self, message: JSONRPCRequest | JSONRPCNotification, revision: str) -> bool:
+        """Deal with a message that runs no tool. It raises if the SDK's types refuse it."""
+        method, params, connection = message.method, message.params or {}, self._connection
+        if isinstance(message, JSONRPCNotification):
+            if method != "notifications/initialized" or params:
+                return False
+            self._listening.close()
+            announce = partial(connection.soon, partial(connection.send, _TOOLS_CHANGED))
+            self._listening.callback(self._offering.dispatcher.on_change(announce))
+            Exchange(None, method, params, revision).end({"result": {}})
+            return True
+        validate_client_request(method, revision, message.params)
+        if (result := plain_result(method, revision, self._offering)) is None:
+            return False
+        reply = {"result": serialize_server_result(method, revision, result)}
+        if method == "initialize":
+            self.opening = [message.model_copy(update={"id": REPLAYED})]
+        self._running[message.id] = Exchange(message.id, method, params, revision)
+        return self._end(message.id, reply)
 
     def _plain(self, params: Json) -> bool:
         name, meta = params.get("name"), params.get("_meta", {})
@@ -71,7 +106,7 @@ class DirectCalls:
             and type(meta.get("progressToken", 0)) in (int, str)
         )
 
-    def _sender(self, meta: Json) -> tuple[str, str]:
+    def _sender(self, meta: Json, hello: Json | None) -> tuple[str, str]:
         """The revision and the client's name. It raises unless both are plainly in order."""
         envelope = {key: value for key, value in meta.items() if key.startswith(META_PREFIX)}
         if self._stateless:
@@ -80,7 +115,7 @@ class DirectCalls:
                 validate_client_request("tools/call", revision, {"name": "", "_meta": envelope})
                 self._valid_envelope = envelope
         else:
-            hello = self._connection.hello
+            hello = hello or self._connection.hello
             revision, client = hello["protocolVersion"], hello["clientInfo"]
         if not REVISIONS[revision].stateless == self._stateless == (_VERSION in envelope):
             raise ValueError("The request and the session are of different eras.")
@@ -94,9 +129,8 @@ class DirectCalls:
 
         def conclude(outcome: Future[Result]) -> None:
             if self._running.get(id) is exchange:
-                offering, revision = self._offering, exchange.revision
-                reply = tool_reply(outcome.exception() or outcome.result(), revision)
-                self._end(id, framed(reply, revision, offering.name, offering.version))
+                result = outcome.exception() or outcome.result()
+                self._end(id, tool_reply(result, exchange.revision))
 
         self._running[id] = exchange
         exchange.submit(self._offering.dispatcher, call, notify).add_done_callback(conclude)
@@ -105,6 +139,7 @@ class DirectCalls:
         """Send the reply, or cancel the call. Returns False if the call had already ended."""
         with self._connection.lock:
             if (exchange := self._running.pop(id, None)) and reply:
+                reply = framed(reply, exchange.revision, self._offering)
                 self._connection.send({"jsonrpc": "2.0", "id": id, **reply})
         if exchange:
             exchange.end(reply)

@@ -1,12 +1,13 @@
-"""The stdio transport actor: one session of the SDK's server, on the lasting connection."""
+"""The stdio transport actor: one session on the lasting connection. It loads the SDK on demand."""
 
 import asyncio
+from importlib import import_module
+from typing import Any
 
-from mcp.shared.message import SessionMessage
+from mcp_types import JSONRPCMessage, JSONRPCRequest
 
 from loom.jsonrpc import Stream
 from loom.protocol.offering import Offering
-from loom.protocol.server import build
 from loom.transports.connection import Connection
 from loom.transports.direct import DirectCalls
 from loom_supervisors import Actor
@@ -15,13 +16,11 @@ from loom_supervisors import Actor
 class StdioTransport(Actor):
     def __init__(self, offering: Offering, connection: Connection) -> None:
         super().__init__()
-        self._offering = offering
         self._connection = connection
-        self._streams: _Streams | None = None
+        self._session = _Session(offering, connection)
         self._tasks: list[asyncio.Task[object]] = []
 
     def on_start(self) -> None:
-        self._server = build(self._offering)
         self._connection.soon(self._attach)
         self.own(lambda: self._connection.soon(self._detach))
 
@@ -29,9 +28,7 @@ class StdioTransport(Actor):
         raise failure
 
     def _attach(self) -> None:
-        streams = self._streams = _Streams(self._offering, self._connection)
-        options = self._server.create_initialization_options()
-        session = asyncio.ensure_future(self._server.run(streams, streams, options))
+        session = asyncio.ensure_future(self._session.run())
         session.add_done_callback(self._session_ended)
         drained = asyncio.ensure_future(self._connection.drained.wait())
         drained.add_done_callback(lambda _: self.finish())
@@ -42,29 +39,51 @@ class StdioTransport(Actor):
         self.tell(error or RuntimeError("The SDK's server returned early."))
 
     def _detach(self) -> None:
-        if self._streams:
-            # First, or the SDK would answer its requests with "connection closed".
-            self._streams.attached = False
-            self._streams.direct.close()
-            self._connection.end_session()
+        # First, or the SDK would answer its requests with "connection closed".
+        self._session.attached = False
+        self._session.direct.close()
+        self._connection.end_session()
         for task in self._tasks:
             task.cancel()
 
 
-class _Streams(Stream):
-    """The SDK's read stream and write stream."""
+class _Session(Stream):
+    """A session answers directly until it cannot, and is then the SDK's read and write stream."""
 
     def __init__(self, offering: Offering, connection: Connection) -> None:
         self.attached = True
         self.direct = DirectCalls(offering, connection)
-        self._connection = connection
-        self._inbox = connection.inbox
+        self._offering, self._connection = offering, connection
+        self._first: list[JSONRPCMessage] = []
 
-    async def receive(self) -> SessionMessage:
-        while self.direct.take(message := await self._inbox.get()):
-            continue
+    async def run(self) -> None:
+        self._inbox = self._connection.inbox
+        while not self._first:
+            message = await self._next(before_sdk=True)
+            try:
+                # This holds up the loop, so later messages keep their order.
+                import_module("mcp")  # The package first, or two threads' imports can deadlock.
+                from loom.protocol.server import build
+            except (ImportError, OSError) as fault:
+                if isinstance(message, JSONRPCRequest):
+                    said = f"Loom could not load the MCP SDK ({fault}). Start it again."
+                    self._connection.fail(message.id, said)
+            else:
+                self._first = [*self.direct.opening, message]
+        server = build(self._offering)
+        await server.run(self, self, server.create_initialization_options())
+
+    async def receive(self) -> Any:
+        from mcp.shared.message import SessionMessage
+
+        message = self._first.pop(0) if self._first else await self._next(before_sdk=False)
         return SessionMessage(message)
 
-    async def send(self, item: SessionMessage, /) -> None:
+    async def send(self, item: Any, /) -> None:
         if self.attached:
             self._connection.send(item.message.model_dump(by_alias=True, exclude_unset=True))
+
+    async def _next(self, *, before_sdk: bool) -> JSONRPCMessage:
+        while self.direct.take(message := await self._inbox.get(), before_sdk=before_sdk):
+            continue
+        return message

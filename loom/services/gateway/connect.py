@@ -9,6 +9,7 @@ from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import httpx2
+import mcp  # noqa: F401  The package first, or two threads' imports can deadlock.
 from mcp.client.client import Client
 from mcp.client.session import MessageHandlerFnT
 from mcp.client.sse import sse_client
