@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from loom.dispatch.dispatcher import Dispatcher
+from loom.protocol.revisions import META_PREFIX, REVISIONS
 from loom.resources.published import Published
 
 GUIDE = {
@@ -38,3 +39,27 @@ class Offering(NamedTuple):
     def guide_at(self, uri: str) -> str | None:
         """The guide, if this server publishes it at that URI."""
         return self.instructions() if uri == GUIDE["uri"] and self.has_guide else None
+
+
+def plain_result(method: str, version: str, offering: Offering) -> dict[str, Any] | None:
+    """The result of a handshake, ping or tool list. The caller drops what `version` lacks."""
+    result: dict[str, Any] = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+    if method == "tools/list":
+        return result | {"tools": offering.dispatcher.listings()}
+    if method not in ("initialize", "server/discover"):
+        return {} if method == "ping" else None
+    return result | {
+        "protocolVersion": version,
+        "supportedVersions": [name for name, each in REVISIONS.items() if each.stateless],
+        "serverInfo": {"name": offering.name, "version": offering.version},
+        "capabilities": offering.capabilities(),
+        "instructions": offering.instructions(),
+    }
+
+
+def framed(reply: dict[str, Any], version: str, offering: Offering) -> dict[str, Any]:
+    """The reply with what the SDK would add to it on its way out."""
+    if "result" not in reply or not REVISIONS[version].stateless:
+        return reply
+    meta = {f"{META_PREFIX}serverInfo": {"name": offering.name, "version": offering.version}}
+    return {"result": {**reply["result"], "resultType": "complete", "_meta": meta}}

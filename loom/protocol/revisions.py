@@ -6,7 +6,6 @@ The SDK is the authority: tests/e2e/test_direct_calls.py compares its answers wi
 from typing import Any, NamedTuple
 
 from loom.errors import InvalidArguments, UnknownTool
-from loom.protocol.offering import Offering
 from loom_tools import Result, ToolError
 
 META_PREFIX = "io.modelcontextprotocol/"
@@ -49,27 +48,3 @@ def tool_reply(outcome: Result | BaseException, version: str) -> dict[str, Any]:
     if outcome.structured and (revision.stateless or isinstance(outcome.data, dict)):
         result["structuredContent"] = outcome.data
     return {"result": result}
-
-
-def plain_result(method: str, version: str, offering: Offering) -> dict[str, Any] | None:
-    """The result of a handshake, ping or tool list. The caller drops what `version` lacks."""
-    result: dict[str, Any] = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
-    if method == "tools/list":
-        return result | {"tools": offering.dispatcher.listings()}
-    if method not in ("initialize", "server/discover"):
-        return {} if method == "ping" else None
-    return result | {
-        "protocolVersion": version,
-        "supportedVersions": [name for name, each in REVISIONS.items() if each.stateless],
-        "serverInfo": {"name": offering.name, "version": offering.version},
-        "capabilities": offering.capabilities(),
-        "instructions": offering.instructions(),
-    }
-
-
-def framed(reply: dict[str, Any], version: str, offering: Offering) -> dict[str, Any]:
-    """The reply with what the SDK would add to it on its way out."""
-    if "result" not in reply or not REVISIONS[version].stateless:
-        return reply
-    meta = {f"{META_PREFIX}serverInfo": {"name": offering.name, "version": offering.version}}
-    return {"result": {**reply["result"], "resultType": "complete", "_meta": meta}}

@@ -14,8 +14,8 @@ from mcp_types.methods import serialize_server_result, validate_client_request
 
 from loom.dispatch.call import Call
 from loom.protocol.exchange import REPLAYED, Exchange, Json
-from loom.protocol.offering import Offering
-from loom.protocol.revisions import META_PREFIX, REVISIONS, framed, plain_result, tool_reply
+from loom.protocol.offering import Offering, framed, plain_result
+from loom.protocol.revisions import META_PREFIX, REVISIONS, tool_reply
 from loom.transports.connection import Connection
 from loom_tools import Result
 
