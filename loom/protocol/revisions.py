@@ -1,4 +1,4 @@
-"""What each revision of MCP wants of the answer to a tool call. This module imports no SDK.
+"""What each revision of MCP wants of the commonest answers. This module imports no SDK.
 
 The SDK is the authority: tests/e2e/test_direct_calls.py compares its answers with these.
 """
@@ -48,11 +48,3 @@ def tool_reply(outcome: Result | BaseException, version: str) -> dict[str, Any]:
     if outcome.structured and (revision.stateless or isinstance(outcome.data, dict)):
         result["structuredContent"] = outcome.data
     return {"result": result}
-
-
-def framed(reply: dict[str, Any], version: str, server: str, release: str) -> dict[str, Any]:
-    """The reply with what the SDK would add to it on its way out."""
-    if "result" not in reply or not REVISIONS[version].stateless:
-        return reply
-    meta = {f"{META_PREFIX}serverInfo": {"name": server, "version": release}}
-    return {"result": {**reply["result"], "resultType": "complete", "_meta": meta}}
