@@ -3,11 +3,13 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from itertools import islice
 from typing import Any, NamedTuple
 
+from loom.project.port_owner import PortOwner, cause_of_death
 from loom.project.project import Project
-from loom.services.feed.follower import Follower
-from loom_supervisors import Actor, ChannelClosed, Port, settle
+from loom.services.feed.follower import Changes, Follower
+from loom_supervisors import ChannelClosed, Port, settle
 from loom_tools.history.commands import Command
 
 Data = dict[str, Any]
@@ -17,6 +19,8 @@ _LONGEST_WAIT_FOR_QUIET = 10
 _SWEEP_SHARE = 50
 """Where the feed goes by stats, looking for outside edits takes one part in so many of a core."""
 _SAVE_SECONDS = 0.1
+_ENTRIES_A_MESSAGE = 2000
+"""A process keeps most of the memory that its largest message took."""
 LOOK, SAVE, ADJUST = "look", "save", "adjust"
 
 
@@ -29,7 +33,7 @@ class CatchUp(NamedTuple):
     arguments: Data = {}  # noqa: RUF012
 
 
-class HistoryActor(Actor):
+class HistoryActor(PortOwner):
     """It puts one message at a time to its process, and crashes if that process ends."""
 
     def __init__(
@@ -42,29 +46,26 @@ class HistoryActor(Actor):
     ) -> None:
         super().__init__()
         self.trouble: str | None = None
+        self.has_looked = False
+        """Whether its process has compared the whole project with the baseline."""
         self._project = project
         self._follower = follower
         self._wanted = recipe
         self._running = running
         self._serving = serving
         self._recipe: Data | None = None
-        self._port: Port | None = None
         self._unrecorded_since: float | None = None
         self._save_due = False
 
     def on_start(self) -> None:
-        self.own(self._close)
+        super().on_start()
         if self._serving:
             self.send_after(_TICK / 2, LOOK)  # The first requests get the processor first.
-
-    def describe(self) -> Data:
-        port = self._port
-        return {"pid": port.pid if port else None}
 
     def finish(self, *arguments: Any, **options: Any) -> None:
         """Each transaction is whole, so a stop need not wait for one to end."""
         super().finish(*arguments, **options)
-        self._close()
+        self._close_port()
 
     def on_call(self, request: CatchUp, reply: Future[Data]) -> None:
         seconds, changes = request.look_by - time.monotonic(), None
@@ -89,7 +90,7 @@ class HistoryActor(Actor):
             self._save_due = False
             self._exchange(None, "save", {"deadline": time.monotonic() + _SAVE_SECONDS})
         elif message == ADJUST and self._recipe != self._wanted():
-            self._close()
+            self._close_port()
         elif message is self._port:
             self._exchange(None, None, {})
 
@@ -117,35 +118,40 @@ class HistoryActor(Actor):
     def _start(self) -> bool:
         """Have a process running, unless the history is switched off."""
         if not self._port and (recipe := self._wanted()):
-            self._recipe = recipe
+            self._recipe, self.has_looked = recipe, False
             self._follower.start_again()
-            port = self._port = self._project.open_port("loom.services.history.process:main")
+            port = self._adopt(self._project.open_port("loom.services.history.process:main"))
             port.monitor(lambda _: self.tell(port))
-            if not self.alive:  # Killed meanwhile, when there was no port yet to close.
-                port.close()
             port.send(recipe)
         return bool(self._port)
 
-    def _exchange(self, changes: object, method: str | None, arguments: Data) -> Data:
+    def _exchange(self, changes: Changes | None, method: str | None, arguments: Data) -> Data:
         if not (port := self._port):
             return {"trouble": "it is not running"}
         try:
-            port.send([changes, method, arguments])
+            *earlier, last = _in_parts(changes) if changes else [None]
+            for part in earlier:
+                port.send([part, None, {}])
+                port.receive()
+            port.send([last, method, arguments])
             answer: Data = port.receive()
         except ChannelClosed:
             if port is not self._port:
                 return {"trouble": "it is not running"}
-            code = port.stop(grace=0.5)
-            said = "stopped answering" if code is None else Port.explain(code)
-            raise ChildProcessError(f"its process {said}") from None
+            raise ChildProcessError(cause_of_death(port)) from None
         if method:
             self.trouble = answer.get("trouble")
+            self.has_looked |= bool(changes)
         if answer.get("unsaved") and not self._save_due:
             self._save_due = True
             self.send_after(0.01, SAVE)
         return answer
 
-    def _close(self) -> None:
-        port, self._port = self._port, None
-        if port:
-            port.close()
+
+def _in_parts(changes: Changes) -> list[Changes]:
+    """Smaller changes that come to the same, if they are followed in order."""
+    entries = iter(changes.entries.items())
+    parts = [changes._replace(entries=dict(islice(entries, _ENTRIES_A_MESSAGE)))]
+    while more := dict(islice(entries, _ENTRIES_A_MESSAGE)):
+        parts.append(Changes(False, more, changes.gaps))
+    return parts

@@ -18,8 +18,10 @@ from loom_tools.api.requests import CATCH_UP, Handler
 from loom_tools.history.commands import Command
 from loom_tools.workspace.changeset.store import Store
 
-BEFORE_A_COMMAND = 1.8
+BEFORE_A_COMMAND = 1.7
 """The most seconds that a command waits for the history, such as for its first baseline."""
+_AFTER_WHILE_STARTING = 0.1
+"""What a serving Loom adds to that, until its history has first compared the whole project."""
 AFTER_A_COMMAND = 10
 _SAVING_AFTER = 1.5
 _STUCK = 120
@@ -91,8 +93,12 @@ class History(Service):
 
     def _end(self, command: Command, trouble_before: str | None) -> Result:
         now = time.monotonic()
-        request = CatchUp(now + AFTER_A_COMMAND / 2, now + _SAVING_AFTER, {"ended": command})
-        answer = self._ask(request, now + AFTER_A_COMMAND)
+        arguments = {"ended": command, "backlog": not self._serving}
+        request = CatchUp(now + AFTER_A_COMMAND / 2, now + _SAVING_AFTER, arguments)
+        actor = self.address.current
+        is_starting = self._serving and not (actor and actor.has_looked)
+        seconds = _AFTER_WHILE_STARTING if is_starting and trouble_before else AFTER_A_COMMAND
+        answer = self._ask(request, now + seconds)
         self._running.pop(command.token, None)
         effects = answer.get("effects") or {"notes": [], "change": None}
         notes, change = effects["notes"], effects["change"]

@@ -13,7 +13,7 @@ from typing import Any
 
 from loom_tools.feed import rules
 from loom_tools.feed.file_table import FileTable
-from loom_tools.feed.stamps import Stamps, cautious_stamp, stamp, stamp_all
+from loom_tools.feed.stamps import Stamps, cautious_stamp, differing, stamp_all
 from loom_tools.feed.view import View
 from loom_tools.workspace.folders import lineage
 from loom_tools.workspace.walk import PLACEHOLDERS, UNDECODED
@@ -121,13 +121,8 @@ class Catalogue(FileTable):
         )
 
     def _check_folders(self, names: Iterable[str]) -> None:
-        for name in names:
-            try:
-                if stamp(os.lstat(self._top + name)) == self._folders[name].stamp:
-                    continue
-            except OSError:
-                pass
-            self._stale.add(name)
+        expected = ((name, self._folders[name].stamp) for name in names)
+        self._stale.update(differing(self._top, expected))
 
     def _read_stale_folders(self) -> None:
         """In rounds, since reading a folder finds more. Those that fail wait for the next time."""

@@ -3,10 +3,10 @@
 import os
 import stat
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Collection
 from itertools import filterfalse
 
-from loom_tools.feed.stamps import stamp
+from loom_tools.feed.stamps import differing, stamp
 from loom_tools.feed.view import View
 from loom_tools.feed.watches import Watches
 
@@ -39,14 +39,9 @@ class FileTable:
             return names
         return names[bisect_left(names, f"{start}/") : bisect_left(names, f"{start}0")]
 
-    def _check_files(self, names: Iterable[str]) -> None:
-        top, stamps, lstat = self._top, self.stamps, os.lstat
-        for name in names:
-            try:
-                if stamp(lstat(top + name)) == stamps[name]:
-                    continue
-            except OSError:
-                pass
+    def _check_files(self, names: Collection[str]) -> None:
+        expected = zip(names, map(self.stamps.__getitem__, names), strict=True)
+        for name in differing(self._top, expected) if names else ():
             self._look_at_file(name)
 
     def _note(self, name: str, written: bool = False) -> None:

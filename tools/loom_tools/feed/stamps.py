@@ -4,7 +4,9 @@ import os
 import stat
 import time
 from collections.abc import Iterable
+from operator import attrgetter
 
+_STAMPED = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino")
 _FINE_SECONDS, _COARSE_SECONDS = 0.2, 2.2
 """How long a file system may go on giving changes the same time. FAT counts in twos."""
 
@@ -13,7 +15,30 @@ Stamps = dict[str, object]
 
 def stamp(status: os.stat_result) -> int:
     """No program can set the ctime, so restoring a file's size and mtime hides nothing."""
-    return hash((status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino))
+    return hash(_STAMPED(status))
+
+
+def differing(root: str, expected: Iterable[tuple[str, object]]) -> list[str]:
+    """Those of these names under `root` that no longer have their stamp, or cannot be looked at.
+
+    A sweep of the project is this loop. The descriptor spares the kernel the way to the root.
+    """
+    try:
+        top = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
+    except OSError:
+        return [name for name, _ in expected]
+    names, lstat = [], os.lstat
+    try:
+        for name, known in expected:
+            try:
+                if hash(_STAMPED(lstat(name or ".", dir_fd=top))) == known:
+                    continue
+            except OSError:
+                pass
+            names.append(name)
+    finally:
+        os.close(top)
+    return names
 
 
 def unsettled_for(status: os.stat_result) -> float:

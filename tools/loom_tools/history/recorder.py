@@ -54,13 +54,15 @@ class Recorder:
         ended: Sequence[Any] | None = None,
         look: bool = True,
         quietly: bool = False,
+        backlog: bool = True,
         checkpoint: str | None = None,
     ) -> Data:
         """Record what has changed, and save files until the monotonic deadline.
 
         `running` are this server's commands, less the one that has just `ended`. Without `look`,
         only the file tools' records are taken in. A catch-up that nobody asked for goes `quietly`:
-        it leaves the changes to any command that is running.
+        it leaves the changes to any command that is running. Without `backlog`, the files that
+        were already waiting to be saved are left for `save`.
         """
         answer: Data = {}
         with self._answering(answer), self._writing(deadline) as (database, baseline):
@@ -92,7 +94,7 @@ class Recorder:
                 recent.remove(change)
         if busy is not None:
             self.coverage.stamps, self.coverage.is_whole = dict.fromkeys(busy, ""), False
-        return answer | self.save(deadline) | {"postponed": bool(busy)}
+        return answer | self.save(deadline if backlog else 0) | {"postponed": bool(busy)}
 
     def save(self, deadline: float) -> Data:
         """Save the files whose content is still to be stored."""

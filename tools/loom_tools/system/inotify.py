@@ -3,6 +3,7 @@
 import os
 import re
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 LOCAL = {"bcachefs", "btrfs", "ext2", "ext3", "ext4", "f2fs", "overlay", "tmpfs", "xfs", "zfs"}
@@ -13,9 +14,15 @@ _LIMITS = ("/proc/sys/fs/inotify/max_user_watches", "/proc/sys/user/max_inotify_
 def mounts(root: str) -> list[tuple[str, str]]:
     """The ID and the type of each file system that holds part of the project."""
     try:
-        table = os.fsdecode(Path("/proc/self/mountinfo").read_bytes())
+        with open("/proc/self/mountinfo", "rb", buffering=0) as file:
+            return _mounts_in(os.fsdecode(file.read()), root)
     except OSError:
         return []
+
+
+@lru_cache(maxsize=1)
+def _mounts_in(table: str, root: str) -> list[tuple[str, str]]:
+    """The table is read before and after every command, and seldom changes."""
     holder, deepest, inside, top = [], "", [], os.path.join(root, "")
     for id, point, kind in re.findall(r"(?m)^(\d+) \S+ \S+ \S+ (\S+) .*? - (\S+)", table):
         point = os.path.join(re.sub(r"\\(\d{3})", lambda code: chr(int(code[1], 8)), point), "")
