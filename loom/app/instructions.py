@@ -14,13 +14,15 @@ _ADVICE = {
     "code": "To see a file's shape or one definition, use code rather than reading it whole.",
     "doc_set": "Change JSON, YAML and TOML with doc_set, which keeps comments and layout.",
     "execute_plan": "Make a change to several files as one execute_plan: all or nothing.",
-    "undo": "undo takes back a write by these tools, but not what shell did.",
+    "undo": "undo takes back a write by these tools. Its rewind puts files back whatever changed "
+    "them, shell included, except in ignored folders.",
     "claim": "If other assistants work in this checkout, claim your paths first.",
     "git": "git is local, and never discards work.",
     "decision_query": "Before changing a design, ask decision_query why it is as it is.",
     "decision_log": "Record a lasting choice with decision_log, with its reason and its files, "
     "once they are edited: it comes back whenever they are opened.",
 }
+_WITHOUT_HISTORY = {"undo": "undo takes back a write by these tools, but not what shell did."}
 
 
 def instructions(
@@ -35,7 +37,8 @@ def instructions(
             "describe changes to the user."
         )
     if advice:
-        lines += [line for name, line in _ADVICE.items() if name in offered]
+        true = _ADVICE if project.settings.history.enabled else _ADVICE | _WITHOUT_HISTORY
+        lines += [line for name, line in true.items() if name in offered]
     lines.append(
         "A failure starts error[KIND] and says what to try. "
         "Trailing [loom] lines are the server's, not part of a file or an output."

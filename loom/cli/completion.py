@@ -2,11 +2,14 @@
 
 import argparse
 import json
+import shlex
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any
 
 from loom.cli.parser import build_parser
+from loom.errors import SettingsError
 
 _SCRIPTS = {
     "bash": """\
@@ -77,7 +80,25 @@ def _candidates(before: list[str], typed: str) -> Iterable[str]:
         return _call_words(given, typed)
     if before[:1] == ["undo"] and not given:
         return "redo", "list"
+    if before[:1] == ["rewind"] and not given and "--paths" not in before:
+        return _checkpoints(before)
     return _positional_choices(parser, len(given)) or []
+
+
+def _checkpoints(before: list[str]) -> list[str]:
+    """The names of the project's checkpoints, less any that a shell would need quoted."""
+    from loom.cli.decisions import open_project
+    from loom.project.settings.places import require_root
+    from loom_tools import ToolError
+    from loom_tools.undo.timeline import events
+
+    project = dict(pairwise(before)).get("--project")
+    try:
+        timeline = events(open_project(require_root(project))[0])
+    except (SettingsError, ToolError):
+        return []
+    names = {event.label for event in timeline if event.kind == "checkpoint"}
+    return sorted(name for name in names if shlex.quote(name) == name)
 
 
 def _positional_choices(parser: ArgumentParser, number: int) -> Any:

@@ -27,6 +27,13 @@ server_enabled = true      # false: `loom mcp` refuses to start
 # network = true
 # writable = ["~/.gnupg"]  # beyond the project, the temp folder and package caches
 
+[history]
+# enabled = true           # false: only the file tools' writes can be taken back
+# max_size = "1GiB"
+# max_days = 14
+# max_file_size = "16MiB"
+# secrets = false          # true keeps denied files too, after `loom trust`
+
 [model]
 # editor = "anthropic:claude-haiku-4-5"  # for sub_agent, after `loom trust`
 

@@ -1,9 +1,8 @@
 """`loom undo`."""
 
-import json
 from argparse import ArgumentParser, Namespace
 
-from loom.cli import call
+from loom.cli.by_user import show, undo_tool
 from loom.cli.parser import add_project
 from loom.errors import SettingsError
 
@@ -21,6 +20,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--since", metavar="ID", help="this change and all later ones, as one")
     parser.add_argument("--dry-run", action="store_true", help="show the diff and write nothing")
     parser.add_argument("--limit", metavar="N", type=int, help="most rows to list (default: 20)")
+    parser.add_argument("--offset", metavar="N", type=int, help="list an ID's diff from this line")
     add_project(parser)
 
 
@@ -37,8 +37,8 @@ def run(options: Namespace) -> int:
         "change": words[0] if words else None,
         "since": options.since,
         "limit": options.limit,
+        "offset": options.offset,
         "dry_run": options.dry_run,
     }
-    given = json.dumps({name: value for name, value in arguments.items() if value is not None})
-    server = {"project": options.project, "surface": "full", "read_only": False}
-    return call.run(Namespace(tool="undo", pairs=[], json=given, **server))
+    with undo_tool(options.project) as undo:
+        return show(undo(**arguments))

@@ -14,8 +14,10 @@ from loom_tools.memory.graph import reading
 from loom_tools.memory.place import existing
 from loom_tools.memory.targets import MARK
 from loom_tools.memory.versions import version
-from loom_tools.undo.report import diff_change, list_changes
-from loom_tools.undo.timeline import events
+from loom_tools.text.diff import MAX_LINES
+from loom_tools.undo.file_changes import FileChange, file_changes
+from loom_tools.undo.report import latest_changes
+from loom_tools.undo.timeline import events, load
 
 Data = dict[str, Any]
 
@@ -29,14 +31,28 @@ def changes(workspace: Workspace, page_version: str) -> Data | None:
     if current == page_version:
         return None
     rows = [
-        change._asdict() | {"files": change.files[:_MOST_FILES], "count": len(change.files)}
-        for change in list_changes(workspace)
+        change._asdict() | {"count": len(change.files) + change.more}
+        for change in latest_changes(workspace, most_files=_MOST_FILES)[0]
     ]
     return {"version": current, "changes": rows}
 
 
 def change(workspace: Workspace, id: str) -> Data:
-    return {"files": [file._asdict() for file in islice(diff_change(workspace, id), _MOST_FILES)]}
+    entries, uncovered = load(workspace, id)
+    shown = file_changes(workspace, entries).shown
+    return {
+        "files": list(map(_file, shown[:_MOST_FILES])),
+        "more": len(shown[_MOST_FILES:]),
+        "uncovered": len(uncovered),
+    }
+
+
+def _file(file: FileChange) -> Data:
+    lines = list(islice(file.lines(clipped=True), MAX_LINES + 1))
+    if len(lines) > MAX_LINES:
+        lines[MAX_LINES] = f"… cut after {MAX_LINES} lines"
+    diff = "\n".join([file.remark, *lines])
+    return {"name": file.name, "kind": file.kind, "diff": diff, "counts": file.counts()}
 
 
 def decisions(workspace: Workspace, page_version: str) -> Data | None:

@@ -22,6 +22,8 @@ def script(tmp_path_factory):
         ("servers re", ["remove", "resources"]),
         ("undo ", ["list", "redo"]),
         ("undo list ", []),
+        ("history ", ["clear", "status"]),
+        ("rewind --p", ["--paths", "--project"]),
         ("completion z", ["zsh"]),
         ("call --project . file_e", ["file_edit"]),
         ("call git op", ["operation="]),

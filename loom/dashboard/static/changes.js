@@ -24,14 +24,14 @@ export async function refreshChanges(wanted) {
   const data = project && (await askList(`${project}/changes`, { version }));
   if (!data || data.offline) return;
   [version, changes, opened] = [data.version ?? "", data.changes ?? [], null];
-  explain($("#changes"), data.error ?? (!changes.length && "No tool has changed a file here yet."));
+  explain($("#changes"), data.error ?? (!changes.length && "No change is recorded here yet."));
   draw();
 }
 
 function draw() {
   const text = $("#change-search").value.trim().toLowerCase();
-  const found = changes.filter(({ id, tool, files }) =>
-    [id, tool, ...files].some((each) => each.toLowerCase().includes(text)));
+  const found = changes.filter(({ id, tool, label, files }) =>
+    [id, tool, label, ...files].some((each) => each.toLowerCase().includes(text)));
   const chosen = found.find(({ id }) => id === picked) ?? found[0];
   show($("#change-count"), text && `${number(found.length)} of `, count(changes.length, "change"));
   show($("#change-list"),
@@ -43,48 +43,49 @@ function draw() {
   opened = chosen?.id;
 }
 
-function row({ id, time, tool, files, count: total, hidden, undone }, chosen) {
+function row({ id, time, tool, kind, label, files, count: total, hidden, undone }, chosen) {
   const others = total + hidden - 1;
   return html("button",
     { "data-key": id, "data-change": id, "aria-current": String(chosen), class: undone && "undone" },
     html("time", { title: new Date(time * 1000).toLocaleString() }, moment(time)),
-    html("code.cut", files[0] ?? "(denied)"),
+    html("code.cut", kind === "checkpoint" ? label || id : files[0] ?? "(denied)"),
     others > 0 && html("small", `+${number(others)}`),
     undone && html("span.tag", "undone"),
-    html("span.figure", tool));
+    html("span.figure.cut", { title: label }, kind === "command" ? `${tool}: ${label}` : tool));
 }
 
-async function open({ id, count: total, hidden, undone }) {
+async function open({ id, kind, hidden, undone }) {
   const data = await askDiff(`${project}/change`, { id });
   if (!data || opened !== id) return;
   if (data.error) return show($("#diff"), html("p.none", data.error));
-  const rest = total - data.files.length;
+  if (kind === "checkpoint") {
+    return show($("#diff"), html("p.none", "To go back to it: ", html("code", `loom rewind ${id}`)));
+  }
   show($("#diff"),
     data.files.map(file),
     html("p.none",
-      rest > 0 && `Not shown: ${count(rest, "more file")}. `,
+      data.more > 0 && `Not shown: ${count(data.more, "more file")}. `,
+      data.uncovered > 0 && `The history does not cover ${count(data.uncovered, "file")}. `,
       hidden > 0 && `Deny rules hide ${count(hidden, "file")}. `,
       undone ? "To bring it back: " : "To take it back: ",
       html("code", `loom undo ${undone ? "redo " : ""}${id}`)));
 }
 
-function file({ name, kind, diff }) {
+function file({ name, kind, diff, counts }) {
   const lines = parse(diff);
-  const tally = (wanted) => lines.filter((line) => line.kind === wanted).length;
   return html("section",
     html("h3", html("code.cut", name), kind !== "changed" && html("span.tag", kind),
-      html("span.figure", html("span.good", `+${tally("added")}`), " ",
-        html("span.bad", `−${tally("removed")}`))),
+      counts && html("span.figure", html("span.good", `+${number(counts[0])}`), " ",
+        html("span.bad", `−${number(counts[1])}`))),
     lines.map(({ kind, before, after, text }) =>
       html("div.line", { class: kind }, html("small", before), html("small", after), html("code", text))));
 }
 
-/** The lines of a unified diff, numbered, without the two that name the file. */
+/** The lines of a unified diff, numbered. */
 function parse(diff) {
   let before = 0;
   let after = 0;
-  const body = diff.replace(/^--- [^]*?\n(?=@@ )/m, "");
-  return body.split("\n").filter(Boolean).map((text) => {
+  return diff.split("\n").filter(Boolean).map((text) => {
     const hunk = /^@@ -(\d+)\S* \+(\d+)/.exec(text);
     if (hunk) [before, after] = [Number(hunk[1]), Number(hunk[2])];
     const mark = before || after ? text[0] : "";

@@ -16,6 +16,7 @@ from loom_supervisors import ActorDied, Address, Backoff, ChildSpec
 from loom_tools import Result
 from loom_tools.api.requests import CATCH_UP, Handler
 from loom_tools.history.commands import Command
+from loom_tools.history.summary import summary
 from loom_tools.workspace.changeset.store import Store
 
 BEFORE_A_COMMAND = 1.7
@@ -59,6 +60,12 @@ class History(Service):
     def configure(self, tools: list[ToolSpec], warnings: list[str]) -> None:
         if actor := self.address.current:
             actor.tell(ADJUST)
+
+    def describe(self) -> Data:
+        if not (self.enabled and (root := self._project.root)):
+            return {"history": {"enabled": False}}
+        most = {"max_bytes": self._project.settings.history.max_size}
+        return {"history": {"enabled": True, **summary(state_folder(), root), **most}}
 
     def troubles(self) -> list[str]:
         actor = self.address.current

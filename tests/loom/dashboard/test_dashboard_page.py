@@ -60,7 +60,7 @@ def test_each_project_has_its_own_servers_and_history_which_outlives_them(page, 
         first.call("file_write", path="b.txt", content="two\n")
         page.goto(address)
         expect(page.locator("#no-server")).to_contain_text("Other projects have 2 servers")
-        expect(page.locator("#changes .empty")).to_contain_text("No tool has changed")
+        expect(page.locator("#changes .empty")).to_contain_text("No change is recorded")
         page.select_option("#projects", index=1)
         expect(page.locator("#calls li")).to_contain_text(["file_write"] * 2)
         page.locator(f'[data-pid="{second.process.pid}"]').click()

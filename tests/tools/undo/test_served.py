@@ -34,7 +34,7 @@ def test_undos_at_once_each_take_back_another_change(project):
     assert (project / "f").read_text() == "0"
 
 
-def test_the_tool_is_listed_in_under_1100_bytes(project):
+def test_the_tool_is_listed_in_under_1000_bytes(project):
     with serve(project) as loom:
         [entry] = (each for each in loom.tools() if each["name"] == "undo")
-    assert len(json.dumps(entry, separators=(",", ":"))) < 1100
+    assert len(json.dumps(entry, separators=(",", ":"))) < 1000

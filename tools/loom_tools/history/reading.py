@@ -16,6 +16,8 @@ from loom_tools.workspace.paths import PathRules
 
 SUBJECT = "Loom's history"
 _COLUMNS = "id, time, kind, tool, label, server, reverts, head"
+_HAS_CONTENT = f"coalesce({{}}, {stat.S_IFREG}) & {0o170000} NOT IN (0, {stat.S_IFDIR})"
+_IS_A_FILE = f"({_HAS_CONTENT.format('old_mode')} OR {_HAS_CONTENT.format('new_mode')})"
 
 
 class Event(NamedTuple):
@@ -58,18 +60,27 @@ class Reader:
     def events(self) -> list[Event]:
         """All of them, in the order in which they happened."""
         rows = self._rows(f"SELECT {_COLUMNS} FROM changes ORDER BY number")
-        events = {row[0]: Event(*row)._replace(reverts=json.loads(row[6])) for row in rows}
+        events = {row[0]: _event_in(row) for row in rows}
         for summary in self._summaries.values():
             events.setdefault(summary.id, _event_of(summary))
         return list(events.values())
 
-    def paths(self, change: str) -> list[str]:
-        """The real paths of a change's files, or if it has none, of its folders."""
+    def paths(self, change: str, most: int | None = None) -> tuple[list[str], int]:
+        """The first real paths of a change's files, and how many more there are.
+
+        A change that has no files gives its folders.
+        """
         if summary := self._summaries.get(change):
-            return summary.paths
-        moves = list(self._moves(change))
-        files = [path for path, *states in moves if not all(each.is_no_file for each in states)]
-        return files or [path for path, _, _ in moves]
+            return summary.paths[:most], len(summary.paths[most:]) if most else 0
+        own = "FROM entries WHERE number = (SELECT number FROM changes WHERE id = ?)"
+        for source in f"{own} AND {_IS_A_FILE}", own:
+            if rows := self._rows(
+                f"SELECT name {source} ORDER BY name LIMIT ?", change, most or -1
+            ):
+                is_cut = len(rows) == most
+                total = self._rows(f"SELECT count(*) {source}", change)[0][0] if is_cut else 0
+                return [self._path(name) for (name,) in rows], max(0, total - len(rows))
+        return [], 0
 
     def files(self, change: str) -> Files | None:
         """None if there is no such change, or its record is damaged. `change` may be any text."""
@@ -140,6 +151,12 @@ def reading(workspace: PathRules) -> Iterator[Reader]:
     except sqlite3.Error as error:
         said = f"{SUBJECT} cannot be read: {error}. If that lasts, run `loom history clear`."
         raise ToolError(said, "io_error") from error
+
+
+def _event_in(row: Any) -> Event:
+    id, moment, kind, tool, label, server, reverts, head = row
+    reverts = [] if reverts == "[]" else json.loads(reverts)
+    return Event(id, moment, kind, tool, label, server, reverts, head)
 
 
 def _event_of(summary: Summary) -> Event:

@@ -14,6 +14,7 @@ from loom_tools.text.encoding import printable, text_of
 CONTEXT = 2
 MAX_LINES = 120
 MAX_WIDTH = 240
+_EXCERPT_LINES = 10
 _MOST_COMPARED = 8 << 20
 """The most characters that are compared line by line. Long equal parts do not count."""
 
@@ -39,19 +40,36 @@ def difference(name: str, old: bytes, new: bytes) -> str:
     """A bounded unified diff, or one line where that would not help. Empty if they are equal."""
     if old == new:
         return ""
+    texts = comparable(name, old, new)
+    if isinstance(texts, str):
+        return f"{texts}\n"
+    shown, complete = unified(name, texts[0], between(*texts))
+    return shown if complete else f"{shown}… cut after {MAX_LINES} lines\n"
+
+
+def excerpt(name: str, old: bytes, new: bytes) -> str:
+    """The first few lines of a diff, for a refusal."""
+    texts = comparable(name, old, new)
+    if isinstance(texts, str):
+        return texts
+    lines = list(islice(hunks(texts[0], between(*texts)), _EXCERPT_LINES + 1))
+    return printable("\n".join(lines[:_EXCERPT_LINES] + ["…"] * len(lines[_EXCERPT_LINES:])))
+
+
+def comparable(name: str, old: bytes, new: bytes) -> tuple[str, str] | str:
+    """Two contents as texts, or a line that says why a diff of them would not help."""
     sizes = f"{len(old):,} bytes before, {len(new):,} after"
     before, after = text_of(old), text_of(new)
     if before is None or after is None:
-        return f"{name} is binary: {sizes}\n"
+        return f"{name} is binary: {sizes}"
     if before.replace("\r\n", "\n") == after.replace("\r\n", "\n"):
-        return f"{name} differs only in line ends, encoding or BOM: {sizes}\n"
+        return f"{name} differs only in line ends, encoding or BOM: {sizes}"
     if max(len(before), len(after)) > _MOST_COMPARED and any(
         max(part.old_stop - part.old_start, part.stop - part.start) > _MOST_COMPARED
         for part in differing(before, after)
     ):
-        return f"{name} has changes too large to compare: {sizes}\n"
-    shown, complete = unified(name, before, between(before, after))
-    return shown if complete else f"{shown}… cut after {MAX_LINES} lines\n"
+        return f"{name} has changes too large to compare: {sizes}"
+    return before, after
 
 
 def unified(name: str, text: str, splices: Iterable[Splice]) -> tuple[str, bool]:
@@ -84,7 +102,7 @@ def clip(line: str, focus: int = 0) -> str:
     return ("…" if start > 0 else "") + line[start:end] + ("…" if end < len(line) else "")
 
 
-def hunks(text: str, splices: Iterable[Splice]) -> Iterator[str]:
+def hunks(text: str, splices: Iterable[Splice], *, clipped: bool = True) -> Iterator[str]:
     """The lines of a diff, below the file's names. Each is worked out when it is asked for."""
     line, counted, shift = 1, 0, 0
     for start, end, group in _windows(text, splices):
@@ -92,7 +110,7 @@ def hunks(text: str, splices: Iterable[Splice]) -> Iterator[str]:
         counted = start
         before, after = text[start:end], apply(text, group, start, end)
         if bool(before) != bool(after):
-            yield from _whole("-" if before else "+", before or after)
+            yield from _whole("-" if before else "+", before or after, clipped)
             continue
         old, new = split_lines(before), split_lines(after)
         for hunk in _grouped(align(old, new)):
@@ -103,17 +121,17 @@ def hunks(text: str, splices: Iterable[Splice]) -> Iterator[str]:
             for stretch in hunk:
                 removed = old[stretch.old_start : stretch.old_stop]
                 if stretch.equal:
-                    yield from _marked(" ", removed, 0)
+                    yield from _marked(" ", removed, 0, clipped)
                 else:
-                    yield from _changed(removed, new[stretch.start : stretch.stop])
+                    yield from _changed(removed, new[stretch.start : stretch.stop], clipped)
         shift += len(new) - len(old)
 
 
-def _whole(mark: str, text: str) -> Iterator[str]:
+def _whole(mark: str, text: str, clipped: bool) -> Iterator[str]:
     """The hunk that fills or empties a file. Only the lines that are asked for are cut out."""
     lines = _range(1, text.count("\n") + (not text.endswith("\n")))
     yield f"@@ -{lines} +0,0 @@" if mark == "-" else f"@@ -0,0 +{lines} @@"
-    yield from _marked(mark, (line[0] for line in re.finditer(r".*\n|.+", text)), 0)
+    yield from _marked(mark, (line[0] for line in re.finditer(r".*\n|.+", text)), 0, clipped)
 
 
 def _grouped(stretches: Iterable[Stretch]) -> Iterator[list[Stretch]]:
@@ -131,14 +149,14 @@ def _grouped(stretches: Iterable[Stretch]) -> Iterator[list[Stretch]]:
         yield hunk
 
 
-def _changed(removed: list[str], added: list[str]) -> Iterator[str]:
+def _changed(removed: list[str], added: list[str], clipped: bool) -> Iterator[str]:
     """A long run takes turns, so that a diff that is cut still shows both sides."""
     turn = MAX_LINES // 3
     for at in range(0, max(len(removed), len(added)), turn):
         old, new = removed[at : at + turn], added[at : at + turn]
         focus = common_length(old[0], new[0]) if old and new else 0
-        yield from _marked("-", old, focus)
-        yield from _marked("+", new, focus)
+        yield from _marked("-", old, focus, clipped)
+        yield from _marked("+", new, focus, clipped)
 
 
 def _windows(text: str, splices: Iterable[Splice]) -> Iterator[tuple[int, int, list[Splice]]]:
@@ -183,9 +201,10 @@ def _range(first: int, count: int) -> str:
     return f"{first if count else first - 1},{count}"
 
 
-def _marked(mark: str, lines: Iterable[str], focus: int) -> Iterator[str]:
+def _marked(mark: str, lines: Iterable[str], focus: int, clipped: bool) -> Iterator[str]:
     for line in lines:
-        yield mark + clip(line.removesuffix("\n").removesuffix("\r"), focus)
+        bare = line.removesuffix("\n").removesuffix("\r")
+        yield mark + (clip(bare, focus) if clipped else bare)
         focus = 0
         if not line.endswith("\n"):
             yield "\\ No newline at end of file"

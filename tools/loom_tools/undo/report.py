@@ -1,18 +1,16 @@
-"""The history for people: rows and diffs. Files that a deny rule matches are left out."""
+"""The history as data: its changes and their diffs. Files that a deny rule matches are left out."""
 
 import stat
-import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from loom_tools import Workspace
 from loom_tools.history.reading import reading
 from loom_tools.text.diff import difference
+from loom_tools.undo.file_changes import without_implied_folders
 from loom_tools.undo.net_effect import content_of
-from loom_tools.undo.timeline import load, standings
+from loom_tools.undo.timeline import load, missing, standings
 from loom_tools.workspace.changeset.record import Entry
-
-_NAMED = 3
 
 
 class Change(NamedTuple):
@@ -31,6 +29,8 @@ class Change(NamedTuple):
     """`write` for a file tool's, `command`, `outside` or `checkpoint`."""
     label: str = ""
     """A command's text, or a checkpoint's name."""
+    more: int = 0
+    """How many files it has beyond those that were looked at."""
 
 
 class FileDiff(NamedTuple):
@@ -42,30 +42,45 @@ class FileDiff(NamedTuple):
 
 def list_changes(workspace: Workspace) -> list[Change]:
     """The project's changes, newest first. Undos and redos show only in `undone`."""
+    return latest_changes(workspace)[0]
+
+
+def latest_changes(
+    workspace: Workspace,
+    *,
+    since: str | None = None,
+    limit: int | None = None,
+    most_files: int | None = None,
+) -> tuple[list[Change], int]:
+    """The newest `limit` changes, each with its first files, and how many changes there are."""
     changes = []
     with reading(workspace) as history:
         timeline = history.events()
         undone = {each.id for each in standings(timeline) if each.undone}
-        for id, moment, kind, tool, label, server, reverts, _ in reversed(timeline):
-            if not reverts:
-                everything = list(map(workspace.relative, history.paths(id)))
-                names = list(filter(workspace.admits, everything))
-                hidden = len(everything) - len(names)
-                changes.append(
-                    Change(id, moment, tool, server, names, hidden, id in undone, kind, label)
-                )
-    return changes
+        if since is not None:
+            ids = [event.id for event in timeline]
+            if since not in ids:
+                raise missing(since)
+            timeline = timeline[ids.index(since) :]
+        listed = [event for event in reversed(timeline) if not event.reverts]
+        for id, moment, kind, tool, label, server, *_ in listed[:limit]:
+            paths, more = history.paths(id, most_files)
+            names = list(filter(workspace.admits, map(workspace.relative, paths)))
+            hidden = len(paths) - len(names)
+            changes.append(
+                Change(id, moment, tool, server, names, hidden, id in undone, kind, label, more)
+            )
+    return changes, len(listed)
 
 
 def diff_change(workspace: Workspace, change: str) -> Iterator[FileDiff]:
     """What a change, an undo or a redo did to each file. An unknown ID is `not_found`."""
-    return diffs(workspace, load(workspace, change).entries)
+    return _diffs(workspace, load(workspace, change).entries)
 
 
-def diffs(workspace: Workspace, entries: Sequence[Entry]) -> Iterator[FileDiff]:
-    for entry in entries:
-        path, before, after, _ = entry
-        name = workspace.relative(path)
+def _diffs(workspace: Workspace, entries: Sequence[Entry]) -> Iterator[FileDiff]:
+    named = {workspace.relative(entry.path): entry for entry in entries}
+    for name, (_, before, after, _) in without_implied_folders(named):
         if not workspace.admits(name):
             continue
         text = difference(name, content_of(before) or b"", content_of(after) or b"")
@@ -73,19 +88,3 @@ def diffs(workspace: Workspace, entries: Sequence[Entry]) -> Iterator[FileDiff]:
             old, new = stat.S_IMODE(before.mode), stat.S_IMODE(after.mode)
             text = f"mode {old:o} becomes {new:o}\n{text}"
         yield FileDiff(name, "deleted" if not after else "changed" if before else "created", text)
-
-
-def row(change: Change, server: str) -> str:
-    """One line of a listing, as the server named `server` sees it."""
-    names = [name if name.isprintable() else repr(name) for name in change.files[:_NAMED]]
-    if len(change.files) > _NAMED:
-        names.append(f"{len(change.files) - _NAMED:,} more")
-    if change.hidden:
-        names.append(f"{change.hidden:,} denied")
-    tags = ["undone"] if change.undone else []
-    if change.server == server:
-        tags.append("this server")
-    when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(change.time))
-    who = f"{change.tool} `{change.label[:80]}`" if change.label else change.tool
-    line = f"{change.id} {when} {who} {', '.join(names)}".rstrip()
-    return f"{line} ({', '.join(tags)})" if tags else line

@@ -1,34 +1,29 @@
 """The `undo` tool."""
 
-import os
-import stat
-import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
-from loom_tools import TEXT_BUDGET, AtLeast, Context, ToolError, ToolSettings, tool
+from loom_tools import AtLeast, Context, Tool, ToolError, ToolSettings, tool
 from loom_tools.api.requests import CATCH_UP
-from loom_tools.history.effects import head_note, listed
-from loom_tools.history.reading import Event
-from loom_tools.system.git_layout import head_of
-from loom_tools.text.wording import counted
-from loom_tools.undo.choice import NothingToDo, Request, passed_over
-from loom_tools.undo.net_effect import kind_of
+from loom_tools.text.wording import abridged
+from loom_tools.undo.choice import NothingToDo, Request
+from loom_tools.undo.lost_writes import require_in_effect
 from loom_tools.undo.permission import Permission
-from loom_tools.undo.report import FileDiff, diff_change, diffs, list_changes, row
+from loom_tools.undo.report import latest_changes
 from loom_tools.undo.reversal import reverse
 from loom_tools.undo.rewinding import rewind
-from loom_tools.undo.timeline import Standing, events, load, missing
-from loom_tools.workspace.changeset.disk import holds
+from loom_tools.undo.timeline import events, load, missing
+from loom_tools.undo.wording import Wording, moment, origin
 
 _NAMED = 10
-_DIFF_BUDGET = 12_000
+_FILES_LOOKED_AT = 200
+"""For one row of a listing, which so costs the same however large its change is."""
 _NAME_LIMIT = 200
 _CATCH_UP_SECONDS, _SAVE_SECONDS = 15, 45
 _TAKES = {
     "undo": ("change", "since"),
     "redo": ("change", "since"),
-    "list": ("change", "since"),
+    "list": ("change", "since", "offset"),
     "checkpoint": ("name",),
     "rewind": ("to", "paths"),
 }
@@ -50,40 +45,61 @@ def Undo(
     name: str | None = None,
     to: str | None = None,
     paths: list[str] | None = None,
+    offset: int | None = None,
 ) -> str:
-    """Take back changes to files, whoever made them. undo, redo: the file tools' latest write, or
-    any change by ID; never overwrites a later edit. rewind: put all files back as they were.
+    """Take back file changes, even shell's. undo, redo: the file tools' last write, or any ID;
+    never overwrites later edits. rewind: put files back as they were.
 
     Args:
-        change: An ID. With list, shows its diff.
-        since: An ID: that write and all later ones, as one.
-        limit: Most rows to list.
+        change: An ID. list shows its diff.
+        since: An ID and all later writes.
         name: For checkpoint.
-        to: For rewind: an ID, a checkpoint, or how long ago (10m). Default: the latest change.
-        paths: For rewind: only these.
+        to: For rewind: an ID, checkpoint or age (10m). Default: last change.
     """
     if change is not None and since is not None:
         raise ToolError("Both change and since were given. Pass change for one, since for several.")
-    given = {"change": change, "since": since, "name": name, "to": to, "paths": paths}
+    given = {
+        "change": change,
+        "since": since,
+        "name": name,
+        "to": to,
+        "paths": paths,
+        "offset": offset,
+    }
     if unused := [key for key, value in given.items() if value and key not in _TAKES[action]]:
         raise ToolError(
             f"{action} does not take {unused[0]}. It takes {', '.join(_TAKES[action])}."
         )
+    if offset and (offset < 0 or change is None):
+        raise ToolError("offset is a line of one change's diff, from 1. Pass change with it.")
     if action == "checkpoint":
         return _checkpoint(ctx, name or "", dry_run)
     answer = _catch_up(ctx, None, action == "rewind", _CATCH_UP_SECONDS)
     permission = Permission(answer["by_user"], answer["secrets"])
     if trouble := answer.get("trouble"):
         ctx.note(f"the latest changes by commands and other programs may be missing: {trouble}")
+    say = Wording(ctx, answer["by_user"])
     if action == "rewind":
         _require_history(answer)
-        return _rewind(ctx, to or None, paths or [], permission, dry_run)
-    if action != "list":
-        request = Request(action == "redo", change, since, ctx.workspace.scratch.name)
-        return _reverse(ctx, request, permission, dry_run)
-    if change is not None:
-        return _show(ctx, diff_change(ctx.workspace, change), TEXT_BUDGET // 2)
-    return _list(ctx, since, limit)
+        return _rewind(ctx, say, to or None, paths or [], permission, dry_run)
+    if action == "list":
+        if change is not None:
+            return _show(ctx, say, change, offset or 1)
+        return _list(ctx, say, since, limit)
+    request = Request(action == "redo", change, since, ctx.workspace.scratch.name)
+    try:
+        return _reverse(ctx, say, request, permission, dry_run)
+    except NothingToDo:
+        if request.redo:
+            require_in_effect(ctx.workspace, request, say, answer["enabled"])
+        elif not change:
+            say.note_commands(events(ctx.workspace), [])
+        raise
+
+
+def renamed(name: str) -> Tool[..., str]:
+    """The same tool under another name."""
+    return tool(name=name, takes_claim=True, timeout=_timeout)(Undo.function)
 
 
 def _catch_up(
@@ -117,134 +133,69 @@ def _require_history(answer: Mapping[str, Any]) -> None:
         raise ToolError(said, "not_configured")
 
 
-def _reverse(ctx: Context, request: Request, permission: Permission, dry_run: bool) -> str:
-    workspace = ctx.workspace
-    try:
-        timeline, chosen, entries, uncovered, step = reverse(
-            workspace, request, permission, dry_run=dry_run
-        )
-    except NothingToDo:
-        if request.redo and request.change:
-            _require_in_effect(ctx, request.change)
-        if not (request.change or request.redo):
-            _note_commands(ctx, events(workspace), [])
-        raise
+def _reverse(
+    ctx: Context, say: Wording, request: Request, permission: Permission, dry_run: bool
+) -> str:
+    done = reverse(ctx.workspace, request, permission, dry_run=dry_run)
+    chosen = done.chosen
     verbs = ("Would redo", "Redid") if chosen[0].undone else ("Would undo", "Undid")
-    ids = ", ".join(each.id for each in chosen[:_NAMED])
-    if len(chosen) > _NAMED:
-        ids += f" and {len(chosen) - _NAMED:,} more"
-    shown = _show(ctx, diffs(workspace, entries), _DIFF_BUDGET) or "No file needs to change."
-    _note_left(ctx, {"the history does not cover it": uncovered})
+    lead = f"{verbs[bool(done.change)]} {abridged([each.id for each in chosen], _NAMED)}"
+    text = f"{lead}.\nNo file needs to change."
+    if done.entries:
+        text = say.written(lead, done.entries, done.change)
+    say.note_left({"the history does not cover it": done.uncovered})
     if request.change is None:
-        _note_commands(ctx, timeline, chosen)
-        if any(each.step.server != request.server for each in chosen):
+        say.note_commands(done.timeline, chosen)
+        if not say.by_user and any(each.step.server != request.server for each in chosen):
             ctx.note("this reaches work from another server or an earlier session")
     elif (event := chosen[0].step).kind != "write":
-        _note_head(ctx, event)
-    ctx.report_change(step)
-    return f"{verbs[bool(step)]} {ids}.\n{shown}"
-
-
-def _require_in_effect(ctx: Context, change: str) -> None:
-    """A change that was never undone may still have been lost to a later one."""
-    workspace = ctx.workspace
-    lost = [
-        workspace.relative(entry.path)
-        for entry in load(workspace, change).entries
-        if kind_of(entry.after) == stat.S_IFREG and not holds(entry.path, entry.after)
-    ]
-    if not (lost := list(filter(workspace.admits, lost))):
-        return
-    timeline = events(workspace)
-    later = timeline[[event.id for event in timeline].index(change) + 1 :]
-    what = "changed" if any(os.path.lexists(workspace.root / n) for n in lost) else "deleted"
-    how = (
-        f'action="rewind", to={later[0].id} and paths' if later else f"the diff in list of {change}"
-    )
-    raise ToolError(
-        f"Change {change} was never undone, but {listed(lost)} has been {what} since. "
-        f"Get it back as that change left it with {how}.",
-        "stale",
-    )
+        say.note_head(event)
+    ctx.report_change(done.change)
+    return text
 
 
 def _rewind(
-    ctx: Context, to: str | None, paths: Sequence[str], permission: Permission, dry_run: bool
+    ctx: Context,
+    say: Wording,
+    to: str | None,
+    paths: Sequence[str],
+    permission: Permission,
+    dry_run: bool,
 ) -> str:
     anchor, entries, left, step, began = rewind(
         ctx.workspace, to, paths, permission, dry_run=dry_run
     )
-    shown = _show(ctx, diffs(ctx.workspace, entries), _DIFF_BUDGET)
-    _note_left(ctx, left)
+    say.note_left(left)
     if began:
-        when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(began))
-        ctx.note(f"the history is whole only from {when}, so earlier changes may remain")
+        ctx.note(f"the history is whole only from {moment(began)}, so earlier changes may remain")
     if not anchor:
         return "Nothing has changed in that time."
-    _note_head(ctx, anchor)
-    where = f"before {anchor.id}"
+    say.note_head(anchor)
+    where = f"before {anchor.id} ({origin(anchor)})"
     if anchor.kind == "checkpoint":
         where = f"checkpoint {anchor.label or anchor.id}"
     if not entries:
-        return f"No file needs to change, to go back to {where}."
+        can = "can be restored" if any(left.values()) else "needs to change"
+        return f"No file {can}, to go back to {where}."
+    lead = f"{'Rewound' if step else 'Would rewind'} to {where}"
+    text = say.written(lead, entries, step, diffs=not say.by_user)
     ctx.facts["to"] = anchor.id
     ctx.report_change(step)
-    return f"{'Rewound' if step else 'Would rewind'} to {where}.\n{shown}"
+    return text
 
 
-def _note_left(ctx: Context, left: Mapping[str, Sequence[str]]) -> None:
-    for reason, paths in left.items():
-        names = [ctx.workspace.relative(path) for path in paths]
-        if shown := [name for name in names if ctx.workspace.admits(name)]:
-            ctx.note(f"not restored, because {reason}: {listed(shown)}")
-        if hidden := len(names) - len(shown):
-            ctx.note(f"not restored: {hidden:,} denied file{'s' * (hidden != 1)}")
+def _list(ctx: Context, say: Wording, since: str | None, limit: int) -> str:
+    changes, total = latest_changes(
+        ctx.workspace, since=since, limit=limit, most_files=_FILES_LOOKED_AT
+    )
+    if total > limit:
+        ctx.note(f"the newest {limit:,} of {total:,} changes; raise limit for more")
+    return "\n".join(map(say.row, changes)) or "No changes are recorded."
 
 
-def _note_head(ctx: Context, event: Event) -> None:
-    if moved := head_note(event.head, head_of(ctx.workspace.root)):
-        ctx.note(moved)
-
-
-def _note_commands(ctx: Context, timeline: Sequence[Event], chosen: Sequence[Standing]) -> None:
-    if passed := passed_over(timeline, chosen):
-        more = f" and {len(passed) - 1:,} more" if len(passed) > 1 else ""
-        ctx.note(
-            f"this passes over change {passed[0].id} by `{passed[0].label[:80]}`{more}; "
-            'take that back with change, or with action="rewind"'
-        )
-
-
-def _list(ctx: Context, since: str | None, limit: int) -> str:
-    changes = list_changes(ctx.workspace)
-    if since is not None:
-        ids = [event.id for event in events(ctx.workspace)]
-        if since not in ids:
-            raise missing(since)
-        later = set(ids[ids.index(since) :])
-        changes = [change for change in changes if change.id in later]
-    if len(changes) > limit:
-        ctx.note(f"the newest {limit:,} of {len(changes):,} changes; raise limit for more")
-    rows = [row(change, ctx.workspace.scratch.name) for change in changes[:limit]]
-    return "\n".join(rows) or "No changes are recorded."
-
-
-def _show(ctx: Context, files: Iterable[FileDiff], budget: int) -> str:
-    """Each file with its diff, then names alone, then a count."""
-    parts, room, bare, unnamed = [], TEXT_BUDGET - 1000, 0, 0
-    for name, kind, diff in files:
-        heading = f"{kind} {name}\n"
-        if len(heading) > room:
-            unnamed += 1
-            continue
-        if len(diff) > min(budget, room - len(heading)):
-            diff = diff[: diff.rfind("\n", 0, max(0, min(budget, room - len(heading)))) + 1]
-            budget, bare = 0, bare + 1
-        budget = max(0, budget - len(diff))
-        room -= len(heading) + len(diff)
-        parts += [heading, diff]
-    if bare:
-        ctx.note(f"the diff is cut or left out for {counted(bare, 'file')}")
-    if unnamed:
-        ctx.note(f"{counted(unnamed, 'more file')} not shown")
-    return "".join(parts)
+def _show(ctx: Context, say: Wording, change: str, offset: int) -> str:
+    files = load(ctx.workspace, change)
+    for event in events(ctx.workspace):
+        if event.id == change:
+            return say.page(event, files, offset)
+    raise missing(change)

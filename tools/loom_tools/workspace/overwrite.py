@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from loom_tools.errors import ToolError, os_errors
-from loom_tools.text.diff import difference
+from loom_tools.text.diff import excerpt
 from loom_tools.text.encoding import UNDECODED, Encoding, has_undecoded, text_of
 from loom_tools.text.line_ends import conform
 from loom_tools.workspace.changeset.seen import Mark, keep, last_seen
@@ -84,7 +84,7 @@ def _require_seen(workspace: PathRules, real: Path, content: bytes) -> None:
             f"It had {mark.size:,} bytes and has {len(content):,}; no copy was kept to compare."
         )
     else:
-        detail = f"What changed:\n{difference(name, seen, content)}"
+        detail = f"What changed:\n{excerpt(name, seen, content)}"
     raise ToolError(
         f"{name} has changed since this server last read or wrote it, so nothing was written. "
         f"Read it again and keep that change, or pass force to overwrite it. {detail}",

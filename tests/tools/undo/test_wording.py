@@ -1,0 +1,108 @@
+"""What the tool says of a change, and whether its advice works."""
+
+import json
+import re
+
+import pytest
+
+from loom import Server, ToolError
+from support.repos import write
+
+
+@pytest.fixture
+def loom(project):
+    with Server(project=project).start() as running:
+        yield running
+
+
+def id_in(text):
+    return re.findall(r"\[loom\] change: (\w+)", text)[-1]
+
+
+def calls_in(text):
+    return [json.loads(call) for call in re.findall(r"undo (\{.*?\})", text)]
+
+
+def test_the_pages_of_a_diff_hold_all_of_its_text(one):
+    lines = [f"line {n} {'x' * 300}" for n in range(200)] + ["y" * 50_000, "end"]
+    change = one.change({"big": "\n".join([*lines, ""]), "small": "1\n"})
+    seen, call = [], {"action": "list", "change": change}
+    while call:
+        *page, note = one.call(**call).splitlines()
+        assert note.startswith(f"[loom] lines {len(seen) + 1}-{len(seen) + len(page)}")
+        seen += page
+        call = next(iter(calls_in(note)), None)
+    whole = "\n".join(seen).replace("\n…", "").splitlines()
+    assert whole[1:3] == ["created big +202 -0", "@@ -0,0 +1,202 @@"]
+    assert whole[3:] == [f"+{x}" for x in lines] + ["created small +1 -0", "@@ -0,0 +1,1 @@", "+1"]
+    with pytest.raises(ToolError, match=f"has {len(seen)} lines"):
+        one.call("list", change=change, offset=len(seen) + 1)
+
+
+def test_a_commands_diff_shows_each_thing_as_what_it_is(loom, project):
+    files = {f"src/{name}": "" for name in ("__init__.py", "a/__init__.py")} | {"src/a/m": "m\n"}
+    write(project, files | {"old": "o\n", "run": "r\n", ".env": "hunter2\n", "build/o": "b"})
+    write(project, {".gitignore": "build\n", "edit": "-- a\nb\n"})
+    (project / "run").chmod(0o644)
+    command = "mv src lib; mv old new; chmod 755 run; ln -s run l; mkdir e; printf '\\0' > bin"
+    change = id_in(loom.call("shell", command=f"{command}; rm -r .env build; echo b > edit"))
+    text = loom.call("undo", action="list", change=change)
+    assert text.splitlines()[1:] == [
+        "not covered build",
+        "not shown: 1 denied file",
+        "created bin",
+        "bin is binary: 0 bytes before, 1 after",
+        "created e/ (folder)",
+        "changed edit +0 -1",
+        "@@ -1,2 +1,1 @@",
+        "--- a",
+        " b",
+        "created l (link to run)",
+        "renamed old → new",
+        "changed run (mode 644 becomes 755)",
+        "renamed src/ → lib/ (3 files)",
+    ]
+
+
+def test_a_secret_that_is_renamed_stays_out_of_the_diff(session, project):
+    one = session(project)
+    one.change({"secret": "hunter2\n"})
+    change = one.change({"secret": None, "plain": "hunter2\n"})
+    text = session(project, deny="secret$").call("list", change=change)
+    assert text.splitlines()[1:] == ["renamed a denied file → plain"]
+
+
+def test_a_row_counts_the_files_that_it_does_not_look_at(loom):
+    loom.call("shell", command="mkdir d; cd d; touch $(seq 1000 1499)")
+    assert "d/1000, d/1001, d/1002, 497 more" in loom.call("undo", action="list")
+    text = loom.call("undo", action="rewind")
+    assert ": 500 files: d/1000, " in text.splitlines()[0]
+    assert len(text) < 3000
+
+
+@pytest.mark.parametrize(
+    ("name", "loss", "named"),
+    [
+        ("f", "rm f", True),
+        ("f", "echo other > f", False),
+        ("build/f", "rm build/f", False),
+        ("build/old", "echo other > build/old", True),
+    ],
+)
+def test_the_advice_of_a_redo_gets_a_lost_write_back(loom, project, name, loss, named):
+    write(project, {".gitignore": "build\n", "build/old": "old\n"})
+    change = id_in(loom.call("file_write", path=name, content="mine\n"))
+    loom.call("shell", command=f"{loss}; echo kept > g")
+    with pytest.raises(ToolError, match=r"been (deleted|changed) since") as refusal:
+        loom.call("undo", action="redo", **({"change": change} if named else {}))
+    for call in calls_in(str(refusal.value)):
+        loom.call("undo", **call)
+    assert [(project / each).read_text() for each in (name, "g")] == ["mine\n", "kept\n"]
+
+
+def test_a_stale_write_shows_a_few_lines_of_the_conflict(loom, project):
+    loom.call("file_write", path="f", content="a line of text\n" * 500)
+    (project / "f").write_text("another line\n" * 500)
+    with pytest.raises(ToolError, match="stale") as refusal:
+        loom.call("file_write", path="f", content="x")
+    assert len(str(refusal.value)) < 500
