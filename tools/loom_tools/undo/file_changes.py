@@ -54,7 +54,7 @@ class FileChange(NamedTuple):
 
 class FileChanges(NamedTuple):
     shown: list[FileChange]
-    count: int
+    total: int
     """How many files and links there are, a rename being one. Failing those, how many folders."""
     noun: str
     hidden: int

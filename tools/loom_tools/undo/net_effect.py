@@ -2,6 +2,7 @@
 
 import stat
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import groupby
 
 from loom_tools.errors import ToolError
@@ -21,6 +22,8 @@ def net_effect(workspace: PathRules, chosen: Sequence[Standing]) -> Files:
     for change, forwards in _sources(chosen):
         files = load(workspace, change)
         uncovered += files.uncovered
+        if len(chosen) == 1 and chosen[0].undone and not forwards:
+            files.entries.extend(_found_undone(workspace, chosen[0], files))
         for path, old, new, _ in files.entries:
             before, after = (old, new) if forwards else (new, old)
             earlier = net.get(path)
@@ -51,6 +54,15 @@ def agree(one: Version | None, other: Version | None) -> bool:
     """Whether they are the same, apart from modes and from whether a folder is there."""
     kinds = {kind_of(one), kind_of(other)}
     return kinds <= {0, stat.S_IFDIR} or (len(kinds) == 1 and content_of(one) == content_of(other))
+
+
+def _found_undone(workspace: PathRules, change: Standing, undo: Files) -> list[Entry]:
+    """The entries that an undo lacks, because it found those files already as it wanted them."""
+    with suppress(ToolError):  # The change itself may have expired.
+        written = {entry.path for entry in undo.entries}
+        entries = load(workspace, change.id).entries
+        return [Entry(path, new, old) for path, old, new, _ in entries if path not in written]
+    return []
 
 
 def _sources(chosen: Sequence[Standing]) -> Iterator[tuple[str, bool]]:

@@ -67,8 +67,8 @@ class Wording:
         """What an undo or a rewind wrote, or would. The more files, the less of each diff."""
         files = file_changes(self._workspace, entries)
         many = len(files.shown) > _FEW_FILES
-        if many or files.count > _FEW_FILES or not diffs:
-            lead += f": {counted(files.count, files.noun)}"
+        if many or files.total > _FEW_FILES or not diffs:
+            lead += f": {counted(files.total, files.noun)}"
         if many and diffs:
             lead += f": {listed([file.name for file in files.shown])}"
         most, budget = (_MANY_LINES, _MANY_BUDGET) if many else (MAX_LINES, _FEW_BUDGET)
@@ -146,7 +146,7 @@ class Wording:
         changes = file_changes(self._workspace, files.entries)
         uncovered = list(map(self._workspace.relative, files.uncovered))
         named = list(filter(self._workspace.admits, uncovered))
-        counts = [counted(changes.count, changes.noun)] if changes.count or not uncovered else []
+        counts = [counted(changes.total, changes.noun)] if changes.total or not uncovered else []
         if uncovered:
             counts.append(f"{len(uncovered):,} not covered")
         yield f"{origin(event)}: {', '.join(counts)}"
