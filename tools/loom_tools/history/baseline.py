@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from loom_tools.errors import ToolError
 from loom_tools.feed.stamps import unsettled_for
-from loom_tools.history.coverage import Coverage, ancestors
+from loom_tools.history.coverage import GIT_DATA, NOT_LISTED, Coverage, ancestors
 from loom_tools.history.database import ABSENT, EMPTY, UNKNOWN, Database, State
 from loom_tools.workspace.regular import open_regular
 
@@ -51,11 +51,13 @@ class Finding(NamedTuple):
 
 
 class Baseline:
-    """It lasts for one writing transaction, which stores an eighth of the cap at most."""
+    """It lasts for one writing transaction, which stops storing at a sixteenth of the cap."""
 
     def __init__(self, database: Database, root: str, coverage: Coverage, deadline: float) -> None:
         self.replaced: set[int | None] = set()
         """The contents that nothing may refer to any more."""
+        self.partial: set[str] = set()
+        """The folders in which names were found to have been left out."""
         self._database = database
         self._top = os.path.join(root, "")
         self._coverage = coverage
@@ -92,9 +94,11 @@ class Baseline:
     def doubtful(self) -> set[str]:
         """The names that may differ from their rows."""
         stamps = self._coverage.stamps
+        names = {*stamps, ".git"}  # The feed does not report git's data, but its loss must be told.
+        query = "SELECT name FROM baseline WHERE why = ?"
+        names.update(os.fsdecode(key) for (key,) in self._database.execute(query, (GIT_DATA,)))
         if not self._coverage.is_whole:
-            return set(stamps)
-        names = set(stamps)
+            return names
         for key, *fields in self._database.execute("SELECT * FROM baseline"):
             row = self._rows[name := os.fsdecode(key)] = Row(*fields)
             same = row.settled and row.stamp == stamps.get(name) and self._coverage.shows(name)
@@ -125,7 +129,35 @@ class Baseline:
                 added += not old
                 if finding.old.is_folder and (finding.new.content is None or finding.is_change):
                     waiting += self._names_under(name)
+                if finding.new.is_folder and finding.new.content is not None:
+                    waiting.append(os.path.join(name, ".git"))
+                if finding.row and finding.row.why == NOT_LISTED:
+                    self.partial.add(name)
+        self._follow_moves(findings)
         return findings
+
+    def _follow_moves(self, findings: dict[str, Finding]) -> None:
+        """Correct the findings for what was moved, which looks new but is not.
+
+        What a moved folder holds keeps its old times, so it is given the folder's. What was moved
+        from where it was not covered may be the only copy, so it must not count as once absent.
+        """
+        gone = [self.row(name) for name, each in findings.items() if each.new == ABSENT]
+        unsaved = {_without_ctime(row.stamp) for row in gone if row and row.content is None}
+        moved: set[str] = set()
+        for name in sorted(findings):
+            finding, folder = findings[name], name.rpartition("/")[0]
+            above = findings.get(folder) if folder else None
+            is_older = above and finding.time < above.time
+            if above and is_older:
+                finding = finding._replace(time=above.time)
+            if unsaved and finding.row and finding.old == ABSENT:
+                is_same = _without_ctime(finding.row.stamp) in unsaved
+                if finding.new.is_folder and (is_same or folder in moved):
+                    moved.add(name)  # A new folder may have reused the inode, so its files decide.
+                elif is_same or (folder in moved and is_older):
+                    finding = finding._replace(old=UNKNOWN)
+            findings[name] = finding
 
     def save_pending(self, names: Iterator[str]) -> bool:
         """Store the content of these rows, until time or room is up. True if none is left."""
@@ -134,11 +166,13 @@ class Baseline:
                 return True
             if not (row := self.row(name)) or row.why != PENDING:
                 continue
-            status = self._status(name)
+            status = None
+            with suppress(OSError):
+                status = self._status(name)
             if not status or _stamp(status) != row.stamp:  # The next catch-up finds this change.
                 self.put(name, row._replace(why="changed first", settled=False))
                 continue
-            self.put(name, saved := self._read(name, status, None))
+            self.put(name, saved := self._read(name, status, None, may_store=True))
             self._database.execute(
                 """UPDATE entries SET new_content = ?2 WHERE name = ?1 AND new_content IS NULL
                 AND number = (SELECT max(number) FROM entries WHERE name = ?1)""",
@@ -152,6 +186,10 @@ class Baseline:
             status = self._status(name)
         except OSError:  # It may be there still, so what it last held is the best that is known.
             return None
+        if status is None and before == UNKNOWN and (stamp := self._coverage.stamps.get(name)):
+            # It went between its listing and this first look. The next catch-up records the loss.
+            row = Row(int(stamp.split()[-1]), None, stamp, False, "changed first")
+            return Finding(before, row, row.state, False)
         if status is None:
             above = next(filter(None, map(self._folder, ancestors(name))), None)
             moment = above.st_ctime if above else time.time()
@@ -169,19 +207,21 @@ class Baseline:
             if old and old.why == NO_ROOM:  # What did not fit is still not in the baseline.
                 why = why or NO_ROOM
             return Row(mode, None if why else EMPTY, stamp, True, why)
-        if why or self._coverage.is_secret(status):
+        if why or self._coverage.is_secret(name, status):
             return Row(mode, None, stamp, True, why or "denied")
         if old and old.stamp == stamp and old.settled and old.why in (None, PENDING):
             return old
         # A file that may only have been touched is read now, or it would pass for changed.
         touched = old and old.content is not None and _size(old.stamp) in (None, status.st_size)
-        if touched or (eagerly and self._may_store()):
-            return self._read(name, status, old)
+        may_store = eagerly and self._may_store()
+        if touched or may_store:
+            return self._read(name, status, old, may_store=may_store)
         return Row(mode, None, stamp, True, PENDING)
 
-    def _read(self, name: str, status: os.stat_result, old: Row | None) -> Row:
+    def _read(self, name: str, status: os.stat_result, old: Row | None, *, may_store: bool) -> Row:
         row = Row(status.st_mode, None, _stamp(status), not unsettled_for(status))
-        if not (old and old.content is not None) and not self._fits(status.st_size):
+        had = _size(old.stamp) if old and old.content is not None else 0
+        if had is not None and status.st_size > had and not self._fits(status.st_size - had):
             return row._replace(why=NO_ROOM)
         try:
             if stat.S_ISLNK(status.st_mode):
@@ -193,12 +233,13 @@ class Baseline:
                 return row._replace(why="changed first", settled=False)
         except (OSError, ToolError):
             return row._replace(why="unreadable", settled=False)
-        self.replaced.add(content := self._database.store(data))
-        return row._replace(content=content)
+        content = self._database.store(data) if may_store else self._database.find(data)
+        self.replaced.add(content)
+        return row._replace(content=content, why=PENDING if content is None else None)
 
     def _may_store(self) -> bool:
         grown = self._database.used_bytes() - self._used_before
-        return time.monotonic() < self._deadline and grown < self._coverage.limits.max_size // 8
+        return time.monotonic() < self._deadline and grown < self._coverage.limits.max_size // 16
 
     def _fits(self, size: int) -> bool:
         """Whether the baseline's contents stay within half of the cap."""
@@ -225,6 +266,7 @@ class Baseline:
                 partial = row._replace(content=None, why=row.why or NO_ROOM)
                 unchanged = Finding(row.state, partial, partial.state, False)
                 findings[folder] = (finding or unchanged)._replace(row=partial)
+                self.partial.add(folder)
                 return
 
     def _names_under(self, folder: str) -> list[str]:
@@ -260,6 +302,8 @@ def _is_change(before: State, old: Row | None, row: Row) -> bool:
         return not before.matches(row.state)
     if row.state.is_folder:  # That a cache or a build folder has appeared is not worth a change.
         return bool(old) and not before.is_folder
+    if before.content is not None and row.why == PENDING:  # Its size or its hash is another.
+        return True
     return not old or (bool(old.stamp) and _without_ctime(old.stamp) != _without_ctime(row.stamp))
 
 
@@ -278,7 +322,7 @@ def _size(stamp: str) -> int | None:
     return int(stamp.partition(" ")[0]) if stamp else None
 
 
-def _without_ctime(stamp: str) -> list[str]:
+def _without_ctime(stamp: str) -> tuple[str, ...]:
     """A new hard link moves the ctime, and changes nothing."""
     figures = stamp.split()
-    return figures[:2] + figures[3:]
+    return *figures[:2], *figures[3:]

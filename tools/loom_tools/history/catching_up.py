@@ -94,7 +94,7 @@ class CatchUp:
             known = self._baseline.state(name)
             if known.content is not None and not known.matches(old):
                 found[name] = Finding(known, None, old, True, record.time)
-        in_view = [name for name in moves if self._baseline.state(name) != UNKNOWN]
+        in_view = [name for name in moves if _tells_all(self._baseline.state(name), moves[name][1])]
         self._record_findings(found, record.time)
         self._add("write", Command("", record.tool, "", server=record.server), moves, record)
         for name in in_view:
@@ -123,7 +123,9 @@ class CatchUp:
             if moves and self._author.token:
                 self._add("command", self._author, moves, moment)
             elif moves:
-                when = min(changed[names[-1]].time, moment or time.time())
+                # A file's times may be older than its change, and would have it expire at once.
+                latest = self._database.one("SELECT time FROM changes ORDER BY number DESC LIMIT 1")
+                when = min(max(changed[names[-1]].time, latest or 0), moment or time.time())
                 self._add("outside", self._author, moves, when)
 
     def _add(self, kind: str, author: Command, moves: Moves, source: Record | float = 0) -> str:
@@ -143,6 +145,13 @@ class CatchUp:
             [(number, os.fsencode(name), *old, *new) for name, (old, new) in moves.items()],
         )
         return id
+
+
+def _tells_all(known: State, written: State) -> bool:
+    """Whether a write settles a row. A folder's new mode says nothing of what the folder holds."""
+    return known != UNKNOWN and not (
+        known.is_folder and written.is_folder and known.content is None
+    )
 
 
 def _sittings(changed: Mapping[str, Finding]) -> list[list[str]]:

@@ -50,6 +50,14 @@ class Commands:
             return command._replace(tool="job or outside")
         return command
 
+    def find(self, command: Command) -> Command:
+        """One that has just ended. A catch-up whose answer was lost may have seen to it already."""
+        if known := self.known.get(command.token):
+            return known
+        query = "SELECT min(number) FROM changes WHERE command = ?"
+        first = self._database.one(query, command.token) or latest_number(self._database) + 1
+        return command._replace(server=self._server, since=first - 1)
+
     def update(self) -> None:
         """Forget those that have ended, and note this server's new ones."""
         database = self._database

@@ -10,6 +10,7 @@ from loom_tools.history.database import Limits
 from loom_tools.workspace.paths import PathRules
 
 SMALL_IGNORED_FILE = 1 << 20
+GIT_DATA, NOT_LISTED = "git's own data", "not listed"
 _TEMPORARY = re.compile(r"(^|/)\.loom-[0-9a-f]+(-\d+)?\.tmp(/|$)")
 _ENVIRONMENT_MARK = "/pyvenv.cfg"
 
@@ -64,25 +65,31 @@ class Coverage:
 
     def why_not(self, name: str, mode: int, size: int) -> str | None:
         """Why the content at this name is not kept, if it is not."""
+        if name.rpartition("/")[2] == ".git":
+            return GIT_DATA
         if stat.S_ISDIR(mode):
             return self._why_not_folder(name)
         if not (stat.S_ISREG(mode) or stat.S_ISLNK(mode)):
             return "special"
         if not self.limits.secrets and self.workspace.denies(name):
             return "denied"
-        most = self.limits.max_file_size
+        most = min(self.limits.max_file_size, self.limits.max_size // 8)
         if size > (min(most, SMALL_IGNORED_FILE) if self._ignored.get(name) else most):
             return "too large"
         return None
 
-    def is_secret(self, status: os.stat_result) -> bool:
-        """Whether a file is a denied one under another name."""
-        return not self.limits.secrets and self.workspace.links.to_a_secret(status)
+    def is_secret(self, name: str, status: os.stat_result) -> bool:
+        """Whether a file is a denied one under another name, under which a diff would show it."""
+        return (
+            status.st_nlink > 1
+            and not self.workspace.denies(name)
+            and self.workspace.links.to_a_secret(status)
+        )
 
     def _why_not_folder(self, name: str) -> str | None:
         if self._ignored.get(name) or self._is_sealed(name):
             return "ignored"
-        return self._gaps.get(name) and "not listed"
+        return self._gaps.get(name) and NOT_LISTED
 
     def _is_sealed(self, folder: str) -> bool:
         """Installed packages and Loom's own state are left out, even if no rule ignores them."""

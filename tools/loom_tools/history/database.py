@@ -15,7 +15,7 @@ EMPTY = 0
 """The content of a folder, of an empty file, and of nothing at all. It has no row."""
 
 _SCHEMA = f"""
-PRAGMA auto_vacuum = FULL;
+PRAGMA auto_vacuum = INCREMENTAL;
 PRAGMA journal_mode = WAL;
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS facts (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
@@ -115,6 +115,7 @@ class Database:
                 self._connection.executescript(_SCHEMA)
             self.execute("PRAGMA synchronous = NORMAL")
             self.execute("PRAGMA journal_size_limit = 0")
+            self.execute("PRAGMA secure_delete = FAST")  # Or each freed page goes through the log.
         except sqlite3.Error:
             self.close()
             raise
@@ -150,15 +151,31 @@ class Database:
         pages = self.one("PRAGMA page_count") - self.one("PRAGMA freelist_count")
         return int(pages * self.one("PRAGMA page_size"))
 
+    def find(self, data: bytes) -> int | None:
+        """The ID of this content, if it is stored and undamaged."""
+        query = "SELECT id FROM contents WHERE sha256 = ?"
+        found = self.one(query, hashlib.sha256(data).digest()) if data else EMPTY
+        return found if found is not None and self.load(found) is not None else None
+
     def store(self, data: bytes) -> int:
         """The ID of this content. It is stored once, however many files have held it."""
-        if not data:
-            return EMPTY
+        if (found := self.find(data)) is not None:
+            return found
         digest = hashlib.sha256(data).digest()
-        if found := self.one("SELECT id FROM contents WHERE sha256 = ?", digest):
-            return int(found)
-        row = digest, zlib.compress(data, 1)
-        return self.execute("INSERT INTO contents VALUES (NULL, ?, ?)", row).lastrowid or EMPTY
+        self.execute(
+            """INSERT INTO contents VALUES (NULL, ?1, ?2)
+            ON CONFLICT (sha256) DO UPDATE SET zlib = ?2""",
+            (digest, zlib.compress(data, 1)),
+        )
+        return int(self.one("SELECT id FROM contents WHERE sha256 = ?", digest))
+
+    def shrink(self, most: int, step: int) -> None:
+        """Give `step` free bytes back to the disk, or more if the file would be over `most`."""
+        if free := self.one("PRAGMA freelist_count"):
+            size = self.one("PRAGMA page_size")
+            pages = max(step, self.one("PRAGMA page_count") * size - most) // size
+            for _ in range(min(free, pages)):
+                self.execute("PRAGMA incremental_vacuum(1)").fetchall()
 
     def load(self, content: int | None) -> bytes | None:
         """None if the content is not known, or is damaged."""

@@ -24,7 +24,8 @@ def expire(database: Database, limits: Limits) -> None:
 
 def make_room(database: Database, limits: Limits) -> None:
     """Thin out a file that keeps changing, and only then drop the oldest changes."""
-    while (too_many := _is_too_many(database)) or database.used_bytes() > limits.max_size * 3 // 4:
+    most = limits.max_size * 3 // 4
+    while (too_many := _is_too_many(database)) or database.used_bytes() > most:
         if _thin_busiest(database, limits, too_many):
             continue
         query = "SELECT number FROM changes ORDER BY number LIMIT 1 OFFSET ?"
@@ -32,7 +33,8 @@ def make_room(database: Database, limits: Limits) -> None:
         if count > 1:
             _drop_up_to(database, database.one(query, (count - 1) // 50))
         elif not _forget_largest(database):
-            return
+            break
+    database.shrink(most, limits.max_size // 64)  # Each page that it moves goes through the log.
 
 
 def _is_too_many(database: Database) -> bool:
@@ -44,14 +46,18 @@ def _is_too_many(database: Database) -> bool:
 
 
 def _thin_busiest(database: Database, limits: Limits, by_count: bool) -> bool:
-    """Drop the older half of one file's versions, if they take a twentieth of what there is."""
+    """Drop the older half of one file's versions, if they take too much of what there is.
+
+    Too much is a twentieth for many versions, and an eighth for a few.
+    """
     weight, share = (
         ("count(*)", MOST_CHANGES) if by_count else ("total(length(zlib))", limits.max_size)
     )
     found = database.execute(
         f"""SELECT name, count(*) FROM entries JOIN contents ON id = old_content GROUP BY name
-        HAVING count(*) > ? AND {weight} > ? ORDER BY {weight} DESC LIMIT 1""",
-        (_FEW_VERSIONS, share // 20),
+        HAVING count(*) > 1 AND {weight} > ?1 / CASE WHEN count(*) > ?2 THEN 20 ELSE 8 END
+        ORDER BY {weight} DESC LIMIT 1""",
+        (share, _FEW_VERSIONS),
     ).fetchone()
     if not found:
         return False
@@ -59,7 +65,7 @@ def _thin_busiest(database: Database, limits: Limits, by_count: bool) -> bool:
     query = (
         "SELECT number FROM entries WHERE name = ? AND old_content ORDER BY number LIMIT 1 OFFSET ?"
     )
-    last = database.one(query, name, count // 2)
+    last = database.one(query, name, (count - 1) // 2)
     where = "WHERE name = ? AND number <= ?"
     contents = _contents(database, where, (name, last))
     database.execute(

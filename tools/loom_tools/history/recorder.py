@@ -13,7 +13,7 @@ from loom_tools.history.catching_up import CatchUp
 from loom_tools.history.commands import Command, Commands, latest_number
 from loom_tools.history.coverage import Coverage
 from loom_tools.history.database import Database, Limits
-from loom_tools.history.effects import effects_of
+from loom_tools.history.effects import effects_of, listed
 from loom_tools.history.eviction import expire, make_room
 from loom_tools.history.urgency import pending_names
 from loom_tools.workspace.changeset.store import Store
@@ -45,6 +45,8 @@ class Recorder:
         self._database: Database | None = None
         self._pending: Iterator[str] | None = None
         self._expired_at = -float("inf")
+        self._seen: int | None = None
+        """The number of the latest change when this process last compared the disk."""
 
     def catch_up(
         self,
@@ -70,10 +72,9 @@ class Recorder:
             commands = Commands(database, server, [Command(*each) for each in running])
             if quietly and commands.any_in_foreground():
                 return answer | {"postponed": True}
-            command = None
-            if ended:
-                unknown = Command(*ended)._replace(server=server, since=latest_number(database))
-                command = commands.known.get(unknown.token, unknown)
+            command = commands.find(Command(*ended)) if ended else None
+            is_anew = self._seen is not None and not baseline.row("")
+            self._doubt_what_others_recorded(database)
             work = CatchUp(database, self._workspace, baseline, command or commands.author())
             # While the project is away, its files are not gone.
             looking = look and self.coverage.is_known and os.path.isdir(self._workspace.root)
@@ -85,7 +86,8 @@ class Recorder:
                 answer["checkpoint"] = work.checkpoint(checkpoint)
             self._tidy(database, baseline)
             if command:
-                answer["effects"] = effects_of(database, self._workspace, command)
+                answer["effects"] = self._effects(database, baseline, command, is_anew)
+            seen = latest_number(database)
         if "trouble" in answer:
             return answer
         recent = Store(self._workspace.state).history(str(self._workspace.root))
@@ -93,6 +95,7 @@ class Recorder:
             with suppress(OSError):
                 recent.remove(change)
         if busy is not None:
+            self._seen = seen
             self.coverage.stamps, self.coverage.is_whole = dict.fromkeys(busy, ""), False
         return answer | self.save(deadline if backlog else 0) | {"postponed": bool(busy)}
 
@@ -117,6 +120,28 @@ class Recorder:
                 time.sleep(0.002)  # A process that waits for the lock only polls it.
         return answer
 
+    def _doubt_what_others_recorded(self, database: Database) -> None:
+        """This server's feed never reports a file that came and went between two of its looks."""
+        if self._seen is not None:
+            query = "SELECT name FROM entries WHERE number > ?"
+            for (name,) in database.execute(query, (self._seen,)):
+                self.coverage.stamps.setdefault(os.fsdecode(name), "")
+
+    def _effects(
+        self, database: Database, baseline: Baseline, command: Command, is_anew: bool
+    ) -> Data:
+        effects = effects_of(database, self._workspace, command) or {"notes": [], "change": None}
+        if is_anew:
+            effects["notes"].append("the history was begun anew, so what this did cannot be undone")
+        if folders := [
+            f"{n or '.'}/" for n in sorted(baseline.partial) if self._workspace.admits(n)
+        ]:
+            effects["notes"].append(
+                f"the history holds only part of {listed(folders)}, so more may have changed, "
+                "which cannot be undone"
+            )
+        return effects
+
     def _tidy(self, database: Database, baseline: Baseline) -> None:
         database.release(baseline.replaced)
         if time.monotonic() > self._expired_at + _EXPIRE_EVERY:
@@ -136,7 +161,7 @@ class Recorder:
             self._close()
         if not self._database:
             self._database = Database(self._path)
-            pages = max(8, min(1000, self._limits.max_size // 16 // 4096))
+            pages = max(8, min(1000, self._limits.max_size // 32 // 4096))
             self._database.execute(f"PRAGMA wal_autocheckpoint = {pages}")
             self._database.set_fact("root", os.fsencode(self._workspace.root))
         return self._database

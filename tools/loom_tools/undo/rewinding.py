@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from loom_tools.errors import ToolError
+from loom_tools.history.baseline import NO_ROOM
+from loom_tools.history.coverage import NOT_LISTED
 from loom_tools.history.database import State
 from loom_tools.history.reading import Event, Reader, reading
 from loom_tools.undo.permission import Permission, writable
@@ -51,6 +53,7 @@ def rewind(
         began = history.fact("complete since") or time.time()
         states = _narrowed(history.states_before(anchor.id), within) if anchor else {}
         wanted = _versions(workspace, history, states, permission, left)
+        left["the history holds only part of it"] = _partial_folders(history, within)
     for attempts_left in reversed(range(_ATTEMPTS)):
         try:
             entries, change = _apply(workspace, wanted, left, dry_run)
@@ -102,6 +105,17 @@ def _narrowed(states: dict[str, State], within: Sequence[str]) -> dict[str, Stat
     }
 
 
+def _partial_folders(history: Reader, within: Sequence[str]) -> list[str]:
+    """The folders, around or under these paths, in which a change may have gone unseen."""
+    return [
+        path
+        for path, why in history.unsaved().items()
+        if why in (NO_ROOM, NOT_LISTED)
+        and os.path.isdir(path)
+        and (not within or any(os.path.commonpath([path, each]) in (path, each) for each in within))
+    ]
+
+
 def _versions(
     workspace: PathRules,
     history: Reader,
@@ -114,8 +128,8 @@ def _versions(
     for path, state in states.items():
         reason = None
         try:
-            writable(workspace, path, permission)
             version = history.version(state)
+            writable(workspace, path, permission)
         except ToolError:
             is_secret = workspace.denies(workspace.relative(path))
             reason = "denied" if is_secret else "only the user's own `loom rewind` may write it"

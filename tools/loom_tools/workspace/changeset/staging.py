@@ -106,6 +106,11 @@ class _File:
                 "other. Use one of the names."
             )
 
+    def parts_from(self, names: Sequence["_File"]) -> bool:
+        """Whether it is forced, and writing it in place would change a hard link that must not."""
+        links = self.status.st_nlink if self.status and is_file(self.before) else 0
+        return self.forced and sum(each.after == self.after for each in names) < links
+
     def entry(self) -> Entry:
         """The staged change, once it is known to be allowed and to overwrite no one's work."""
         with os_errors(self.name):
@@ -175,7 +180,8 @@ class Changeset:
         """Stage a file, link or folder, or nothing, in place of whatever is there.
 
         The order of puts does not matter. A folder goes only if all that it holds goes too.
-        `force` changes a file even if it, or its folder, is read-only.
+        `force` changes a file even if it, or its folder, is read-only, and parts it from any
+        hard link that is not given the same content.
         """
         file = self._file(path, any_kind=True)
         if path == self._workspace.root and version != file.before:
@@ -212,9 +218,12 @@ class Changeset:
         entries = []
         for file in changed:
             with writing(file.path, file.name):
-                if file.status:
-                    for other in names[file.status.st_dev, file.status.st_ino]:
-                        file.require_agreement(other)
+                others = names[file.status.st_dev, file.status.st_ino] if file.status else []
+                if file.parts_from(others):
+                    entries.append(file.entry()._replace(in_place=False))
+                    continue
+                for other in others:
+                    file.require_agreement(other)
                 entries.append(file.entry())
         claims.enforce(self._workspace, (entry.path for entry in entries))
         root = str(self._workspace.root)
