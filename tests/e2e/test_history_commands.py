@@ -1,6 +1,5 @@
 """`loom rewind`, `loom checkpoint` and `loom history`, as installed."""
 
-import json
 import os
 import subprocess
 
@@ -68,7 +67,7 @@ def test_a_running_server_carries_on_after_its_history_is_cleared(loom, project)
     assert "Not covered: build (an ignored folder" in status
     assert "Not covered: 1 file (denied)" in status
     at_terminal(project, "history", "clear", answer="n")
-    assert json.loads(loom.call("server_info"))["history"]["changes"] >= 2
+    assert loom.call("server_info")["history"]["changes"] >= 2
 
     at_terminal(project, "history", "clear", answer="y")
     assert loom.call("undo", action="list") == "No changes are recorded."

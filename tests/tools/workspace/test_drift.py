@@ -42,7 +42,7 @@ def test_a_stale_answer_shows_two_distant_edits_and_no_untouched_line(direct, pr
     old = "".join(f"line {n}\n" for n in range(3000))
     direct(FileWrite, path="f", content=old)
     write(project, {"f": old.replace("line 5\n", "first\n").replace("line 2990\n", "second\n")})
-    rows = stale(direct, "f").partition("+++ b/f\n")[2].splitlines()
+    rows = stale(direct, "f").partition("What changed:\n")[2].splitlines()
     changed = [row for row in rows if row[0] not in " @"]
     assert changed == ["-line 5", "+first", "-line 2990", "+second"]
 

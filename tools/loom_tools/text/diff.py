@@ -48,11 +48,12 @@ def difference(name: str, old: bytes, new: bytes) -> str:
 
 
 def excerpt(name: str, old: bytes, new: bytes) -> str:
-    """The first few lines of a diff, for a refusal."""
+    """The first few lines of a diff, without the equal ones, for a refusal."""
     texts = comparable(name, old, new)
     if isinstance(texts, str):
         return texts
-    lines = list(islice(hunks(texts[0], between(*texts)), _EXCERPT_LINES + 1))
+    unequal = (line for line in hunks(texts[0], between(*texts)) if not line.startswith(" "))
+    lines = list(islice(unequal, _EXCERPT_LINES + 1))
     return printable("\n".join(lines[:_EXCERPT_LINES] + ["…"] * len(lines[_EXCERPT_LINES:])))
 
 
