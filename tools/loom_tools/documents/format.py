@@ -67,11 +67,11 @@ class Document(Protocol):
         """
 
 
-def gathered(edits: Sequence[Edit], depth: int = 0) -> Change:
+def gathered(edits: Sequence[Edit]) -> Change:
     root = Change()
     for edit in edits:
         change = root
-        for step in edit.path[depth:]:
+        for step in edit.path:
             change = change.children.setdefault(step, Change())
         if isinstance(edit, Put):
             change.value = edit.value

@@ -59,9 +59,9 @@ def apply(
         edits = [edit for place in places for edit in _writes(op, place, value, name)]
     if not edits:
         return text
-    meant = intended_data(document.data, edits, 0)
+    meant = intended(document.data, gathered(edits))
     if following := document.following(edits):
-        meant = intended_data(meant, following, 0)
+        meant = intended(meant, gathered(following))
         if op == "merge":
             _require_merged(meant, places, value, name)
     require_depth(meant, f"The new content of {name}")
@@ -180,11 +180,6 @@ def _only(places: list[Place], argument: str) -> Place:
             "ambiguous",
         )
     return places[0]
-
-
-def intended_data(data: Any, edits: Sequence[Edit], depth: int) -> Any:
-    """`data`, which lies `depth` keys along each edit's path, after the edits."""
-    return intended(data, gathered(edits, depth))
 
 
 def require_intended(edited: str, name: str, meant: Any) -> None:

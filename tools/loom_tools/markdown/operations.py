@@ -16,42 +16,32 @@ _ATX = re.compile(r" {0,3}#{1,6}\s")
 _CELL_WALL = re.compile(r"(?<!\\)\|")
 
 
-def apply(
-    text: str,
-    name: str,
-    op: str,
-    *,
-    heading: str,
-    content: str | None = None,
-    before: str | None = None,
-    after: str | None = None,
-    bullet: str | None = None,
-    row: str | None = None,
-) -> str:
+def apply(text: str, name: str, op: str, *, heading: str, **fields: str) -> str:
+    """The text after one operation. `fields` are those of its row in the plans' table."""
     if len(text) > SIZE_LIMIT:
         raise ToolError(f"{name} is over {SIZE_LIMIT >> 20} MiB. Use file_edit.", "too_large")
     page = _Page(text, name)
     section = page.outline.find(heading, name)
     if op == "move_section":
-        page.move(section, before, after)
+        page.move(section, fields.get("before"), fields.get("after"))
     elif op == "upsert_bullet":
-        page.upsert_bullet(section, _given(bullet, "bullet"))
+        page.upsert_bullet(section, _given(fields, "bullet"))
     elif op == "table_append":
-        page.append_row(section, _given(row, "row"))
+        page.append_row(section, _given(fields, "row"))
     elif op == "replace_section":
-        page.replace_body(section, content if content == "" else _given(content, "content"))
+        page.replace_body(section, "" if fields.get("content") == "" else _given(fields, "content"))
     else:
         line = {
             "insert_before_heading": section.start,
             "insert_after_heading": section.body,
             "insert_after_section": section.end,
         }[op]
-        page.insert(line, page.block(_given(content, "content")))
+        page.insert(line, page.block(_given(fields, "content")))
     return page.finish()
 
 
-def _given(value: str | None, field: str) -> str:
-    if not (value and value.strip()):
+def _given(fields: dict[str, str], field: str) -> str:
+    if not (value := fields.get(field)) or not value.strip():
         raise ToolError(f"{field} is missing or empty.")
     return value
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from loom_tools import ToolError
-from loom_tools.documents.format import Path, Put
+from loom_tools.documents.format import Path, Put, gathered, intended
 from loom_tools.documents.loading import load
-from loom_tools.documents.operations import intended_data, require_intended
+from loom_tools.documents.operations import require_intended
 from loom_tools.documents.places import Keys, find
 from loom_tools.documents.selectors import parse
 from loom_tools.documents.values import MISSING, given, same
@@ -35,9 +35,8 @@ def set_together(stage: Stage, operations: Sequence[Fields]) -> int:
                 break
             puts[found[0]] = found[1]
         if edits := [put for put in puts.values() if put]:
-            intended = intended_data(document.data, edits, 0)
             edited = document.edited(edits)
-            require_intended(edited, name, intended)
+            require_intended(edited, name, intended(document.data, gathered(edits)))
             stage.write_text(path, edited)
         return len(puts)
     return 0
@@ -53,10 +52,6 @@ def _leaf(data: object, keys: Keys, op: Fields, name: str) -> tuple[Path, Put | 
         if steps and all(isinstance(step, str | int) for step in steps):
             [(path, old, below)] = find(data, steps, name, create=True, keys=keys)
             value = given(op.get("value", MISSING), op.get("value_json"))
-            if (
-                not below
-                and not isinstance(old, dict | list)
-                and not isinstance(value, dict | list)
-            ):
+            if not below and not any(isinstance(each, dict | list) for each in (old, value)):
                 return path, None if old is not MISSING and same(old, value) else Put(path, value)
     return None
