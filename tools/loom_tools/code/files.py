@@ -12,6 +12,7 @@ from loom_tools.finding.vetting import File, vet
 from loom_tools.syntax.languages import NAMES
 from loom_tools.syntax.source import LARGEST, Language, Source, language_of
 from loom_tools.text.encoding import decode_file
+from loom_tools.text.wording import abridged
 from loom_tools.workspace.regular import open_regular
 
 _MOST_WORDS = 8
@@ -72,9 +73,7 @@ class Files:
     def report(self) -> None:
         if self._broken:
             places = [f"{one_line(name)}:{line}" for name, line in self._broken.items()]
-            more = len(places) - _BROKEN_SHOWN
-            rest = f" and {more:,} more files" if more > 0 else ""
-            where = ", ".join(places[:_BROKEN_SHOWN]) + rest
+            where = abridged(places, _BROKEN_SHOWN) + (" files" if places[_BROKEN_SHOWN:] else "")
             self._ctx.note(
                 f"a syntax error, or syntax that the parser lacks, at {where}; "
                 "what is near it may be missed"

@@ -7,7 +7,7 @@ from loom_tools.code.files import Files
 from loom_tools.code.wording import MOST_HITS, hit
 from loom_tools.finding.page import Page
 from loom_tools.syntax.languages import LANGUAGES, language_of
-from loom_tools.syntax.patterns import rule_for, unparsable_as, words_in
+from loom_tools.syntax.patterns import refusal, unparsable_as, words_in
 from loom_tools.syntax.source import Language
 from loom_tools.text.wording import counted
 
@@ -47,12 +47,7 @@ def search(ctx: Context, files: Files, start: Path, language: Language | None, p
 def _refusals(pattern: str, only: Language | None) -> dict[str, ToolError]:
     """Why each grammar refuses the pattern. If all of them do, that is raised."""
     tried = [one for one in LANGUAGES if not only or one.name == only.name]
-    refusals = {}
-    for language in tried:
-        try:
-            rule_for(pattern, language)
-        except ToolError as error:
-            refusals[language.grammar] = error
+    refusals = {one.grammar: error for one in tried if (error := refusal(pattern, one))}
     if len(refusals) == len(tried):
         first = refusals[tried[0].grammar]
         raise first if only or first.kind == "too_large" else unparsable_as("code")

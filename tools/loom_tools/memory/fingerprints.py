@@ -12,7 +12,7 @@ from loom_tools.memory.place import Place
 from loom_tools.memory.targets import split
 from loom_tools.memory.versions import Version, version
 from loom_tools.syntax.languages import language_of
-from loom_tools.syntax.source import LARGEST, Source, Symbol, primary_symbols, split_name
+from loom_tools.syntax.source import LARGEST, Source, Symbol, split_name, symbols_named
 from loom_tools.system.fork import call_in_child
 from loom_tools.text.encoding import Encoding
 from loom_tools.workspace.regular import open_regular
@@ -79,8 +79,7 @@ def _definitions(data: bytes, name: str, symbol: str) -> tuple[str, list[Symbol]
     if symbols is None:
         raise ToolError(f"{name} could not be parsed in time. Name the whole file.", "timeout")
     wanted, arity, _ = split_name(symbol)
-    found = [s for s in symbols if f".{s.name}".endswith(f".{wanted}") and arity in (None, s.arity)]
-    return text, primary_symbols([each for each in found if each.name == wanted] or found)
+    return text, symbols_named(symbols, wanted, arity)
 
 
 @lru_cache(maxsize=1)  # The symbols of one file are asked for together.

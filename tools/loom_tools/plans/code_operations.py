@@ -13,7 +13,7 @@ from loom_tools.plans.stage import Stage
 from loom_tools.plans.template import Template
 from loom_tools.syntax.checks import added_fault
 from loom_tools.syntax.languages import NAMES
-from loom_tools.syntax.patterns import rule_for, words_in
+from loom_tools.syntax.patterns import refusal, words_in
 from loom_tools.syntax.source import LARGEST, Language, Source, language_of
 from loom_tools.text import diff
 from loom_tools.text.encoding import printable
@@ -57,7 +57,7 @@ def rewrite(stage: Stage, op: Fields) -> None:
         name = stage.name(path)
         language = language_of(name) if "glob" in op else _language(name)
         if language and language.grammar not in refusals:
-            refusals[language.grammar] = _refusal(pattern, language)
+            refusals[language.grammar] = refusal(pattern, language)
         if not language or refusals[language.grammar] or not all(word in text for word in words):
             continue
         if len(text) > LARGEST and "glob" in op:
@@ -113,14 +113,6 @@ def _parsed(text: str, language: Language, name: str) -> Source:
             f"{name} is over {LARGEST >> 20} MiB, the limit for parsing. Use replace.", "too_large"
         )
     return Source(text, language)
-
-
-def _refusal(pattern: str, language: Language) -> ToolError | None:
-    try:
-        rule_for(pattern, language)
-    except ToolError as error:
-        return error
-    return None
 
 
 def _with_its_lines(text: str, start: int, end: int) -> tuple[int, int]:

@@ -25,7 +25,7 @@ def settle_folders(stage: Stage) -> None:
     above = {folder for path in stage.removed for folder in path.parents}
     for folder in sorted(above - filled, key=str, reverse=True):
         if (
-            stage.is_locked(folder)
+            folder in stage.touched.paths
             and is_folder(change.version(folder))
             and _may_go(stage, folder, emptied)
         ):

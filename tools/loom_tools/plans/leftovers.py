@@ -5,10 +5,9 @@ import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 
-from loom_tools import Context, ToolError
+from loom_tools import ToolError
 from loom_tools.finding.vetting import vet
 from loom_tools.plans.stage import Stage
-from loom_tools.plans.touched_files import TouchedFiles
 from loom_tools.text.encoding import decode_file, printable
 from loom_tools.text.wording import counted
 from loom_tools.workspace.regular import open_regular
@@ -26,7 +25,7 @@ def dropped_word(pattern: str, new: str) -> str | None:
     return max((word for word in _WORD.findall(pattern) if word not in kept), key=len, default=None)
 
 
-def leftovers(ctx: Context, stage: Stage, touched: TouchedFiles) -> list[str]:
+def leftovers(stage: Stage) -> list[str]:
     """Notes that list such lines in the whole project, since docs lie outside most globs."""
     if not stage.dropped:
         return []
@@ -34,7 +33,7 @@ def leftovers(ctx: Context, stage: Stage, touched: TouchedFiles) -> list[str]:
     listed: list[str] = []
     total, unread = 0, ""
     try:
-        for name, text in _texts(ctx, stage, touched):
+        for name, text in _texts(stage):
             for number, line in _lines(text, stage.dropped):
                 total += 1
                 if total <= _LISTED:
@@ -48,18 +47,18 @@ def leftovers(ctx: Context, stage: Stage, touched: TouchedFiles) -> list[str]:
     return [f"text matches of {words} are left on {count}{unread}{cut}:", *listed]
 
 
-def _texts(ctx: Context, stage: Stage, touched: TouchedFiles) -> Iterator[tuple[str, str]]:
+def _texts(stage: Stage) -> Iterator[tuple[str, str]]:
     for path in sorted(stage.writers):
         with suppress(ToolError):  # deleted, or binary
             yield stage.name(path), stage.text(path)
     staged = set(map(stage.name, stage.writers))
-    names = [name for name in touched.names if name not in staged]
-    deadline = time.monotonic() + min(_SECONDS, ctx.time_left() / 10)
-    for file in vet(ctx.workspace, names):
+    names = [name for name in stage.touched.names if name not in staged]
+    deadline = time.monotonic() + min(_SECONDS, stage.ctx.time_left() / 10)
+    for file in vet(stage.ctx.workspace, names):
         if time.monotonic() > deadline:
             raise ToolError("The search ran out of time.", "timeout")
         with suppress(ToolError, OSError):
-            opened, status = open_regular(ctx.workspace.root / file.name, file.name)
+            opened, status = open_regular(file.real, file.name)
             with opened:
                 data = opened.readall() if status.st_size <= _LARGEST else b""
             yield file.name, decode_file(data, file.name)[0]

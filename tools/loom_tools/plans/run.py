@@ -39,7 +39,7 @@ def run(ctx: Context, operations: Sequence[Fields], policy: Policy, *, dry_run: 
         settle_folders(stage)
         try:
             entries = change.entries()
-            left = leftovers(ctx, stage, touched)
+            left = leftovers(stage)
             room = TEXT_BUDGET - sum(map(len, left))
             shown, cut = report(ctx.workspace, entries, stage.origins, room)
             stage.require_time()

@@ -33,34 +33,31 @@ class Stage:
         """What each deleted path held."""
         self.dropped: dict[str, None] = {}
         """The words that `code.rewrite` took out, whose other uses the result lists."""
-        self._ctx = ctx
-        self._touched = touched
+        self.ctx = ctx
+        self.touched = touched
         self._notes: dict[str, None] = {}
         self._sizes: dict[Path, int] = {}
         self._size = 0
 
     def path(self, typed: str) -> Path:
-        path = self._touched.named[self.step, typed]
-        if path in self._touched.literal:
+        path = self.touched.named[self.step, typed]
+        if path in self.touched.literal:
             self.change.version(path)  # It is thereby read without following a link.
         return path
 
     def inside(self, path: Path) -> dict[Path, Version]:
         """What now lies below one end of this delete, rename or copy, parents first."""
         found = {}
-        for member in self._touched.inside[self.step, path]:
+        for member in self.touched.inside[self.step, path]:
             self.require_time()
             if version := self.change.version(member):
                 found[member] = version
         return found
 
-    def is_locked(self, path: Path) -> bool:
-        return path in self._touched.paths
-
     def unlinked(self, typed: str) -> Path:
         """A path for a patch to delete or rename. Following a link would remove the wrong file."""
-        spelled = self._ctx.workspace.root / os.path.expanduser(typed)
-        if os.path.islink(spelled) and self.path(typed) not in self._touched.literal:
+        spelled = self.ctx.workspace.root / os.path.expanduser(typed)
+        if os.path.islink(spelled) and self.path(typed) not in self.touched.literal:
             raise ToolError(
                 f"{typed} is a symbolic link, which a patch does not delete or rename. "
                 "Use file.delete or file.rename, or name the file that it points to."
@@ -68,7 +65,7 @@ class Stage:
         return self.path(typed)
 
     def name(self, path: Path) -> str:
-        return self._ctx.workspace.relative(path)
+        return self.ctx.workspace.relative(path)
 
     def text(self, path: Path) -> str:
         """A file's text, without its BOM."""
@@ -80,8 +77,8 @@ class Stage:
             yield self.path(op["path"]), self.text(self.path(op["path"]))
             return
         matched = False
-        visible = set(self._touched.names) if self.carried else ()
-        for path in self._touched.matching(op, self.writers):
+        visible = set(self.touched.names) if self.carried else ()
+        for path in self.touched.matching(op, self.writers):
             self.require_time()
             if path in self.writers and not is_file(self.change.version(path)):
                 continue
@@ -149,7 +146,7 @@ class Stage:
 
     def require_time(self) -> None:
         """Give up with an answer, rather than be killed at the deadline in mid-commit."""
-        if self._ctx.time_left() < _COMMIT_TIME:
+        if self.ctx.time_left() < _COMMIT_TIME:
             raise ToolError("The plan ran out of time before any write. Split it.", "timeout")
 
     def _count(self, path: Path, size: int) -> None:

@@ -40,11 +40,11 @@ _MOVE = {"from": "a.py", "to": "pkg/a.py"}
 
 OPERATIONS = {
     "file.create": Row(whole_files.create, "path* content force", _TEXT),
-    "file.append": Row(whole_files.append, "path* content* force", _TEXT),
-    "file.prepend": Row(whole_files.prepend, "path* content* force", _TEXT),
+    "file.append": Row(whole_files.extend, "path* content* force", _TEXT),
+    "file.prepend": Row(whole_files.extend, "path* content* force", _TEXT),
     "file.delete": Row(whole_files.delete, "path* force", {"path": "notes.txt"}),
-    "file.rename": Row(whole_files.rename, "from|path* to* force", _MOVE, whole_files.ends),
-    "file.copy": Row(whole_files.copy, "from|path* to* force", _MOVE, whole_files.ends),
+    "file.rename": Row(whole_files.transfer, "from|path* to* force", _MOVE, whole_files.ends),
+    "file.copy": Row(whole_files.transfer, "from|path* to* force", _MOVE, whole_files.ends),
     "replace": Row(
         replacing.replace,
         "path|glob* old* new* regex replace_all exclude expect",

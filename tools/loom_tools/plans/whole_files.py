@@ -23,14 +23,12 @@ def create(stage: Stage, op: Fields) -> None:
         stage.write_text(path, conform(content, stage.text(path)))
 
 
-def append(stage: Stage, op: Fields) -> None:
-    path, text = _to_extend(stage, op)
-    stage.write_text(path, text + conform(op["content"], "", end_near(text, len(text))))
-
-
-def prepend(stage: Stage, op: Fields) -> None:
-    path, text = _to_extend(stage, op)
-    stage.write_text(path, conform(op["content"], "", end_near(text, 0)) + text)
+def extend(stage: Stage, op: Fields) -> None:
+    """`file.append` and `file.prepend`."""
+    path = stage.path(op["path"])
+    text = "" if op.get("force") and not stage.change.exists(path) else stage.text(path)
+    at = len(text) if op["op"] == "file.append" else 0
+    stage.write_text(path, text[:at] + conform(op["content"], "", end_near(text, at)) + text[at:])
 
 
 def delete(stage: Stage, op: Fields) -> None:
@@ -45,21 +43,16 @@ def delete(stage: Stage, op: Fields) -> None:
         stage.delete(path)
 
 
-def rename(stage: Stage, op: Fields) -> None:
+def transfer(stage: Stage, op: Fields) -> None:
+    """`file.rename` and `file.copy`."""
     source, target = map(stage.path, ends(op))
-    if not _transfer_tree(stage, op, keep=False):
-        move(stage, source, target, force=op.get("force", False))
+    keep = op["op"] == "file.copy"
+    if not _transfer_tree(stage, op, source, target, keep=keep):
+        (_duplicate if keep else move)(stage, source, target, op.get("force", False))
 
 
-def copy(stage: Stage, op: Fields) -> None:
-    source, target = map(stage.path, ends(op))
-    if not _transfer_tree(stage, op, keep=True):
-        _duplicate(stage, source, target, op.get("force", False))
-
-
-def _transfer_tree(stage: Stage, op: Fields, *, keep: bool) -> bool:
+def _transfer_tree(stage: Stage, op: Fields, source: Path, target: Path, *, keep: bool) -> bool:
     """Copy or move a link, or a folder with all that it holds. False if the source is neither."""
-    source, target = map(stage.path, ends(op))
     version, members = stage.change.version(source), stage.inside(source)
     if not members and not is_folder(version):
         for typed in ends(op) if version else ():
@@ -91,7 +84,7 @@ def ends(op: Fields) -> tuple[str, str]:
     return op.get("from") or op["path"], op["to"]
 
 
-def move(stage: Stage, source: Path, target: Path, *, force: bool | None = None) -> None:
+def move(stage: Stage, source: Path, target: Path, force: bool | None = None) -> None:
     _duplicate(stage, source, target, force)
     stage.origins[str(target)] = stage.origins.get(str(source), str(source))
     stage.delete(source)
@@ -106,14 +99,9 @@ def require_free(stage: Stage, path: Path, force: bool | None = None) -> None:
         )
 
 
-def _duplicate(stage: Stage, source: Path, target: Path, force: bool | None) -> None:
+def _duplicate(stage: Stage, source: Path, target: Path, force: bool | None = None) -> None:
     content = stage.change.read(source)
     if source == target:
         raise ToolError(f"Both paths lead to {stage.name(source)}. Give another for to.")
     require_free(stage, target, force)
     stage.write(target, content, mode=stage.change.mode(source))
-
-
-def _to_extend(stage: Stage, op: Fields) -> tuple[Path, str]:
-    path = stage.path(op["path"])
-    return path, "" if op.get("force") and not stage.change.exists(path) else stage.text(path)

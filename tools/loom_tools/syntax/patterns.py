@@ -1,9 +1,11 @@
 """Turning a structural pattern into an ast-grep rule. ast-grep alone accepts broken ones."""
 
 import re
+from functools import lru_cache
 
 from loom_tools.errors import ToolError
 from loom_tools.syntax.grammar import Language, Rule
+from loom_tools.syntax.languages import LANGUAGES
 from loom_tools.syntax.tree import encodable, faults, offsets, parse, select
 
 LONGEST = 10_000
@@ -11,19 +13,23 @@ LONGEST = 10_000
 HOLE = re.compile(r"(\$\$\$(?:[A-Z_][A-Z0-9_]*)?|\$\$?[A-Z_][A-Z0-9_]*)")
 _MANY = re.compile(r"\$\$\$(?:[A-Z_][A-Z0-9_]*)?,?")
 
-_rules: dict[tuple[str, str], Rule] = {}
+_BY_GRAMMAR = {language.grammar: language for language in LANGUAGES}
 
 
 def rule_for(pattern: str, language: Language) -> Rule:
     """The rule, or a ToolError. The latest few are kept, since a search asks for each file."""
     if len(pattern) > LONGEST:
         raise ToolError(f"A pattern may be {LONGEST:,} characters. Shorten it.", "too_large")
-    key = pattern, language.grammar
-    if key not in _rules:
-        if len(_rules) > 32:
-            _rules.clear()
-        _rules[key] = _compile(encodable(pattern.replace("\r\n", "\n").strip()), language)
-    return _rules[key]
+    return _compile(pattern, language.grammar)
+
+
+def refusal(pattern: str, language: Language) -> ToolError | None:
+    """Why the pattern cannot be used in this language, if it cannot."""
+    try:
+        rule_for(pattern, language)
+    except ToolError as error:
+        return error
+    return None
 
 
 def words_in(pattern: str) -> list[str]:
@@ -32,7 +38,9 @@ def words_in(pattern: str) -> list[str]:
     return list(dict.fromkeys(re.findall(r"[A-Za-z_]\w+", code, re.ASCII)))
 
 
-def _compile(pattern: str, language: Language) -> Rule:
+@lru_cache(maxsize=32)
+def _compile(typed: str, grammar: str) -> Rule:
+    pattern, language = encodable(typed.replace("\r\n", "\n").strip()), _BY_GRAMMAR[grammar]
     # `$$$` stands for a name in a list of arguments, and for nothing in the body of a class.
     samples = [HOLE.sub("x", text) for text in (pattern, _MANY.sub("", pattern))]
     for sample in filter(None, samples):

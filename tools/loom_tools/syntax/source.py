@@ -34,16 +34,7 @@ class Source(ParsedText):
 
         `name:LINE` chooses among overloads, and `name/ARITY` among Elixir's functions.
         """
-        wanted, arity, line = split_name(name)
-        found = [
-            symbol
-            for symbol in self.symbols
-            if f".{symbol.name}".endswith(f".{wanted}")
-            and arity in (None, symbol.arity)
-            and (line is None or symbol.first_line <= line <= symbol.last_line)
-        ]
-        found = [symbol for symbol in found if symbol.name == wanted] or found
-        return primary_symbols([symbol for symbol in found if symbol.first_line == line] or found)
+        return symbols_named(self.symbols, *split_name(name))
 
     def find(self, name: str, file: str) -> Symbol:
         """The one symbol of that name. `file` is what errors call this text."""
@@ -73,6 +64,16 @@ class Source(ParsedText):
     def matches(self, pattern: str) -> list[Node]:
         """In source order. A match may lie inside an earlier one."""
         return select(self.root, rule_for(pattern, self.language))
+
+
+def symbols_named(
+    symbols: list[Symbol], wanted: str, arity: int | None, line: int | None = None
+) -> list[Symbol]:
+    found = [s for s in symbols if f".{s.name}".endswith(f".{wanted}") and arity in (None, s.arity)]
+    if line is not None:
+        found = [symbol for symbol in found if symbol.first_line <= line <= symbol.last_line]
+    found = [symbol for symbol in found if symbol.name == wanted] or found
+    return primary_symbols([symbol for symbol in found if symbol.first_line == line] or found)
 
 
 def primary_symbols(symbols: list[Symbol]) -> list[Symbol]:
