@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import os
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
@@ -25,7 +25,6 @@ from loom.services.gateway.process import Process
 from loom.services.gateway.streams import Incoming
 from loom.telemetry import log
 from loom.version import __version__
-from loom_supervisors import Port
 
 CONNECT_SECONDS = 60
 """Long, because `npx` or `uvx` may first have to download the server."""
@@ -133,13 +132,11 @@ def _start(expanded: Expanded, project: Project) -> Process:
     if server.cwd is None:
         expanded.cwd.mkdir(0o700, parents=True, exist_ok=True)
 
-    def start(argv: Sequence[str], errors: int) -> Port:
-        return project.open_port(argv, errors, variables, expanded.cwd)
-
-    def relay(line: str) -> None:
-        log.info("%s says: %s", server.name, expanded.redact(line))
-
-    return Process([os.path.expanduser(server.command or ""), *server.args], start, relay)
+    argv = [os.path.expanduser(server.command or ""), *server.args]
+    return Process(
+        lambda errors: project.open_port(argv, errors, variables, expanded.cwd),
+        lambda line: log.info("%s says: %s", server.name, expanded.redact(line)),
+    )
 
 
 async def _remote(kind: str, server: Upstream, incoming: Incoming, stack: AsyncExitStack) -> Any:

@@ -4,7 +4,7 @@ import asyncio
 import os
 import threading
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -17,14 +17,9 @@ from loom_supervisors import Port
 
 
 class Process(Stream):
-    """An upstream's process. `start` makes its port from a command and a descriptor for stderr."""
+    """An upstream's process. `start` makes its port from a descriptor for stderr."""
 
-    def __init__(
-        self,
-        argv: Sequence[str],
-        start: Callable[[Sequence[str], int], Port],
-        log: Callable[[str], None],
-    ) -> None:
+    def __init__(self, start: Callable[[int], Port], log: Callable[[str], None]) -> None:
         self.ended = asyncio.Event()
         self._overflowed = False
         self._last_lines: deque[str] = deque(maxlen=3)
@@ -32,7 +27,7 @@ class Process(Stream):
         self._relay = threading.Thread(target=self._read_stderr, args=(ours, log), daemon=True)
         self._relay.start()
         try:
-            self.port = start(argv, theirs)
+            self.port = start(theirs)
         finally:
             os.close(theirs)
 

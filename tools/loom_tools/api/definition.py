@@ -136,21 +136,9 @@ def tool(
             "setup must be a generator function: make the state, `yield` it, then clean up. "
             "Pass the function itself, as in setup=connect."
         )
-    options = Options(
-        read_only=read_only,
-        destructive=destructive and not read_only,
-        idempotent=idempotent or read_only,
-        open_world=open_world,
-        timeout=timeout,
-        isolation=isolation,
-        workers=workers,
-        setup=setup,
-        sandboxed=sandboxed,
-        takes_claim=takes_claim,
-        reading_form=reading_form,
-        uses_settings=uses_settings,
-        command=command,
-    )
+    destructive, idempotent = destructive and not read_only, idempotent or read_only
+    arguments = locals()
+    options = Options._make(arguments[field] for field in Options._fields)
 
     def define(function: Callable[P, R]) -> Tool[P, R]:
         if not (name or hasattr(function, "__name__")):
