@@ -121,6 +121,17 @@ def test_an_http_project_fails_the_users_entries_that_would_serve_it(repo, home)
     assert said("FAIL", "editors").count("It needs stdio") == 2 and "cline" in said("ok", "editors")
 
 
+def test_a_module_fails_by_what_the_server_reports_and_not_by_its_log(repo):
+    loud = "print('The module x did not load: only words', flush=True)\n"
+    settings = '[mcp]\nsurface = "core"\n[tools]\nmodules = ["loud.py", "bad.py"]\n'
+    write(repo, {".loom.toml": settings, "loud.py": loud, "bad.py": "1 / 0"})
+    run_loom(repo, "trust", "--yes")
+    _, said = doctor(repo)
+    assert "ZeroDivisionError" in said("FAIL", "server")
+    assert "only words" not in said("FAIL", "server")
+    assert "only words" in said("warn", "server") and "bad.py" not in said("warn", "server")
+
+
 def test_a_module_that_is_slow_to_import_is_only_a_warning(repo):
     slow = "import threading\nthreading.Event().wait()\n"
     write(repo, {".loom.toml": '[tools]\nmodules = ["slow.py"]\n', "slow.py": slow})

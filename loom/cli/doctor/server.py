@@ -2,15 +2,20 @@
 
 import json
 import os
+import select
 import subprocess
 import sys
+import tempfile
+import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from loom.cli.doctor.findings import Finding, failure, ok, skipped, warning
 from loom.project.sandbox.policy import Sandbox
 from loom.project.settings.load import Loaded
+from loom.services.control import client as control
 from loom.services.gateway.names import INSIDE_A_GATEWAY
 from loom.version import __version__
 
@@ -25,18 +30,8 @@ def check(loaded: Loaded, root: Path | None) -> Iterator[Finding]:
     if not root:
         yield skipped("It has no project to serve.")
         return
-    on_stdio = loaded.settings.mcp.transport == "stdio"
     try:
-        done = subprocess.run(
-            [sys.executable, *(["-Pm", "loom", "mcp"] if on_stdio else ["-Pc", _ON_STDIO])],
-            # The upstreams have been checked, and need not start twice.
-            env=os.environ | {"LOOM_PROJECT_PATH": str(root), INSIDE_A_GATEWAY: "1"},
-            input="".join(json.dumps({"jsonrpc": "2.0", **each}) + "\n" for each in _messages()),
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            timeout=_SECONDS,
-        )
+        done, status = _serve(root, on_stdio=loaded.settings.mcp.transport == "stdio")
     except subprocess.TimeoutExpired:
         yield failure(f"It did not answer within {_SECONDS} s. {_SEE}")
         return
@@ -50,10 +45,11 @@ def check(loaded: Loaded, root: Path | None) -> Iterator[Finding]:
         return
     yield ok(f"Loom {__version__} started, with {len(tools)} tools of its own.")
     reported = [*loaded.warnings, *Sandbox.of(loaded.settings, root).warnings()]
+    for said in status.get("failed_modules", {}).values():
+        yield failure(f"{said} Correct it, or take it out of `modules` under [tools].")
+        reported += filter(str.strip, said.splitlines())
     for line in log:
-        if "The module " in line and " did not load: " in line:
-            yield failure(f"{line} Correct it, or take it out of `modules` under [tools].")
-        elif line.strip() and not any(each in line for each in reported):
+        if line.strip() and not any(each in line for each in reported):
             yield warning(line)
     if not (called := [name for name in _CALLS if name in tools]):
         yield skipped(f"No call was made, as {' and '.join(_CALLS)} are not offered.")
@@ -64,6 +60,40 @@ def check(loaded: Loaded, root: Path | None) -> Iterator[Finding]:
         else:
             why = result["content"][0]["text"] if result else answer.get("error", "No answer.")
             yield failure(f"{name} failed: {why} {_SEE}")
+
+
+def _serve(
+    root: Path, *, on_stdio: bool
+) -> tuple[subprocess.CompletedProcess[str], dict[str, Any]]:
+    """A server's whole run, and its status once it had begun to answer."""
+    argv = [sys.executable, *(["-Pm", "loom", "mcp"] if on_stdio else ["-Pc", _ON_STDIO])]
+    deadline = time.monotonic() + _SECONDS
+    # The log goes to a file, since nothing would empty a pipe before the first answer.
+    with (
+        tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log,
+        subprocess.Popen(
+            argv,
+            # The upstreams have been checked, and need not start twice.
+            env=os.environ | {"LOOM_PROJECT_PATH": str(root), INSIDE_A_GATEWAY: "1"},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            encoding="utf-8",
+            errors="replace",
+        ) as process,
+    ):
+        try:
+            assert process.stdin and process.stdout
+            sent = "".join(json.dumps({"jsonrpc": "2.0", **each}) + "\n" for each in _messages())
+            with suppress(BrokenPipeError):
+                os.write(process.stdin.fileno(), sent.encode())
+            select.select([process.stdout], [], [], _SECONDS)
+            status = control.server(process.pid)
+            output, _ = process.communicate(timeout=max(0, deadline - time.monotonic()))
+        finally:
+            process.kill()
+        log.seek(0)
+        return subprocess.CompletedProcess(argv, process.returncode, output, log.read()), status
 
 
 def _messages() -> Iterator[dict[str, Any]]:

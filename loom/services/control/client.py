@@ -23,6 +23,12 @@ def servers() -> list[dict[str, Any]]:
         return [report for report in threads.map(_ask, folders) if report]
 
 
+def server(pid: int) -> dict[str, Any]:
+    """What `servers` gives for this process. It is empty if that is no running server."""
+    sockets = running_folder().glob(f"{pid}-*/control")
+    return next(filter(None, (_ask(path.parent) for path in sockets)), {})
+
+
 def _ask(folder: Path) -> dict[str, Any] | None:
     try:
         with socket.socket(socket.AF_UNIX) as connection, socket_address(folder, "control") as path:

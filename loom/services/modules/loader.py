@@ -5,7 +5,7 @@ import os
 import threading
 from concurrent.futures import Future, wait
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from loom.dispatch.catalog import ToolSpec
 from loom.dispatch.reloader import Reloader
@@ -45,6 +45,11 @@ class Modules(Service):
         self._patience: float | None = _START_PATIENCE if serving else None
         self._attempts: dict[Path, _Attempt] = {}
         self._good: dict[Path, Found] = {}
+        self._failed: dict[str, str] = {}
+        """The warning about each module that did not load, by its path."""
+
+    def describe(self) -> dict[str, Any]:
+        return {"failed_modules": self._failed} if self._failed else {}
 
     def sources(self) -> list[Path]:
         names = self._project.settings.tools.modules if self._project.root else []
@@ -66,12 +71,16 @@ class Modules(Service):
                 errors[path] = error
         for late in wait(fresh, patience).not_done:
             late.add_done_callback(lambda _: self._reloader.request(0))
+        failed = {}
         for path in paths:
             if problem := self._collect(path, errors):
                 kept = " Its last good version is in force." * (path in self._good)
                 warnings.append(f"The module {path} {problem}.{kept}")
+                if path in errors:
+                    failed[str(path)] = warnings[-1]
             others = {str(other) for other in paths if other != path}
             tools += [spec for spec, file in self._good.get(path, []) if file not in others]
+        self._failed = failed
         if any(map(shortage, errors.values())):
             self._reloader.request(_RETRY_SECONDS)
 
