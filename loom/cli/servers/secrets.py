@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from loom.cli.servers.configured import ServerTable
@@ -24,40 +25,36 @@ _SECRET_FORMS = re.compile(
 
 def places(entry: ServerTable) -> list[str]:
     """The fields of an entry that hold a secret, such as `env.API_KEY`."""
-    return list(
-        dict.fromkeys(place for place, key, text in _texts(entry) if _secrets_in(key, text))
-    )
+    return [place for place, found in _examined(entry)[1].items() if found]
 
 
 def masked(entry: ServerTable) -> ServerTable:
-    def mask(key: str, text: str) -> str:
-        return _without(text, _secrets_in(key, text))
-
-    shown = dict(entry)
-    for field, value in entry.items():
-        if field in ("env", "headers"):
-            shown[field] = {key: mask(key, text) for key, text in value.items()}
-        elif field == "args":
-            shown[field] = [mask(key, text) for key, text in _arguments(value)]
-        elif field in ("command", "url"):
-            shown[field] = mask("", value)
-    return shown
+    return _examined(entry)[0]
 
 
 def hidden(text: str, entries: Iterable[ServerTable]) -> str:
     """Any text, without the secrets of these servers."""
-    found = [
-        s for entry in entries for _, key, value in _texts(entry) for s in _secrets_in(key, value)
-    ]
+    found = [s for entry in entries for held in _examined(entry)[1].values() for s in held]
     return _without(text, found + [json.dumps(each, ensure_ascii=False)[1:-1] for each in found])
 
 
-def _texts(entry: ServerTable) -> Iterator[tuple[str, str, str]]:
-    """Each text's place, the name that it is given under, and the text."""
-    yield from ((field, "", entry.get(field) or "") for field in ("command", "url"))
-    yield from (("args", key, text) for key, text in _arguments(entry.get("args", [])))
-    for field in "env", "headers":
-        yield from ((f"{field}.{key}", key, text) for key, text in entry.get(field, {}).items())
+def _examined(entry: ServerTable) -> tuple[ServerTable, dict[str, list[str]]]:
+    """The entry with its secrets masked, and those secrets by their places."""
+    shown, found = dict(entry), defaultdict[str, list[str]](list)
+
+    def mask(place: str, key: str, text: str) -> str:
+        found[place] += (secrets := _secrets_in(key, text))
+        return _without(text, secrets)
+
+    for field in filter(entry.get, ("command", "url", "args", "env", "headers")):
+        value = entry[field]
+        if field in ("env", "headers"):
+            shown[field] = {key: mask(f"{field}.{key}", key, text) for key, text in value.items()}
+        elif field == "args":
+            shown[field] = [mask(field, key, text) for key, text in _arguments(value)]
+        else:
+            shown[field] = mask(field, "", value)
+    return shown, found
 
 
 def _arguments(words: list[str]) -> Iterator[tuple[str, str]]:

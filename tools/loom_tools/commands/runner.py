@@ -241,13 +241,12 @@ def _group_lives(process: subprocess.Popen[bytes]) -> bool:
     with suppress(ChildProcessError):
         while os.waitpid(-process.pid, os.WNOHANG)[0]:
             pass
-    try:
-        os.killpg(process.pid, 0)
-    except (ProcessLookupError, PermissionError):
-        return False
-    return True
+    return _signal_group(process, 0)
 
 
-def _signal_group(process: subprocess.Popen[bytes], number: int) -> None:
+def _signal_group(process: subprocess.Popen[bytes], number: int) -> bool:
+    """Returns whether the signal reached any member."""
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, number)
+        return True
+    return False

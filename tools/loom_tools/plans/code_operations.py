@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from loom_tools import ToolError
+from loom_tools.files.matching import applied
 from loom_tools.plans.fields import Fields
 from loom_tools.plans.indenting import fitted
 from loom_tools.plans.leftovers import dropped_word
@@ -19,7 +20,6 @@ from loom_tools.text import diff
 from loom_tools.text.encoding import printable
 from loom_tools.text.line_ends import conform, end_near
 from loom_tools.text.wording import counted
-from loom_tools.workspace.changeset.staging import require_size
 
 _PREAMBLES = ("@", "#[", "//", "/*")
 _PUBLIC = re.compile(r"(export|pub)\b")
@@ -122,9 +122,7 @@ def _with_its_lines(text: str, start: int, end: int) -> tuple[int, int]:
 
 def _write(stage: Stage, path: Path, source: Source, splices: list[diff.Splice]) -> str:
     name = stage.name(path)
-    growth = sum(len(new) - (end - start) for start, end, new in splices)
-    require_size(len(source.text) + growth, f"The new content of {name}")
-    edited = diff.apply(source.text, splices)
+    edited = applied(source.text, splices, name)
     if len(edited) > 2 * LARGEST:
         raise ToolError(f"{name} would be too large to parse. Use replace.", "too_large")
     if fault := added_fault(source, edited):

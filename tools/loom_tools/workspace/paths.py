@@ -84,6 +84,10 @@ class PathRules:
         # Only `~/`: taken as typed it would make a folder named `~`, which is hard to remove.
         expanded = os.path.expanduser(typed) if typed.startswith("~/") else typed
         spelled = os.path.join(self._prefix, expanded)
+        try:
+            os.fsencode(spelled)
+        except UnicodeEncodeError as error:
+            raise ToolError("The path is not valid Unicode. Check its spelling.") from error
         real = locate(spelled, typed)
         inside = self._inside(real)
         if self._scope and inside == ".":  # Where a search or a listing starts by default.
@@ -169,22 +173,15 @@ def _in_real_parent(spelled: str, typed: str) -> str:
     parent, name = os.path.split(spelled.rstrip("/"))
     if name in ("", ".", ".."):
         return _real_path(spelled, typed)
-    return _normal_path(os.path.join(_real_path(parent, typed), name), typed)
+    return os.path.normpath(os.path.join(_real_path(parent, typed), name))
 
 
 def _normal_path(spelled: str, typed: str) -> str:
-    try:
-        os.fsencode(spelled)
-    except UnicodeEncodeError as error:
-        raise ToolError("The path is not valid Unicode. Check its spelling.") from error
     return os.path.normpath(spelled)
 
 
 def _real_path(spelled: str, typed: str) -> str:
-    try:
-        real = os.path.realpath(spelled)
-    except UnicodeEncodeError as error:
-        raise ToolError("The path is not valid Unicode. Check its spelling.") from error
+    real = os.path.realpath(spelled)
     # At a loop, realpath stops following links but still folds `..`: `loop/../out` becomes `out`,
     # which may be a link that leaves the project.
     if real != spelled and os.path.realpath(real) != real:
