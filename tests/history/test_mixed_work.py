@@ -6,6 +6,7 @@ For a long run: LOOM_HISTORY_SEEDS=40 pytest tests/history/test_mixed_work.py
 import os
 import random
 import sqlite3
+import threading
 from contextlib import ExitStack, closing, suppress
 
 import pytest
@@ -90,8 +91,11 @@ def test_a_rewind_equals_the_copy_taken_then_and_its_undo_the_copy_before_it(pro
 
         for step in range(60):
             server, chance = rng.choice(servers), rng.random()
-            if step == 30:
-                kill_process_of(server, rng.choice(["history", "indexer"]))
+            if step == 30:  # It lands somewhere in this step's work.
+                victim = rng.choice(["history", "indexer"])
+                killer = threading.Timer(rng.random() / 50, kill_process_of, [server, victim])
+                killer.start()
+                stack.callback(killer.join)
             if chance < 0.15:
                 copies[checkpoint(server)] = copy_of(project)
             elif chance < 0.2:

@@ -7,9 +7,11 @@ from contextlib import closing
 
 import pytest
 
-from loom import Server, ToolError
+from loom import Server, ToolError, Workspace
 from loom.project.settings.places import state_folder
-from loom_tools.history.database import Database, path_of
+from loom_tools.history.baseline import Baseline
+from loom_tools.history.coverage import Coverage
+from loom_tools.history.database import Database, Limits, path_of
 from loom_tools.history.urgency import pending_names
 from support.calls import refused
 from support.history import change_in, checkpoint, copy_of, kill_process_of, rewind, sh
@@ -35,7 +37,7 @@ def test_a_file_that_comes_into_view_was_not_absent_and_one_that_leaves_was_not_
     loom.call("undo", change=change_in(said))
     assert copy_of(repo) == before
     loom.call("shell", command="rm .gitignore")
-    rewind(loom, mark)
+    assert re.search("went unseen: .*src", rewind(loom, mark))
     assert copy_of(repo) == before
 
 
@@ -152,3 +154,28 @@ def test_a_timeout_or_the_death_of_the_history_or_the_feed_loses_no_change(proje
         (project.parent / "go").unlink()
         loom.call("undo", change=change_in(reply.result()))
         assert copy_of(project) == before
+
+
+def test_a_folder_moved_by_another_program_is_dated_by_its_move(project, loom):
+    write(project, {"src/a": "1"})
+    checkpoint(loom)
+    workspace = Workspace(str(project), state=str(state_folder()), scratch=str(project.parent))
+    coverage = Coverage(workspace, Limits(1 << 30, 14, 1 << 20, False), [])
+    sh(project, "mv src pkg")
+    with closing(Database(path_of(state_folder(), project))) as database:
+        found = Baseline(database, str(project), coverage, 0).compare(["src", "pkg", "pkg/a"])
+    assert found["pkg/a"].time == (project / "pkg").stat().st_ctime
+    assert found["pkg/a"].time > (project / "pkg/a").stat().st_ctime
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root can read every folder")
+def test_what_could_not_be_read_is_taken_for_neither_absent_nor_deleted(project, loom):
+    write(project, {"shut/a": "1", "open/a": "2", "file": "3"})
+    sh(project, "chmod 0 shut file")
+    mark = checkpoint(loom)
+    loom.call("shell", command="chmod 700 shut file; chmod 0 open")
+    checkpoint(loom)
+    sh(project, "chmod 755 open")
+    rewind(loom, mark)
+    sh(project, "chmod 700 shut file")
+    assert [(project / name).read_text() for name in ("shut/a", "open/a", "file")] == list("123")

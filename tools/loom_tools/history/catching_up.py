@@ -7,8 +7,8 @@ import time
 from collections.abc import Mapping
 
 from loom_tools.history.baseline import Baseline, Finding, Row
-from loom_tools.history.commands import Command
-from loom_tools.history.coverage import Coverage
+from loom_tools.history.commands import Command, latest_number
+from loom_tools.history.coverage import IGNORED, Coverage
 from loom_tools.history.database import ABSENT, EMPTY, UNKNOWN, Database, State
 from loom_tools.system.git_layout import head_of
 from loom_tools.workspace.changeset.record import Record, Version
@@ -127,6 +127,10 @@ class CatchUp:
                 latest = self._database.one("SELECT time FROM changes ORDER BY number DESC LIMIT 1")
                 when = min(max(changed[names[-1]].time, latest or 0), moment or time.time())
                 self._add("outside", self._author, moves, when)
+        for name, (old, row, *_) in findings.items():
+            if old.is_folder and old.content is not None and row and row.why == IGNORED:
+                values = os.fsencode(name), latest_number(self._database)
+                self._database.execute("INSERT OR REPLACE INTO left_view VALUES (?, ?)", values)
 
     def _add(self, kind: str, author: Command, moves: Moves, source: Record | float = 0) -> str:
         """`source` is a file tool's record, or the time of any other change if that is not now."""

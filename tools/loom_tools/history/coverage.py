@@ -10,7 +10,7 @@ from loom_tools.history.database import Limits
 from loom_tools.workspace.paths import PathRules
 
 SMALL_IGNORED_FILE = 1 << 20
-GIT_DATA, NOT_LISTED = "git's own data", "not listed"
+GIT_DATA, IGNORED, NOT_LISTED = "git's own data", "ignored", "not listed"
 _TEMPORARY = re.compile(r"(^|/)\.loom-[0-9a-f]+(-\d+)?\.tmp(/|$)")
 _ENVIRONMENT_MARK = "/pyvenv.cfg"
 
@@ -88,7 +88,7 @@ class Coverage:
 
     def _why_not_folder(self, name: str) -> str | None:
         if self._ignored.get(name) or self._is_sealed(name):
-            return "ignored"
+            return IGNORED
         return self._gaps.get(name) and NOT_LISTED
 
     def _is_sealed(self, folder: str) -> bool:

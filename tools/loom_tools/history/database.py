@@ -31,6 +31,8 @@ CREATE TABLE IF NOT EXISTS entries (
     PRIMARY KEY (number, name)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS running (
     token TEXT PRIMARY KEY, tool TEXT, label TEXT, is_job INT, server TEXT, since INT);
+-- Folders that became ignored, each with the latest change at that moment.
+CREATE TABLE IF NOT EXISTS left_view (name BLOB PRIMARY KEY, number INT) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS baseline_contents ON baseline (content);
 CREATE INDEX IF NOT EXISTS baseline_gaps ON baseline (why) WHERE why IS NOT NULL;
 CREATE INDEX IF NOT EXISTS entries_names ON entries (name);

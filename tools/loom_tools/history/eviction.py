@@ -87,7 +87,7 @@ def _thin_busiest(database: Database, limits: Limits, by_count: bool) -> bool:
 def _drop_up_to(database: Database, number: int) -> None:
     moment = database.one("SELECT time FROM changes WHERE number = ?", number)
     contents = _contents(database, "WHERE number <= ?", [number])
-    for table in "entries", "changes":
+    for table in "entries", "changes", "left_view":
         database.execute(f"DELETE FROM {table} WHERE number <= ?", (number,))
     database.release(contents)
     database.set_fact("complete since", max(moment, database.fact("complete since") or 0))

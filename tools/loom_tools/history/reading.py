@@ -110,6 +110,12 @@ class Reader:
         )
         return {self._path(name): State(mode, content) for name, mode, content, _ in rows}
 
+    def left_view_since(self, change: str) -> list[str]:
+        """The real paths of the folders that became ignored with this change or after it."""
+        query = """SELECT name FROM left_view
+            WHERE number >= (SELECT number FROM changes WHERE id = ?)"""
+        return [self._path(name) for (name,) in self._rows(query, change)]
+
     def unsaved(self) -> dict[str, str]:
         """The real paths whose present content is not kept, each with the reason."""
         rows = self._rows("SELECT name, why FROM baseline WHERE why IS NOT NULL")

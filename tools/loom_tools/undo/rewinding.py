@@ -53,7 +53,10 @@ def rewind(
         began = history.fact("complete since") or time.time()
         states = _narrowed(history.states_before(anchor.id), within) if anchor else {}
         wanted = _versions(workspace, history, states, permission, left)
-        left["the history holds only part of it"] = _partial_folders(history, within)
+        partial = [path for path, why in history.unsaved().items() if why in (NO_ROOM, NOT_LISTED)]
+        unseen = history.left_view_since(anchor.id) if anchor else []
+        left["the history holds only part of it"] = _overlapping(partial, within)
+        left["it became ignored, so any later change went unseen"] = _overlapping(unseen, within)
     for attempts_left in reversed(range(_ATTEMPTS)):
         try:
             entries, change = _apply(workspace, wanted, left, dry_run)
@@ -105,14 +108,12 @@ def _narrowed(states: dict[str, State], within: Sequence[str]) -> dict[str, Stat
     }
 
 
-def _partial_folders(history: Reader, within: Sequence[str]) -> list[str]:
-    """The folders, around or under these paths, in which a change may have gone unseen."""
+def _overlapping(paths: Sequence[str], within: Sequence[str]) -> list[str]:
+    """Those that are folders around or under the paths to narrow by."""
     return [
         path
-        for path, why in history.unsaved().items()
-        if why in (NO_ROOM, NOT_LISTED)
-        and os.path.isdir(path)
-        and (not within or any(os.path.commonpath([path, each]) in (path, each) for each in within))
+        for path in filter(os.path.isdir, paths)
+        if not within or any(os.path.commonpath([path, each]) in (path, each) for each in within)
     ]
 
 
