@@ -31,6 +31,8 @@ class CatchUp(NamedTuple):
     """If the feed has not answered by then, the disk is not looked at."""
     save_by: float
     arguments: Data = {}  # noqa: RUF012
+    only_if_changed: bool = False
+    """Whether it is enough to note which commands run, if the feed reports nothing."""
 
 
 class HistoryActor(PortOwner):
@@ -74,8 +76,9 @@ class HistoryActor(PortOwner):
         if ended := request.arguments.get("ended"):  # Not sooner, or a look would take its changes.
             self._running.pop(ended.token, None)
         arguments = {"deadline": request.save_by, "look": bool(changes), **request.arguments}
+        method = "mark" if changes and request.only_if_changed else "catch_up"
         answer = self._exchange(
-            changes, "catch_up", arguments | {"running": list(self._running.values())}
+            changes, method, arguments | {"running": list(self._running.values())}
         )
         if changes and "trouble" not in answer and not answer.get("postponed"):
             self._unrecorded_since = None

@@ -95,13 +95,16 @@ class History(Service):
         command = Command(os.urandom(8).hex(), tool, text, is_job)
         self._running[command.token] = command
         deadline = time.monotonic() + BEFORE_A_COMMAND
-        before = self._ask(CatchUp(deadline - 0.2, deadline - 0.2), deadline)
+        request = CatchUp(deadline - 0.2, deadline - 0.2, {}, not self._bytes_written)
+        before = self._ask(request, deadline)
         return partial(self._end, command, _why_not(before))
 
     def _end(self, command: Command, trouble_before: str | None) -> Result:
         now = time.monotonic()
         arguments = {"ended": command, "backlog": not self._serving}
-        request = CatchUp(now + AFTER_A_COMMAND / 2, now + _SAVING_AFTER, arguments)
+        request = CatchUp(
+            now + AFTER_A_COMMAND / 2, now + _SAVING_AFTER, arguments, not self._bytes_written
+        )
         actor = self.address.current
         is_starting = self._serving and not (actor and actor.has_looked)
         seconds = _AFTER_WHILE_STARTING if is_starting and trouble_before else AFTER_A_COMMAND

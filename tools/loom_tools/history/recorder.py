@@ -16,6 +16,7 @@ from loom_tools.history.database import Database, Limits
 from loom_tools.history.effects import effects_of, listed
 from loom_tools.history.eviction import expire, make_room
 from loom_tools.history.urgency import pending_names
+from loom_tools.system.git_layout import head_of
 from loom_tools.workspace.changeset.store import Store
 from loom_tools.workspace.paths import PathRules
 
@@ -24,6 +25,7 @@ Data = dict[str, Any]
 _SLICE = 0.1
 """Seconds of saving in one transaction, so that other servers get their turn."""
 _EXPIRE_EVERY = 600
+_ANY_PENDING = "SELECT 1 FROM baseline WHERE why = ?"
 
 
 class Recorder:
@@ -99,12 +101,27 @@ class Recorder:
             self.coverage.stamps, self.coverage.is_whole = dict.fromkeys(busy, ""), False
         return answer | self.save(deadline if backlog else 0) | {"postponed": bool(busy)}
 
+    def mark(self, running: Sequence[Any], ended: Sequence[Any] | None = None, **rest: Any) -> Data:
+        """Do as `catch_up`, but if no file may have changed, only note which commands run."""
+        answer: Data = {}
+        with self._answering(answer):
+            database, coverage = self._open(), self.coverage
+            if coverage.stamps or coverage.is_whole or database.one(_ANY_PENDING, PENDING):
+                return self.catch_up(running, ended=ended, **rest)
+            with database.transaction():
+                server = str(self._workspace.scratch)
+                commands = Commands(database, server, [Command(*each) for each in running])
+                database.set_fact("head", head_of(self._workspace.root))
+                commands.update()
+                if ended and (command := commands.known.get(Command(*ended).token)):
+                    answer["effects"] = effects_of(database, self._workspace, command)
+        return answer
+
     def save(self, deadline: float) -> Data:
         """Save the files whose content is still to be stored."""
         answer: Data = {"unsaved": False}
         with self._answering(answer):
-            query = "SELECT 1 FROM baseline WHERE why = ?"
-            while self._open().one(query, PENDING):
+            while self._open().one(_ANY_PENDING, PENDING):
                 if time.monotonic() >= deadline:
                     return {"unsaved": True}
                 root = self._workspace.root
