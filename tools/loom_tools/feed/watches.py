@@ -2,9 +2,10 @@
 
 import errno
 import os
+from contextlib import suppress
 from typing import NamedTuple
 
-from loom_tools.system.inotify import LOCAL, Inotify, mounts
+from loom_tools.system.inotify import LOCAL, Inotify, MountTable, mounts
 
 
 class Events(NamedTuple):
@@ -27,6 +28,9 @@ class Watches:
         self._numbers: dict[str, int] = {}
         self._names: dict[int, tuple[str, ...]] = {}
         self._inotify: Inotify | None = None
+        self._table: MountTable | None = None
+        with suppress(OSError):  # Watched before it is read.
+            self._table = MountTable()
         self._mounts = mounts(root) if wanted else []
         kinds = {kind for _, kind in self._mounts}
         if not wanted:
@@ -46,7 +50,9 @@ class Watches:
 
     def remounted(self) -> bool:
         """Mounting over a folder sends no event."""
-        return not self.why_not and mounts(self._top) != self._mounts
+        if self.why_not or (self._table and not self._table.has_changed()):
+            return False
+        return mounts(self._top) != self._mounts
 
     def add(self, name: str, *, folder: bool) -> None:
         """Watch whatever has this name now. Do so before looking at it."""

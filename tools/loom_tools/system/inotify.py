@@ -2,8 +2,9 @@
 
 import os
 import re
+import select
+import weakref
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 
 LOCAL = {"bcachefs", "btrfs", "ext2", "ext3", "ext4", "f2fs", "overlay", "tmpfs", "xfs", "zfs"}
@@ -14,15 +15,9 @@ _LIMITS = ("/proc/sys/fs/inotify/max_user_watches", "/proc/sys/user/max_inotify_
 def mounts(root: str) -> list[tuple[str, str]]:
     """The ID and the type of each file system that holds part of the project."""
     try:
-        with open("/proc/self/mountinfo", "rb", buffering=0) as file:
-            return _mounts_in(os.fsdecode(file.read()), root)
+        table = os.fsdecode(Path("/proc/self/mountinfo").read_bytes())
     except OSError:
         return []
-
-
-@lru_cache(maxsize=1)
-def _mounts_in(table: str, root: str) -> list[tuple[str, str]]:
-    """The table is read before and after every command, and seldom changes."""
     holder, deepest, inside, top = [], "", [], os.path.join(root, "")
     for id, point, kind in re.findall(r"(?m)^(\d+) \S+ \S+ \S+ (\S+) .*? - (\S+)", table):
         point = os.path.join(re.sub(r"\\(\d{3})", lambda code: chr(int(code[1], 8)), point), "")
@@ -31,6 +26,20 @@ def _mounts_in(table: str, root: str) -> list[tuple[str, str]]:
         elif point.startswith(top):
             inside.append((id, kind))
     return holder + inside
+
+
+class MountTable:
+    """A watch on the table of mounts, which is far cheaper than reading it. See proc(5)."""
+
+    def __init__(self) -> None:
+        self._descriptor = os.open("/proc/self/mountinfo", os.O_RDONLY)
+        weakref.finalize(self, os.close, self._descriptor)
+        self._poll = select.poll()
+        self._poll.register(self._descriptor, select.POLLPRI)
+
+    def has_changed(self) -> bool:
+        """Whether anything was mounted or unmounted since the last time that this was asked."""
+        return bool(self._poll.poll(0))
 
 
 class Inotify:
