@@ -37,6 +37,7 @@ def configure(parser: ArgumentParser) -> None:
     command = add("list", _list, "the newest nodes, one a line (the default)")
     command.add_argument("--type", choices=get_args(NodeType))
     command.add_argument("--limit", type=_limit, default=50, metavar="N", help="default: 50")
+    add("briefing", _briefing, "what an assistant is told when it starts")
     command = add("show", _show, "one node, with its links")
     command.add_argument("id", metavar="ID")
     command.add_argument("--history", action="store_true", help="the whole story of its goal")
@@ -84,6 +85,10 @@ def _list(options: Namespace, workspace: Workspace, read_only: bool) -> str:
     if len(nodes) > options.limit:
         lines.append("[loom] there are more; raise --limit")
     return "\n".join(lines) or f"No {options.type or 'decision'} has been logged."
+
+
+def _briefing(options: Namespace, workspace: Workspace, read_only: bool) -> str:
+    return queries.brief(workspace, read_only=read_only).render()
 
 
 def _show(options: Namespace, workspace: Workspace, read_only: bool) -> str:

@@ -3,13 +3,19 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from loom_tools import TEXT_BUDGET, Result
+from loom_tools import TEXT_BUDGET, Result, Workspace
+from loom_tools.memory.briefing import briefing
 from loom_tools.memory.graph import LOW_CONFIDENCE, Graph
 from loom_tools.memory.node import Node
 from loom_tools.memory.wording import body, entry, headline
 
 _MORE = "there are more; raise limit"
 _DEEPEST_INDENT = 12
+
+
+def brief(workspace: Workspace, *, read_only: bool) -> Result:
+    text = briefing(workspace, read_only=read_only)
+    return Result(text or "There is no open goal, unfinished step, decision or claim to report.")
 
 
 def search(graph: Graph, text: str, limit: int) -> Result:

@@ -5,7 +5,15 @@ from typing import Annotated, Literal
 from loom_tools import AtLeast, Context, Result, ToolError, tool
 
 QueryType = Literal[
-    "active_goals", "recent_decisions", "pulse", "search", "node", "history", "for_path", "stale"
+    "active_goals",
+    "recent_decisions",
+    "pulse",
+    "search",
+    "node",
+    "history",
+    "for_path",
+    "stale",
+    "briefing",
 ]
 
 _MOST = 1000
@@ -36,6 +44,8 @@ def DecisionQuery(
 
     limit = min(limit or (100 if query_type == "history" else 10), _MOST)
     workspace = ctx.workspace
+    if query_type == "briefing":
+        return queries.brief(workspace, read_only=ctx.settings.read_only)
     with reading(workspace, read_only=ctx.settings.read_only) as graph:
         match query_type:
             case "active_goals":

@@ -118,6 +118,39 @@ class Graph:
             f"nodes n WHERE n.type = 'goal' AND {_ACTIVE} {idle} {_NEWEST} LIMIT ?", limit
         )
 
+    def unfinished_steps(self, limit: int) -> list[Node]:
+        """Active actions with no outcome, less those of an abandoned node or a completed goal."""
+        return self._nodes(
+            f"""nodes n WHERE n.type = 'action' AND {_ACTIVE}
+            AND NOT EXISTS (SELECT 1 FROM nodes o INDEXED BY by_parent
+                WHERE o.parent = n.id AND o.type = 'outcome')
+            AND NOT EXISTS (SELECT 1 FROM nodes p WHERE p.id = n.parent AND n.edge != 'supersedes'
+                AND (p.status = 'abandoned' OR p.status = 'completed' AND p.type = 'goal'))
+            {_NEWEST} LIMIT ?""",
+            limit,
+        )
+
+    def active_decisions(self, limit: int) -> list[Node]:
+        return self._nodes(
+            f"nodes n WHERE n.type = 'decision' AND {_ACTIVE} {_NEWEST} LIMIT ?", limit
+        )
+
+    def conflicts(self, limit: int) -> list[list[Node]]:
+        """Each group of active decisions that supersede the same node."""
+        rivals = f"n.edge = 'supersedes' AND +n.type = 'decision' AND {_ACTIVE}"
+        parents = self._db.execute(
+            f"""SELECT n.parent FROM nodes n WHERE n.parent IN (
+                SELECT parent FROM nodes WHERE edge = 'supersedes'
+                GROUP BY parent HAVING count(*) > 1)
+            AND {rivals} GROUP BY n.parent HAVING count(*) > 1
+            ORDER BY max(n.created) DESC LIMIT ?""",
+            [limit],
+        )
+        return [
+            self._nodes(f"nodes n WHERE n.parent = ? AND {rivals} {_NEWEST}", parent)
+            for (parent,) in parents.fetchall()
+        ]
+
     def doubtful(self, limit: int) -> list[Node]:
         """Active nodes of low confidence, lowest first."""
         return self._nodes(
