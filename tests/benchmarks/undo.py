@@ -1,4 +1,4 @@
-"""What drift tracking adds to a read, and what an undo costs. The tools run in this process."""
+"""What drift tracking adds to a read, in this process, and what an undo costs, over stdio."""
 
 import math
 import statistics
@@ -7,10 +7,10 @@ import timeit
 from pathlib import Path
 from unittest import mock
 
+from harness import LOOM, Peer
+
 from loom_tools import Context, ToolSettings, Workspace
 from loom_tools.files.read import FileRead
-from loom_tools.files.write import FileWrite
-from loom_tools.undo.tool import Undo
 from loom_tools.workspace.changeset import seen
 
 TEXT = "a line of text\n" * 270
@@ -34,10 +34,11 @@ def main(folder):
     print("4 KB read:", median(lambda: FileRead(ctx, "f"), 2000))
     with mock.patch.object(seen, "observe", lambda *_: None):
         print("4 KB read, untracked:", median(lambda: FileRead(ctx, "f"), 2000))
-    for start, stop in (0, 100), (100, 5000):
-        for n in range(start, stop):
-            FileWrite(ctx, "f", f"{n}\n{TEXT}")
-        print(f"undo among {stop} changes:", median(lambda: Undo(ctx), 9))
+    with Peer(LOOM, root, tempfile.mkdtemp(dir=folder)) as loom:
+        for start, stop in (0, 100), (100, 5000):
+            for n in range(start, stop):
+                loom.call("file_write", path="f", content=f"{n}\n{TEXT}")
+            print(f"undo among {stop} changes:", median(lambda: loom.call("undo"), 9))
 
 
 if __name__ == "__main__":

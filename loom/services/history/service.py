@@ -19,7 +19,7 @@ from loom_tools.history.commands import Command
 from loom_tools.history.summary import summary
 from loom_tools.workspace.changeset.store import Store
 
-BEFORE_A_COMMAND = 1.7
+BEFORE_A_COMMAND = 1.5
 """The most seconds that a command waits for the history, such as for its first baseline."""
 _AFTER_WHILE_STARTING = 0.1
 """What a serving Loom adds to that, until its history has first compared the whole project."""
