@@ -1,35 +1,52 @@
 """The tree of a YAML text: each value, and where it is written."""
 
-from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 Kind = Literal["scalar", "alias", "mapping", "list"]
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Node:
     """A value. Its anchor and tag lie in `start:lead`, and its content in `body:end`."""
 
-    kind: Kind
-    start: int
-    lead: int
-    body: int
-    end: int
-    value: Any = None
-    style: str = ""
-    flow: bool = False
-    anchor: str | None = None
-    tag: "Tag | None" = None
-    target: "Node | None" = None
-    # The levels and the rough size of the value, with every alias expanded.
-    height: int = 0
-    weight: int = 8
-    entries: list["Child"] = field(init=False)
+    __slots__ = (
+        "anchor",
+        "bare",
+        "body",
+        "end",
+        "entries",
+        "flow",
+        "height",
+        "kind",
+        "lead",
+        "members",
+        "start",
+        "style",
+        "tag",
+        "target",
+        "value",
+        "weight",
+    )
+
+    entries: list["Child"]
     """A collection's entries as they are written."""
-    members: dict[Any, "Child"] = field(init=False)
+    members: dict[Any, "Child"]
     """A mapping's entries by key, with those that it inherits through `<<`."""
-    bare: bool = field(init=False)
+    bare: bool
     """Whether a collection is a flow mapping with no braces, as in `[a: 1]`."""
+
+    def __init__(self, kind: Kind, start: int, end: int) -> None:
+        self.kind = kind
+        self.start = self.lead = self.body = start
+        self.end = end
+        self.value: Any = None
+        self.style = ""
+        self.flow = False
+        self.anchor: str | None = None
+        self.tag: Tag | None = None
+        self.target: Node | None = None
+        # The levels and the rough size of the value, with every alias expanded.
+        self.height = 0
+        self.weight = 8
 
     @property
     def is_block_scalar(self) -> bool:

@@ -133,8 +133,7 @@ class Reader:
         self.roots.append(Root(start, opening.explicit, entry))
 
     def _node(self, kind: Kind, event: Any) -> Node:
-        start = event.start_mark.index
-        node = Node(kind, start, start, start, event.end_mark.index)
+        node = Node(kind, event.start_mark.index, event.end_mark.index)
         anchor, tag = event.anchor, event.tag
         if anchor is None and tag is None:
             return node
@@ -178,8 +177,7 @@ class Reader:
         return node.body + sum(map(len, lines[: max(1, len(lines) - 2 * max(surplus, 0))]))
 
     def _alias(self, event: Any) -> Node:
-        start = event.start_mark.index
-        node = Node("alias", start, start, start, event.end_mark.index)
+        node = Node("alias", event.start_mark.index, event.end_mark.index)
         target = self._anchors.get(event.anchor)
         if target is None:
             raise self.error(node.start, f"no anchor &{event.anchor} comes before this alias")
