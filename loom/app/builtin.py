@@ -25,3 +25,16 @@ FULL = {
     "Code": "loom_tools.code.tool",
     "ServerInfo": "loom.app.server_info",
 }
+
+COMPANION = (
+    "Code",
+    "ExecutePlan",
+    "DocGet",
+    "DocSet",
+    "Undo",
+    "DecisionLog",
+    "DecisionQuery",
+    "Claim",
+    "SubAgent",
+)
+"""What editors lack, when they have their own tools to read, edit, search and run commands."""

@@ -3,8 +3,14 @@
 from loom.dispatch.dispatcher import Dispatcher
 from loom.dispatch.reloader import Reloader
 from loom.project.project import Project
+from loom.telemetry import log
+from loom_tools import Workspace
+from loom_tools.api.budget import Budget
 
-_LIMIT = 2000
+_BUDGET = Budget(2040, in_bytes=True)
+"""Clients keep the first 2,048 bytes."""
+_WAIT = 0.05
+"""Seconds that a handshake waits for a decision graph that another process holds."""
 
 _ADVICE = {
     "content_search": "Find code with content_search and file_search before reading whole files.",
@@ -23,12 +29,19 @@ _ADVICE = {
     "once they are edited: it comes back whenever they are opened.",
 }
 _WITHOUT_HISTORY = {"undo": "undo takes back a write by these tools, but not what shell did."}
+_ON_COMPANION = {
+    "undo": "undo takes back a write by these tools. Its rewind puts files back whatever changed "
+    "them, your own tools included, except in ignored folders.",
+    "decision_log": "Record a lasting choice with decision_log, with its reason and its files, "
+    "once they are edited.",
+}
+_ON_COMPANION_WITHOUT_HISTORY = {"undo": "undo takes back a write by these tools, and no other."}
 
 
 def instructions(
     project: Project, dispatcher: Dispatcher, reloader: Reloader, opening: str, *, advice: bool
 ) -> str:
-    offered = {listing["name"] for listing in dispatcher.listings()}
+    """Warnings come before advice in what is kept, and the briefing gets the room that is left."""
     lines = [opening] if opening else []
     lines += [f"Paths are relative to the project, {project.root}."] if project.root else []
     if project.settings.mcp.read_only:
@@ -36,11 +49,41 @@ def instructions(
             "This server is read-only on purpose. Do not look for a way round it: "
             "describe changes to the user."
         )
-    if advice:
-        true = _ADVICE if project.settings.history.enabled else _ADVICE | _WITHOUT_HISTORY
-        lines += [line for name, line in true.items() if name in offered]
-    lines.append(
+    closing = [
         "A failure starts error[KIND] and says what to try. "
-        "Trailing [loom] lines are the server's, not part of a file or an output."
-    )
-    return "\n".join(lines + reloader.warnings).encode()[:_LIMIT].decode(errors="ignore")
+        "Trailing [loom] lines are the server's, not part of a file or an output.",
+        *reloader.warnings,
+    ]
+    offered = {listing["name"] for listing in dispatcher.listings()}
+    for line in _advice(project, offered) if advice else []:
+        if _room([*lines, line, *closing]) >= 0:
+            lines.append(line)
+    lines = _BUDGET.shortened(lines + closing, _BUDGET.limit)
+    # Hooks give the briefing on the companion surface.
+    if advice and "decision_query" in offered and project.settings.mcp.surface != "companion":
+        lines += filter(None, [_briefing(project, _room(lines) - 1)])
+    return "\n".join(lines).encode(errors="replace").decode()
+
+
+def _room(lines: list[str]) -> int:
+    return _BUDGET.limit - _BUDGET.size("\n".join(lines))
+
+
+def _advice(project: Project, offered: set[str]) -> list[str]:
+    companion = project.settings.mcp.surface == "companion"
+    true = _ADVICE | _ON_COMPANION if companion else _ADVICE
+    if not project.settings.history.enabled:
+        true = true | (_ON_COMPANION_WITHOUT_HISTORY if companion else _WITHOUT_HISTORY)
+    return [line for name, line in true.items() if name in offered]
+
+
+def _briefing(project: Project, room: int) -> str:
+    from loom_tools.memory.briefing import briefing
+
+    if not (arguments := project.workspace_arguments()):
+        return ""
+    try:
+        return briefing(Workspace(**arguments), read_only=True, max_bytes=room, wait=_WAIT)
+    except Exception:  # Whatever is stored, the client must still connect.
+        log.exception("The briefing could not be written")
+        return ""

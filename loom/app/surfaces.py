@@ -1,13 +1,22 @@
 """The sets of built-in tools that a server can offer."""
 
+from dataclasses import replace
 from functools import cache
 from importlib import import_module
 
-from loom.app.builtin import CORE, FULL
+from loom.app.builtin import COMPANION, CORE, FULL
 from loom.dispatch.catalog import ToolSpec
 
 
-def surface(name: str) -> list[ToolSpec]:
+def surface(name: str, *, has_model: bool = False) -> list[ToolSpec]:
+    """`companion` keeps the other tools unlisted, for `sub_agent` and users' tools to call."""
+    if name == "companion":
+        offered = [tool for tool in COMPANION if has_model or tool != "SubAgent"]
+        others = (_described(tool) for tool in FULL if tool not in offered)
+        return [
+            *map(_described, offered),
+            *(replace(spec, listed=False, nested_only=True) for spec in others),
+        ]
     return [_described(tool) for tool in (CORE if name == "core" else FULL)]
 
 

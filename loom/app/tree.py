@@ -56,7 +56,10 @@ class Tree(Supervisor):
         described = describe_all(tools or [], published.tools)
 
         def own_tools() -> list[ToolSpec]:
-            surface = surfaces.surface(project.settings.mcp.surface) if built_in else []
+            if not built_in:
+                return [*described]
+            settings = project.settings
+            surface = surfaces.surface(settings.mcp.surface, has_model=bool(settings.model.editor))
             return [*surface, *described]
 
         self.project = project

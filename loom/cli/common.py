@@ -9,7 +9,9 @@ from loom.cli.parser import add_project
 
 def add_server_options(parser: ArgumentParser) -> None:
     add_project(parser)
-    parser.add_argument("--surface", choices=("core", "full"), help="which tools to offer")
+    parser.add_argument(
+        "--surface", choices=("core", "full", "companion"), help="which tools to offer"
+    )
     parser.add_argument("--read-only", action="store_true", help="offer no tool that writes")
 
 

@@ -11,7 +11,7 @@ TEMPLATE = """\
 
 [mcp]
 server_enabled = true      # false: `loom mcp` refuses to start
-# surface = "full"         # or "core": fewer tools, for less of a model's context
+# surface = "full"         # "core": fewer tools; "companion": only what editors lack
 # read_only = false
 
 [tools]

@@ -26,6 +26,7 @@ NAME_LIMIT = 48
 DESCRIPTION_LIMIT = 2000
 RELAYED = "loom/relayed"
 """The key in a listing's `_meta` that marks a tool of the gateway."""
+ALWAYS_LOAD = "anthropic/alwaysLoad"
 
 _NAME = re.compile(f"[A-Za-z0-9_]{{1,{NAME_LIMIT}}}")
 
@@ -59,6 +60,10 @@ class ToolSpec:
     origin: str = ""
     """Its module's name, or for one of `[tools] modules`, its path."""
     listed: bool = True
+    nested_only: bool = False
+    """Whether it is unlisted because the client has its own. Other tools can still call it."""
+    always_loaded: bool = False
+    """Whether its listing asks the client not to hide it behind a tool search."""
     published: Signature | None = None
     """What clients are told, where that is narrower than what is accepted."""
     adds_claim: bool = False
@@ -109,12 +114,14 @@ class ToolSpec:
         hints = {"readOnlyHint": options.read_only, "openWorldHint": options.open_world}
         if not options.read_only:  # The protocol gives these two no meaning otherwise.
             hints |= {"destructiveHint": options.destructive, "idempotentHint": options.idempotent}
+        meta = {RELAYED: self.relayed, ALWAYS_LOAD: self.always_loaded}
+        meta = {key: value for key, value in meta.items() if value}
         return {
             "name": self.name,
             "description": signature.description or self.name,
             "inputSchema": portable(signature.schema),
             "annotations": hints,
-            **({"_meta": {RELAYED: True}} if self.relayed else {}),
+            **({"_meta": meta} if meta else {}),
         }
 
 
@@ -142,6 +149,8 @@ def in_force(
     for spec in specs:
         if spec.name in settings.tools.disabled:
             continue
+        if spec.options.always_load and settings.mcp.surface == "companion":
+            spec = replace(spec, always_loaded=True)
         if spec.name in chosen:
             warnings.append(f"{spec.name} of {spec.origin} is left out: the name is taken.")
         else:

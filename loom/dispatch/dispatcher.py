@@ -25,7 +25,7 @@ class Dispatcher:
         """Whether its tree is running."""
         self.services: list[Service] = []
         self.router: Address[Router] = Address()
-        surroundings = Surroundings(project, self.services, self.perform, self.listings)
+        surroundings = Surroundings(project, self.services, self.perform, self._callable)
         self.pools = ToolPools(surroundings, shared=shared)
         self._listeners: set[Callable[[], object]] = set()
 
@@ -40,6 +40,11 @@ class Dispatcher:
     def listings(self) -> list[dict[str, Any]]:
         """The entries of `tools/list`."""
         return [route.spec.listing for route in self.routes.values() if route.listed]
+
+    def _callable(self) -> list[dict[str, Any]]:
+        """The listings of all that a tool can call."""
+        routes = (route for route in self.routes.values() if route.allowed)
+        return [r.spec.listing for r in routes if r.spec.listed or r.spec.nested_only]
 
     def submit(self, call: Call) -> Future[Result]:
         """Cancel the future to cancel the call. It fails with a refusal, or the router's death."""

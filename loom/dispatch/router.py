@@ -9,6 +9,7 @@ from concurrent.futures import Future
 from numbers import Real
 from typing import Any
 
+from loom.dispatch.absent_tools import reworded
 from loom.dispatch.call import Call
 from loom.dispatch.outcomes import error_kind, first_line, job_outcome
 from loom.dispatch.schema.check import check
@@ -113,6 +114,8 @@ class Router(Actor):
         with self._lock:  # A reload makes a call to wait here for `_dispatch`.
             routes = self._routes()
         route = routes.get(call.tool)
+        if route and call.parent and route.spec.nested_only:
+            return route
         if route is None or not (route.spec.listed or call.internal):
             raise UnknownTool(call.tool, [name for name, each in routes.items() if each.listed])
         return route
@@ -186,11 +189,18 @@ class Router(Actor):
             self._admit(call, self._route(call))
             return
         job.add_done_callback(
-            lambda _: job.cancelled() or settle(call.reply, job_outcome(call, job))
+            lambda _: job.cancelled() or settle(call.reply, self._answer(call, route, job))
         )
         if call.reply.done():
             job.cancel()
         self._wake_at(call.deadline)
+
+    def _answer(self, call: Call, route: Route, job: Future[Result]) -> Result:
+        result = job_outcome(call, job)
+        if (result.error or result.notes) and route.spec.built_in and not call.parent:
+            absent = [name for name, each in self._routes().items() if each.spec.nested_only]
+            return reworded(result, absent) if absent else result
+        return result
 
 
 def _attempt(call: Call, step: Callable[..., None], *arguments: Any) -> None:

@@ -17,21 +17,21 @@ OLD, NEW = "2025-11-25", "2026-07-28"
 _CLIENT = {"name": "wire", "version": "1"}
 
 
-def request(id, method, params=None, revision=NEW):
+def request(id, method, params=None, revision=NEW, client=_CLIENT):
     params = dict(params or {})
     if revision >= NEW:
         params["_meta"] = {
             "io.modelcontextprotocol/protocolVersion": revision,
-            "io.modelcontextprotocol/clientInfo": _CLIENT,
+            "io.modelcontextprotocol/clientInfo": client,
             "io.modelcontextprotocol/clientCapabilities": {},
             **params.get("_meta", {}),
         }
     return {"jsonrpc": "2.0", "id": id, "method": method, "params": params}
 
 
-def handshake(revision=OLD):
+def handshake(revision=OLD, client=_CLIENT):
     """The two messages that open an old-era connection. The answer has the id "hello"."""
-    params = {"protocolVersion": revision, "capabilities": {}, "clientInfo": _CLIENT}
+    params = {"protocolVersion": revision, "capabilities": {}, "clientInfo": client}
     return [
         {"jsonrpc": "2.0", "id": "hello", "method": "initialize", "params": params},
         {"jsonrpc": "2.0", "method": "notifications/initialized"},
@@ -54,7 +54,8 @@ class Wire:
     Every line of that output must be JSON in UTF-8. `env` replaces the test's environment.
     """
 
-    def __init__(self, cwd, command=SERVE, revision=NEW, env=None):
+    def __init__(self, cwd, command=SERVE, revision=NEW, env=None, client="wire"):
+        self.client = {**_CLIENT, "name": client}
         self.revision = revision
         self.unclaimed = []
         """Messages that came while another was awaited: notifications, and other answers."""
@@ -70,7 +71,7 @@ class Wire:
             if self.revision >= NEW:
                 self.hello = self.ask("server/discover")["result"]
             else:
-                self.write(lines(*handshake(self.revision)).encode())
+                self.write(lines(*handshake(self.revision, self.client)).encode())
                 self.hello = self.answer("hello")["result"]
         except BaseException:
             self.__exit__()
@@ -92,7 +93,7 @@ class Wire:
     def send(self, method, **params):
         """Send a request, and return its id."""
         id = next(self._ids)
-        self.write(lines(request(id, method, params, self.revision)).encode())
+        self.write(lines(request(id, method, params, self.revision, self.client)).encode())
         return id
 
     def begin(self, tool, /, **arguments):

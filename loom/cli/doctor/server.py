@@ -21,6 +21,8 @@ from loom.version import __version__
 
 _SECONDS = 60
 _CALLS: dict[str, dict[str, str]] = {"directory_list": {}, "shell": {"command": "true"}}
+_INSTEAD = {"decision_query": {"query_type": "active_goals"}}
+"""The call that counts where none of those is offered, as on the companion surface."""
 _SEE = "Run `loom mcp -v` to see its log."
 # For settings that say HTTP: the port may be taken by the very server that they describe.
 _ON_STDIO = "from loom import Server, Stdio; Server().run(transport=Stdio())"
@@ -51,7 +53,10 @@ def check(loaded: Loaded, root: Path | None) -> Iterator[Finding]:
     for line in log:
         if line.strip() and not any(each in line for each in reported):
             yield warning(line)
-    if not (called := [name for name in _CALLS if name in tools]):
+    called = [name for name in _CALLS if name in tools]
+    if not called and loaded.settings.mcp.surface == "companion":
+        called = [name for name in _INSTEAD if name in tools]
+    if not called:
         yield skipped(f"No call was made, as {' and '.join(_CALLS)} are not offered.")
     for name in called:
         answer = answers.get(name, {})
@@ -102,5 +107,5 @@ def _messages() -> Iterator[dict[str, Any]]:
     yield {"id": "hello", "method": "initialize", "params": hello}
     yield {"method": "notifications/initialized"}
     yield {"id": "list", "method": "tools/list"}
-    for name, arguments in _CALLS.items():
+    for name, arguments in (_CALLS | _INSTEAD).items():
         yield {"id": name, "method": "tools/call", "params": {"name": name, "arguments": arguments}}

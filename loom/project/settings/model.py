@@ -35,7 +35,7 @@ class Upstream(Section):
 class Mcp(Section):
     server_enabled: bool | None = None
     transport: Literal["stdio", "http"] = "stdio"
-    surface: Literal["core", "full"] = "full"
+    surface: Literal["core", "full", "companion"] = "full"
     read_only: bool = False
     servers: list[Upstream] = []
 

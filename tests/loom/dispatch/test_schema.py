@@ -14,7 +14,9 @@ from loom.errors import InvalidArguments
 from support.schemas import assert_portable
 
 
-@pytest.mark.parametrize(("surface", "limit"), [("core", 9000), ("full", 16000)])
+@pytest.mark.parametrize(
+    ("surface", "limit"), [("core", 9000), ("companion", 9000), ("full", 16000)]
+)
 def test_the_built_in_list_is_portable_and_small(project, surface, limit):
     with Server(project=project, settings={"mcp.surface": surface}).start() as running:
         listings = running.tools()

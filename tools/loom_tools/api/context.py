@@ -74,7 +74,7 @@ class Host(Requester, Protocol):
         """
 
     def tools(self) -> list[dict[str, Any]]:
-        """The entries of `tools/list`."""
+        """The tools that `call` can run, as entries of `tools/list`."""
 
     def span(self, name: str, began_ns: int, attributes: dict[str, Any]) -> None:
         """Record a request to another service, which ends now, as a child of this call's span."""

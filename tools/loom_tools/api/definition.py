@@ -37,6 +37,7 @@ class Options(NamedTuple):
     reading_form: ReadingForm | None = None
     uses_settings: Sequence[str] = ()
     command: CommandText | None = None
+    always_load: bool = False
 
 
 class Tool(Generic[P, R]):
@@ -76,6 +77,7 @@ def tool(
     reading_form: ReadingForm | None = ...,
     uses_settings: Sequence[str] = ...,
     command: CommandText | None = ...,
+    always_load: bool = ...,
 ) -> Callable[[Callable[P, R]], Tool[P, R]]: ...
 
 
@@ -97,6 +99,7 @@ def tool(
     reading_form: ReadingForm | None = None,
     uses_settings: Sequence[str] = (),
     command: CommandText | None = None,
+    always_load: bool = False,
 ) -> Any:
     """Make a tool of a function. Its docstring describes it; an `Args:` section, its parameters.
 
@@ -120,6 +123,8 @@ def tool(
             `read_only`. A change to any other does not restart its workers.
         command: For a tool that changes files by running a program: a function from its arguments
             to that command's text, or to None. The history records what such a call changed.
+        always_load: On the `companion` surface, ask the client to keep it in the model's tool
+            list, and not behind a tool search. It then costs tokens in every conversation.
     """
     if function is not None and not callable(function):
         raise TypeError(f"@tool takes keyword arguments only. Write @tool(name={function!r}).")

@@ -3,13 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from loom_tools.api.budget import RESULT_LIMIT as RESULT_LIMIT
+from loom_tools.api.budget import TEXT_BUDGET as TEXT_BUDGET
 from loom_tools.errors import ErrorKind, ToolError
-
-RESULT_LIMIT = 40_000
-"""The most characters in a result, Loom's own lines included."""
-
-TEXT_BUDGET = 37_000
-"""What a tool that cuts its own output should aim for. The rest is room for notes."""
 
 _NOTES_LIMIT = RESULT_LIMIT - TEXT_BUDGET - 200
 

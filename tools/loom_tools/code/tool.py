@@ -7,7 +7,7 @@ from loom_tools import Context, ToolError, tool
 _LONGEST_NAME = 500
 
 
-@tool(name="code", read_only=True)
+@tool(name="code", read_only=True, always_load=True)
 def Code(
     ctx: Context,
     action: Literal["outline", "symbol", "references", "search", "impact"],

@@ -34,7 +34,7 @@ def _timeout(arguments: Mapping[str, Any], settings: ToolSettings) -> float:
     return 55 if arguments.get("action") in ("list", "checkpoint") else 600
 
 
-@tool(name="undo", takes_claim=True, timeout=_timeout)
+@tool(name="undo", always_load=True, takes_claim=True, timeout=_timeout)
 def Undo(
     ctx: Context,
     action: Literal["undo", "redo", "list", "checkpoint", "rewind"] = "undo",
@@ -47,7 +47,7 @@ def Undo(
     paths: list[str] | None = None,
     offset: int | None = None,
 ) -> str:
-    """Take back file changes, even shell's. undo, redo: the file tools' last write, or any ID;
+    """Take back file changes, commands' too. undo, redo: the file tools' last write, or any ID;
     never overwrites later edits. rewind: put files back as they were.
 
     Args:
