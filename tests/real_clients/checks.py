@@ -1,10 +1,7 @@
 """Other people's clients against Loom. scripts/real-clients installs them and runs this."""
 
 import json
-import os
 import re
-import shutil
-import subprocess
 import zipfile
 from pathlib import Path
 
@@ -12,60 +9,28 @@ import pytest
 
 from loom.app.builtin import FULL
 from support.command import LOOM
+from support.editors import Terminal, program
 from support.repos import write
 
 CHECKOUT = Path(__file__).parents[2]
-CLIENTS = Path(os.environ["REAL_CLIENTS"])
-QUIET = (
-    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
-    "DISABLE_AUTOUPDATER",
-    "DISABLE_ERROR_REPORTING",
-    "DISABLE_TELEMETRY",
-    "DO_NOT_TRACK",
-    "NO_COLOR",
-    "OPENCODE_DISABLE_AUTOUPDATE",
-    "OPENCODE_DISABLE_DEFAULT_PLUGINS",
-    "OPENCODE_DISABLE_LSP_DOWNLOAD",
-    "OPENCODE_DISABLE_MODELS_FETCH",
-    "npm_config_offline",
-)
 
 
 @pytest.fixture
 def run(home, repo):
-    """Runs a command in the repository with nothing of this environment. `loom` is not on PATH."""
-    (folder := home / "bin").mkdir()
-    (folder / "node").symlink_to(shutil.which("node"))
-    env = {"HOME": str(home), "SHELL": "/bin/sh", "PATH": f"{folder}:/usr/bin:/bin"}
-
-    def run(*command):
-        done = subprocess.run(
-            command,
-            cwd=repo,
-            env=env | dict.fromkeys(QUIET, "true") | {"TMPDIR": str(home)},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=100,
-        )
-        print(done.stdout[:2000], done.stderr)
-        assert done.returncode == 0
-        return done
-
-    return run
+    return Terminal(home, repo).run
 
 
 def test_the_inspectors_strict_listing_is_clean(run):
-    inspector = CLIENTS / "mcp-inspector"
+    inspector = program("mcp-inspector")
     done = run(inspector, "--cli", LOOM, "mcp", "--method", "tools/list", "--strict")
     assert len(json.loads(done.stdout)["tools"]) == len(FULL)
     assert done.stderr == ""
 
 
 @pytest.mark.parametrize("scope", ["user", "project"])
-@pytest.mark.parametrize(("client", "program"), [("opencode",) * 2, ("claude-code", "claude")])
+@pytest.mark.parametrize(("client", "command"), [("opencode",) * 2, ("claude-code", "claude")])
 def test_a_client_connects_after_install_and_forgets_after_remove(
-    run, home, repo, client, program, scope
+    run, home, repo, client, command, scope
 ):
     if scope == "project":
         (home / "bin/loom").symlink_to(LOOM)
@@ -76,7 +41,7 @@ def test_a_client_connects_after_install_and_forgets_after_remove(
         write(repo, {".claude/settings.local.json": '{"enabledMcpjsonServers": ["loom"]}'})
 
     def listing():
-        done = run(CLIENTS / program, "mcp", "list")
+        done = run(program(command), "mcp", "list")
         return re.sub(r"\x1b\[[\d;]*m", "", done.stdout + done.stderr)
 
     run(LOOM, "install", client, "--scope", scope)
@@ -88,8 +53,8 @@ def test_a_client_connects_after_install_and_forgets_after_remove(
 def test_the_desktop_bundle_validates_and_packs(run, tmp_path):
     folder, bundle = tmp_path / "bundle", tmp_path / "loom.mcpb"
     run(CHECKOUT / "packaging/stage", folder)
-    assert "passes" in run(CLIENTS / "mcpb", "validate", folder / "manifest.json").stdout
-    run(CLIENTS / "mcpb", "pack", folder, bundle)
+    assert "passes" in run(program("mcpb"), "validate", folder / "manifest.json").stdout
+    run(program("mcpb"), "pack", folder, bundle)
     with zipfile.ZipFile(bundle) as packed:
         names = set(packed.namelist())
     sources = {str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()}
