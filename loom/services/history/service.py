@@ -95,7 +95,9 @@ class History(Service):
         command = Command(os.urandom(8).hex(), tool, text, is_job)
         self._running[command.token] = command
         deadline = time.monotonic() + BEFORE_A_COMMAND
-        request = CatchUp(deadline - 0.2, deadline - 0.2, {}, not self._bytes_written)
+        request = CatchUp(
+            deadline - 0.2, deadline - 0.2, {}, not self._bytes_written, command.token
+        )
         before = self._ask(request, deadline)
         return partial(self._end, command, _why_not(before))
 
