@@ -98,25 +98,26 @@ def test_what_the_user_added_to_the_entry_stays(install, home, old, new):
         args = [*words[1:], "mcp", "--read-only"]
         return {"command": words[0], "args": args, "env": {"A": "1"}, "timeout": 9}
 
-    write(home, {".gemini/settings.json": json.dumps({"mcpServers": {"loom": entry(old)}})})
-    assert install("gemini")[0] == 0
-    assert servers(home / ".gemini/settings.json") == {"loom": entry(new)}
+    write(home, {".claude.json": json.dumps({"mcpServers": {"loom": entry(old)}})})
+    assert install("claude-code", "--scope", "user")[0] == 0
+    assert servers(home / ".claude.json") == {"loom": entry(new)}
 
 
 def test_a_pinned_project_changes_only_when_another_is_named(install, home, repo):
     path = CLIENTS["cline"].file("user", None)
     assert "--project DIR" in install("cline")[1] and "env" not in servers(path)["loom"]
-    pinned = {"command": LOOM, "args": ["mcp", "--project", "/a", "-v"]}
+    pinned = {"command": LOOM, "args": ["mcp", "--project", "/a", "-v"], "timeout": 5}
     path.write_text(json.dumps({"mcpServers": {"loom": pinned}}))
     assert "Nothing changed" in install("cline")[1]
     install("cline", "--project", repo)
     env = {"LOOM_PROJECT_PATH": str(repo)}
-    assert servers(path)["loom"] == {"command": LOOM, "args": ["mcp", "-v"], "env": env}
+    assert servers(path)["loom"] == pinned | {"args": ["mcp", "-v"], "env": env}
 
 
 def test_print_gives_a_whole_config_and_writes_nothing(repo, home):
     done = run_loom(repo, "install", "codex", "--print", "--name", "mine")
-    assert tomllib.loads(done.stdout)["mcp_servers"] == {"mine": {"command": LOOM, "args": ["mcp"]}}
+    [(name, entry)] = tomllib.loads(done.stdout)["mcp_servers"].items()
+    assert (name, entry["command"], entry["args"]) == ("mine", LOOM, ["mcp"])
     assert not (home / ".codex").exists()
 
 

@@ -16,8 +16,11 @@ def test_both_descriptions_follow_the_package():
     assert {SERVER["version"], package["version"], MANIFEST["version"]} == {__version__}
     assert package["identifier"] == MANIFEST["name"] == PROJECT["name"]
     assert SERVER["description"] == MANIFEST["description"] == PROJECT["description"]
-    assert MANIFEST["compatibility"]["runtimes"]["python"] == PROJECT["requires-python"]
     assert (TOP / MANIFEST["server"]["entry_point"]).is_file()
+
+
+def test_the_bundle_asks_for_no_python_of_the_system_as_uv_brings_one():
+    assert MANIFEST["server"]["type"] == "uv" and "runtimes" not in MANIFEST["compatibility"]
 
 
 def test_the_registry_entry_is_within_the_registrys_limits():

@@ -1,18 +1,18 @@
 """A client's config file, and Loom's entry in it."""
 
-import json
 import re
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from loom.cli.config_file import ConfigFile
+from loom.cli.install.client_file import ClientFile, empty_text
 from loom.cli.install.clients import Client
 from loom.cli.servers import secrets
 from loom.errors import SettingsError
 from loom_tools.documents import operations
 
 ROOT_VARIABLE = "LOOM_PROJECT_PATH"
-_NAMES_LOOM = re.compile(r"(^|/)loom(-mcp-server([@=].*)?)?$")
+NAMES_LOOM = re.compile(r"(^|/)loom(-mcp-server([@=].*)?)?$")
 
 Fields = dict[str, Any]
 
@@ -24,13 +24,17 @@ class LoomEntry(NamedTuple):
     """The words before `mcp`."""
     flags: list[str]
     env: Fields
+    listed: tuple[Any, ...] = ()
+    """Codex's `env_vars`: the variables that it passes on."""
 
     @classmethod
     def of(cls, client: Client, fields: Any) -> "LoomEntry | None":
         words = _words(fields)
         for at in range(1, len(words)):
-            if words[at] == "mcp" and _NAMES_LOOM.search(words[at - 1]):
-                return cls(words[:at], words[at + 1 :], _table(fields, client.env))
+            if words[at] == "mcp" and NAMES_LOOM.search(words[at - 1]):
+                listed = fields.get("env_vars")
+                names = tuple(listed) if isinstance(listed, list) else ()
+                return cls(words[:at], words[at + 1 :], _table(fields, client.env), names)
         return None
 
     @property
@@ -46,24 +50,37 @@ class LoomEntry(NamedTuple):
         return len(self.launcher) > 1 and not re.fullmatch(r"-\w*m", self.launcher[1])
 
     def serving(self, project: str) -> "LoomEntry":
-        flags = [
+        flags = self._flags_without("--project")
+        return self._replace(flags=flags, env=self.env | {ROOT_VARIABLE: project})
+
+    def offering(self, surface: str) -> "LoomEntry":
+        if ("--surface", surface) in pairwise(self.flags):
+            return self
+        return self._replace(flags=[*self._flags_without("--surface"), "--surface", surface])
+
+    def _flags_without(self, option: str) -> list[str]:
+        return [
             flag
             for before, flag in zip(["", *self.flags], self.flags, strict=False)
-            if "--project" not in (before, flag.partition("=")[0])
+            if option not in (before, flag.partition("=")[0])
         ]
-        return LoomEntry(self.launcher, flags, self.env | {ROOT_VARIABLE: project})
+
+    def defaults(self, client: Client) -> Fields:
+        is_companion = ("--surface", "companion") in pairwise(self.flags)
+        return {**client.defaults, **(client.companion_defaults if is_companion else {})}
 
     def fields(self, client: Client) -> Fields:
         command, *args = words = [*self.launcher, "mcp", *self.flags]
         line: Fields = (
             {"command": words} if client.args_in_command else {"command": command, "args": args}
         )
-        return {**client.fixed, **line, **({client.env: self.env} if self.env else {})}
+        optional = {"env_vars": list(self.listed), client.env: self.env}
+        return {**client.fixed, **line, **{key: each for key, each in optional.items() if each}}
 
 
 class ClientConfig:
     def __init__(self, client: Client, path: Path) -> None:
-        self.client, self.file = client, ConfigFile(path, _empty(path))
+        self.client, self.file = client, ClientFile(path)
         data = self.file.data()
         section = data.get(client.section) if isinstance(data, dict) else data
         if not (isinstance(data, dict) and isinstance(section, dict | None)):
@@ -79,12 +96,16 @@ class ClientConfig:
 
     def put(self, name: str, entry: LoomEntry) -> None:
         """Write the entry, and keep any other fields that it has."""
-        self.file.edit("merge", self.client.section, {name: entry.fields(self.client)})
+        held = self.servers.get(name, {})
+        defaults = {
+            key: each for key, each in entry.defaults(self.client).items() if key not in held
+        }
+        self.file.note_before_adding(self.client.section)
+        self.file.edit("merge", self.client.section, {name: entry.fields(self.client) | defaults})
 
     def remove(self, name: str) -> None:
-        self.file.edit("delete", f"{self.client.section}[{json.dumps(name)}]")
-        if len(self.servers) == 1 and self.file.path.suffix == ".toml":
-            self.file.edit("delete", self.client.section)  # Or a bare header would appear.
+        self.file.delete(self.client.section, name)
+        self.file.prune(self.client.section)
 
     def diff(self) -> str:
         """The unsaved change, masked: the lines around it may hold other servers' secrets."""
@@ -102,12 +123,8 @@ class ClientConfig:
 
 def config_with_only(client: Client, path: Path, name: str, entry: LoomEntry) -> str:
     """The text of a config that holds nothing else."""
-    value = {name: entry.fields(client)}
-    return operations.apply(_empty(path), str(path), "merge", client.section, value=value)
-
-
-def _empty(path: Path) -> str:
-    return "" if path.suffix == ".toml" else "{\n}\n"
+    value = {name: {**entry.fields(client), **entry.defaults(client)}}
+    return operations.apply(empty_text(path), str(path), "merge", client.section, value=value)
 
 
 def _words(fields: Any) -> list[str]:

@@ -1,6 +1,7 @@
 """How a config names this Loom, so that the client finds it."""
 
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -9,7 +10,10 @@ from functools import cache
 from pathlib import Path
 
 from loom.cli.install.clients import Client
+from loom.errors import SettingsError
 from loom.project.environment import login_path
+
+INSTALL_FOR_GOOD = "Install Loom with `uv tool install` or `pipx install`"
 
 
 def personal() -> list[str]:
@@ -20,9 +24,33 @@ def personal() -> list[str]:
     return [sys.executable, "-Pm", "loom"]
 
 
+def lasting() -> list[str]:
+    """`personal`, for a config. Raises SettingsError if the path is not going to last."""
+    words = personal()
+    if cache_folder := cache_holding(words[0]):
+        raise SettingsError(
+            f"This Loom runs from a cache, {cache_folder}, so an entry that named it would break "
+            f"when the cache is cleaned. {INSTALL_FOR_GOOD}, and run that `loom install`."
+        )
+    return words
+
+
+def cache_holding(program: str) -> Path | None:
+    """The cache of `uvx` or `pipx run` in which a program lies."""
+    place = Path(os.path.realpath(os.path.dirname(program)))
+    for folder in place.parents:
+        is_throw_away = re.fullmatch(r"[a-z]+-v\d+", folder.name) or folder.parent.name == "pipx"
+        if is_throw_away and os.path.exists(folder.parent / "CACHEDIR.TAG"):
+            return folder.parent
+    return None
+
+
 def shared(client: Client, root: Path, name: str) -> tuple[list[str], str | None]:
     """For a file that a team may commit: a bare name or a path in the project, and any caveat."""
     program, *rest = personal()
+    if cache_holding(program):
+        caveat = f"`loom` is not on PATH, so {client.name} cannot start it. {INSTALL_FOR_GOOD}."
+        return ["loom"], None if on_login_path("loom") else caveat
     if _is_this_one(at_login := on_login_path("loom"), program):
         return ["loom"], None
     place = Path(os.path.realpath(os.path.dirname(program)), os.path.basename(program))
@@ -42,7 +70,7 @@ def shared(client: Client, root: Path, name: str) -> tuple[list[str], str | None
 
 def path_repair(client: Client, name: str) -> str:
     program, *rest = personal()
-    if rest:
+    if rest or cache_holding(program):
         how = "install Loom with pipx"
     elif _is_this_one(os.path.expanduser("~/.local/bin/loom"), program):
         how = "add ~/.local/bin to it in your login profile, such as ~/.profile or ~/.zprofile"

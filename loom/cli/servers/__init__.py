@@ -67,7 +67,7 @@ def configure(parser: ArgumentParser) -> None:
     for kind in "tools", "resources", "prompts":
         command = add(kind, connecting.list_offered, f"ask a server for its {kind}", "--json")
         command.add_argument("name", metavar="NAME")
-    summary = "add the servers of an editor's JSON config"
+    summary = "add the servers of an editor's config, in JSON or TOML"
     command = add("import", editing.import_file, summary, "--force", "--dry-run")
     command.add_argument("file", metavar="FILE", help="- reads stdin")
 

@@ -48,7 +48,7 @@ def add(options: Namespace, configured: Configured) -> int:
 
 def import_file(options: Namespace, configured: Configured) -> int:
     scope = options.scope or "user"
-    entries, notes, failed = foreign.read(options.file)
+    entries, notes, failed = foreign.read(options.file, configured.root)
     held, new = configured.entries(scope), []
     for written in entries:
         entry = (

@@ -6,20 +6,17 @@ import re
 import shlex
 from contextlib import suppress
 from itertools import pairwise
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
 from loom.cli.servers.configured import ServerTable
-from loom.cli.terminal import read_input
+from loom.cli.servers.foreign_files import servers_in
 from loom.errors import SettingsError
 from loom.project.settings.model import Upstream
 from loom.services.gateway.expand import PROJECT
-from loom_tools import ToolError
-from loom_tools.documents.loading import load
-from loom_tools.text.encoding import decode_file
 
-_SECTIONS = ("mcpServers", "servers", "mcp", "context_servers")
 _SYNONYMS = {
     "environment": "env",
     "serverUrl": "url",
@@ -27,9 +24,14 @@ _SYNONYMS = {
     "includeTools": "include",
     "excludeTools": "exclude",
     "disabledTools": "exclude",
+    "enabled_tools": "include",
+    "disabled_tools": "exclude",
+    "http_headers": "headers",
 }
 _CARRIED = ("command", "args", "env", "cwd", "url", "headers", "enabled", "include", "exclude")
 _FROM_ENVIRONMENT = re.compile(r"\$?\{env:(\w+)\}")
+_BARE_VARIABLE = re.compile(r"\$([A-Za-z_]\w*)")
+_ONLY_A_BARE_VARIABLE = re.compile(r"(?:\w+ )?\$[A-Z_][A-Z0-9_]*")
 _PROMPTED = re.compile(r"\$\{input:([^}]+)\}")
 _UNKNOWN = re.compile(r"\{file:[^}]*\}|\$\{\w+:(?!-)[^}]*\}|\$\{workspace(?!Folder\})\w+\}")
 _EDITOR_VARIABLES = {
@@ -67,13 +69,14 @@ def checked(fields: ServerTable) -> ServerTable:
     return entry
 
 
-def read(file: str) -> Found:
+def read(file: str, root: Path | None) -> Found:
     entries: dict[str, ServerTable] = {}
-    notes, failed = [], False
-    for title, theirs in _servers(file):
+    (servers, notes), failed = servers_in(file, root), False
+    from_gemini = Path(os.path.abspath(file)).parent.name == ".gemini"
+    for title, theirs in servers:
         remarks: list[str] = []
         try:
-            entry = _entry(title, theirs, remarks)
+            entry = _entry(title, theirs, remarks, from_gemini)
             if entries.get(entry["name"], entry) != entry:
                 raise SettingsError(f"another server here is named {entry['name']}. Rename one.")
         except SettingsError as error:
@@ -88,35 +91,21 @@ def read(file: str) -> Found:
     return Found(list(entries.values()), notes, failed)
 
 
-def _servers(file: str) -> list[tuple[str, Any]]:
-    try:
-        document = load(decode_file(read_input(file), file)[0], file, "JSON").data
-    except ToolError as error:
-        raise SettingsError(f"{error.problem} Give an editor's MCP config, in JSON.") from None
-    servers: list[tuple[str, Any]] = []
-    for key in _SECTIONS if isinstance(document, dict) else ():
-        if isinstance(section := document.get(key), dict):
-            inner = section.get("servers")  # VS Code's settings nest them.
-            nested = isinstance(inner, dict) and all(isinstance(v, dict) for v in inner.values())
-            servers += (section["servers"] if nested else section).items()
-    if not servers:
-        raise SettingsError(
-            f"{file} has no servers under {', '.join(_SECTIONS)}. Give an editor's MCP config."
-        )
-    return servers
-
-
-def _entry(title: str, theirs: Any, remarks: list[str]) -> ServerTable:
+def _entry(title: str, theirs: Any, remarks: list[str], from_gemini: bool) -> ServerTable:
     if not isinstance(theirs, dict):
         raise SettingsError("it is not an object with a command or a url.")
     name = re.sub(r"[^A-Za-z0-9_.-]+", "-", title).strip("_.-")[:64] or title
     if name != title:
         remarks.append(f"it is named {name} here")
+    if isinstance(transport := theirs.get("transport"), dict):  # As Cline writes it.
+        theirs = theirs | {"transport": None} | transport
     fields = {_SYNONYMS.get(key, str(key)): value for key, value in theirs.items()}
     if isinstance(nested := fields.get("command"), dict):  # As Zed once wrote it.
         fields |= {"command" if key == "path" else key: value for key, value in nested.items()}
     kinds = [fields.pop(key, None) for key in ("type", "transport", "transportType")]
     entry = {key: _translated(fields.pop(key), remarks) for key in _CARRIED if key in fields}
+    entry = {key: _braced(key, value, from_gemini) for key, value in entry.items()}
+    _take_codex_fields(fields, entry)
     if isinstance(text := entry.get("command"), str) and re.match(r"[\w.-]+ ", text):
         with suppress(ValueError):  # A whole command line, which some editors accept.
             entry["command"] = shlex.split(text)
@@ -133,6 +122,37 @@ def _entry(title: str, theirs: Any, remarks: list[str]) -> ServerTable:
     if left := [key for key, value in fields.items() if value]:
         remarks.append(f"not carried over: {', '.join(left)}")
     return checked({"name": name, **entry, "transport": "sse" if "sse" in kinds else None})
+
+
+def _take_codex_fields(fields: dict[str, Any], entry: ServerTable) -> None:
+    """Move into the entry what Codex and Grok spell in ways of their own."""
+    headers = {}
+    if isinstance(fields.get("env_http_headers"), dict):
+        headers = {key: f"${{{name}}}" for key, name in fields.pop("env_http_headers").items()}
+    if token := fields.pop("bearer_token_env_var", None):
+        headers["Authorization"] = f"Bearer ${{{token}}}"
+    if headers and isinstance(entry.get("headers", {}), dict):
+        entry["headers"] = entry.get("headers", {}) | headers
+    if isinstance(seconds := fields.get("tool_timeout_sec"), int | float) and 0 < seconds < 1e9:
+        entry["timeout_ms"] = round(fields.pop("tool_timeout_sec") * 1000)
+    fields.pop("env_vars", None)  # An upstream gets Loom's variables without naming them.
+
+
+def _braced(field: str, value: Any, from_gemini: bool) -> Any:
+    """The value with `$NAME` as `${NAME}`.
+
+    Gemini fills that in everywhere. In another's file it may be a script's or a password's, so it
+    counts only as the whole of a variable or a header.
+    """
+    if isinstance(value, list):
+        return [_braced(field, each, from_gemini) for each in value]
+    if isinstance(value, dict):
+        return {key: _braced(field, each, from_gemini) for key, each in value.items()}
+    if not isinstance(value, str):
+        return value
+    if from_gemini or (field in ("env", "headers") and _ONLY_A_BARE_VARIABLE.fullmatch(value)):
+        return _BARE_VARIABLE.sub(r"${\1}", value)
+    return value
 
 
 def _translated(value: Any, remarks: list[str], *, inner: bool = False) -> Any:

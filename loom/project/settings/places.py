@@ -14,7 +14,9 @@ LOCAL_FILE = ".loom.local.toml"
 
 def find_root(named: str | os.PathLike[str] | None = None) -> Path | None:
     """The project's real path. None, if the search would adopt / or the home folder."""
-    if chosen := named or os.environ.get("LOOM_PROJECT_PATH"):
+    chosen = named or os.environ.get("LOOM_PROJECT_PATH")
+    # Grok loads Cursor's entries, and leaves Cursor's variable as it is.
+    if chosen and chosen != "${workspaceFolder}":
         root = Path(os.path.realpath(os.path.expanduser(chosen)))
         if not os.path.isdir(root):
             origin = "The project" if named else "LOOM_PROJECT_PATH"

@@ -1,6 +1,7 @@
 """An upstream's tools as Loom's: portable names and schemas."""
 
 import hashlib
+import os
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -53,7 +54,7 @@ def specs(offers: Sequence[tuple[Upstream, Listing]], taken: Collection[str]) ->
         alone = (exact if typed == name else all_)[name] == 1
         if not alone or name in taken or len(name) > NAME_LIMIT:
             digest = hashlib.sha256(ascii((server.name, tool["name"])).encode()).hexdigest()
-            name = f"{name[: NAME_LIMIT - 7]}_{digest[:6]}"
+            name = _plain(f"{name[: NAME_LIMIT - 7]}_{digest[:6]}")
         chosen.append(_spec(name, server, tool))
     return chosen
 
@@ -63,7 +64,9 @@ def may_offer(server: Upstream, name: str) -> bool:
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[^A-Za-z0-9_]", "_", name)
+    name = re.sub(r"[^A-Za-z0-9_]", "_", name)
+    # Grok's entry sets this, because Grok skips a tool whose name holds `__`.
+    return re.sub("__+", "_", name) if os.environ.get("LOOM_SINGLE_UNDERSCORES") == "1" else name
 
 
 def _spec(name: str, server: Upstream, tool: Listing) -> ToolSpec:
