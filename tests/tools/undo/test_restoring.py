@@ -121,3 +121,23 @@ def test_a_damaged_record_is_not_restored(one):
     path.write_bytes(path.read_bytes()[:-1] + b"2")
     assert "damaged" in refused(one, "not_found", "undo")
     assert one.texts() == {"f": "1"}
+
+
+def test_a_redo_brings_back_what_an_undo_of_several_changes_found_gone(one, project):
+    first = one.change({"gone": "1", "passing": "x"})
+    one.change({"gone": "2", "other": "1", "passing": None})
+    (project / "gone").unlink()
+    one.call("undo", since=first)
+    (project / "passing").write_text("mine")
+    one.call("redo")
+    assert one.texts() == {"gone": "2", "other": "1", "passing": "mine"}
+
+
+def test_an_undo_takes_back_what_a_redo_found_in_place(one, project):
+    one.change({"f": "1", "g": "1"})
+    one.change({"f": "2", "g": "2"})
+    one.call("undo")
+    (project / "f").write_text("2")
+    one.call("redo")
+    one.call("undo")
+    assert one.texts() == {"f": "1", "g": "1"}

@@ -2,12 +2,11 @@
 
 import stat
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from itertools import groupby
 
 from loom_tools.errors import ToolError
-from loom_tools.history.reading import Files
-from loom_tools.undo.timeline import Standing, load
+from loom_tools.history.reading import Event, Files
+from loom_tools.undo.timeline import Standing, is_undo, load
 from loom_tools.workspace.changeset.record import Entry, Version
 from loom_tools.workspace.paths import PathRules
 
@@ -19,11 +18,8 @@ def net_effect(workspace: PathRules, chosen: Sequence[Standing]) -> Files:
     """
     net: dict[str, Entry] = {}
     uncovered = []
-    for change, forwards in _sources(chosen):
-        files = load(workspace, change)
+    for change, files, forwards in _sources(workspace, chosen):
         uncovered += files.uncovered
-        if len(chosen) == 1 and chosen[0].undone and not forwards:
-            files.entries.extend(_found_undone(workspace, chosen[0], files))
         for path, old, new, _ in files.entries:
             before, after = (old, new) if forwards else (new, old)
             earlier = net.get(path)
@@ -56,23 +52,33 @@ def agree(one: Version | None, other: Version | None) -> bool:
     return kinds <= {0, stat.S_IFDIR} or (len(kinds) == 1 and content_of(one) == content_of(other))
 
 
-def _found_undone(workspace: PathRules, change: Standing, undo: Files) -> list[Entry]:
-    """The entries that an undo lacks, because it found those files already as it wanted them."""
-    with suppress(ToolError):  # The change itself may have expired.
-        written = {entry.path for entry in undo.entries}
-        entries = load(workspace, change.id).entries
-        return [Entry(path, new, old) for path, old, new, _ in entries if path not in written]
-    return []
-
-
-def _sources(chosen: Sequence[Standing]) -> Iterator[tuple[str, bool]]:
-    """The records to apply, and whether forwards.
+def _sources(workspace: PathRules, chosen: Sequence[Standing]) -> Iterator[tuple[str, Files, bool]]:
+    """The records to apply, each with its ID and whether it goes forwards.
 
     A whole step is reversed from its own record, which is exact and outlives those that it names.
     """
     for step, group in groupby(chosen, lambda each: each.step):
         members = list(group)
         if len(members) >= len(step.reverts):
-            yield step.id, False
+            files = load(workspace, step.id)
+            files.entries.extend(_found_done(workspace, step, files))
+            yield step.id, files, False
         else:
-            yield from ((each.id, each.undone) for each in members)
+            yield from ((each.id, load(workspace, each.id), each.undone) for each in members)
+
+
+def _found_done(workspace: PathRules, step: Event, files: Files) -> list[Entry]:
+    """The entries that an undo or a redo lacks, because it found those files as it wanted them."""
+    written = {entry.path for entry in files.entries}
+    meant: dict[str, Entry] = {}
+    try:
+        for change in step.reverts:
+            for path, old, new, _ in load(workspace, change).entries:
+                if path not in written:
+                    before, after = (new, old) if is_undo(step) else (old, new)
+                    meant[path] = Entry(
+                        path, meant[path].before if path in meant else before, after
+                    )
+    except ToolError:  # One of those changes has expired.
+        return []
+    return [entry for entry in meant.values() if entry.before != entry.after]
