@@ -37,7 +37,7 @@ def choose(timeline: Sequence[Event], request: Request) -> list[Standing]:
     if named is not None and not event and all(each.id != named for each in everything):
         raise missing(named)
     if change and event and event.kind == "checkpoint":
-        raise ToolError(f'{change} is a checkpoint. Go back to it with action="rewind" and to.')
+        raise ToolError(f"{change} is a checkpoint, not a change. Rewind to it.")
     if step and change and is_undo(step):
         redo = True  # to undo an undo is to redo
     candidates = [each for each in everything if each.undone == redo]

@@ -6,6 +6,7 @@ from itertools import groupby
 
 from loom_tools.errors import ToolError
 from loom_tools.history.reading import Event, Files
+from loom_tools.undo.conflict import Conflict
 from loom_tools.undo.timeline import Standing, is_undo, load
 from loom_tools.workspace.changeset.record import Entry, Version
 from loom_tools.workspace.paths import PathRules
@@ -24,12 +25,8 @@ def net_effect(workspace: PathRules, chosen: Sequence[Standing]) -> Files:
             before, after = (old, new) if forwards else (new, old)
             earlier = net.get(path)
             if earlier and not agree(earlier.after, before):
-                raise ToolError(
-                    f"{workspace.relative(path)} was also changed by something else, between "
-                    f"{change} and the others, so nothing was written. Name fewer changes, or go "
-                    'back to before them all with action="rewind".',
-                    "stale",
-                )
+                what = f"also been changed by something else, between {change} and the others"
+                raise Conflict(workspace.relative(path), what, chosen[-1].step.id)
             if before and after and before.mode == after.mode and kind_of(after) == stat.S_IFREG:
                 mode = earlier.after.mode if earlier and earlier.after else None
                 after = Version(after.content, mode)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from loom_tools.errors import ToolError, os_errors
 from loom_tools.history.effects import listed
 from loom_tools.history.reading import SUBJECT, Event
-from loom_tools.text.diff import difference
 from loom_tools.undo.choice import Request, choose
+from loom_tools.undo.conflict import Conflict, first_differences
 from loom_tools.undo.net_effect import agree, content_of, kind_of, net_effect
 from loom_tools.undo.permission import Permission, writable
 from loom_tools.undo.restoring import restore
@@ -22,8 +22,6 @@ from loom_tools.workspace.changeset.store import Store
 from loom_tools.workspace.paths import PathRules
 
 _ATTEMPTS = 20
-_OTHERS = "To pass over this change, name another."
-_CONFLICT_LINES, _CONFLICT_WIDTH = 10, 100
 
 
 class Reversal(NamedTuple):
@@ -34,19 +32,6 @@ class Reversal(NamedTuple):
     uncovered: list[str]
     change: str | None
     """None for a dry run."""
-
-
-class Conflict(ToolError):
-    def __init__(self, name: str, what: str, first: str, detail: str = "") -> None:
-        """`first` is the earliest of the changes that were to be reversed."""
-        lines = [line[:_CONFLICT_WIDTH] for line in detail.splitlines()[2:]]
-        if len(lines) > _CONFLICT_LINES:
-            lines[_CONFLICT_LINES:] = ["…"]
-        said = (
-            f"{name} has {what} since, so nothing was written. Undo the later change first, or "
-            f'take both back with action="rewind", to={first} and paths. {_OTHERS}'
-        )
-        super().__init__("\n".join([said, *lines]), "stale")
 
 
 def reverse(
@@ -99,7 +84,7 @@ def _shown(workspace: PathRules, paths: Sequence[str]) -> str:
 def _writable(workspace: PathRules, path: str, permission: Permission) -> Path:
     if workspace.denies(workspace.relative(path)) and not permission.secrets:
         said = "A file of this change now matches a deny rule, so nothing was written."
-        raise ToolError(f"{said} {_OTHERS}", "denied")
+        raise ToolError(f"{said} To pass over this change, name another.", "denied")
     return writable(workspace, path, permission)
 
 
@@ -111,26 +96,28 @@ def _wanted(workspace: PathRules, change: Changeset, entry: Entry, first: str) -
     except ToolError as error:
         if error.kind != "invalid_input":
             raise
-        raise Conflict(name, "become a special file", first) from error
+        raise Conflict(name, "become a special file since", first) from error
     if kind_of(found) == stat.S_IFDIR and stat.S_IFDIR not in map(kind_of, (expected, wanted)):
-        raise Conflict(name, "become a folder", first)
+        raise Conflict(name, "become a folder since", first)
     if not (agree(found, expected) or agree(found, wanted)):
         if found is None and os.path.realpath(entry.path) != entry.path:
-            raise Conflict(name, "come to lead through a symbolic link", first)
+            raise Conflict(name, "come to lead through a symbolic link since", first)
         if found is None:
-            raise Conflict(name, "been deleted", first)
+            raise Conflict(name, "been deleted since", first)
         if kind_of(found) == stat.S_IFLNK != kind_of(expected):
-            raise Conflict(name, "become a symbolic link", first)
-        hidden = workspace.denies(name)
-        detail = "" if hidden else difference(name, content_of(expected) or b"", found.content)
-        raise Conflict(name, "changed" if expected else "been created", first, detail)
+            raise Conflict(name, "become a symbolic link since", first)
+        what = "changed since" if expected else "been created since"
+        if workspace.denies(name):
+            raise Conflict(name, what, first)
+        lines = first_differences(name, content_of(expected) or b"", found.content)
+        raise Conflict(name, what, first, lines)
     if not (found and wanted and kind_of(found) == kind_of(wanted)):
         return wanted
     if kind_of(found) == stat.S_IFDIR and kind_of(expected) != stat.S_IFDIR:
         return found
     modes = (expected.mode if expected else wanted.mode, wanted.mode)
     if None not in modes and found.mode not in modes:
-        raise Conflict(name, "had its mode changed", first)
+        raise Conflict(name, "had its mode changed since", first)
     return wanted
 
 

@@ -7,6 +7,7 @@ from loom_tools import AtLeast, Context, Tool, ToolError, ToolSettings, tool
 from loom_tools.api.requests import CATCH_UP
 from loom_tools.text.wording import abridged
 from loom_tools.undo.choice import NothingToDo, Request
+from loom_tools.undo.conflict import Conflict
 from loom_tools.undo.lost_writes import require_in_effect
 from loom_tools.undo.permission import Permission
 from loom_tools.undo.report import latest_changes
@@ -89,6 +90,8 @@ def Undo(
     request = Request(action == "redo", change, since, ctx.workspace.scratch.name)
     try:
         return _reverse(ctx, say, request, permission, dry_run)
+    except Conflict as conflict:
+        raise ToolError(_way_past(conflict, say, answer["enabled"]), "stale") from conflict
     except NothingToDo:
         if request.redo:
             require_in_effect(ctx.workspace, request, say, answer["enabled"])
@@ -152,6 +155,15 @@ def _reverse(
         say.note_head(event)
     ctx.report_change(done.change)
     return text
+
+
+def _way_past(conflict: Conflict, say: Wording, can_rewind: bool) -> str:
+    advice = "Undo the other change first"
+    if can_rewind:
+        call = say.call("rewind", to=conflict.first, paths=[conflict.name])
+        advice += f", or take both back in that file with {call}"
+    said = f"{conflict.problem} {advice}. To pass over this change, name another."
+    return "\n".join([said, *conflict.lines])
 
 
 def _rewind(
