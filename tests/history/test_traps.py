@@ -150,7 +150,7 @@ def test_a_timeout_or_the_death_of_the_history_or_the_feed_loses_no_change(proje
             until((project / "b").exists)
             kill_process_of(loom, child)
             release(project)
-            assert "changed 2 files: a, b" in reply.result()
+            assert "changed 1 file: a → b" in reply.result()
         (project.parent / "go").unlink()
         loom.call("undo", change=change_in(reply.result()))
         assert copy_of(project) == before

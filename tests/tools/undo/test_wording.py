@@ -121,3 +121,10 @@ def test_the_advice_of_a_refused_undo_can_be_copied_by_a_model_and_by_a_user(loo
     [advice] = re.findall(r"`loom (.*?)`", said.stdout + said.stderr)
     subprocess.run([LOOM, *shlex.split(advice)], cwd=project, stdin=subprocess.DEVNULL, check=True)
     assert [path.name for path in project.iterdir()] == ["g"]
+
+
+def test_a_command_counts_a_renamed_file_once_as_its_diff_does(loom, project):
+    write(project, {"a": "1", "d/empty": "", "blank": ""})
+    said = loom.call("shell", command="mv a b; mv d e; rm blank; touch new")
+    assert "changed 4 files: a → b, blank, d/empty → e/empty, new\n" in said
+    assert ": 4 files\n" in loom.call("undo", action="list", change=id_in(said))

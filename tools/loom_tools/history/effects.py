@@ -2,11 +2,13 @@
 
 import os
 import shlex
+import stat
 from collections.abc import Sequence
 from typing import Any
 
 from loom_tools.history.commands import Command
-from loom_tools.history.database import Database, State
+from loom_tools.history.database import ABSENT, Database, State
+from loom_tools.history.renames import Held, pair_renames
 from loom_tools.workspace.paths import PathRules
 
 _NAMED = 12
@@ -28,7 +30,10 @@ def effects_of(database: Database, workspace: PathRules, command: Command) -> di
     files: dict[str, str] = {}
     folders: dict[str, str] = {}
     lost: dict[str, None] = {}
+    renames: dict[str, str] = {}
     for number, *_ in changes:
+        gone: dict[str, Held] = {}
+        come: dict[str, Held] = {}
         for _, key, *fields in database.execute("SELECT * FROM entries WHERE number = ?", [number]):
             old, new = State(*fields[:2]), State(*fields[2:])
             is_folder = old.is_no_file and new.is_no_file
@@ -37,6 +42,13 @@ def effects_of(database: Database, workspace: PathRules, command: Command) -> di
             (folders if is_folder else files)[name] = shown
             if old.content is None:
                 lost[shown] = None
+            elif new.content is not None and not is_folder and ABSENT in (old, new):
+                side, state = (come, new) if old == ABSENT else (gone, old)
+                side[name] = stat.S_IFMT(state.mode or stat.S_IFREG), state.content
+        renames |= pair_renames(gone, come)
+    for source, target in renames.items():
+        if source in files and target in files:
+            files[source] += f" → {files.pop(target)}"
     names = list((files or folders).values())
     noun = "file" if files else "folder"
     notes = [f"changed {len(names):,} {noun}{'s' * (len(names) != 1)}: {listed(names)}"]

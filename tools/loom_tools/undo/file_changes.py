@@ -2,11 +2,12 @@
 
 import os
 import stat
-from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from loom_tools.history.renames import Held, pair_renames
 from loom_tools.text.diff import between, comparable, hunks
 from loom_tools.text.encoding import printable
 from loom_tools.text.wording import counted
@@ -112,24 +113,13 @@ def _is_folder(entry: Entry) -> bool:
 
 
 def _renames(named: dict[str, Entry]) -> dict[str, str]:
-    """The new name for each old one: the same content, gone here and come there."""
-    files = {name: entry for name, entry in named.items() if not _is_folder(entry)}
-    gone = {name: e.before for name, e in files.items() if e.before and not e.after}
-    come = {name: e.after for name, e in files.items() if e.after and not e.before}
-    renames = {}
-    keys: list[Callable[[str, Version], Hashable]] = [
-        lambda name, version: (kind_of(version), version.content, os.path.basename(name)),
-        lambda name, version: (kind_of(version), version.content or name),  # Empty proves nothing.
-    ]
-    for key in keys if gone and come else []:
-        waiting: dict[Hashable, deque[str]] = defaultdict(deque)
-        for name, version in come.items():
-            waiting[key(name, version)].append(name)
-        for name, version in list(gone.items()):
-            if alike := waiting.get(key(name, version)):
-                renames[name] = alike.popleft()
-                del gone[name], come[renames[name]]
-    return renames
+    gone: dict[str, Held] = {}
+    come: dict[str, Held] = {}
+    for name, entry in named.items():
+        version = entry.before or entry.after
+        if version and not (entry.before and entry.after) and not _is_folder(entry):
+            (gone if entry.before else come)[name] = kind_of(version), version.content
+    return pair_renames(gone, come)
 
 
 def _moved_folder(old: str, new: str, named: dict[str, Entry]) -> tuple[str, str] | None:
