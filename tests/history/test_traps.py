@@ -89,7 +89,13 @@ def test_after_head_has_moved_the_files_come_back_and_the_way_back_is_told(repo,
     git(repo, "switch", "-q", "main")
     commit(repo, {"a": "2"})
     before, head = copy_of(repo), git(repo, "rev-parse", "HEAD")
-    for command in "git reset --hard HEAD~", "git switch other", "git rebase other":
+    leave = "git switch other"
+    for command in (
+        "git reset --hard HEAD~",
+        leave,
+        "git rebase other",
+        f"{leave}; git branch -D main",
+    ):
         mark = checkpoint(loom)
         assert f"HEAD was main at {head[:12]}" in loom.call("shell", command=command)
         said = rewind(loom, mark)

@@ -85,7 +85,7 @@ def head_note(then: str | None, now: str | None) -> str | None:
     elif branch == now.partition(" ")[2]:
         command = f"git reset {commit[:12]}"
     else:
-        command = f"git symbolic-ref HEAD {shlex.quote(branch)} && git reset"
+        command = f"git symbolic-ref HEAD {shlex.quote(branch)} && git reset {commit[:12]}"
     where = f"{branch.removeprefix('refs/heads/')} at {commit[:12]}" if branch else commit[:12]
     return (
         f"HEAD was {where}, and has moved. Undo and rewind restore files and leave HEAD alone; "
