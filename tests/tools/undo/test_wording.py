@@ -8,6 +8,8 @@ import subprocess
 import pytest
 
 from loom import Server, ToolError
+from loom_tools.undo.permission import Permission
+from loom_tools.undo.rewinding import rewind
 from support.command import LOOM
 from support.repos import write
 
@@ -128,3 +130,17 @@ def test_a_command_counts_a_renamed_file_once_as_its_diff_does(loom, project):
     said = loom.call("shell", command="mv a b; mv d e; rm blank; touch new")
     assert "changed 4 files: a → b, blank, d/empty → e/empty, new\n" in said
     assert ": 4 files\n" in loom.call("undo", action="list", change=id_in(said))
+
+
+def test_a_rewind_does_not_pass_off_a_path_that_it_cannot_see_as_unchanged(loom, project):
+    write(project, {".gitignore": "build\n", "build/o": "1", "same": "1"})
+    loom.call("shell", command="echo 2 > build/o; echo 2 > f")
+    said = loom.call("undo", action="rewind", paths=["build/o", "typo", "same"])
+    assert said.startswith("No file can be restored")
+    assert "does not cover it: build/o\n" in said and said.endswith("then or now: typo")
+
+
+def test_a_rewind_names_the_writes_that_the_database_has_yet_to_take_in(one, project):
+    change = one.change({"f": "1"})
+    done = rewind(one.workspace, change, [], Permission(), dry_run=False)
+    assert [paths for paths in done.left.values() if paths] == [[str(project / "f")]]

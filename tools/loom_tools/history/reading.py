@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, Literal, NamedTuple
 
@@ -109,6 +109,11 @@ class Reader:
             change,
         )
         return {self._path(name): State(mode, content) for name, mode, content, _ in rows}
+
+    def waiting(self, changes: Iterable[Event]) -> set[str]:
+        """The real paths in those of these changes that the database has yet to take in."""
+        summaries = filter(None, (self._summaries.get(each.id) for each in changes))
+        return {path for summary in summaries for path in summary.paths}
 
     def left_view_since(self, change: str) -> list[str]:
         """The real paths of the folders that became ignored with this change or after it."""

@@ -6,14 +6,14 @@ Its own record holds all that it replaces, so it needs no check for later edits,
 import os
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from loom_tools.errors import ToolError
 from loom_tools.history.baseline import NO_ROOM
-from loom_tools.history.coverage import NOT_LISTED
-from loom_tools.history.database import State
+from loom_tools.history.coverage import GIT_DATA, IGNORED, NOT_LISTED
+from loom_tools.history.database import UNKNOWN, State
 from loom_tools.history.reading import Event, Reader, reading
 from loom_tools.undo.permission import Permission, writable
 from loom_tools.undo.restoring import restore
@@ -49,11 +49,20 @@ def rewind(
     within = [_as_named(workspace, path) for path in paths]
     left: dict[str, list[str]] = {}
     with reading(workspace) as history:
-        anchor, moment = _find(history.events(), to)
+        timeline = history.events()
+        anchor, moment = _find(timeline, to)
         began = history.fact("complete since") or time.time()
         states = _narrowed(history.states_before(anchor.id), within) if anchor else {}
+        unsaved = history.unsaved()
         wanted = _versions(workspace, history, states, permission, left)
-        partial = [path for path, why in history.unsaved().items() if why in (NO_ROOM, NOT_LISTED)]
+        waiting = history.waiting(timeline[timeline.index(anchor) :] if anchor else [])
+        left["the history has yet to take in a write to it; try again"] = list(
+            _narrowed(dict.fromkeys(sorted(waiting - states.keys()), UNKNOWN), within)
+        )
+        for path in within:
+            if reason := _why_unmatched(path, [*states, *waiting], unsaved):
+                left.setdefault(reason, []).append(path)
+        partial = [path for path, why in unsaved.items() if why in (NO_ROOM, NOT_LISTED)]
         unseen = history.left_view_since(anchor.id) if anchor else []
         left["the history holds only part of it"] = _overlapping(partial, within)
         left["it became ignored, so any later change went unseen"] = _overlapping(unseen, within)
@@ -106,6 +115,15 @@ def _narrowed(states: dict[str, State], within: Sequence[str]) -> dict[str, Stat
         if f"{path}/".startswith(prefixes)
         or (path in above and state.is_folder and not os.path.isdir(path))
     }
+
+
+def _why_unmatched(path: str, changed: Sequence[str], unsaved: Mapping[str, str]) -> str | None:
+    """Why a path to narrow by gives nothing, unless that is because it has not changed."""
+    if any(f"{each}/".startswith(os.path.join(path, "")) for each in changed):
+        return None
+    if any(unsaved.get(str(each)) in (IGNORED, GIT_DATA) for each in (path, *Path(path).parents)):
+        return "the history does not cover it"
+    return None if os.path.lexists(path) else "the history knows no such path, then or now"
 
 
 def _overlapping(paths: Sequence[str], within: Sequence[str]) -> list[str]:
