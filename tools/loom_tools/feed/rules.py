@@ -4,12 +4,13 @@ import os
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
+from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
 from loom_tools.system.git_layout import find_layout
 from loom_tools.workspace.folders import lineage
-from loom_tools.workspace.walk import git_files, repositories, rule_walker
+from loom_tools.workspace.walk import UNDECODED, git_files, repositories, rule_walker
 
 _RULE_FILES = (".gitignore", ".ignore", ".git", ".jj")
 _GIT_FILES = ("HEAD", "index", "config", "config.worktree")
@@ -35,7 +36,7 @@ def admitted_in(root: Path, folders: Collection[str]) -> Admitted:
         names.add(name)
         return name not in way
 
-    walker = rule_walker(root, prune=off_the_way)
+    walker = rule_walker(root, _undecodable(root, way | {""}), off_the_way)
     begun = bad_rules = failed = False
     while True:
         try:
@@ -46,6 +47,24 @@ def admitted_in(root: Path, folders: Collection[str]) -> Admitted:
             bad_rules, failed = bad_rules or not begun, begun
         except ValueError:  # A name that is not UTF-8, which the catalogue sees for itself.
             continue
+
+
+def _undecodable(root: Path, folders: Collection[str]) -> Iterator[str]:
+    """The names that are not UTF-8. The walker complains on stderr of each that it must ask about.
+
+    A rule can only describe such a name, so one whose rule would also hide a neighbour is left out.
+    """
+    for folder in filterfalse(UNDECODED.search, folders):
+        with suppress(OSError):
+            names = os.listdir(f"{root}/{folder}")
+            if UNDECODED.search("".join(names)):
+                taken = set(map(_shape, filterfalse(UNDECODED.search, names)))
+                odd = (name for name in names if UNDECODED.search(name))
+                yield from (os.path.join(folder, name) for name in odd if _shape(name) not in taken)
+
+
+def _shape(name: str) -> bytes:
+    return re.sub(rb"[^ -~]", b"/", os.fsencode(name))
 
 
 def ignore_inputs(root: Path, folder: str, entries: Collection[str]) -> Iterator[str]:
