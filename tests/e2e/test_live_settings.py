@@ -147,3 +147,11 @@ def test_a_module_runs_only_once_trusted_and_never_in_the_server(project):
         assert str(wire.process.pid) not in (project / "importers").read_text().split()
         write(project, {".loom.toml": '[tools]\nmodules = ["m.py", "n.py"]\n'})
         until(lambda: "version" not in names(wire))
+
+
+def test_a_name_that_is_not_utf8_does_not_crash_the_watcher(trusted):
+    with Wire(trusted) as wire:
+        for number in 2, 3:  # The first save shows that the watch is in place.
+            write(trusted, {os.fsdecode(b"caf\xe9%d" % number): "", "tools.py": MODULE % number})
+            until(lambda number=number: wire.call("version").startswith(str(number)))
+        assert "crashed" not in wire.stderr()

@@ -96,4 +96,5 @@ class Watcher(Actor):
                 if not self.alive:
                     return
         except Exception as error:
-            self.tell(error)
+            # A name that is not UTF-8 ends the watch, though it is no settings file.
+            self.tell("replaced" if str(error).startswith("Unable to decode path") else error)
