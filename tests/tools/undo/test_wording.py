@@ -144,3 +144,12 @@ def test_a_rewind_names_the_writes_that_the_database_has_yet_to_take_in(one, pro
     change = one.change({"f": "1"})
     done = rewind(one.workspace, change, [], Permission(), dry_run=False)
     assert [paths for paths in done.left.values() if paths] == [[str(project / "f")]]
+
+
+def test_a_bare_undo_says_when_it_takes_back_a_rewind(loom, project):
+    write(project, {"f": "rescued"})
+    loom.call("shell", command="rm f")
+    loom.call("undo", action="rewind")
+    [call] = calls_in(loom.call("undo").partition("takes back a rewind")[2])
+    loom.call("undo", **call)
+    assert (project / "f").read_text() == "rescued"

@@ -149,6 +149,8 @@ def _reverse(
     say.note_left({"the history does not cover it": done.uncovered})
     if request.change is None:
         say.note_commands(done.timeline, chosen)
+        if any(each.step.tool == "rewind" for each in chosen):
+            ctx.note(f"this takes back a rewind; {say.call('redo')} would repeat it")
         if not say.by_user and any(each.step.server != request.server for each in chosen):
             ctx.note("this reaches work from another server or an earlier session")
     elif (event := chosen[0].step).kind != "write":
