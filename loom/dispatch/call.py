@@ -10,6 +10,7 @@ from typing import Any, Protocol
 from opentelemetry import context
 
 from loom_tools import Result
+from loom_tools.api.budget import DEFAULT, Budget
 from loom_tools.api.content import valid
 from loom_tools.api.definition import Options
 
@@ -59,6 +60,8 @@ class Call:
     reply: "Future[Result]" = field(init=False)
     job: "Future[Result] | None" = field(init=False, default=None)
     """Its place in a pool or at an upstream. Cancelling it ends the work."""
+    budget: Budget = field(init=False, default=DEFAULT)
+    """How large its result may be. Only a call from an MCP client has another than the default."""
     size: int = field(init=False, default=0)
     """The bytes of memory that its arguments take."""
     deadline: float = field(init=False, default=math.inf)

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from loom.dispatch.call import Call
+from loom.dispatch.clients import budget_for
 from loom.dispatch.outcomes import outcome
 from loom.dispatch.router import Router
 from loom.dispatch.service import FOR_EVER, Service
@@ -21,6 +22,7 @@ class Dispatcher:
 
     def __init__(self, project: Project, *, shared: bool) -> None:
         """`shared` says whether many clients can reach the server."""
+        self._project = project
         self.open = False
         """Whether its tree is running."""
         self.services: list[Service] = []
@@ -48,6 +50,8 @@ class Dispatcher:
 
     def submit(self, call: Call) -> Future[Result]:
         """Cancel the future to cancel the call. It fails with a refusal, or the router's death."""
+        if call.protocol and not call.parent:
+            call.budget = budget_for(call.client, self._project.settings.mcp.max_result_bytes)
         said = "The server has stopped. Start it again."
         if self.open:
             try:

@@ -6,7 +6,8 @@ The SDK is the authority: tests/e2e/test_direct_calls.py compares its answers wi
 from typing import Any, NamedTuple
 
 from loom.errors import InvalidArguments, UnknownTool
-from loom_tools import Result, ToolError
+from loom.protocol.bounding import bounded
+from loom_tools import Budget, Result, ToolError
 
 META_PREFIX = "io.modelcontextprotocol/"
 INVALID_PARAMS, INTERNAL_ERROR = -32602, -32603
@@ -29,7 +30,7 @@ REVISIONS = {
 }
 
 
-def tool_reply(outcome: Result | BaseException, version: str) -> dict[str, Any]:
+def tool_reply(outcome: Result | BaseException, version: str, budget: Budget) -> dict[str, Any]:
     """The reply to `tools/call` for what the router gave: its `result`, or its `error`."""
     revision = REVISIONS[version]
     if isinstance(outcome, UnknownTool):
@@ -41,7 +42,8 @@ def tool_reply(outcome: Result | BaseException, version: str) -> dict[str, Any]:
         outcome = Result.failure(outcome)
     if not isinstance(outcome, Result):
         return {"error": {"code": INTERNAL_ERROR, "message": RESTARTED}}
-    text = outcome.render()
+    outcome = bounded(outcome, budget)
+    text = outcome.render(budget)
     content = [{"type": "text", "text": text}] if text or not outcome.blocks else []
     result = {"content": [*content, *outcome.blocks], "isError": bool(outcome.error)}
     # Only a stateless revision allows structured content that is not an object.

@@ -20,13 +20,14 @@ def serve_tools(server: Server[Any], offering: Offering) -> None:
 
     async def call_tool(request: Request, params: types.CallToolRequestParams) -> Any:
         outcome: Result | ToolError | dict[str, Any]
+        call = Call(params.name, params.arguments or {})
         try:
-            outcome = await perform(offering, request, Call(params.name, params.arguments or {}))
+            outcome = await perform(offering, request, call)
         except ToolError as refusal:
             outcome = refusal
         if isinstance(outcome, dict):
             return outcome
-        reply = tool_reply(outcome, request.protocol_version)
+        reply = tool_reply(outcome, request.protocol_version, call.budget)
         if "error" in reply:
             raise MCPError(**reply["error"])
         # Plain data spares each call a model. The SDK drops `resultType` for the old era.

@@ -130,7 +130,7 @@ class DirectCalls:
         def conclude(outcome: Future[Result]) -> None:
             if self._running.get(id) is exchange:
                 result = outcome.exception() or outcome.result()
-                self._end(id, tool_reply(result, exchange.revision))
+                self._end(id, tool_reply(result, exchange.revision, call.budget))
 
         self._running[id] = exchange
         exchange.submit(self._offering.dispatcher, call, notify).add_done_callback(conclude)

@@ -4,10 +4,11 @@ Every worker process imports this package, so it keeps to the light end of the s
 no pydantic, asyncio, logging or dataclasses.
 """
 
+from loom_tools.api.budget import TEXT_BUDGET, Budget
 from loom_tools.api.content import Audio, Document, Image, Message
 from loom_tools.api.context import Context, Host, ToolSettings
 from loom_tools.api.definition import AtLeast, Tool, tool
-from loom_tools.api.result import TEXT_BUDGET, Result
+from loom_tools.api.result import Result
 from loom_tools.errors import ErrorKind, ToolError, os_errors
 from loom_tools.workspace.workspace import Workspace
 
@@ -15,6 +16,7 @@ __all__ = [
     "TEXT_BUDGET",
     "AtLeast",
     "Audio",
+    "Budget",
     "Context",
     "Document",
     "ErrorKind",

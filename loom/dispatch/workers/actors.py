@@ -73,6 +73,7 @@ def _job(call: Call) -> Data:
         "arguments": call.arguments,
         "deadline": call.deadline,
         "client": call.client,
+        "budget": call.budget,
         "scope": call.scope,
         "claim": call.claim,
         "returns": call.returns,

@@ -8,7 +8,7 @@ from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any
 
 from loom.dispatch.workers.returns import RETURNS, to_json
-from loom_tools import Context, Result, ToolError, ToolSettings, Workspace
+from loom_tools import Budget, Context, Result, ToolError, ToolSettings, Workspace
 from loom_tools.api.context import Suspended
 from loom_tools.api.definition import Setup
 from loom_tools.api.requests import INDEX, INFO, JOB, RESOURCE_CHANGED, WALKED
@@ -87,12 +87,16 @@ class Executor:
             deadline=job["deadline"],
             client=job["client"],
             state=self._state,
+            budget=Budget(*job["budget"]),
         )
         try:
             arguments = self._build(job["arguments"])
             value = self._function(**arguments, **({self._context: ctx} if self._context else {}))
             value = self._finish(value) if isinstance(value, CoroutineType) else value
             result = RETURNS[job.get("returns", "tool")](value)
+            if len(result.text) > ctx.budget.limit and not result.error:
+                # No more crosses the port than a client will see.
+                result = result._replace(text=Result(result.text).render(ctx.budget))
         except ToolError as error:
             result = Result.failure(error)
         except (Suspended, BaseExceptionGroup) as error:

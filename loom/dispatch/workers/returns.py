@@ -6,7 +6,6 @@ from typing import Any
 
 from loom_tools import Result
 from loom_tools.api.content import Attachment, Message, contents, valid
-from loom_tools.api.result import RESULT_LIMIT
 
 
 def _of_tool(value: Any) -> Result:
@@ -21,8 +20,6 @@ def _of_tool(value: Any) -> Result:
     else:
         text = to_json(value)
         result = Result(text, data=json.loads(text))
-    if len(result.text) > RESULT_LIMIT and not result.error:  # No more than a client will see.
-        result = result._replace(text=Result(result.text).render())
     return result
 
 

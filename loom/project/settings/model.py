@@ -10,6 +10,18 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
 
 
+def _in_bytes(size: object) -> object:
+    if not isinstance(size, str):
+        return size
+    if not (parts := re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([KMG])(i?))?B?", size, re.IGNORECASE)):
+        raise ValueError('write a number of bytes, or text such as "500MB" or "2GiB"')
+    power = " KMG".index((parts[2] or " ").upper())
+    return int(float(parts[1]) * (1024 if parts[3] else 1000) ** power)
+
+
+Size = Annotated[int, BeforeValidator(_in_bytes)]
+
+
 class Upstream(Section):
     name: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
     command: str | None = None
@@ -37,6 +49,7 @@ class Mcp(Section):
     transport: Literal["stdio", "http"] = "stdio"
     surface: Literal["core", "full", "companion"] = "full"
     read_only: bool = False
+    max_result_bytes: Annotated[Size, Field(ge=4000, le=1 << 20)] | None = None
     servers: list[Upstream] = []
 
     @model_validator(mode="after")
@@ -68,18 +81,6 @@ class Search(Section):
     index: bool = True
     watch: bool = True
     min_files: Annotated[int, Field(ge=0)] = 2000
-
-
-def _in_bytes(size: object) -> object:
-    if not isinstance(size, str):
-        return size
-    if not (parts := re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([KMG])(i?))?B?", size, re.IGNORECASE)):
-        raise ValueError('write a number of bytes, or text such as "500MB" or "2GiB"')
-    power = " KMG".index((parts[2] or " ").upper())
-    return int(float(parts[1]) * (1024 if parts[3] else 1000) ** power)
-
-
-Size = Annotated[int, BeforeValidator(_in_bytes)]
 
 
 class History(Section):

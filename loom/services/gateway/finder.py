@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from loom.dispatch.catalog import Remote, ToolSpec
 from loom.dispatch.schema.describe import describe
-from loom_tools import TEXT_BUDGET, AtLeast, Result, tool
+from loom_tools import AtLeast, Budget, Result, tool
 
 SEARCH, CALL = "mcp_search", "mcp_call"
 
@@ -40,7 +40,9 @@ def specs(servers: Sequence[str], read_only: bool) -> list[ToolSpec]:
     ]
 
 
-def search(hidden: Sequence[ToolSpec], notes: list[str], query: str = "", limit: int = 5) -> Result:
+def search(
+    hidden: Sequence[ToolSpec], notes: list[str], budget: Budget, query: str = "", limit: int = 5
+) -> Result:
     words = _words(query)
     scored = [(-_score(spec, words), spec.name, spec) for spec in hidden]
     found = [spec for score, _, spec in sorted(scored, key=lambda row: row[:2]) if score]
@@ -48,12 +50,14 @@ def search(hidden: Sequence[ToolSpec], notes: list[str], query: str = "", limit:
         names = " ".join(spec.name for spec in hidden)
         said = f"No tool matches. There are: {names}" if words else names
         return Result(said if hidden else "There are no tools to search.", notes=notes)
-    entries, room = [], TEXT_BUDGET
+    entries: list[str] = []
+    room = budget.text
     for spec in found[:limit]:
         fields = {key: spec.listing[key] for key in ("name", "description", "inputSchema")}
-        entries.append(json.dumps(fields, ensure_ascii=False, separators=(",", ":")))
-        if (room := room - len(entries[-1])) < 0:
+        entry = json.dumps(fields, ensure_ascii=False, separators=(",", ":"))
+        if (room := room - budget.size(f"{entry}\n")) < 0 and entries:
             break
+        entries.append(entry)
     more = [spec.name for spec in found[len(entries) :]]
     also = [f"also: {' '.join(more[:40])}"] if more else []
     return Result("\n".join(entries), notes=also + notes)

@@ -119,7 +119,9 @@ class Gateway(Service):
         elif server:
             settle(job.future, Result(f"The server {server} was removed.", error="unavailable"))
         elif tool == finder.SEARCH:
-            found = finder.search(self._hidden(), self._absent_notes(), **call.arguments)
+            found = finder.search(
+                self._hidden(), self._absent_notes(), call.budget, **call.arguments
+            )
             settle(job.future, found)
         else:
             self._forward(call, job.future)

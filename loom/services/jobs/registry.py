@@ -14,7 +14,7 @@ from loom.dispatch.service import FOR_EVER, Service
 from loom.project.project import Project
 from loom.services.jobs.job import Job
 from loom_supervisors import Address, ChildSpec, DynamicSupervisor, StartError, shortage
-from loom_tools import TEXT_BUDGET, Result, ToolError
+from loom_tools import Result, ToolError
 from loom_tools.api.requests import JOB, Handler
 from loom_tools.commands.sandbox_hints import sandbox_notes
 
@@ -75,8 +75,8 @@ class Jobs(Service):
             ending, effects = job.log.ending, Result()
             if ending and not call.reply.done():
                 effects, job.effects = job.effects, Result()
-        if len(text) > TEXT_BUDGET:
-            text, dropped = text[-TEXT_BUDGET:], dropped + len(text) - TEXT_BUDGET
+        kept = call.budget.tail(text, call.budget.text)
+        text, dropped = kept, dropped + len(text) - len(kept)
         if dropped:
             notes.append(f"{dropped:,} earlier characters were dropped")
         if ending not in (None, "stopped", "exit code 0"):

@@ -59,3 +59,7 @@ class Budget(NamedTuple):
                 kept[index] = self.head(self.head(line, half) + _GAP + self.tail(line, half), share)
             room -= self.size(kept[index])
         return kept
+
+
+DEFAULT = Budget()
+"""For a caller with no known limit."""

@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeVar, get_args
 
+from loom_tools.api.budget import DEFAULT, Budget
 from loom_tools.api.requests import Requester
 from loom_tools.api.result import Result
 from loom_tools.errors import ToolError
@@ -114,6 +115,7 @@ class Context:
         deadline: float,
         client: str,
         state: Any,
+        budget: Budget = DEFAULT,
     ) -> None:
         self._workspace = workspace
         self.settings = settings
@@ -122,6 +124,8 @@ class Context:
         """The name that the MCP client gave."""
         self.state = state
         """What the tool's `setup` generator yielded."""
+        self.budget = budget
+        """How large the result may be. A tool that pages or cuts its text cuts by this."""
         self.notes: list[str] = []
         self.facts: dict[str, Any] = {}
         """These become the result's `facts`."""

@@ -3,11 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from loom_tools.api.budget import DEFAULT, Budget
 from loom_tools.api.budget import RESULT_LIMIT as RESULT_LIMIT
 from loom_tools.api.budget import TEXT_BUDGET as TEXT_BUDGET
 from loom_tools.errors import ErrorKind, ToolError
 
-_NOTES_LIMIT = RESULT_LIMIT - TEXT_BUDGET - 200
+_CUT_LINE = 200
+"""Room for the line that says where the text was cut."""
+_SHORTEST_NOTE = 100
 
 
 class Result(NamedTuple):
@@ -30,14 +33,18 @@ class Result(NamedTuple):
     def failure(cls, error: ToolError) -> "Result":
         return cls(error.message, error=error.kind, facts=error.facts)
 
-    def render(self) -> str:
-        """The text that a client sees: valid Unicode, within RESULT_LIMIT, notes last."""
+    def render(self, budget: Budget = DEFAULT) -> str:
+        """The text that a client sees: valid Unicode, within the budget, notes last.
+
+        Text within `budget.text` is never cut, so what a note says of it stays true.
+        """
         text = f"error[{self.error}]: {self.text}" if self.error else self.text
-        notes = "\n".join(f"[loom] {' '.join(note.splitlines())}" for note in self.notes)
-        notes = notes[:_NOTES_LIMIT]
-        if len(text) + len(notes) + bool(notes) > RESULT_LIMIT:
-            cut = f"[loom] cut after {TEXT_BUDGET:,} of {len(text):,} characters; ask for less"
-            text = f"{text[:TEXT_BUDGET]}\n{cut}"
+        size = budget.size(text)
+        notes = _notes(self.notes, budget, size) if self.notes else ""
+        if size + (budget.size(f"\n{notes}") if notes else 0) > budget.limit:
+            kept = budget.head(text, budget.text)
+            cut = f"[loom] cut after {len(kept):,} of {len(text):,} characters; ask for less"
+            text = f"{kept}\n{cut}"
         if notes and text and not text.endswith("\n"):
             text += "\n"
         return (text + notes).encode(errors="replace").decode()
@@ -49,3 +56,18 @@ class Result(NamedTuple):
         if self.blocks:
             return self
         return self.render() if self.data is None else self.data
+
+
+def _notes(notes: Sequence[str], budget: Budget, text_size: int) -> str:
+    """The `[loom]` lines. Under a limit in bytes, long ones are shortened so that none is lost."""
+    lines = [f"[loom] {' '.join(note.splitlines())}" for note in notes]
+    room = budget.limit - budget.text - _CUT_LINE
+    if not budget.in_bytes:
+        return "\n".join(lines)[:room]
+    room = max(room, budget.limit - text_size - budget.size("\n"))
+    most = room // _SHORTEST_NOTE
+    if len(lines) > most and budget.size("\n".join(lines)) > room:
+        half = (most - 1) // 2
+        gap = f"[loom] {len(lines) - 2 * half:,} more notes did not fit"
+        lines = [*lines[:half], gap, *lines[-half:]]
+    return "\n".join(budget.shortened(lines, room))

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from loom_tools import TEXT_BUDGET, Context, ToolError
+from loom_tools import Context, ToolError
 from loom_tools.code.files import Files
 from loom_tools.code.wording import heading
 from loom_tools.syntax.source import Language, Source, Symbol, primary_symbols, split_name
@@ -53,8 +53,10 @@ def show(ctx: Context, file: str, source: Source, symbol: Symbol) -> str:
     before = source.text[source.text.rfind("\n", 0, symbol.start) + 1 : symbol.start]
     text = ("" if before.strip() else before) + source.text[symbol.start : symbol.end]
     text = text.replace("\r\n", "\n")
-    if len(text) > TEXT_BUDGET:
-        text = text[:TEXT_BUDGET].rpartition("\n")[0] or text[:TEXT_BUDGET]
+    title, budget = f"{heading(file, symbol)}\n", ctx.budget
+    if (kept := budget.head(text, budget.text - budget.size(title))) != text:
+        text = kept.rpartition("\n")[0] or kept
         last = symbol.first_line + text.count("\n")
-        ctx.note(f"cut at line {last}; go on with file_read offset={last + 1}, or use outline")
-    return printable(f"{heading(file, symbol)}\n{text}")
+        where = "at" if "\n" in kept else "within"
+        ctx.note(f"cut {where} line {last}; go on with file_read offset={last + 1}, or use outline")
+    return printable(title + text)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from loom_tools import TEXT_BUDGET, Context
+from loom_tools import Budget, Context
 from loom_tools.code.definition import locate
 from loom_tools.code.files import Files
 from loom_tools.code.wording import extent
@@ -27,19 +27,19 @@ def outline(ctx: Context, files: Files, start: Path, language: Language | None, 
             files.check(file, source)
             added = _rows(file, source.symbols) or [(0, f"{one_line(file)}: no definitions")]
             rows += added
-            size += _size(added, 0)
-            if size > TEXT_BUDGET:
+            size += _size(added, 0, ctx.budget)
+            if size > ctx.budget.text:
                 break
     if not rows:
         return f"No source files in {language.name if language else NAMES}."
 
     deepest = max(depth for depth, _ in rows)
     levels = 0
-    while levels < deepest and _size(rows, levels + 1) <= TEXT_BUDGET:
+    while levels < deepest and _size(rows, levels + 1, ctx.budget) <= ctx.budget.text:
         levels += 1
     if levels < deepest:
         ctx.note("nested definitions were left out; narrow path, or pass name for one class")
-    page = Page()
+    page = Page(ctx.budget)
     for depth, row in rows:
         if depth <= levels and not page.add(row):
             ctx.note(f"the outline stops before {row.strip()[:200]}; narrow path")
@@ -55,5 +55,5 @@ def _rows(file: str, symbols: list[Symbol]) -> list[Row]:
     ]
 
 
-def _size(rows: list[Row], levels: int) -> int:
-    return sum(len(row) + 1 for depth, row in rows if depth <= levels)
+def _size(rows: list[Row], levels: int, budget: Budget) -> int:
+    return sum(budget.size(f"{row}\n") for depth, row in rows if depth <= levels)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from loom_tools import TEXT_BUDGET, Context, ToolError
+from loom_tools import Budget, Context, ToolError
 from loom_tools.code.files import Files
 from loom_tools.code.wording import MOST_HITS, hit
 from loom_tools.syntax.grammar import kinds
@@ -81,7 +81,7 @@ def references(
 
     order = sorted(totals, key=lambda g: (g != _DEFINITIONS, g != wanted, -totals[g], g))
     shown, rest = order[:_MOST_GROUPS], order[_MOST_GROUPS:]
-    share = _share([rows[group] for group in shown])
+    share = _share([rows[group] for group in shown], ctx.budget)
     lines = [f"{name}: {counted(totals.total(), 'reference')} in {counted(file_count, 'file')}"]
     for group in shown:
         total = totals[group]
@@ -96,13 +96,13 @@ def references(
     return "\n".join(lines)
 
 
-def _share(groups: list[list[str]]) -> int:
+def _share(groups: list[list[str]], budget: Budget) -> int:
     """How many rows each group may show, so that a large one crowds out no other."""
     count = size = 0
     for share in range(MOST_HITS):
         layer = [rows[share] for rows in groups if share < len(rows)]
-        count, size = count + len(layer), size + sum(len(row) + 3 for row in layer)
-        if count > MOST_HITS or size > TEXT_BUDGET * 0.8:
+        count, size = count + len(layer), size + sum(budget.size(f"  {row}\n") for row in layer)
+        if count > MOST_HITS or size > budget.text * 0.8:
             return max(share, 1)
     return MOST_HITS
 

@@ -21,7 +21,7 @@ def search(ctx: Context, files: Files, start: Path, language: Language | None, p
         met.add(language.grammar)
         return language.grammar not in refusals
 
-    page, total, file_count = Page(), 0, 0
+    page, total, file_count = Page(ctx.budget), 0, 0
     for file, source in files.under(start, language, words=words_in(pattern), admit=admit):
         found = source.matches(pattern)
         files.check(file, source)

@@ -5,12 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from loom_tools.api.context import Context
-from loom_tools.api.result import TEXT_BUDGET
 
-SHOWN = TEXT_BUDGET - 1_000
-"""The most bytes that are shown. Errors and summaries come last, so the tail gets two thirds."""
-_HEAD = SHOWN // 3
-_TAIL = SHOWN - _HEAD
+_SPARE = 1_000
+"""Room in a result for what a tool puts around the output."""
 
 FILE_LIMIT = 8 * 1024 * 1024
 FILES_KEPT = 16
@@ -25,6 +22,10 @@ class Output:
 
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
+        self._shown = ctx.budget.text - _SPARE
+        self._head_room = self._shown // 3
+        self._tail_room = self._shown - self._head_room
+        """Errors and summaries come last, so the tail gets two thirds."""
         self._size = 0
         self._head = b""
         self._tail = b""
@@ -33,27 +34,43 @@ class Output:
     def write(self, chunk: bytes) -> None:
         self._size += len(chunk)
         if self._copy is None:
-            if self._size <= SHOWN:
-                self._head += chunk
-                return
-            chunk = self._head + chunk
-            self._head = chunk[:_HEAD]
-            self._copy = _Copy(self._ctx.workspace.scratch / "output")
-        self._tail = (self._tail + chunk)[-_TAIL:]
-        self._copy.write(chunk)
+            self._head += chunk
+            if self._size > self._shown:
+                self._overflow()
+        else:
+            self._tail = (self._tail + chunk)[-self._tail_room :]
+            self._copy.write(chunk)
 
     def finish(self) -> str:
         """The text. If any was cut, a note on the call says how much and where to find it."""
-        if self._copy is None:
+        if self._copy is None and self._cost(self._head) <= self._shown:
             return self._head.decode(errors="replace")
+        copy = self._copy or self._overflow()
         head, tail = _trim_end(self._head), _trim_start(self._tail)
+        while self._cost(head) > self._head_room:
+            head = _trim_end(head[: len(head) * 9 // 10])
+        while self._cost(tail) > self._tail_room:
+            tail = _trim_start(tail[len(tail) // 10 + 1 :])
         dropped = self._size - len(head) - len(tail)
         note = f"{dropped:,} of {self._size:,} bytes dropped at [...]"
-        if kept := self._copy.size:
+        if kept := copy.size:
             part = "the whole output is" if kept == self._size else f"the first {kept:,} are"
-            note += f"; for file_read or content_search, {part} in {self._copy.path}"
+            note += f"; for file_read or content_search, {part} in {copy.path}"
         self._ctx.note(note)
         return (head.removesuffix(b"\n") + b"\n[...]\n" + tail).decode(errors="replace")
+
+    def _overflow(self) -> "_Copy":
+        """Split all that has come into a head and a tail, and start the copy with it."""
+        whole = self._head
+        split = min(self._head_room, len(whole) // 3)
+        self._head, self._tail = whole[:split], whole[split:][-self._tail_room :]
+        self._copy = _Copy(self._ctx.workspace.scratch / "output")
+        self._copy.write(whole)
+        return self._copy
+
+    def _cost(self, data: bytes) -> int:
+        """It can be more than the length: a byte that does not decode becomes three."""
+        return self._ctx.budget.size(data.decode(errors="replace"))
 
 
 class _Copy:

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from loom_tools import TEXT_BUDGET, Result, Workspace
+from loom_tools import Budget, Result, Workspace
+from loom_tools.api.budget import DEFAULT
 from loom_tools.memory.briefing import briefing
 from loom_tools.memory.graph import LOW_CONFIDENCE, Graph
 from loom_tools.memory.node import Node
@@ -13,15 +14,15 @@ _MORE = "there are more; raise limit"
 _DEEPEST_INDENT = 12
 
 
-def brief(workspace: Workspace, *, read_only: bool) -> Result:
-    text = briefing(workspace, read_only=read_only)
+def brief(workspace: Workspace, *, read_only: bool, budget: Budget = DEFAULT) -> Result:
+    text = briefing(workspace, read_only=read_only, max_bytes=budget.text)
     return Result(text or "There is no open goal, unfinished step, decision or claim to report.")
 
 
-def search(graph: Graph, text: str, limit: int) -> Result:
+def search(graph: Graph, text: str, limit: int, budget: Budget = DEFAULT) -> Result:
     exact = graph.search(text, limit + 1)
     nodes = exact or graph.search(text, limit + 1, every_word=False)
-    result = listing(graph, nodes, limit, "Nothing matches.")
+    result = listing(graph, nodes, limit, "Nothing matches.", budget)
     if nodes and not exact:
         return result._replace(notes=["no node has every word; these have some", *result.notes])
     return result
@@ -31,7 +32,7 @@ def node(graph: Graph, id: str) -> Result:
     return Result(entry(graph, graph.get(id), whole=True))
 
 
-def history(graph: Graph, id: str, limit: int) -> Result:
+def history(graph: Graph, id: str, limit: int, budget: Budget = DEFAULT) -> Result:
     def step(depth: int, node: Node) -> str:
         edge = f"{node.edge} " if depth else ""
         indent = "  " * min(depth, _DEEPEST_INDENT)
@@ -39,10 +40,10 @@ def history(graph: Graph, id: str, limit: int) -> Result:
         return "\n".join(indent + line for line in lines)
 
     story = graph.story(graph.get(id), limit + 1)
-    return _bounded((step(*told) for told in story[:limit]), "\n", len(story) > limit)
+    return _bounded((step(*told) for told in story[:limit]), "\n", len(story) > limit, budget)
 
 
-def pulse(graph: Graph, limit: int) -> Result:
+def pulse(graph: Graph, limit: int, budget: Budget) -> Result:
     sections: dict[str, Callable[[int], list[Node]]] = {
         "Open goals": graph.open_goals,
         "Goals with no action": partial(graph.open_goals, without_action=True),
@@ -55,21 +56,23 @@ def pulse(graph: Graph, limit: int) -> Result:
         lines.append(f"{title}:" if nodes else f"{title}: none")
         lines += [f"  {headline(graph, node)}" for node in nodes[:limit]]
         lines += [f"  ({_MORE})"] if len(nodes) > limit else []
-    return _bounded(lines, "\n", more=False)
+    return _bounded(lines, "\n", more=False, budget=budget)
 
 
-def listing(graph: Graph, nodes: list[Node], limit: int, if_none: str) -> Result:
+def listing(graph: Graph, nodes: list[Node], limit: int, if_none: str, budget: Budget) -> Result:
     """Up to `limit` of the nodes. Pass one more than that, so that it can tell there are more."""
     if not nodes:
         return Result(if_none)
-    return _bounded((entry(graph, node) for node in nodes[:limit]), "\n\n", len(nodes) > limit)
+    return _bounded(
+        (entry(graph, node) for node in nodes[:limit]), "\n\n", len(nodes) > limit, budget
+    )
 
 
-def _bounded(parts: Iterable[str], gap: str, more: bool) -> Result:
+def _bounded(parts: Iterable[str], gap: str, more: bool, budget: Budget) -> Result:
     kept: list[str] = []
-    room = TEXT_BUDGET
+    room = budget.text
     for part in parts:
-        room -= len(part) + len(gap)
+        room -= budget.size(part + gap)
         if room < 0 and kept:
             note = f"only the first {len(kept)} fit in one answer; narrow the query"
             return Result(gap.join(kept), notes=[note])

@@ -43,9 +43,9 @@ def DecisionQuery(
         raise ToolError(f'{query_type} needs {field}, such as {field}="{example}".')
 
     limit = min(limit or (100 if query_type == "history" else 10), _MOST)
-    workspace = ctx.workspace
+    workspace, budget = ctx.workspace, ctx.budget
     if query_type == "briefing":
-        return queries.brief(workspace, read_only=ctx.settings.read_only)
+        return queries.brief(workspace, read_only=ctx.settings.read_only, budget=budget)
     with reading(workspace, read_only=ctx.settings.read_only) as graph:
         match query_type:
             case "active_goals":
@@ -54,17 +54,19 @@ def DecisionQuery(
                 nodes = graph.recent(limit + 1, ("decision", "option"))
                 if_none = "No decision has been logged."
             case "pulse":
-                return queries.pulse(graph, limit)
+                return queries.pulse(graph, limit, budget)
             case "stale":
                 nodes, if_none = graph.stale(limit + 1), "Nothing is stale."
             case "search":
-                return queries.search(graph, needed("search_term", search_term, "cache"), limit)
+                return queries.search(
+                    graph, needed("search_term", search_term, "cache"), limit, budget
+                )
             case "node":
                 return queries.node(graph, needed("id", id, "k3f9x2mq7a"))
             case "history":
-                return queries.history(graph, needed("id", id, "k3f9x2mq7a"), limit)
+                return queries.history(graph, needed("id", id, "k3f9x2mq7a"), limit, budget)
             case "for_path":
                 name = workspace.relative(workspace.resolve(needed("path", path, "src/app.py")))
                 nodes = graph.on_file(name, limit + 1) or graph.in_folder(name, limit + 1)
                 if_none = f"No active decision names {name}."
-        return queries.listing(graph, nodes, limit, if_none)
+        return queries.listing(graph, nodes, limit, if_none, budget)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from loom_tools import TEXT_BUDGET, Context, os_errors, tool
+from loom_tools import Context, os_errors, tool
 from loom_tools.annotators import FileUse, annotate
 from loom_tools.documents import operations
 from loom_tools.documents.format import SIZE_LIMIT
@@ -36,10 +36,12 @@ def DocGet(ctx: Context, path: str, selector: str = "") -> str:
     for piece in json_pieces(value):
         pieces.append(piece)
         length += len(piece)
-        if length > TEXT_BUDGET:
-            ctx.note(f"cut after {TEXT_BUDGET:,} characters; {_smaller(value)}")
+        if length > ctx.budget.text:  # No character is smaller than 1.
             break
-    return printable("".join(pieces)[:TEXT_BUDGET])
+    text = ctx.budget.head("".join(pieces), ctx.budget.text)
+    if len(text) < length:
+        ctx.note(f"cut after {len(text):,} characters; {_smaller(value)}")
+    return printable(text)
 
 
 def _smaller(value: Any) -> str:

@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple
 
-from loom_tools import ToolError
+from loom_tools import Budget, ToolError
 from loom_tools.files.lines import Lines
 from loom_tools.text.encoding import UNDECODED, Encoding, carried_bytes, has_undecoded, printable
 
@@ -19,19 +19,25 @@ class ReadRequest(NamedTuple):
 
 
 def excerpt(
-    descriptor: int, size: int, name: str, encoding: Encoding, request: ReadRequest, budget: int
+    descriptor: int,
+    size: int,
+    name: str,
+    encoding: Encoding,
+    request: ReadRequest,
+    budget: Budget,
+    room: int,
 ) -> tuple[str, list[str]]:
-    """At most `budget` characters of the requested lines, and the notes that go with them."""
+    """As much of the requested lines as fits in `room`, and the notes that go with them."""
     lines = Lines(descriptor, size, encoding)
     if lines.start == size:
         return "", ["the file is empty"]
     position, first = _locate(lines, request.offset, name)
     # No character takes more than four bytes, so this overflows the budget unless the file ends.
-    length = min(4 * (budget + 2), size - position)
+    length = min(4 * (room + 2), size - position)
     at_end = position + length == size
     available = encoding.decode(os.pread(descriptor, length, position), final=at_end)
 
-    shown, used, count = _fit(available, first, request, budget, at_end)
+    shown, used, count = _fit(available, first, request, budget, room, at_end)
     notes = _undecoded(available[:used], first, encoding)
     finished = at_end and used == len(available)
     cut = not finished and available[used - 1 : used] != "\n"
@@ -73,26 +79,28 @@ def _locate(lines: Lines, offset: int, name: str) -> tuple[int, int]:
 
 
 def _fit(
-    text: str, first: int, request: ReadRequest, budget: int, at_end: bool
+    text: str, first: int, request: ReadRequest, budget: Budget, room: int, at_end: bool
 ) -> tuple[str, int, int]:
     """The whole lines that fit, or the start of the first if none does.
 
     Returns them as shown, how much of `text` they use, and how many they are.
     """
-    if at_end and len(text) <= budget and request.limit is None and not request.line_numbers:
+    plain = request.limit is None and not request.line_numbers
+    if at_end and plain and budget.size(text) <= room:
         return text, len(text), text.count("\n") + (not text.endswith("\n"))
     shown: list[str] = []
     used = 0
     while used < len(text) and len(shown) != request.limit:
         end = text.find("\n", used) + 1 or len(text)
         number = f"{first + len(shown)}\t" if request.line_numbers else ""
-        room = budget - len(number)
-        if end - used > room:
+        line = number + text[used:end]
+        if (size := budget.size(line)) > room:
             if not shown:
-                return number + text[:room], room, 1
+                start = budget.head(line, room)
+                return start, len(start) - len(number), 1
             break
-        shown.append(number + text[used:end])
-        budget = room - (end - used)
+        shown.append(line)
+        room -= size
         used = end
     return "".join(shown), used, len(shown)
 

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Annotated
 
-from loom_tools import TEXT_BUDGET, AtLeast, Context, ToolError, os_errors, tool
+from loom_tools import AtLeast, Context, ToolError, os_errors, tool
 from loom_tools.workspace.regular import kind_of
 
 
@@ -17,7 +17,7 @@ def DirectoryList(ctx: Context, path: str = ".", depth: Annotated[int, AtLeast(1
     real = ctx.workspace.resolve(path)
     name = ctx.workspace.relative(real)
     rows: dict[tuple[str, ...], str] = {}
-    room = TEXT_BUDGET
+    room = ctx.budget.text
     with os_errors(name):
         mode = real.stat().st_mode
         if not stat.S_ISDIR(mode):
@@ -25,7 +25,7 @@ def DirectoryList(ctx: Context, path: str = ".", depth: Annotated[int, AtLeast(1
                 f"{name} is a {kind_of(mode)}, not a directory. Use file_read, or list its folder."
             )
         for parts, row in _walk(ctx, str(real), depth):
-            room -= len(row) + 1
+            room -= ctx.budget.size(f"{row}\n")
             if room < 0:
                 ctx.note(
                     f"cut after {len(rows):,} entries, at depth {len(parts)}; "

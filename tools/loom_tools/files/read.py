@@ -4,7 +4,7 @@ import os
 import re
 from typing import Annotated
 
-from loom_tools import TEXT_BUDGET, AtLeast, Context, Image, Result, ToolError, os_errors, tool
+from loom_tools import AtLeast, Context, Image, Result, ToolError, os_errors, tool
 from loom_tools.annotators import FileUse, annotate
 from loom_tools.files.excerpt import ReadRequest, excerpt
 from loom_tools.text.encoding import HEAD, Encoding
@@ -14,6 +14,7 @@ from loom_tools.workspace.regular import open_regular
 IMAGE_LIMIT = 16 << 20
 """For all the images of one call. In base64 they still fit in a message."""
 PATH_LIMIT = 50
+_NOTE_SIZE = 70
 
 _IMAGE = re.compile(
     rb"(?P<png>\x89PNG\r\n\x1a\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF.{4}WEBP)",
@@ -45,14 +46,14 @@ def FileRead(
         return _read_several(ctx, list(dict.fromkeys(paths)), request)
     if not path:
         raise ToolError('No file was named. Pass path, such as "README.md", or paths for several.')
-    result = _read(ctx, path, request, TEXT_BUDGET, IMAGE_LIMIT)
+    result = _read(ctx, path, request, ctx.budget.text, IMAGE_LIMIT)
     annotate(ctx, FileUse(path))
     ctx.notes += result.notes
     return result._replace(notes=())
 
 
-def _read(ctx: Context, path: str, request: ReadRequest, budget: int, room: int) -> Result:
-    """One file, as up to `budget` characters of text or `room` bytes of image."""
+def _read(ctx: Context, path: str, request: ReadRequest, share: int, room: int) -> Result:
+    """One file, as up to `share` of the budget in text, or `room` bytes of image."""
     real = ctx.workspace.resolve(path)
     name = ctx.workspace.relative(real)
     with os_errors(name):
@@ -74,7 +75,7 @@ def _read(ctx: Context, path: str, request: ReadRequest, budget: int, room: int)
                 encoding = Encoding.of(head, request.encoding)
                 encoding.require_text(head, name)
                 text, notes = excerpt(
-                    file.fileno(), status.st_size, name, encoding, request, budget
+                    file.fileno(), status.st_size, name, encoding, request, ctx.budget, share
                 )
                 result = Result(text, notes=notes)
     if mark:
@@ -85,22 +86,27 @@ def _read(ctx: Context, path: str, request: ReadRequest, budget: int, room: int)
 def _read_several(ctx: Context, paths: list[str], request: ReadRequest) -> Result:
     """Each file under a heading. One that fails does not fail the others."""
     headings = {path: f"==> {path} <==\n" for path in paths}
-    budget = TEXT_BUDGET - sum(len(heading) + 2 for heading in headings.values())
-    if len(paths) > PATH_LIMIT or budget < TEXT_BUDGET // 2:
+    budget = ctx.budget
+    left = budget.text - sum(budget.size(f"{heading}\n\n") for heading in headings.values())
+    if budget.in_bytes:  # Each file's notes must fit too, or the model could not go on.
+        left -= sum(budget.size(f"{path}\n") + _NOTE_SIZE for path in paths)
+    if len(paths) > PATH_LIMIT or left < budget.text // 2:
         raise ToolError(
-            f"paths is too long: the limit is {PATH_LIMIT} files. Read fewer at once.", "too_large"
+            f"paths is too long: the limit is {PATH_LIMIT} files, or fewer if their names would "
+            "fill the result. Read fewer at once.",
+            "too_large",
         )
     room = IMAGE_LIMIT
     results: dict[str, Result] = {}
     # Smallest first, so that what a small file leaves of its share goes to the large ones.
     for path in sorted(paths, key=lambda path: _size(ctx, path)):
-        share = budget // (len(paths) - len(results))
+        share = left // (len(paths) - len(results))
         try:
             result = _read(ctx, path, request, share, room)
         except ToolError as error:
-            result = Result(str(error)[:share], error=error.kind)
+            result = Result(budget.head(str(error), share), error=error.kind)
         results[path] = result
-        budget -= len(result.text)
+        left -= budget.size(result.text)
         room -= sum(len(block["data"]) * 3 // 4 for block in result.blocks)
 
     sections = (headings[path] + results[path].text.removesuffix("\n") + "\n" for path in paths)

@@ -3,8 +3,8 @@
 import time
 from collections.abc import Iterable
 
+from loom_tools.api.budget import Budget
 from loom_tools.api.context import Context
-from loom_tools.api.result import TEXT_BUDGET
 
 _GAPS_SHOWN = 3
 
@@ -12,14 +12,14 @@ _GAPS_SHOWN = 3
 class Page:
     """Entries, each of one or more lines, that together fit in a result."""
 
-    def __init__(self, entries: Iterable[str] = ()) -> None:
+    def __init__(self, budget: Budget, entries: Iterable[str] = ()) -> None:
         self.entries: list[str] = []
-        self._room = TEXT_BUDGET
+        self._budget, self._room = budget, budget.text
         all(map(self.add, entries))  # It stops at the first that does not fit.
 
     def add(self, entry: str) -> bool:
         """Add an entry if it fits. The first always does, so that paging makes progress."""
-        self._room -= len(entry) + 1
+        self._room -= self._budget.size(f"{entry}\n")
         if self._room < 0 and self.entries:
             return False
         self.entries.append(entry)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from loom_tools import Workspace
+from loom_tools import Budget, Workspace
 from loom_tools.text import diff
 from loom_tools.text.encoding import printable, text_of
 from loom_tools.workspace.changeset.record import Entry, is_folder, is_link
@@ -13,7 +13,11 @@ _CUT = "… (cut)\n"
 
 
 def report(
-    workspace: Workspace, entries: Sequence[Entry], origins: Mapping[str, str], budget: int
+    workspace: Workspace,
+    entries: Sequence[Entry],
+    origins: Mapping[str, str],
+    budget: Budget,
+    room: int,
 ) -> tuple[str, list[str]]:
     """The text, and a note if it is cut. Short diffs come whole, and long ones share the rest."""
     gone = {entry.path: entry for entry in entries if entry.after is None}
@@ -27,20 +31,21 @@ def report(
         for entry in entries
         if (entry.after or entry.path in gone) and not _only_came_along(entry, renamed)
     ]
-    diffs = ["".join(_within(_lines(workspace, *pair), budget + 500)) for pair in pairs]
-    if sum(map(len, diffs)) <= budget:
+    diffs = ["".join(_within(_lines(workspace, *pair), budget, room + 500)) for pair in pairs]
+    if sum(map(budget.size, diffs)) <= room:
         return "".join(diffs), []
-    if len(pairs) * _LEAST_SHARE > budget:
-        listed = list(_within((_summary(workspace, *pair) for pair in pairs), budget))
+    if len(pairs) * _LEAST_SHARE > room:
+        listed = list(_within((_summary(workspace, *pair) for pair in pairs), budget, room))
         note = f"too many files for a diff: {len(listed):,} of {len(pairs):,} are listed"
         return "".join(listed), [note]
-    left, cut = budget, 0
-    for done, index in enumerate(sorted(range(len(diffs)), key=lambda index: len(diffs[index]))):
+    left, cut = room, 0
+    sizes = [budget.size(each) for each in diffs]
+    for done, index in enumerate(sorted(range(len(diffs)), key=sizes.__getitem__)):
         share = left // (len(diffs) - done)
-        if len(diffs[index]) > share:
-            kept = _within(diff.split_lines(diffs[index]), share - len(_CUT))
+        if sizes[index] > share:
+            kept = _within(diff.split_lines(diffs[index]), budget, share - budget.size(_CUT))
             diffs[index], cut = "".join(kept) + _CUT, cut + 1
-        left -= len(diffs[index])
+        left -= budget.size(diffs[index])
     return "".join(diffs), [f"the diff is cut for {cut} of {len(diffs)} files"]
 
 
@@ -51,9 +56,9 @@ def _only_came_along(entry: Entry, renamed: Mapping[str, Entry]) -> bool:
     return bool(old and above and old.path == f"{above.path}/{name}" and old.before == entry.after)
 
 
-def _within(lines: Iterable[str], size: int) -> Iterator[str]:
+def _within(lines: Iterable[str], budget: Budget, room: int) -> Iterator[str]:
     for line in lines:
-        if (size := size - len(line)) < 0:
+        if (room := room - budget.size(line)) < 0:
             return
         yield line
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from loom_tools import TEXT_BUDGET, Context, ToolError
+from loom_tools import Context, ToolError
 from loom_tools.annotators import FileUse, annotate
 from loom_tools.plans import tidying
 from loom_tools.plans.emptied import settle_folders
@@ -40,8 +40,8 @@ def run(ctx: Context, operations: Sequence[Fields], policy: Policy, *, dry_run: 
         try:
             entries = change.entries()
             left = leftovers(stage)
-            room = TEXT_BUDGET - sum(map(len, left))
-            shown, cut = report(ctx.workspace, entries, stage.origins, room)
+            room = max(ctx.budget.text - sum(map(ctx.budget.size, left)), ctx.budget.text // 2)
+            shown, cut = report(ctx.workspace, entries, stage.origins, ctx.budget, room)
             stage.require_time()
             change_id = None if dry_run else change.commit()
         except WriteFailed as error:

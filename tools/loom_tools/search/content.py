@@ -66,12 +66,14 @@ def ContentSearch(
     if time.monotonic() - began > _LONG_SECONDS:
         forget_patterns()
 
-    entries: Iterable[str]
+    around = min(context, MOST_CONTEXT)
     if files_only:
-        entries = (one_line(hit.file.name) for hit in hits[:limit])
+        page = Page(ctx.budget, (one_line(hit.file.name) for hit in hits[:limit]))
     else:
-        entries = _entries(hits[:limit], min(context, MOST_CONTEXT), deadline)
-    page = Page(entries)
+        page = Page(ctx.budget, _entries(hits[:limit], around, deadline))
+        while around and ctx.budget.size(page.text()) > ctx.budget.text:  # One hit overflows it.
+            around //= 2
+            page = Page(ctx.budget, _entries(hits[:limit], around, deadline))
 
     shown = len(page.entries)
     if shown < len(hits):
@@ -79,8 +81,8 @@ def ContentSearch(
             f"{'files' if files_only else 'hits'} {offset + 1}-{offset + shown}, and there are "
             f"more; go on with offset={offset + shown}, or narrow pattern, path or glob"
         )
-    if context > MOST_CONTEXT:
-        ctx.note(f"context was cut to {MOST_CONTEXT} lines; file_read shows more")
+    if context > around:
+        ctx.note(f"context was cut to {around} lines; file_read shows more")
     if compiled.caveat:
         ctx.note(compiled.caveat)
     note_gaps(ctx, gaps)

@@ -37,7 +37,7 @@ def FileSearch(
             break
     found.sort()
 
-    page = Page(one_line(name) for _, name in found[offset : offset + limit])
+    page = Page(ctx.budget, (one_line(name) for _, name in found[offset : offset + limit]))
     end = offset + len(page.entries)
     if end < len(found) + older:
         ctx.note(

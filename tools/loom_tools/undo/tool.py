@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from loom_tools import AtLeast, Context, Tool, ToolError, ToolSettings, tool
 from loom_tools.api.requests import CATCH_UP
+from loom_tools.finding.page import Page
 from loom_tools.text.wording import abridged
 from loom_tools.undo.choice import NothingToDo, Request
 from loom_tools.undo.conflict import Conflict
@@ -202,9 +203,12 @@ def _list(ctx: Context, say: Wording, since: str | None, limit: int) -> str:
     changes, total = latest_changes(
         ctx.workspace, since=since, limit=limit, most_files=_FILES_LOOKED_AT
     )
-    if total > limit:
+    page = Page(ctx.budget, map(say.row, changes))
+    if len(page.entries) < len(changes):
+        ctx.note(f"only the newest {len(page.entries):,} of {total:,} changes fit in one answer")
+    elif total > limit:
         ctx.note(f"the newest {limit:,} of {total:,} changes; raise limit for more")
-    return "\n".join(map(say.row, changes)) or "No changes are recorded."
+    return page.text() or "No changes are recorded."
 
 
 def _show(ctx: Context, say: Wording, change: str, offset: int) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
-from loom_tools import TEXT_BUDGET, Context, ToolError
+from loom_tools import Context, ToolError
 from loom_tools.history.effects import head_note, listed
 from loom_tools.history.reading import Event, Files
 from loom_tools.system.git_layout import head_of
@@ -23,8 +23,7 @@ _NAMED = 3
 _LABEL_WIDTH = 80
 _FEW_FILES, _FEW_BUDGET = 5, 12_000
 _MANY_LINES, _MANY_BUDGET = 8, 3_000
-_MOST_HEADINGS, _HEADINGS_BUDGET = 60, TEXT_BUDGET // 2
-_PAGE = TEXT_BUDGET // 2
+_MOST_HEADINGS = 60
 _LINE_WIDTH = 4_000
 
 
@@ -34,6 +33,8 @@ class Wording:
     def __init__(self, ctx: Context, by_user: bool) -> None:
         self._ctx = ctx
         self._workspace = ctx.workspace
+        self._size = ctx.budget.size
+        self._page = ctx.budget.text // 2
         self.by_user = by_user
 
     def call(self, action: str, **arguments: Any) -> str:
@@ -72,14 +73,15 @@ class Wording:
         if many and diffs:
             lead += f": {listed([file.name for file in files.shown])}"
         most, budget = (_MANY_LINES, _MANY_BUDGET) if many else (MAX_LINES, _FEW_BUDGET)
-        lines, room, named, cut = [f"{lead}."], _HEADINGS_BUDGET, 0, 0
+        budget = min(budget, self._page - self._size(lead))
+        lines, room, named, cut = [f"{lead}."], self._page, 0, 0
         for file in files.shown[:_MOST_HEADINGS]:
-            if (room := room - len(heading := file.heading())) < 0:
+            if (room := room - self._size(heading := file.heading())) < 0:
                 break
             lines.append(heading)
             named += 1
             for number, line in enumerate(file.lines(clipped=True) if diffs else []):
-                if number == most or (budget := budget - len(line) - 1) < 0:
+                if number == most or (budget := budget - self._size(f"{line}\n")) < 0:
                     cut += 1
                     break
                 lines.append(line)
@@ -97,9 +99,9 @@ class Wording:
     def page(self, event: Event, files: Files, offset: int) -> str:
         """A change's whole diff from line `offset` on, as far as one page holds it."""
         lines: list[str] = []
-        room, has_more = _PAGE, False
+        room, has_more = self._page, False
         for line in islice(self._whole_diff(event, files), offset - 1, None):
-            if has_more := (room := room - len(line) - 1) < 0:
+            if has_more := (room := room - self._size(f"{line}\n")) < 0:
                 break
             lines.append(line)
         if not lines:
@@ -137,10 +139,11 @@ class Wording:
 
     def _whole_diff(self, event: Event, files: Files) -> Iterator[str]:
         """A long line goes on in the next, after `…`, so that any line fits a page."""
+        width = min(_LINE_WIDTH, (self._page - 50) // 4)  # A character takes up to four bytes.
         for line in self._diff_lines(event, files):
-            yield line[:_LINE_WIDTH]
-            for start in range(_LINE_WIDTH, len(line), _LINE_WIDTH):
-                yield f"…{line[start : start + _LINE_WIDTH]}"
+            yield line[:width]
+            for start in range(width, len(line), width):
+                yield f"…{line[start : start + width]}"
 
     def _diff_lines(self, event: Event, files: Files) -> Iterator[str]:
         changes = file_changes(self._workspace, files.entries)
