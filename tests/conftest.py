@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from loom_tools.system.platform import PORTABLE
 from support.repos import git
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -15,13 +16,15 @@ SLOW_FOLDERS = [Path(__file__).with_name(name) for name in ("chaos", "e2e", "fau
 def pytest_itemcollected(item):
     if any(map(item.path.is_relative_to, SLOW_FOLDERS)):
         item.add_marker(pytest.mark.slow)
+    if PORTABLE and (needs := item.get_closest_marker("linux_only")):
+        item.add_marker(pytest.mark.skip(reason=f"needs {needs.args[0]}"))
 
 
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
     """A throw-away home folder, so that no test meets the user's settings or state."""
     home = tmp_path_factory.mktemp("home")
-    for name in list(os.environ):
+    for name in os.environ.keys() - {"LOOM_PORTABLE"}:
         if name.startswith(("LOOM_", "XDG_", "OTEL_", "GIT_", "ANTHROPIC_", "OPENAI_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(home))

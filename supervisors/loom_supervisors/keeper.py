@@ -13,12 +13,16 @@ import sys
 from importlib import import_module
 
 from loom_supervisors.processes import (
+    PORTABLE,
     adopt_orphans,
     end_descendants,
     reap,
     resume_when_orphaned,
     send,
 )
+
+_OWNER_CHECK_MS = 1000
+"""How often to look for the owner's death, where no descriptor tells of it."""
 
 
 def main() -> None:
@@ -83,11 +87,15 @@ def _watch(lifeline: int, owner: int, child: int, statuses: dict[int, int]) -> N
     for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: None)
     poll = select.poll()
-    for descriptor in (lifeline, signals, *_process_descriptor(owner)):
+    owners_end = _process_descriptor(owner)
+    for descriptor in (lifeline, signals, *owners_end):
         poll.register(descriptor, select.POLLIN)
     while reap(statuses) and child not in statuses:
         statuses.clear()
-        if [descriptor for descriptor, _ in poll.poll()] != [signals]:
+        ready = [descriptor for descriptor, _ in poll.poll(None if owners_end else _OWNER_CHECK_MS)]
+        if not ready and os.getppid() == owner:
+            continue
+        if ready != [signals]:
             return
         if set(os.read(signals, 4096)) != {signal.SIGCHLD}:
             return
@@ -96,7 +104,7 @@ def _watch(lifeline: int, owner: int, child: int, statuses: dict[int, int]) -> N
 def _process_descriptor(owner: int) -> list[int]:
     """A second sign of the owner's death, for when a fork of it still holds the lifeline."""
     try:
-        return [os.pidfd_open(owner)]
+        return [] if PORTABLE else [os.pidfd_open(owner)]
     except (AttributeError, OSError):
         return []
 

@@ -43,6 +43,8 @@ class Port:
         self.start_error: OSError | None = None
         """Why the keeper could not fork the child, once the port has ended for that reason."""
         self._ended: Future[int] = Future()
+        if env is not None and "LOOM_PORTABLE" in os.environ:  # The keeper needs it too.
+            env = {**env, "LOOM_PORTABLE": os.environ["LOOM_PORTABLE"]}
         mode = ["call", target] if isinstance(target, str) else ["exec", *target]
         # -P and the owner's own path: a file in `cwd` must not shadow a module.
         boot = _BOOT.format(path=[os.path.abspath(entry) for entry in sys.path if entry])

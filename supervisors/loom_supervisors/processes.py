@@ -3,12 +3,16 @@
 All that ending needs is imported beforehand: by then the installation may have been removed.
 """
 
+import errno
 import os
 import signal
 import sys
 import time
 
-if sys.platform != "linux":
+PORTABLE = sys.platform != "linux" or os.environ.get("LOOM_PORTABLE") == "1"
+"""Whether to do without /proc, pidfd and prctl. The variable lets tests on Linux ask for that."""
+
+if PORTABLE:
     import psutil
 
 TYPE_CHECKING = False
@@ -18,7 +22,6 @@ if TYPE_CHECKING:
 GRACE_SECONDS = 1.0
 """From TERM to KILL."""
 
-_LINUX = sys.platform == "linux"
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 
 
@@ -27,7 +30,7 @@ class _Process:
 
     def __init__(self, pid: int) -> None:
         self.pid = pid
-        if sys.platform == "linux":
+        if not PORTABLE:
             with open(f"/proc/{pid}/stat", "rb", buffering=0) as stat:
                 fields = stat.read().rpartition(b")")[2].split()  # The name may hold anything.
             self.parent, self.session = int(fields[1]), int(fields[3])
@@ -38,7 +41,7 @@ class _Process:
                 self.parent, self.session = process.ppid(), os.getsid(pid)
                 self.zombie = process.status() == psutil.STATUS_ZOMBIE
                 started = process.create_time()
-            except psutil.Error as error:
+            except (psutil.Error, RuntimeError) as error:
                 raise ProcessLookupError from error
         self.identity = pid, started
         """A pid alone may come to mean another process."""
@@ -55,7 +58,7 @@ def resume_when_orphaned() -> None:
 
 
 def _prctl(option: int, value: int) -> None:
-    if _LINUX:
+    if not PORTABLE:
         import ctypes
 
         ctypes.CDLL(None).prctl(option, ctypes.c_ulong(value), 0, 0, 0)
@@ -78,9 +81,9 @@ def end_descendants(statuses: dict[int, int] | None = None, *, warned: int | Non
     """
     statuses = {} if statuses is None else statuses
     # A subreaper with no child has no descendant. Elsewhere orphans are known by session.
-    if not reap(statuses) and _LINUX:
+    if not reap(statuses) and not PORTABLE:
         return 0
-    own, session = os.getpid(), None if _LINUX else os.getsid(0)
+    own, session = os.getpid(), os.getsid(0) if PORTABLE else None
     count = _end(
         lambda process: process.parent == own or process.session == session,
         spared=(own, session),
@@ -114,15 +117,26 @@ def send(pid: int, number: int) -> None:
         return
 
 
+def descendants() -> list[int]:
+    """The pids under this process. It raises PermissionError where listing is denied."""
+    own = os.getpid()
+    return [process.pid for process in _with_descendants(lambda process: process.parent == own)]
+
+
+def _all_pids() -> list[int]:
+    if not PORTABLE:
+        return [int(name) for name in os.listdir("/proc") if name.isdigit()]
+    try:
+        return psutil.pids()
+    except (psutil.Error, RuntimeError, IndexError) as error:  # The last is for an empty list.
+        raise PermissionError(errno.EPERM, "Processes cannot be listed") from error
+
+
 def _with_descendants(chosen: "Callable[[_Process], bool]") -> list[_Process]:
     """The chosen processes and all their descendants, parents first."""
-    if sys.platform == "linux":
-        pids = [int(name) for name in os.listdir("/proc") if name.isdigit()]
-    else:
-        pids = psutil.pids()
     found: list[_Process] = []
     children: dict[int, list[_Process]] = {}
-    for pid in pids:
+    for pid in _all_pids():
         try:
             process = _Process(pid)
         except (FileNotFoundError, ProcessLookupError, PermissionError, IndexError):
@@ -145,6 +159,8 @@ def _end(
     while (waited := time.monotonic() - began) < GRACE_SECONDS + 2:
         try:
             listed = _with_descendants(lambda process: process.identity in asked or chosen(process))
+        except PermissionError:  # A sandbox denies it. The keeper, outside, ends what is left.
+            break
         except (OSError, MemoryError):  # No descriptor or memory is free just now.
             time.sleep(0.05)
             continue

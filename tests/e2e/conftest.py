@@ -20,6 +20,7 @@ def shared(tmp_path_factory):
     home, project = tmp_path_factory.mktemp("home"), tmp_path_factory.mktemp("project")
     write(project, {"ten.txt": "".join(f"{number}\n" for number in range(1, 11))})
     env = {"HOME": str(home), "SHELL": "/bin/sh", "PATH": os.environ["PATH"]}
+    env["LOOM_PORTABLE"] = os.environ.get("LOOM_PORTABLE", "")
     with ExitStack() as servers:
 
         @cache

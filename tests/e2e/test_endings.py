@@ -2,23 +2,29 @@
 
 import json
 import os
+import shlex
 import signal
+import sys
 from pathlib import Path
 
 import psutil
 import pytest
 
+from loom_tools.system.platform import PORTABLE
 from support.command import SERVE
 from support.unruly_server import SCRIPT
 from support.waiting import alive, all_end, until
 from support.wire import NEW, Wire, text_of
 
-STUBBORN = """
+# macOS has no `setsid` command. Only a subreaper can find an orphan that has left the session.
+_DETACH = "import os, sys; os.setsid(); os.execvp(sys.argv[1], sys.argv[1:])"
+SETSID = shlex.join([sys.executable, "-c", _DETACH]) if PORTABLE else "setsid"
+STUBBORN = f"""
 trap '' TERM HUP INT
 rm -f pids
 sleep 300 & plain=$!
-setsid sleep 300 & detached=$!
-orphan=$(setsid sleep 300 >/dev/null 2>&1 & echo $!)
+{SETSID} sleep 300 & detached=$!
+orphan=$({"" if PORTABLE else SETSID} sleep 300 >/dev/null 2>&1 & echo $!)
 echo $$ $plain $detached $orphan >pids.new && mv pids.new pids
 wait
 """

@@ -24,7 +24,7 @@ from support.shortage import Crowd
 from support.waiting import alive, all_end, until
 from support.wire import Wire, text_of
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit and a subreaper")
+pytestmark = pytest.mark.linux_only("prlimit and a subreaper")
 sandboxed = pytest.mark.skipif(bool(kernel.missing()), reason="this kernel has no sandbox")
 
 STUBBORN = "trap '' TERM HUP; setsid sleep 300 & echo $$ $! >{0}; wait"

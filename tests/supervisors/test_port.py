@@ -16,7 +16,7 @@ from support.waiting import alive, all_end, until
 pytestmark = pytest.mark.slow
 
 HERE = Path(__file__).parent
-linux = pytest.mark.skipif(sys.platform != "linux", reason="needs a subreaper")
+linux = pytest.mark.linux_only("a subreaper")
 
 
 @pytest.fixture
@@ -145,6 +145,7 @@ def test_everything_ends_after_kill_9_of_the_owner(fork):
         all_end(pids)
 
 
+@linux
 def test_every_descendant_ends_after_kill_9_of_the_keeper(open_port):
     port = open_port("family")
     pids = port.receive()
@@ -162,6 +163,21 @@ def test_a_child_can_end_its_own_descendants_and_go_on(open_port):
     assert (count, [alive(pid) for pid in pids]) == (2, [False, False])
     port.send("still here")
     assert port.receive() == "still here"
+
+
+@pytest.mark.parametrize("killed", ["owner", "keeper"])
+def test_without_what_only_linux_has_all_but_a_detached_orphan_ends(monkeypatch, killed):
+    monkeypatch.setenv("LOOM_PORTABLE", "1")
+    command = [sys.executable, HERE / "port_children.py", "fork"]  # The fork holds the lifeline.
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as owner:
+        keeper, child, plain, detached = map(int, owner.stdout.readline().split())
+        try:
+            os.kill(owner.pid if killed == "owner" else keeper, signal.SIGKILL)
+            all_end([keeper, child, plain])
+            assert alive(detached)  # So the switch did reach the keeper and its child.
+        finally:
+            os.kill(detached, signal.SIGKILL)
+            owner.kill()
 
 
 def test_a_process_that_one_listing_misses_is_still_ended():
@@ -225,6 +241,7 @@ def test_an_ended_port_gives_its_descriptors_back():
     assert until(lambda: all(each.fileno() == -1 for each in sockets))
 
 
+@pytest.mark.linux_only("/proc in place of psutil")
 def test_a_child_imports_no_actor_code():
     script = "import sys, loom_supervisors.keeper, loom_supervisors.channel; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()

@@ -39,7 +39,7 @@ def test_a_profile_that_blocks_is_given_up_on_and_ended(home):
     all_end(pids_in(home / "pids"))
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs setsid and /proc")
+@pytest.mark.linux_only("setsid and /proc")
 def test_what_a_profile_starts_is_ended(home):
     (home / ".profile").write_text(
         "sleep 60 & echo $! > ~/pids\n"

@@ -106,7 +106,7 @@ def test_a_job_that_does_not_take_its_stdin_still_gives_its_id(loom):
     assert said.startswith("job: 1\n") and "not reading its input" in said
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.linux_only("/proc")
 def test_an_ended_job_gives_back_its_terminal(project):
     with Wire(project) as wire:
         start(wire, "true")("wait")

@@ -24,7 +24,10 @@ def workspace(repo):
     return Workspace(str(repo), state="/none", scratch="/none", deny=deny_regex(()))
 
 
-@pytest.fixture(params=[True, False], ids=["inotify", "stats"])
+@pytest.fixture(
+    params=[pytest.param(True, marks=pytest.mark.linux_only("inotify")), False],
+    ids=["inotify", "stats"],
+)
 def catalogue(request, workspace):
     catalogue = Catalogue(workspace, dict(os.environ), request.param)
     yield catalogue

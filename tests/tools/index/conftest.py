@@ -84,7 +84,7 @@ class Indexed:
         return Workspace(str(self.root), state="/none", scratch="/none", deny=deny_regex(()))
 
 
-@pytest.fixture(params=["inotify", "stats"])
+@pytest.fixture(params=[pytest.param("inotify", marks=pytest.mark.linux_only("inotify")), "stats"])
 def freshness(request):
     return request.param
 

@@ -4,7 +4,6 @@ import errno
 import mmap
 import os
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
@@ -12,12 +11,13 @@ import pytest
 from loom_tools.feed import watches
 from loom_tools.feed.stamps import unsettled_for
 from loom_tools.system import inotify
+from loom_tools.system.platform import PORTABLE
 from support.repos import commit, git, write
 from support.waiting import until
 
 pytestmark = pytest.mark.slow
 
-linux = pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
+linux = pytest.mark.linux_only("inotify")
 
 
 @pytest.fixture(autouse=True)
@@ -40,9 +40,7 @@ def rewrite_unseen(path, text):
 
 def test_only_files_that_may_match_are_read(indexed, freshness):
     assert indexed.holders("banana") == indexed.answer["names"] == ["src/b.py"]
-    assert indexed.index.status()["freshness"] == (
-        freshness if sys.platform == "linux" else "stats"
-    )
+    assert indexed.index.status()["freshness"] == ("stats" if PORTABLE else freshness)
 
 
 def test_a_rewrite_that_keeps_size_and_mtime_is_seen(repo, indexed):

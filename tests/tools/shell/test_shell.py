@@ -12,7 +12,7 @@ from support.calls import refused
 from support.repos import commit, git, write
 from support.waiting import alive
 
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs setsid and a subreaper")
+linux_only = pytest.mark.linux_only("setsid and a subreaper")
 
 
 def pids_in(text):

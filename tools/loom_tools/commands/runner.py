@@ -110,6 +110,7 @@ class Runner:
                     process.kill()  # It may have left its group.
                     process.wait()
                 leftovers = self._ctx.host.end_descendants()
+                _signal_group(process, signal.SIGKILL)  # For a sandbox that hides them.
             pipes.drain(_LAST_WORDS)
         return Exit(code, leftovers)
 

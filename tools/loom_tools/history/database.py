@@ -116,6 +116,7 @@ class Database:
             if not self.one("PRAGMA user_version"):
                 self._connection.executescript(_SCHEMA)
             self.execute("PRAGMA synchronous = NORMAL")
+            self.execute("PRAGMA checkpoint_fullfsync = ON")  # Only macOS needs it, or heeds it.
             self.execute("PRAGMA journal_size_limit = 0")
             self.execute("PRAGMA secure_delete = FAST")  # Or each freed page goes through the log.
         except sqlite3.Error:

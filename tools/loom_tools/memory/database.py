@@ -43,6 +43,7 @@ def writing(path: str, wait: float) -> Iterator[sqlite3.Connection]:
         os.makedirs(os.path.dirname(path), exist_ok=True)
         with closing(_connect(path, "rwc", wait)) as db:
             db.execute("PRAGMA synchronous = FULL")
+            db.execute("PRAGMA fullfsync = ON")  # or on macOS it stops in the drive's cache
             db.execute("PRAGMA cache_spill = OFF")  # or a long import would lock readers out
             db.execute("BEGIN IMMEDIATE")
             _migrate(db, _version(db, path))

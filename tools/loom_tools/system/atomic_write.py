@@ -4,6 +4,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from loom_tools.system.platform import sync_to_disk
+
 _PRIVATE = 0o600
 
 
@@ -30,7 +32,7 @@ def save(
             file.writelines(parts)
             file.flush()
             if sync:
-                os.fsync(file.fileno())
+                sync_to_disk(file.fileno())
         (os.rename if overwrite else os.link)(draft, path)
     except BaseException:
         with suppress(OSError):

@@ -7,6 +7,8 @@ import weakref
 from contextlib import suppress
 from pathlib import Path
 
+from loom_tools.system.platform import PORTABLE
+
 LOCAL = {"bcachefs", "btrfs", "ext2", "ext3", "ext4", "f2fs", "overlay", "tmpfs", "xfs", "zfs"}
 """File systems that change only through this kernel."""
 _LIMITS = ("/proc/sys/fs/inotify/max_user_watches", "/proc/sys/user/max_inotify_watches")
@@ -14,6 +16,8 @@ _LIMITS = ("/proc/sys/fs/inotify/max_user_watches", "/proc/sys/user/max_inotify_
 
 def mounts(root: str) -> list[tuple[str, str]]:
     """The ID and the type of each file system that holds part of the project."""
+    if PORTABLE:
+        return []
     try:
         table = os.fsdecode(Path("/proc/self/mountinfo").read_bytes())
     except OSError:
@@ -32,6 +36,8 @@ class MountTable:
     """A watch on the table of mounts, which is far cheaper than reading it. See proc(5)."""
 
     def __init__(self) -> None:
+        if PORTABLE:
+            raise FileNotFoundError("This system has no table of mounts.")
         self._descriptor = os.open("/proc/self/mountinfo", os.O_RDONLY)
         weakref.finalize(self, os.close, self._descriptor)
         self._poll = select.poll()

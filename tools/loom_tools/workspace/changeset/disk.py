@@ -22,7 +22,7 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from loom_tools.errors import ToolError, os_errors
-from loom_tools.system.platform import copy_extended_attributes, start_writing_out
+from loom_tools.system.platform import copy_extended_attributes, start_writing_out, sync_to_disk
 from loom_tools.workspace.changeset.journal import JournalFile
 from loom_tools.workspace.changeset.record import (
     LINK_MODE,
@@ -94,7 +94,7 @@ def apply(record: Record, journal: JournalFile, before_step: Callable[[], None])
     for entry, spare in zip(entries, names, strict=True):
         if entry.moves_in and is_file(entry.after) and not alone:
             with step(entry.path), open(spare.new, "rb", 0) as file:
-                os.fsync(file.fileno())
+                sync_to_disk(file.fileno())
     journal.log("prepared", *prepared)
     if not (alone and prepared) or entries[0].moves_out:  # One rename is whole after a power cut.
         journal.sync()
@@ -197,7 +197,7 @@ def prepare(spare: str, like: str | None, version: Version, *, sync: bool = True
         if version.mode is not None:  # after the owner, since a new owner clears setuid
             set_mode(file.fileno(), version.mode)
         if sync:
-            os.fsync(file.fileno())
+            sync_to_disk(file.fileno())
         else:
             start_writing_out(file.fileno())
         return os.fstat(file.fileno())
@@ -273,4 +273,4 @@ def _overwrite(entry: Entry) -> None:
         file.seek(0)
         file.write(target[: min(old_size, len(entry.after.content) + 1)])
         file.flush()
-        os.fsync(file.fileno())
+        sync_to_disk(file.fileno())

@@ -17,6 +17,7 @@ from functools import cached_property, partial
 from typing import Any, Self
 
 from loom_tools.system.locks import lock
+from loom_tools.system.platform import sync_to_disk
 from loom_tools.workspace.changeset.record import Record, Summary, dump, load, load_summary
 
 FORMAT = 2
@@ -117,7 +118,7 @@ class JournalFile:
         self.progress.note(event, *values)
 
     def sync(self) -> None:
-        os.fsync(self._descriptor)
+        sync_to_disk(self._descriptor)
 
     @cached_property
     def project(self) -> dict[str, Any]:

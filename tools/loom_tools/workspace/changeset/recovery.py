@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
 
+from loom_tools.system.platform import sync_to_disk
 from loom_tools.workspace.changeset import disk
 from loom_tools.workspace.changeset.journal import Progress
 from loom_tools.workspace.changeset.record import Entry, Record, Version, is_file, is_folder
@@ -108,7 +109,7 @@ def cut_to_length(record: Record, progress: Progress) -> list[int]:
         if same and disk.holds(entry.path, Version(disk.overwritten(entry))):
             with open(os.open(entry.path, os.O_WRONLY | os.O_NOFOLLOW), "wb") as file:
                 file.truncate(len(entry.after.content))
-                os.fsync(file.fileno())
+                sync_to_disk(file.fileno())
         elif not (same and disk.holds(entry.path, entry.after)):
             disturbed.append(index)
             continue
@@ -237,7 +238,7 @@ def _restore_in_place(path: str, version: Version) -> None:
         if not (disk.content_of(path, 1 << 62) or b"").startswith(version.content):
             file.write(version.content)  # Only then: on some file systems this needs space too.
         file.truncate(len(version.content))
-        os.fsync(file.fileno())
+        sync_to_disk(file.fileno())
 
 
 def _remove(path: str) -> bool:

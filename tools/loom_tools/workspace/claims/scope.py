@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from loom_tools.errors import ToolError
+from loom_tools.system.platform import name_folding
 from loom_tools.workspace.paths import PathRules
 
 Pattern = tuple[str, str]
@@ -33,7 +34,8 @@ def patterns_of(workspace: PathRules, typed: str) -> list[Pattern]:
 
 def meet(first: Pattern, second: Pattern) -> bool:
     """Whether some path, which need not exist, matches both."""
-    return _meet(_parts(first), _parts(second), ("**",), _names_meet)
+    fold = name_folding(first[0])
+    return _meet(_parts(first, fold), _parts(second, fold), ("**",), _names_meet)
 
 
 def _pattern(workspace: PathRules, typed: str) -> Pattern:
@@ -47,8 +49,8 @@ def _pattern(workspace: PathRules, typed: str) -> Pattern:
     return str(folder), f"{glob}**" if glob.endswith("/") else glob
 
 
-def _parts(pattern: Pattern) -> list[tuple[str, ...]]:
-    literal, glob = pattern
+def _parts(pattern: Pattern, fold: Callable[[str], str]) -> list[tuple[str, ...]]:
+    literal, glob = map(fold, pattern)
     wild = {"*": _STAR, "?": _ONE}
     parts = [tuple(name) for name in literal.split("/") if name]
     for name in filter(None, glob.split("/")):
