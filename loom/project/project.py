@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from loom.project.environment import command_environment, login_path
 from loom.project.sandbox.policy import Sandbox
+from loom.project.sandbox.verdict import Verdict
 from loom.project.scratch import Scratch
 from loom.project.settings.deny import deny_regex
 from loom.project.settings.guards import never_looser
@@ -30,6 +31,7 @@ class Project:
         self._loaded = load(root, flags)
         self.settings = self._loaded.settings
         self.sandbox = Sandbox.of(self.settings, root)
+        self._verdicts: dict[tuple[Sandbox, str | None], Verdict] = {}
         self._held: list[str] = []
         """The guards that the files would loosen, and that stay as they were."""
         self._protected = protected_paths(root) if root else []
@@ -84,6 +86,11 @@ class Project:
     def grants(self) -> dict[str, Any] | None:
         """What a new sandboxed process is allowed."""
         return self.sandbox.grants(self.scratch.output, self.environment())
+
+    def verdict(self) -> Verdict:
+        """What the trial of the present sandbox found. Other settings need another trial."""
+        tried = self.sandbox, self.settings.shell.env.get("TMPDIR")
+        return self._verdicts.setdefault(tried, Verdict())
 
     def open_port(
         self,

@@ -1,8 +1,10 @@
 """The checks of the settings and of this machine."""
 
+import json
 import os
 import shutil
 import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -69,9 +71,31 @@ def sandbox(settings: Settings, root: Path | None) -> Iterator[Finding]:
         return
     if box.on:
         yield ok(f"On, {'with' if box.network else 'without'} the network.")
+        yield from _try_sandbox(box, settings)
     else:
         yield warning("Off, so commands are not confined. Set `sandbox = true` under [shell].")
     yield from (warning(f"{each} Correct that, or take the key out.") for each in box.warnings())
+
+
+def _try_sandbox(box: Sandbox, settings: Settings) -> Iterator[Finding]:
+    environment = {**os.environ, **settings.shell.env}
+    grants = box.grants(os.devnull, {**environment, "PATH": ""})  # With no PATH, it makes no cache.
+    try:
+        done = subprocess.run(
+            [sys.executable, "-P", "-m", "loom.project.sandbox.trial"],
+            input=json.dumps([grants, environment]),
+            capture_output=True,
+            errors="replace",
+            timeout=30,
+        )
+    except subprocess.TimeoutExpired:
+        yield warning("A trial of the sandbox did not end. Run `loom doctor` again.")
+        return
+    if done.returncode:
+        why = done.stderr.strip().rpartition("\n")[2] or f"exit code {done.returncode}"
+        yield failure(f"No command can run in it: {why}. See `sandbox` under [shell].")
+    else:
+        yield from map(warning, json.loads(done.stdout))
 
 
 def model(settings: Settings) -> Iterator[Finding]:

@@ -105,7 +105,8 @@ class ProcessWorker(PortOwner, _ToolWorker):
         while True:
             kind, *fields = self._receive_from(port)
             if kind == "result":
-                return Result(*fields)
+                result, sandboxed = Result(*fields), self._boot_data["sandboxed"]
+                return self._project.verdict().noted(result) if sandboxed else result
             arguments, keywords = fields
             answer: list[Any]
             try:
@@ -137,9 +138,12 @@ class ProcessWorker(PortOwner, _ToolWorker):
         port = self._adopt(self._project.open_port("loom.dispatch.workers.child:main"))
         port.monitor(self._process_ended)
         port.monitor(lambda _: self.tell("ended"))
+        verdict = self._project.verdict()
         with suppress(ChannelClosed):  # The wait for its answer then says why.
-            port.send(self._boot_data | self._confinement())
-        self._receive_from(port)
+            port.send(self._boot_data | self._confinement() | {"trial": verdict.faults is None})
+        _, faults = self._receive_from(port)
+        if faults is not None:
+            verdict.faults = faults
         call.start_clock()
         call.booting = False
         return port

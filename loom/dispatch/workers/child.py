@@ -1,7 +1,8 @@
 """A worker's process. It runs one tool, a call at a time, until its port closes.
 
-The server sends the boot data, then jobs. For each job this sends `begun`, any number of `tell`
-and `ask`, then `result`. An unexpected exception sends `crashed` and ends the process.
+The server sends the boot data, which this answers with `ready` and what any trial of the sandbox
+found. For each job this sends `begun`, any number of `tell` and `ask`, then `result`.
+An unexpected exception sends `crashed` and ends the process.
 
 The kernel ties the working folder and the sandbox's grants to inodes, not to paths. So once one of
 those paths names another folder, the process leaves before `begun`, and a new one gets the job.
@@ -47,10 +48,15 @@ def _serve(channel: Channel) -> int:
     if workspace:
         paths = [workspace["root"], *paths]
     inodes, code = _inodes(paths), 0
+    faults = None
     if grants:
         from loom.project.sandbox.kernel import enter
 
         enter(grants)
+        if boot["trial"]:
+            from loom.project.sandbox import trial
+
+            faults = trial.faults(boot["environment"])
     executor = Executor(find(boot["function"]), boot["setup"] and find(boot["setup"]), boot)
     asking = allocate_lock()
 
@@ -70,7 +76,7 @@ def _serve(channel: Channel) -> int:
         return answer
 
     link = CallHost(tell, ask, end_descendants)
-    channel.send(["ready"])
+    channel.send(["ready", faults])
     with suppress(ChannelClosed):
         while True:
             job = channel.receive()

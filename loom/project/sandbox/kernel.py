@@ -5,7 +5,16 @@ from functools import cache
 from importlib import machinery, util
 from typing import Any
 
-from loom_tools.system.platform import LINUX
+from loom_tools.system.platform import LINUX, MACOS
+
+SEATBELT_RULES = (
+    "(allow ipc-posix-sem*)",
+    "(allow ipc-posix-shm*)",
+    "(allow process-info-listpids)",
+    '(allow file-write* (subpath "/dev/fd"))',
+    '(allow file-write* (regex #"^/dev/ttys[0-9]+$"))',
+)
+"""What ordinary work needs on macOS beyond nono's profile. Commands on Linux have the like."""
 
 
 def missing() -> str | None:
@@ -27,6 +36,8 @@ def enter(grants: dict[str, Any] | None) -> None:
     for path in filter(os.path.exists, grants["writable"]):
         allow = allowed.allow_path if os.path.isdir(path) else allowed.allow_file
         allow(path, nono.AccessMode.READ_WRITE)
+    for rule in SEATBELT_RULES if MACOS else ():
+        allowed.platform_rule(rule)
     if grants["network"]:
         nono.apply(allowed)
         return

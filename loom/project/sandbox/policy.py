@@ -12,6 +12,7 @@ from loom.project.sandbox.caches import caches
 from loom.project.settings.model import Settings
 from loom.project.settings.places import own_folders
 from loom_tools.system.git_layout import find_layout
+from loom_tools.system.platform import users_temporary_folders
 
 _ALWAYS = ("/dev/null", "/dev/zero", "/dev/shm", "/dev/ptmx", "/dev/pts", "/dev/tty", "/tmp")
 
@@ -101,4 +102,5 @@ class Sandbox:
 
 
 def _temporary() -> list[str]:
-    return [os.path.realpath(path) for path in (*_ALWAYS, tempfile.gettempdir())]
+    paths = (*_ALWAYS, tempfile.gettempdir(), *users_temporary_folders())
+    return [os.path.realpath(path) for path in paths]

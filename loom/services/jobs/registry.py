@@ -81,6 +81,7 @@ class Jobs(Service):
             notes.append(f"{dropped:,} earlier characters were dropped")
         if ending not in (None, "stopped", "exit code 0"):
             notes += sandbox_notes(text, self._sandbox.on, self._sandbox.network)
+            notes += self._project.verdict().faults or []
         notes += [f"job {fields['job']}: {ending or 'still running'}", *effects.notes]
         return Result(text, notes=notes, facts=effects.facts)
 
