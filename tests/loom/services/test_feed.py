@@ -94,6 +94,7 @@ def test_the_index_joins_a_followed_process_only_when_searches_call_for_it(repo,
     write(repo, {"a": "melon", "b": "melon"})
     assert server.call("content_search", pattern="melon", files_only=True) == "a\nb"
     assert follower.changes(30).entries.keys() == {"a", "b"}
+    until(lambda: not follower.changes(30).entries)  # Stats repeat a file until its time settles.
     write(repo, {"b": "lemon"})
     assert follower.changes(30).entries.keys() == {"b"}
     assert server.call("content_search", pattern="lemon", files_only=True) == "b"
