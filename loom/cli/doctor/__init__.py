@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from loom.cli.doctor import editors, history, local, server, upstreams
+from loom.cli.doctor import editors, history, hooks, local, server, upstreams
 from loom.cli.doctor.findings import Finding, failure, ok, skipped
 from loom.cli.parser import add_project
 from loom.cli.progress import working
@@ -65,6 +65,7 @@ def _checks(project: str | None) -> Iterator[tuple[str, Callable[[], Iterable[Fi
     yield "model", partial(local.model, loaded.settings)
     yield "upstreams", partial(upstreams.check, loaded.settings, root)
     yield "editors", partial(editors.check, root, over_http=loaded.settings.mcp.transport == "http")
+    yield "hooks", partial(hooks.check, root)
     yield "server", partial(server.check, loaded, root)
     if root:  # After the server, whose command has brought the history up to date.
         yield "history", partial(history.check, loaded.settings, root)

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from loom.cli.doctor import client_quirks, variables
 from loom.cli.doctor.findings import Finding, failure, ok, warning
 from loom.cli.install import launcher
 from loom.cli.install.clients import CLIENTS, Client
@@ -32,9 +33,12 @@ def _check_client(client: Client, root: Path | None, over_http: bool) -> Iterato
             if fields.get("disabled") is True or fields.get("enabled") is False:
                 faults = [warning(f"It is switched off. Switch it on in {client.name}.")]
             else:
+                again = launcher.command(client, scope, name)
                 faults = [
                     *_check_command(client, entry, root, scope, name),
-                    *_check_project(client, entry, root, launcher.command(client, scope, name)),
+                    *_check_project(client, entry, root, again),
+                    *variables.check(client, entry, root, again),
+                    *client_quirks.check(client, entry, fields, root, scope, again),
                 ]
                 if over_http and (scope == "project" or _may_serve(client, entry, root)):
                     faults.append(failure('It needs stdio. Set `transport = "stdio"` under [mcp].'))
@@ -52,6 +56,8 @@ def _check_command(
     if "/" in command:
         if not shutil.which(os.path.join(root or "/", command)):
             yield failure(f"There is no program {written}. {repair}")
+        elif launcher.cache_holding(os.path.join(root or "/", command)):
+            yield warning(f"{written} lies in a cache. {launcher.INSTALL_FOR_GOOD}. {repair}")
         elif shared and written.startswith(f"{Path.home()}/"):
             yield warning(f"A team may share this file, but {written} is yours. {repair}")
     elif not launcher.on_login_path(command):
@@ -68,7 +74,7 @@ def _check_project(
 ) -> Iterator[Finding]:
     pin = f"Run `{again} --project DIR`."
     if not entry.project:
-        if client.pins != "never":
+        if client.pins in ("always", "on request"):
             yield (failure if client.pins == "always" else warning)(f"It names no project. {pin}")
     elif project := _expand_workspace(entry.project, client, root):
         folder = os.path.join(root or "/", os.path.expanduser(project))
