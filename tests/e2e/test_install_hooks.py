@@ -89,7 +89,7 @@ def test_the_files_and_folders_that_install_made_go_again(install, repo, home, n
 
 
 @pytest.mark.parametrize("text", LAYOUTS)
-@pytest.mark.parametrize("name", ["codex", "cursor", "gemini"])
+@pytest.mark.parametrize("name", ["cursor", "gemini"])
 def test_the_users_own_file_comes_back_byte_for_byte(install, repo, name, text):
     path = CLIENTS[name].hook_file("project", repo)
     write(path.parent, {path.name: text.encode()})

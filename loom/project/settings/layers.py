@@ -57,6 +57,11 @@ def from_file(path: Path, warnings: list[str]) -> Layer:
     return layer
 
 
+def is_on(text: str) -> bool:
+    """Whether a variable's value switches something on."""
+    return _SWITCH.get(text.strip().lower()) is True
+
+
 def from_environment() -> Layer:
     layer: Layer = {}
     for variable, key in _VARIABLES.items():
