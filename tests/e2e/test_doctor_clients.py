@@ -29,7 +29,7 @@ def test_a_guard_that_codex_would_drop_fails_until_the_entry_is_upgraded(repo, h
     assert done.returncode == 1 and "LOOM_READ_ONLY would not reach Loom" in done.stdout
     run_loom(repo, "install", "codex", "--hooks")
     done = run_loom(repo, "doctor", env={"LOOM_READ_ONLY": "true"})
-    assert done.returncode == 0 and "refused a sample read" in done.stdout, done.stdout
+    assert done.returncode == 0 and "refused a sample use" in done.stdout, done.stdout
     assert "type /hooks" in done.stdout
 
 

@@ -17,10 +17,10 @@ from loom.cli.install.config import ClientConfig
 from loom.errors import SettingsError
 
 _SECONDS = 30
-# A read of `.env`, which Loom refuses: the event's name, the tool, and its arguments.
+# A use of `.env`, which Loom refuses: the event's name, the tool, and its arguments.
 _SAMPLES = {
     "claude-code": ("PreToolUse", "Read", {"file_path": ".env"}),
-    "codex": ("PreToolUse", "Bash", {"command": "cat .env"}),
+    "codex": ("PreToolUse", "apply_patch", {"command": "*** Delete File: .env\n"}),
     "cursor": ("preToolUse", "Read", {"file_path": ".env"}),
     "gemini": ("BeforeTool", "read_file", {"file_path": ".env"}),
     "opencode": ("before", "read", {"filePath": ".env"}),
@@ -103,6 +103,6 @@ def _try_sample(client: Client) -> Finding:
         except subprocess.TimeoutExpired:
             return failure(f"`{command}` did not answer within {_SECONDS} s. Reinstall Loom.")
     if done.returncode == 0 and ".env" in done.stdout:
-        return ok(f"`{command}` refused a sample read of .env.")
+        return ok(f"`{command}` refused a sample use of .env.")
     why = done.stderr.strip().rpartition("\n")[2] or f"It answered {done.stdout[:200]!r}."
-    return failure(f"`{command}` did not refuse a sample read of .env. {why} Reinstall Loom.")
+    return failure(f"`{command}` did not refuse a sample use of .env. {why} Reinstall Loom.")
