@@ -11,6 +11,7 @@ from loom.services.control.server import Control
 from loom.services.feed.service import Feed
 from loom.services.gateway.hub import Gateway
 from loom.services.history.service import History
+from loom.services.hooks.service import Hooks
 from loom.services.index.indexer import Index
 from loom.services.jobs.registry import Jobs
 from loom.services.live_settings.watcher import LiveSettings
@@ -26,6 +27,7 @@ class Parts(NamedTuple):
     reloader: Reloader
     feed: Feed
     history: History
+    hooks: Hooks
     status: Callable[[], dict[str, Any]]
     serving: bool
     """Whether the server has a transport, and so is long-lived."""
@@ -42,6 +44,11 @@ SERVICES: list[Callable[[Parts], Service | None]] = [
     lambda it: Modules(it.project, it.reloader, it.serving) if it.built_in else None,
     lambda it: Gateway(it.project, it.dispatcher, it.reloader, it.serving) if it.built_in else None,
     lambda it: LiveSettings(it.reloader, it.dispatcher.pools) if it.serving else None,
-    lambda it: Control(it.project, it.status, it.reloader.notices) if it.serving else None,
+    lambda it: it.hooks,
+    lambda it: (
+        Control(it.project, it.status, it.hooks.receive, it.reloader.notices)
+        if it.serving
+        else None
+    ),
 ]
 """They are configured and started in this order, and stopped in reverse."""

@@ -22,6 +22,7 @@ from loom.protocol.offering import Offering
 from loom.resources.published import Published
 from loom.services.feed.service import Feed
 from loom.services.history.service import History
+from loom.services.hooks.service import Hooks
 from loom.telemetry import log
 from loom.telemetry.call_log import call_log
 from loom.telemetry.export import exporting
@@ -70,8 +71,9 @@ class Tree(Supervisor):
         report = Report(self.offering, project, reloader, self.tree, shared=shared)
         feed, serving = Feed(project), bool(transport)
         history = History(project, feed, serving)
+        hooks = Hooks(project, dispatcher.perform, history, serving and built_in)
         parts = Parts(
-            project, dispatcher, reloader, feed, history, report.status, serving, built_in
+            project, dispatcher, reloader, feed, history, hooks, report.status, serving, built_in
         )
         dispatcher.services += [*filter(None, (make(parts) for make in SERVICES)), report]
 

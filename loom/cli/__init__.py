@@ -1,16 +1,27 @@
 """The `loom` command. Each subcommand is a module with `configure(parser)` and `run(options)`.
 
-Only the one that is asked for is imported: an editor is waiting for `loom mcp`.
+Only the one that is asked for is imported: an editor is waiting for `loom mcp`. It waits for
+`loom hook` around each of its tools, so that one is run before anything else is imported.
 """
 
 import io
 import os
 import sys
-from collections.abc import Sequence
 
-from loom.cli.parser import COMMANDS as COMMANDS
-from loom.cli.parser import build_parser
-from loom.errors import SettingsError
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from loom.cli.parser import COMMANDS as COMMANDS
+    from loom.cli.parser import build_parser as build_parser
+else:
+
+    def __getattr__(name):
+        if name in ("COMMANDS", "build_parser"):
+            from loom.cli import parser
+
+            return getattr(parser, name)
+        raise AttributeError(f"module 'loom.cli' has no attribute {name!r}")
 
 
 def _prepare_streams() -> None:
@@ -22,9 +33,31 @@ def _prepare_streams() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def _hook(words: "Sequence[str]") -> None:
+    """Exit code 2 would block the editor's tool, so not even wrong arguments may give it."""
+    try:
+        from loom.cli.hook import respond
+    except Exception:
+        return
+    respond(words[0] if words else "")
+
+
+def main(arguments: "Sequence[str] | None" = None) -> int:
     _prepare_streams()
+    is_the_program = arguments is None
     arguments = sys.argv[1:] if arguments is None else arguments
+    if list(arguments[:1]) == ["hook"] and not {"-h", "--help"} & set(arguments):
+        _hook(arguments[1:])
+        if is_the_program:
+            os._exit(0)  # The editor need not wait for the interpreter to tidy up.
+        return 0
+    return _run(arguments)
+
+
+def _run(arguments: "Sequence[str]") -> int:
+    from loom.cli.parser import build_parser
+    from loom.errors import SettingsError
+
     parser = build_parser(arguments[:1])
     options, rest = parser.parse_known_args(arguments)
     # argparse takes a list of positionals only up to the first option.

@@ -13,6 +13,7 @@ COMMANDS = {
     "init": "write a commented .loom.toml",
     "trust": "approve the project's settings that run code",
     "mcp": "serve the tools to an MCP client",
+    "hook": "act on one event of an editor, which runs this itself",
     "status": "show the running servers and their trees",
     "dashboard": "show servers, changes and decisions in a browser",
     "tools": "list the tools",

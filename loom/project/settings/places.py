@@ -26,8 +26,15 @@ def find_root(named: str | os.PathLike[str] | None = None) -> Path | None:
         here = Path.cwd()
     except OSError:
         return None
+    return root_around(here)
+
+
+def root_around(here: Path, known: Path | None = None) -> Path | None:
+    """The nearest project that holds a real path. `known` counts as one, with no mark of it."""
     never = (Path("/"), Path(os.path.realpath(Path.home())))
     for folder in (here, *here.parents):
+        if folder == known:
+            return folder
         if folder in never:
             break
         if os.path.exists(folder / PROJECT_FILE) or os.path.exists(folder / ".git"):

@@ -1,1 +1,1 @@
-"""A socket in each serving Loom's private folder, from which its user can read its state."""
+"""The sockets in each serving Loom's private folder: one tells its state, one takes hooks."""

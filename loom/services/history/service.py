@@ -15,7 +15,7 @@ from loom.services.history.actor import ADJUST, CatchUp, Data, HistoryActor
 from loom_supervisors import ActorDied, Address, Backoff, ChildSpec
 from loom_tools import Result
 from loom_tools.api.requests import CATCH_UP, Handler
-from loom_tools.history.commands import Command
+from loom_tools.history.commands import PROMPT, Command
 from loom_tools.history.summary import summary
 from loom_tools.workspace.changeset.store import Store
 
@@ -87,12 +87,13 @@ class History(Service):
             self._count_write(change)
         return result
 
-    def begin(self, tool: str, label: str, *, is_job: bool = False) -> Callable[[], Result]:
+    def begin(
+        self, tool: str, label: str, *, is_job: bool = False, token: str = ""
+    ) -> Callable[[], Result]:
         """Catch up before a command. Call what this returns once it has ended, for its notes."""
         if not self.enabled:
             return Result
-        text = " ".join(label[:_LABEL_LIMIT].split()).encode(errors="replace").decode()
-        command = Command(os.urandom(8).hex(), tool, text, is_job)
+        command = _command(tool, label, is_job, token)
         self._running[command.token] = command
         deadline = time.monotonic() + BEFORE_A_COMMAND
         request = CatchUp(
@@ -100,6 +101,31 @@ class History(Service):
         )
         before = self._ask(request, deadline)
         return partial(self._end, command, _why_not(before))
+
+    def put_in_background(self, token: str) -> None:
+        """Treat a command as a job from now on, so that outside edits do not wait for its end."""
+        if command := self._running.get(token):
+            self._running[token] = command._replace(is_job=True)
+
+    def record(self, tool: str, label: str) -> Result:
+        """Put what has changed down to a command that has ended, and that had no `begin` here."""
+        return self._end(_command(tool, label), None) if self.enabled else Result()
+
+    def catch_up(self, prompt: str | None = None) -> list[str]:
+        """Record what has changed, then any checkpoint for a prompt. Returns notes.
+
+        A serving Loom does not wait for its first baseline, and the request follows that.
+        """
+        if not self.enabled:
+            return []
+        now, actor = time.monotonic(), self.address.current
+        arguments = {"checkpoint": prompt, "marked_by": PROMPT, "backlog": prompt is None}
+        request = CatchUp(now + AFTER_A_COMMAND - 2, now + _SAVING_AFTER, arguments)
+        seconds: float = AFTER_A_COMMAND
+        if self._serving:
+            seconds = BEFORE_A_COMMAND if actor and actor.has_looked else 0.005
+        trouble = _why_not(self._ask(request, now + seconds))
+        return [f"the history may not cover what this changes: {trouble}"] if trouble else []
 
     def _end(self, command: Command, trouble_before: str | None) -> Result:
         now = time.monotonic()
@@ -168,6 +194,11 @@ class History(Service):
             "own_folders": list(map(str, own_folders())),
             "environment": self._project.environment(),
         }
+
+
+def _command(tool: str, label: str, is_job: bool = False, token: str = "") -> Command:
+    text = " ".join(label[:_LABEL_LIMIT].split()).encode(errors="replace").decode()
+    return Command(token or os.urandom(8).hex(), tool, text, is_job)
 
 
 def _why_not(answer: Data) -> str | None:

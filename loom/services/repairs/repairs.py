@@ -34,7 +34,8 @@ class Repairs(Service):
         # A tool that writes waits for its own files alone, when it locks them.
         wait = 0 if call.options.takes_claim else min(_COMMIT_WAIT, (call.seconds or 0) / 2)
         notes = self._review(wait)
-        if self._root and self._may_write and call.returns == "tool" and not call.parent:
+        is_from_a_client = not (call.parent or call.internal)
+        if self._root and self._may_write and call.returns == "tool" and is_from_a_client:
             for notice in self._store.take_notices(self._root):
                 log.warning("%s", notice)
                 notes.append(notice)

@@ -129,6 +129,8 @@ class Context:
         self.notes: list[str] = []
         self.facts: dict[str, Any] = {}
         """These become the result's `facts`."""
+        self.decisions_told: set[str] | None = None
+        """If it is set, a file's decisions with these IDs are left out, and the rest are added."""
         self._deadline = deadline
 
     @property

@@ -62,8 +62,8 @@ class CatchUp:
         for change in self._writes()[0]:
             self._take(change, {})
 
-    def checkpoint(self, name: str) -> str:
-        return self._add("checkpoint", Command("", "checkpoint", name), {})
+    def checkpoint(self, name: str, tool: str) -> str:
+        return self._add("checkpoint", Command("", tool, name), {})
 
     def _writes(self) -> tuple[dict[str, set[str]], set[str]]:
         """The names in each finished record, oldest first, and those in any other."""

@@ -20,6 +20,8 @@ class Command(NamedTuple):
 
 
 OUTSIDE = Command("", "outside", "")
+PROMPT = "prompt"
+"""The tool of a checkpoint that marks a user's prompt."""
 
 
 class Commands:
@@ -28,6 +30,8 @@ class Commands:
     def __init__(self, database: Database, server: str, own: Sequence[Command]) -> None:
         """`own` are the commands that this server is running now."""
         self._database, self._server, self._own = database, server, own
+        jobs = [(command.token,) for command in own if command.is_job]  # It may have become one.
+        database.execute_many("UPDATE running SET is_job = 1 WHERE token = ? AND NOT is_job", jobs)
         rows = database.execute("SELECT * FROM running ORDER BY is_job, since")
         self.known = {row[0]: Command(*row) for row in rows}
         tokens = {command.token for command in own}

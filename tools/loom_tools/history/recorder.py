@@ -60,6 +60,7 @@ class Recorder:
         quietly: bool = False,
         backlog: bool = True,
         checkpoint: str | None = None,
+        marked_by: str = "checkpoint",
     ) -> Data:
         """Record what has changed, and save files until the monotonic deadline.
 
@@ -85,7 +86,7 @@ class Recorder:
                 work.take_writes()
             commands.update()
             if checkpoint is not None:
-                answer["checkpoint"] = work.checkpoint(checkpoint)
+                answer["checkpoint"] = work.checkpoint(checkpoint, marked_by)
             self._tidy(database, baseline)
             if command:
                 answer["effects"] = self._effects(database, baseline, command, is_anew)

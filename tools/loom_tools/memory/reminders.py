@@ -27,11 +27,17 @@ def remind(ctx: Context, paths: Sequence[str]) -> None:
         for path in paths:
             name = workspace.relative(workspace.resolve(path))
             nodes = recall.on_file(name)
-            if nodes and spent > _BUDGET:
+            told = ctx.decisions_told
+            fresh = [node for node in nodes[:_NEWEST] if str(node.id) not in (told or ())]
+            if not fresh:
+                continue
+            if spent > _BUDGET:
                 passed_over.append(path)
                 continue
             stored = place.stored(name)
-            lines = [reminder(node, stored, fingerprints.changed(node)) for node in nodes[:_NEWEST]]
+            lines = [reminder(node, stored, fingerprints.changed(node)) for node in fresh]
+            if told is not None:
+                told.update(str(node.id) for node in fresh)
             if len(nodes) > _NEWEST:
                 lines.append("older decisions on this file: decision_query for_path")
             for line in lines:

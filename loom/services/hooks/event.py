@@ -1,0 +1,92 @@
+"""An editor's event and Loom's answer, in terms that are the same for every client."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from loom_tools.hooks.tool import Kind, Moment
+
+Data = dict[str, Any]
+
+_LABEL_LIMIT = 500
+_IN_A_PATCH = re.compile(r"^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.M)
+
+
+class Use(NamedTuple):
+    """What a call of a built-in tool does. Paths and globs are absolute, or relative to `cwd`."""
+
+    kind: Kind
+    paths: Sequence[str] = ()
+    globs: Sequence[str] = ()
+    command: str = ""
+
+
+class Event(NamedTuple):
+    moment: Moment
+    cwd: str
+    conversation: str
+    prompt: str = ""
+    tool: str = ""
+    """The editor's name for its tool."""
+    call: str = ""
+    """The editor's ID for this call, if it gives one."""
+    use: Use | None = None
+
+    def absolute(self, paths: Sequence[str]) -> list[str]:
+        return [os.path.join(self.cwd, os.path.expanduser(path)) for path in paths]
+
+    def label(self, root: str) -> str:
+        """What the history shows beside the tool's name."""
+        use = self.use or Use("command")
+        names = [path.removeprefix(f"{root}/") for path in self.absolute(use.paths)]
+        return (use.command or ", ".join(names))[:_LABEL_LIMIT]
+
+
+class Answer(NamedTuple):
+    """With neither field, the editor goes on as if there were no hook."""
+
+    refusal: str = ""
+    context: str = ""
+
+
+def text(data: Mapping[str, Any], *keys: str) -> str:
+    """The first of these fields that holds text."""
+    return next((data[key] for key in keys if data.get(key) and isinstance(data[key], str)), "")
+
+
+def texts(data: Mapping[str, Any], *keys: str) -> list[str]:
+    """All the text in these fields, each of which may hold one or a list."""
+    values = [data.get(key) for key in keys]
+    flat = [each for value in values for each in (value if isinstance(value, list) else [value])]
+    return [each for each in flat if each and isinstance(each, str)]
+
+
+def search(folder: str, globs: Sequence[str]) -> Use:
+    """A search of a file or folder. A glob that starts with `!` only leaves files out."""
+    wanted = [os.path.join(folder, glob.lstrip("/")) for glob in globs if not glob.startswith("!")]
+    return Use("search", [folder or "."], wanted)
+
+
+def patch(envelope: str) -> Use:
+    """A write by `apply_patch`, which names its files inside the patch."""
+    return Use("write", list(dict.fromkeys(map(str.strip, _IN_A_PATCH.findall(envelope)))))
+
+
+def event_of(moment: Moment | None, data: Data, use: Use | None) -> Event | None:
+    """An event whose fields have the names that most clients use. None if Loom passes over it."""
+    is_of_a_tool = moment in ("before", "after")
+    if not moment or (is_of_a_tool and not use) or not os.path.isabs(cwd := text(data, "cwd")):
+        return None
+    if moment == "start" and data.get("source") == "resume":
+        moment = "resume"
+    # A sub-agent has its parent's session, but has been told nothing of what the parent was.
+    conversation = f"{text(data, 'session_id')} {text(data, 'agent_id')}"
+    fields = text(data, "prompt"), text(data, "tool_name"), text(data, "tool_use_id")
+    return Event(moment, cwd, conversation, *fields, use if is_of_a_tool else None)
+
+
+def tool_call(data: Data) -> tuple[str, Data]:
+    """The tool's name and its arguments."""
+    arguments = data.get("tool_input")
+    return text(data, "tool_name"), arguments if isinstance(arguments, dict) else {}

@@ -1,0 +1,1 @@
+"""The unlisted tool through which an editor's events pass."""

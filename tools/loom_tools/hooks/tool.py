@@ -1,0 +1,89 @@
+"""`loom_hook`: what Loom does at each moment of an editor's work.
+
+A sandboxed command can send an event too, so this gives out no file's content and writes none.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Literal
+
+from loom_tools.annotators import FileUse, annotate
+from loom_tools.api.context import Context
+from loom_tools.api.definition import tool
+from loom_tools.errors import ToolError
+from loom_tools.hooks.conversation import Conversation
+from loom_tools.hooks.guards import check_read, check_write, in_project
+from loom_tools.hooks.requests import IS_OWN_SERVER, RECORD
+
+Moment = Literal["start", "resume", "compacting", "prompt", "before", "after", "stop"]
+Kind = Literal["read", "search", "write", "command"]
+
+_BRIEFING_DUE = "briefing-due"
+
+
+@tool(name="loom_hook", read_only=True, timeout=14)
+def Hook(
+    ctx: Context,
+    moment: Moment,
+    conversation: str,
+    kind: Kind | None = None,
+    paths: list[str] | None = None,
+    globs: list[str] | None = None,
+    read_only: bool = False,
+) -> str:
+    """Act on one event of an editor. The text and notes are for the model."""
+    record = Conversation(ctx.workspace, conversation)
+    read_only, paths = read_only or ctx.settings.read_only, paths or []
+    if moment in ("start", "compacting"):
+        record.forget()
+    if moment == "compacting":  # No client shows the answer to this, so the briefing must wait.
+        record.add([_BRIEFING_DUE])
+        return ""
+    if moment == "before" and kind == "write":
+        check_write(ctx.workspace, paths, read_only, lambda at: IS_OWN_SERVER.ask(ctx.host, at))
+    elif moment == "before":
+        check_read(ctx.workspace, paths, globs or [])
+    change = None
+    if kind not in ("read", "search"):
+        recorded = RECORD.ask(ctx.host)
+        ctx.notes += recorded.notes
+        change = recorded.facts.get("change")
+    if moment in ("start", "resume"):
+        return _briefing(ctx, read_only)
+    if moment != "after":
+        return ""
+    told = record.told()
+    if is_briefing_due := _BRIEFING_DUE in told:
+        record.forget()
+    if kind in ("read", "write"):
+        ctx.decisions_told = set(told)
+        annotate(ctx, *_uses(ctx, paths, kind == "write", change))
+        record.add(ctx.decisions_told - told)
+    return _briefing(ctx, read_only) if is_briefing_due else ""
+
+
+def _briefing(ctx: Context, read_only: bool) -> str:
+    from loom_tools.memory.briefing import briefing
+
+    return briefing(ctx.workspace, read_only=read_only)
+
+
+def _uses(ctx: Context, paths: Sequence[str], written: bool, change: str | None) -> list[FileUse]:
+    """The project's files among `paths`, each with its old and new bytes if `change` has them."""
+    workspace, entries = ctx.workspace, {}
+    if change:
+        from loom_tools.history.reading import reading
+
+        with suppress(ToolError), reading(workspace) as history:
+            files = history.files(change)
+            entries = {entry.path: entry for entry in (files.entries if files else [])}
+    uses = []
+    for path in paths:
+        with suppress(ToolError):
+            if real := in_project(workspace, path):
+                name, entry, edit = workspace.relative(real), entries.get(str(real)), None
+                if entry and entry.after:
+                    before = entry.before.content if entry.before else b""
+                    edit = name, before, entry.after.content, None
+                uses.append(FileUse(name, written, edit))
+    return uses
