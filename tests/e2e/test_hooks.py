@@ -1,5 +1,7 @@
 """`loom hook`, as an editor runs it, with a server and without."""
 
+import signal
+import subprocess
 import sys
 from contextlib import nullcontext
 
@@ -37,8 +39,6 @@ def hook_calls(server):
 
 def as_another_editor(editor, tool, **arguments):
     """The hook's output, when a process that did not start the server runs it."""
-    import subprocess
-
     script = "import subprocess, sys; subprocess.run(sys.argv[1:])"
     command = [sys.executable, "-c", script, SERVE[0], "hook", "claude-code"]
     event = editor.event("PreToolUse", tool_name=tool, tool_input=arguments)
@@ -81,7 +81,7 @@ def test_secrets_are_refused_and_nothing_else_is(editor, repo, server, tmp_path)
 
 
 def test_a_decision_comes_once_a_conversation_and_again_after_a_compaction(editor, repo, server):
-    server.call("decision_log", kind="decision", summary="Keep x at one", paths=["src/app.py"])
+    server.call("decision_log", node_type="decision", title="Keep x at one", files=["src/app.py"])
     assert "Keep x at one" in editor.told("SessionStart", source="startup")
     assert "Keep x at one" in editor.read(repo / "src/app.py")
     assert not editor.read(repo / "src/app.py")
@@ -100,7 +100,7 @@ def test_a_write_that_breaks_the_syntax_is_told_so(editor, repo, server):
 
 
 def test_a_claim_stops_every_editor_but_its_own(editor, server):
-    server.call("claim", action="acquire", paths=["src/**"], intent="Renaming")
+    server.call("claim", action="declare", paths=["src/**"], intent="Renaming")
     assert not editor.before("Write", file_path="src/new.py")
     assert "Renaming" in as_another_editor(editor, "Write", file_path="src/new.py")
     assert not as_another_editor(editor, "Write", file_path="README.md")
@@ -135,3 +135,25 @@ def test_edits_after_a_declined_command_are_not_put_down_to_it(editor, repo, ser
     write(repo, {"README.md": "by hand\n"})
     editor.send("Stop")
     assert "outside" in server.call("undo", action="list")
+
+
+def test_no_fault_gets_in_the_way(editor, repo, tmp_path):
+    write(tmp_path, {"broken/platformdirs.py": "raise ImportError\n", "file": ""})
+    event = editor.event("PreToolUse", tool_name="Bash", tool_input={"command": "ls"})
+
+    def passes(client="claude-code", input=event, **env):
+        done = run_loom(repo, "hook", client, input=input, env=env)
+        return done.returncode == 0 and done.stdout in ("", "{}")
+
+    assert passes(PYTHONPATH=str(tmp_path / "broken"))
+    assert passes(XDG_STATE_HOME=str(tmp_path / "file"))
+    assert passes("unknown") and passes("--odd")
+    assert all(passes(input=each) for each in ("", "\0{", "[" * 99_999, "x" * (40 << 20)))
+    write(repo, {".loom.toml": "[mcp"})
+    assert passes()
+
+
+def test_a_frozen_server_neither_holds_a_hook_up_nor_lifts_its_guard(editor, repo):
+    with Wire(repo) as server:
+        server.process.send_signal(signal.SIGSTOP)
+        assert "deny rule" in editor.before("Read", file_path=".env")
