@@ -46,6 +46,12 @@ def main(arguments: "Sequence[str] | None" = None) -> int:
     _prepare_streams()
     is_the_program = arguments is None
     arguments = sys.argv[1:] if arguments is None else arguments
+    if os.name == "nt":
+        print("loom: Loom does not run on Windows. Install and run it inside WSL.", file=sys.stderr)
+        if list(arguments[:1]) != ["hook"]:
+            return 1
+        print("{}")  # With no output, Gemini CLI takes standard error for the answer.
+        return 0
     if list(arguments[:1]) == ["hook"] and not {"-h", "--help"} & set(arguments):
         _hook(arguments[1:])
         if is_the_program:

@@ -90,3 +90,16 @@ def _runs(pid):
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+@pytest.mark.parametrize(("arguments", "code"), [([], 1), (["mcp"], 1), (["hook", "codex"], 0)])
+def test_on_windows_loom_says_in_one_line_to_use_wsl(arguments, code):
+    as_on_windows = (
+        "import os, sys; os.name = 'nt'\n"
+        "sys.modules.update(dict.fromkeys(['fcntl', 'pwd', 'resource', 'termios', 'loom_tools']))\n"
+        "from loom.cli import main; sys.exit(main())"
+    )
+    command = [sys.executable, "-c", as_on_windows, *arguments]
+    done = subprocess.run(command, input="", capture_output=True, text=True, timeout=30)
+    [line] = done.stderr.splitlines()
+    assert "WSL" in line and done.returncode == code
