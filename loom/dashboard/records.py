@@ -38,7 +38,7 @@ def changes(workspace: Workspace, page_version: str) -> Data | None:
 
 
 def change(workspace: Workspace, id: str) -> Data:
-    entries, uncovered = load(workspace, id)
+    entries, uncovered, _ = load(workspace, id)
     shown = file_changes(workspace, entries).shown
     return {
         "files": list(map(_file, shown[:_MOST_FILES])),

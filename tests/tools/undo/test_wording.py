@@ -3,7 +3,9 @@
 import json
 import re
 import shlex
+import sqlite3
 import subprocess
+from contextlib import closing
 
 import pytest
 
@@ -153,3 +155,13 @@ def test_a_bare_undo_says_when_it_takes_back_a_rewind(loom, project):
     [call] = calls_in(loom.call("undo").partition("takes back a rewind")[2])
     loom.call("undo", **call)
     assert (project / "f").read_text() == "rescued"
+
+
+def test_a_page_of_a_diff_reads_no_file_beyond_it(loom, project, home):
+    change = id_in(loom.call("shell", command="seq 20000 > a; echo z > z"))
+    [path] = home.rglob("history/*.db")
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("UPDATE contents SET zlib = '' WHERE length(zlib) < 100")
+    assert "not covered" not in loom.call("undo", action="list", change=change)
+    last = loom.call("undo", action="list", change=change, offset=20003)
+    assert last.startswith("+20000\nnot covered z (its stored content is damaged)\n")

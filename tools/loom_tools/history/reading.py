@@ -4,12 +4,12 @@ import json
 import os
 import sqlite3
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, Literal, NamedTuple
 
 from loom_tools.errors import ToolError, os_errors
-from loom_tools.history.database import ABSENT, Database, State, path_of
+from loom_tools.history.database import ABSENT, EMPTY, Database, State, path_of
 from loom_tools.workspace.changeset.record import Entry, Summary, Version
 from loom_tools.workspace.changeset.store import Store
 from loom_tools.workspace.paths import PathRules
@@ -43,6 +43,8 @@ class Files(NamedTuple):
     entries: list[Entry]
     uncovered: list[str]
     """The real paths that it changed too, but whose content before or after is not kept."""
+    read: Callable[[bytes], bytes | None] = bytes
+    """Gives a regular file's bytes for the content in its entry, or None if they are damaged."""
 
 
 class Reader:
@@ -82,17 +84,19 @@ class Reader:
                 return [self._path(name) for (name,) in rows], max(0, total - len(rows))
         return [], 0
 
-    def files(self, change: str) -> Files | None:
-        """None if there is no such change, or its record is damaged. `change` may be any text."""
+    def files(self, change: str, *, lazily: bool = False) -> Files | None:
+        """None if there is no such change, or its record is damaged. `change` may be any text.
+
+        `lazily` may leave keys in place of files' bytes, which `read` takes while this is open.
+        """
         if self._rows(
             "SELECT 1 FROM changes WHERE id = ?", change.encode(errors="replace").decode()
         ):
-            files = Files([], [])
-            for path, *states in self._moves(change):
+            files = Files([], [], self._read_key if lazily else bytes)
+            version = self._keyed if lazily else self.version
+            for path, old, new in self._moves(change):
                 try:
-                    files.entries.append(
-                        Entry(path, self.version(states[0]), self.version(states[1]))
-                    )
+                    files.entries.append(Entry(path, version(old), version(new)))
                 except LookupError:
                     files.uncovered.append(path)
             return files
@@ -136,6 +140,15 @@ class Reader:
         if not self.database or (content := self.database.load(state.content)) is None:
             raise LookupError(state)
         return Version(content, state.mode)
+
+    def _keyed(self, state: State) -> Version | None:
+        """A content is stored once, so two keys are equal just if the bytes are."""
+        if state.content and stat.S_ISREG(state.mode or stat.S_IFREG):
+            return Version(b"%d" % state.content, state.mode)
+        return self.version(state)
+
+    def _read_key(self, key: bytes) -> bytes | None:
+        return self.database.load(int(key or EMPTY)) if self.database else None
 
     def _moves(self, change: str) -> Iterator[tuple[str, State, State]]:
         query = "SELECT entries.* FROM entries JOIN changes USING (number) WHERE id = ?"

@@ -40,7 +40,7 @@ def reverse(
     timeline = events(workspace)
     for _ in range(_ATTEMPTS):
         chosen = choose(timeline, request)
-        net, uncovered = net_effect(workspace, chosen)
+        net, uncovered, _ = net_effect(workspace, chosen)
         if uncovered and not net:
             raise ToolError(
                 f"The history does not cover {_shown(workspace, uncovered)}, so that change "

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from loom_tools import AtLeast, Context, Tool, ToolError, ToolSettings, tool
 from loom_tools.api.requests import CATCH_UP
 from loom_tools.finding.page import Page
+from loom_tools.history.reading import reading
 from loom_tools.text.wording import abridged
 from loom_tools.undo.choice import NothingToDo, Request
 from loom_tools.undo.conflict import Conflict
@@ -14,7 +15,7 @@ from loom_tools.undo.permission import Permission
 from loom_tools.undo.report import latest_changes
 from loom_tools.undo.reversal import reverse
 from loom_tools.undo.rewinding import rewind
-from loom_tools.undo.timeline import events, load, missing
+from loom_tools.undo.timeline import events, missing
 from loom_tools.undo.wording import Wording, moment, origin
 
 _NAMED = 10
@@ -212,8 +213,9 @@ def _list(ctx: Context, say: Wording, since: str | None, limit: int) -> str:
 
 
 def _show(ctx: Context, say: Wording, change: str, offset: int) -> str:
-    files = load(ctx.workspace, change)
-    for event in events(ctx.workspace):
-        if event.id == change:
-            return say.page(event, files, offset)
+    for _ in range(2):  # Its record may move into the database while it is being looked for.
+        with reading(ctx.workspace) as history:
+            event = next((each for each in history.events() if each.id == change), None)
+            if event and (files := history.files(change, lazily=True)):
+                return say.page(event, files, offset)
     raise missing(change)

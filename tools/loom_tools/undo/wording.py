@@ -156,7 +156,12 @@ class Wording:
         yield from (f"not covered {quoted(name)}" for name in named)
         if hidden := changes.hidden + len(uncovered) - len(named):
             yield f"not shown: {counted(hidden, 'denied file')}"
-        for file in changes.shown:
+        for keyed in changes.shown:
+            old, new = files.read(keyed.old), files.read(keyed.new)
+            if old is None or new is None:
+                yield f"not covered {keyed.name} (its stored content is damaged)"
+                continue
+            file = keyed._replace(old=old, new=new)
             yield file.heading()
             yield from file.lines(clipped=False)
 
