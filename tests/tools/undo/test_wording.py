@@ -117,9 +117,10 @@ def test_a_stale_write_shows_a_few_lines_of_the_conflict(loom, project):
 
 def test_the_advice_of_a_refused_undo_can_be_copied_by_a_model_and_by_a_user(loom, project):
     change = id_in(loom.call("file_write", path="a b", content="1\n"))
-    loom.call("shell", command="echo 2 > 'a b'; echo kept > g")
+    other = id_in(loom.call("shell", command="echo 2 > 'a b'; echo kept > g"))
     with pytest.raises(ToolError, match="a b has changed since") as refusal:
         loom.call("undo")
+    assert re.search(rf"latest change is {other} \(.* shell `echo 2", str(refusal.value))
     assert calls_in(str(refusal.value)) == [{"action": "rewind", "to": change, "paths": ["a b"]}]
     said = subprocess.run([LOOM, "undo"], cwd=project, capture_output=True, text=True)
     [advice] = re.findall(r"`loom (.*?)`", said.stdout + said.stderr)

@@ -114,6 +114,13 @@ class Reader:
         )
         return {self._path(name): State(mode, content) for name, mode, content, _ in rows}
 
+    def latest_at(self, name: str, after: str) -> Event | None:
+        """The latest change in the database to a project-relative name, if it follows `after`."""
+        query = f"""SELECT {_COLUMNS} FROM changes
+            WHERE number = (SELECT max(number) FROM entries WHERE name = ?)
+            AND number > (SELECT number FROM changes WHERE id = ?)"""
+        return next(map(_event_in, self._rows(query, os.fsencode(name), after)), None)
+
     def waiting(self, changes: Iterable[Event]) -> set[str]:
         """The real paths in those of these changes that the database has yet to take in."""
         summaries = filter(None, (self._summaries.get(each.id) for each in changes))

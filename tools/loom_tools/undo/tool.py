@@ -93,7 +93,7 @@ def Undo(
     try:
         return _reverse(ctx, say, request, permission, dry_run)
     except Conflict as conflict:
-        raise ToolError(_way_past(conflict, say, answer["enabled"]), "stale") from conflict
+        raise ToolError(_way_past(ctx, say, conflict, answer["enabled"]), "stale") from conflict
     except NothingToDo:
         if request.redo:
             require_in_effect(ctx.workspace, request, say, answer["enabled"])
@@ -161,11 +161,15 @@ def _reverse(
     return text
 
 
-def _way_past(conflict: Conflict, say: Wording, can_rewind: bool) -> str:
+def _way_past(ctx: Context, say: Wording, conflict: Conflict, can_rewind: bool) -> str:
+    with reading(ctx.workspace) as history:
+        other = history.latest_at(conflict.name, conflict.first)
     advice = "Undo the other change first"
+    if other and other.kind != "write":  # A write may be one of those that were to be reversed.
+        advice = f"Its latest change is {other.id} ({origin(other)}). Undo that first"
     if can_rewind:
         call = say.call("rewind", to=conflict.first, paths=[conflict.name])
-        advice += f", or take both back in that file with {call}"
+        advice += f", or take both back in that file alone with {call}"
     said = f"{conflict.problem} {advice}. To pass over this change, name another."
     return "\n".join([said, *conflict.lines])
 
