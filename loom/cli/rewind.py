@@ -23,10 +23,18 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--dry-run", action="store_true", help="show it, and write nothing")
     parser.add_argument("--yes", "-y", action="store_true", help="do not ask")
+    parser.add_argument(
+        "--prompts", action="store_true", help="list your prompts, each with a number to use as X"
+    )
     add_project(parser)
 
 
 def run(options: Namespace) -> int:
+    from loom.cli.prompts import list_prompts, resolve_number
+
+    if options.prompts:
+        return list_prompts(options.project)
+    options.to = resolve_number(options.project, options.to)
     paths = options.paths
     if paths and Path.cwd().is_relative_to(require_root(options.project)):
         paths = list(map(os.path.abspath, paths))

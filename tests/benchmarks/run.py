@@ -72,7 +72,7 @@ def main():
     options = parser.parse_args()
     prepare()
     rows = [row for script in ("spine.py", "peers.py", "sandbox.py") for row in measure(script)]
-    for script in "index.py", "scan.py", "history.py", "memory.py":
+    for script in "index.py", "scan.py", "history.py", "hooks.py", "memory.py":
         rows += measure(script, options.tree)
     print("| Work | Loom | Baseline | Ratio | Target |\n|---|---|---|---|---|")
     print("\n".join(f"| {' | '.join(row)} |" for row in rows))

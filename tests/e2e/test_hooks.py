@@ -59,7 +59,9 @@ def test_a_failed_command_is_recorded_and_a_prompt_can_be_gone_back_to(editor, r
         assert not server or len(hook_calls(server)) == 3
     listed = run_loom(repo, "undo", "list").stdout
     assert "Bash" in listed and "rm -rf src; false" in listed and "Tidy up the sources x" in listed
-    assert run_loom(repo, "rewind", "--yes").returncode == 0
+    prompts = run_loom(repo, "rewind", "--prompts").stdout
+    assert prompts.startswith("  1  ") and "Tidy up the sources x" in prompts
+    assert run_loom(repo, "rewind", "1", "--yes").returncode == 0
     assert copy_of(repo) == before
 
 
