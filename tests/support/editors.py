@@ -133,6 +133,9 @@ class Codex(Editor):
 
     def consent(self):
         self._append(f'[projects."{self.project}"]\ntrust_level = "trusted"')
+        # Codex runs `rm -rf` only with the user's approval, which "don't ask again" stores so.
+        rule = 'prefix_rule(pattern=["rm", "-rf", "src"], decision="allow")\n'
+        write(self.home, {".codex/rules/default.rules": rule})
         for hook in self._hooks():
             key, digest = hook["key"], hook["currentHash"]
             self._append(f'[hooks.state."{key}"]\ntrusted_hash = "{digest}"')
@@ -164,7 +167,12 @@ class Codex(Editor):
 
     def command(self, prompt, url):
         provider = f'{{name="scripted", base_url="{url}/v1", env_key="SCRIPTED_KEY"}}'
-        settings = [f"model_providers.scripted={provider}", "model_provider=scripted"]
+        settings = [
+            f"model_providers.scripted={provider}",
+            "model_provider=scripted",
+            # Or it waits one second for a server, and lists a slower one's tools only later.
+            "mcp_optional_startup_grace_ms=0",
+        ]
         options = [word for setting in settings for word in ("-c", setting)]
         command = [program("codex"), "exec", "--model", "gpt-5.5", *options]
         return [*command, "--sandbox", "workspace-write", prompt], {"SCRIPTED_KEY": KEY}
