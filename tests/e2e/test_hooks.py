@@ -39,9 +39,12 @@ def hook_calls(server):
 
 def as_another_editor(editor, tool, **arguments):
     """The hook's output, when a process that did not start the server runs it."""
+    return from_another_process(editor.event("PreToolUse", tool_name=tool, tool_input=arguments))
+
+
+def from_another_process(event):
     script = "import subprocess, sys; subprocess.run(sys.argv[1:])"
     command = [sys.executable, "-c", script, SERVE[0], "hook", "claude-code"]
-    event = editor.event("PreToolUse", tool_name=tool, tool_input=arguments)
     return subprocess.run(command, input=event, text=True, capture_output=True, timeout=60).stdout
 
 
@@ -106,6 +109,12 @@ def test_a_claim_stops_every_editor_but_its_own(editor, server):
     assert not editor.before("Write", file_path="src/new.py")
     assert "Renaming" in as_another_editor(editor, "Write", file_path="src/new.py")
     assert not as_another_editor(editor, "Write", file_path="README.md")
+
+
+def test_the_briefing_has_a_claim_for_every_editor_but_its_own(editor, server):
+    server.call("claim", action="declare", paths=["src/**"], intent="Renaming")
+    assert "Renaming" not in editor.told("SessionStart")
+    assert "Renaming" in from_another_process(editor.event("SessionStart"))
 
 
 def test_a_read_only_server_stops_only_its_own_editor(editor, repo):

@@ -14,6 +14,7 @@ from loom_tools.errors import ToolError
 from loom_tools.hooks.conversation import Conversation
 from loom_tools.hooks.guards import check_read, check_write, in_project
 from loom_tools.hooks.requests import IS_OWN_SERVER, RECORD
+from loom_tools.workspace.claims.store import Claim
 
 Moment = Literal["start", "resume", "compacting", "prompt", "before", "after", "stop"]
 Kind = Literal["read", "search", "write", "command"]
@@ -65,7 +66,11 @@ def Hook(
 def _briefing(ctx: Context, read_only: bool) -> str:
     from loom_tools.memory.briefing import briefing
 
-    return briefing(ctx.workspace, read_only=read_only)
+    def is_own(claim: Claim) -> bool:
+        """The server that answers a hook may be another editor's."""
+        return IS_OWN_SERVER.ask(ctx.host, claim.server)
+
+    return briefing(ctx.workspace, read_only=read_only, is_own=is_own)
 
 
 def _uses(ctx: Context, paths: Sequence[str], written: bool, change: str | None) -> list[FileUse]:

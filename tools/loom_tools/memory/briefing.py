@@ -49,12 +49,12 @@ def briefing(
         read_only: Write nothing beside the database.
         max_bytes: A bound in UTF-8, besides LIMIT.
         wait: Seconds to wait for a database that another process holds.
-        is_own: Picks the reader's own claims, if they are more than those of `workspace`.
+        is_own: Picks the reader's own claims, if they are not those of `workspace`.
     """
     claims = [
         _claim(workspace, claim)
         for claim in covering(workspace, workspace.root)
-        if not (claim.is_held_by(workspace) or (is_own and is_own(claim)))
+        if not (is_own(claim) if is_own else claim.is_held_by(workspace))
     ]
     sections = _from_graph(workspace, read_only, wait)
     sections.append(_Section("Claimed by others, so do not write there:", claims, 5, "claim"))
