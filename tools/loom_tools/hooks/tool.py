@@ -56,7 +56,7 @@ def Hook(
     told = record.told()
     if is_briefing_due := _BRIEFING_DUE in told:
         record.forget()
-    if kind in ("read", "write"):
+    if paths and kind != "search":
         ctx.decisions_told = set(told)
         annotate(ctx, *_uses(ctx, paths, kind == "write", change))
         record.add(ctx.decisions_told - told)
