@@ -28,6 +28,9 @@ def read(data: Data) -> Event | None:
     # An automatic PreCompress comes on every turn, before Gemini decides whether to compress.
     if data.get("mcp_context") or (moment == "compacting" and data.get("trigger") != "manual"):
         return None
+    prompt = text(data, "prompt")
+    if prompt.startswith("<hook_context>"):  # `gemini -p` puts the briefing before the prompt.
+        data = data | {"prompt": prompt.partition("</hook_context>")[2]}
     return event_of(moment, data, _use(*tool_call(data)))
 
 
