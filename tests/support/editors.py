@@ -100,9 +100,14 @@ class ClaudeCode(Editor):
     def command(self, prompt, url):
         allowed = "Read,Write,Edit,Grep,Glob,Bash,mcp__loom"
         command = [program("claude"), "-p", prompt, "--permission-mode", "default"]
-        # It defers tools by default only when it talks to its maker's own address.
-        variables = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": KEY}
-        return [*command, "--allowedTools", allowed], variables | {"ENABLE_TOOL_SEARCH": "true"}
+        return [*command, "--allowedTools", allowed], {
+            "ANTHROPIC_BASE_URL": url,
+            "ANTHROPIC_API_KEY": KEY,
+            # It defers tools by default only when it talks to its maker's own address.
+            "ENABLE_TOOL_SEARCH": "true",
+            # Or on a busy machine its first request goes out before the server has started.
+            "CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "30000",
+        }
 
     def read(self, path):
         return Call("Read", {"file_path": str(self.project / path)})
