@@ -76,28 +76,31 @@ def _answer(client: str, raw: bytes) -> bytes:
     for folder, root in servers.items():
         if cwd.startswith(root) and (output := _forward(folder, message)) is not None:
             return output
+    if received.event.moment == "stop":  # Only a server has unfinished calls to give up.
+        return b""
 
     from loom.cli.hook_alone import answer_alone
 
     return received.output(answer_alone(client, received.event))
 
 
-def running_folder() -> str:
-    """`loom.project.scratch.running_folder`, without the cost of importing it."""
-    usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/state"
-    state = os.environ.get("XDG_STATE_HOME", "").strip() or os.path.expanduser(usual)
-    return f"{state}/loom/running"
+def running_folders() -> list[str]:
+    """Where `loom.project.scratch.running_folder` is on any system. Importing it costs too much."""
+    named = os.environ.get("XDG_STATE_HOME", "").strip()
+    usual = map(os.path.expanduser, ("~/.local/state", "~/Library/Application Support"))
+    return [f"{state}/loom/running" for state in ([named] if named else usual)]
 
 
 def _servers() -> dict[str, bytes]:
     """The folder and project of each server that takes events, in an order that does not vary."""
-    running, found = running_folder(), {}
-    for name in sorted(os.listdir(running)) if os.access(running, os.R_OK) else ():
-        try:
-            with open(f"{running}/{name}/root", "rb", buffering=0) as file:
-                found[f"{running}/{name}"] = file.read()
-        except OSError:
-            continue
+    found = {}
+    for running in running_folders():
+        for name in sorted(os.listdir(running)) if os.access(running, os.R_OK) else ():
+            try:
+                with open(f"{running}/{name}/root", "rb", buffering=0) as file:
+                    found[f"{running}/{name}"] = file.read()
+            except OSError:
+                continue
     return found
 
 

@@ -15,7 +15,7 @@ def answer_alone(client: str, event: Event) -> Answer:
     cwd = Path(os.path.realpath(event.cwd))
     named = os.environ.get("LOOM_PROJECT_PATH")
     root = root_around(cwd, Path(os.path.realpath(os.path.expanduser(named))) if named else None)
-    if not (root and root.is_dir()) or event.moment == "stop":
+    if not (root and root.is_dir()):
         return Answer()
     logging.disable()  # A warning about the settings would come again with every event.
     tree = build_tree(Server(tools=[Hook], project=root), None)
