@@ -76,6 +76,7 @@ def test_secrets_are_refused_and_nothing_else_is(editor, repo, server, tmp_path)
         ("Grep", {"pattern": "KEY", "path": ".env"}),
         ("Grep", {"pattern": "KEY", "glob": "**/.env*"}),
         ("Write", {"file_path": ".env"}),
+        ("Bash", {"command": "ls && cat .env | head"}),
     ]:
         assert "deny rule" in editor.before(tool, **arguments)
     assert not editor.before("Grep", pattern="x", glob="*.py")
@@ -91,6 +92,10 @@ def test_a_decision_comes_once_a_conversation_and_again_after_a_compaction(edito
     assert "Keep x at one" in editor.read(repo / "src/app.py")
     assert not editor.read(repo / "src/app.py")
     assert "Keep x at one" in ClaudeCode(repo).read("src/app.py")
+    other = ClaudeCode(repo)
+    assert not other.before("Bash", command="rg x src") and not other.after()
+    assert not other.before("Bash", command="sed -n 1,9p src/app.py")
+    assert "Keep x at one" in other.after()
     editor.send("SessionStart", source="resume")
     assert not editor.read("src/app.py")
     editor.send("SessionStart", source="compact")

@@ -1,9 +1,10 @@
-"""The files that a command shows, which for Codex count as read."""
+"""The files that a command shows, which count as read."""
 
 import json
 
 import pytest
 
+from loom.services.hooks.clients import Received
 from loom.services.hooks.shown_files import shown_files
 from support.command import run_loom
 
@@ -19,7 +20,12 @@ from support.command import run_loom
         ("cd src; cat a.py; cd; cat b.py", ["src/a.py"]),
         ("rg -n TOKEN .env", [".env"]),
         ("grep .env .gitignore", [".gitignore"]),
-        ("grep -A 3 .env .gitignore", []),
+        ("grep -A 3 .env .gitignore", [".gitignore"]),
+        ("rg --line-number -C2 -g '*.key' KEY a.py", ["a.py"]),
+        ("sed -n -e 1p -e 5p a.py", ["a.py"]),
+        ("less a.py", ["a.py"]),
+        ("grep -q KEY .env", []),
+        ("grep --exclude .env -r KEY", []),
         ("rg -g '!*.key' TOKEN", []),
         ("cat .env.example > .env", []),
         ("cat <<EOF\ncat .env\nEOF", []),
@@ -32,6 +38,23 @@ from support.command import run_loom
 )
 def test_only_a_plain_read_names_files(command, files):
     assert shown_files(command) == files
+
+
+@pytest.mark.parametrize(
+    ("client", "event", "tool", "folder"),
+    [
+        ("claude-code", "PreToolUse", "Bash", {}),
+        ("codex", "PreToolUse", "Bash", {}),
+        ("cursor", "preToolUse", "Shell", {"working_directory": "/p/src"}),
+        ("gemini", "BeforeTool", "run_shell_command", {"dir_path": "src"}),
+        ("opencode", "before", "bash", {"workdir": "/p/src"}),
+    ],
+)
+def test_every_clients_command_reads_in_its_own_folder(client, event, tool, folder):
+    call = {"tool_name": tool, "tool_input": {"command": "cat a.py", **folder}}
+    data = {"hook_event_name": event, "event": event, "cwd": "/p", **call}
+    got = Received(client, json.dumps(data).encode()).event
+    assert got.absolute(got.use.paths) == ["/p/src/a.py" if folder else "/p/a.py"]
 
 
 def test_codex_is_refused_a_command_that_shows_a_secret(repo):

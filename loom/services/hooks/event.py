@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from loom.services.hooks.shown_files import shown_files
 from loom_tools.hooks.tool import Kind, Moment
 
 Data = dict[str, Any]
@@ -80,6 +81,9 @@ def event_of(moment: Moment | None, data: Data, use: Use | None) -> Event | None
         return None
     if moment == "start" and data.get("source") == "resume":
         moment = "resume"
+    if use and use.kind == "command":
+        folder = text(tool_call(data)[1], "workdir", "dir_path", "working_directory", "cwd")
+        use = use._replace(paths=[os.path.join(folder, name) for name in shown_files(use.command)])
     # A sub-agent has its parent's session, but has been told nothing of what the parent was.
     conversation = f"{text(data, 'session_id')} {text(data, 'agent_id')}"
     fields = text(data, "prompt"), text(data, "tool_name"), text(data, "tool_use_id")

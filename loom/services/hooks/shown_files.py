@@ -1,20 +1,24 @@
-"""Which files a shell command shows, for a client whose model reads with `cat` or `sed -n`.
+"""Which files a shell command shows, since a model also reads with `cat` or `sed -n`.
 
 Only plain cases are known. A miss costs a reminder or a refusal, but a wrong guess would refuse an
 innocent command, so whatever is unclear counts as no file.
 """
 
 import os
+import re
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 
 _LONGEST = 10_000
-_PRINTERS = {"cat", "head", "tail", "nl"}
+_PRINTERS = {"cat", "head", "tail", "nl", "less", "more"}
 _FILTERS = {"sed", "grep", "rg"}
 """Their first operand is a script or a pattern."""
-_PLAIN_OPTIONS = set("-EFHRSchilnorvw")
-"""A filter's options that take no value, so that its operands can be told from values."""
+_PLAIN_OPTION = re.compile(
+    r"-[EFHRSchilnorvw]*([ABCm]\d+)?|--(line-number|ignore-case|fixed-strings|hidden|[a-z-]+=.*)"
+)
+"""A filter's options that take no further word, so that its operands can be told from values."""
+_WITH_A_VALUE = {"-A", "-B", "-C", "-m", "-g", "-t", "--glob", "--type"}
 _SEPARATORS = ";&|\n"
 
 
@@ -22,19 +26,32 @@ def shown_files(command: str) -> list[str]:
     """The paths, each absolute or relative to the folder that the command starts in."""
     folder, found = "", []
     for program, *words in _simple_commands(command):
-        options = [word for word in words if word.startswith("-")]
         operands = [word for word in words if not word.startswith("-")]
         if program in ("cd", "pushd", "popd"):
             if len(operands) != 1 or "$" in operands[0]:
                 break
             folder = os.path.join(folder, operands[0])
-        if program in _FILTERS and set("".join(options)) <= _PLAIN_OPTIONS:
-            operands = operands[1:]
+        if program in _FILTERS:
+            operands = _filtered_files(words)
         elif program not in _PRINTERS:
             continue
         named = [word for word in operands if not (word.isdigit() or set(word) & set("$*?`"))]
         found += [os.path.join(folder, word) for word in named]
     return list(dict.fromkeys(found))
+
+
+def _filtered_files(words: list[str]) -> list[str]:
+    """The operands after a filter's script or pattern, or none if an option is not known."""
+    operands, has_script, rest = [], False, iter(words)
+    for word in rest:
+        if word == "-e" or word in _WITH_A_VALUE:
+            has_script |= word == "-e"
+            next(rest, None)
+        elif not word.startswith("-"):
+            operands.append(word)
+        elif not _PLAIN_OPTION.fullmatch(word):
+            return []
+    return operands if has_script else operands[1:]
 
 
 def _simple_commands(command: str) -> Iterator[list[str]]:

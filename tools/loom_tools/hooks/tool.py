@@ -85,7 +85,7 @@ def _uses(ctx: Context, paths: Sequence[str], written: bool, change: str | None)
     uses = []
     for path in paths:
         with suppress(ToolError):
-            if real := in_project(workspace, path):
+            if (real := in_project(workspace, path)) and not real.is_dir():  # As in `rg x src`.
                 name, entry, edit = workspace.relative(real), entries.get(str(real)), None
                 if entry and entry.after:
                     before = entry.before.content if entry.before else b""

@@ -3,7 +3,6 @@
 from loom.services.hooks.clients.claude_code import MOMENTS
 from loom.services.hooks.clients.claude_code import write as write
 from loom.services.hooks.event import Data, Event, Use, event_of, patch, text, tool_call
-from loom.services.hooks.shown_files import shown_files
 
 
 def read(data: Data) -> Event | None:
@@ -14,4 +13,4 @@ def _use(tool: str, arguments: Data) -> Use | None:
     command = text(arguments, "command")
     if tool == "apply_patch" or (tool == "Bash" and command.lstrip().startswith("apply_patch")):
         return patch(command)
-    return Use("command", shown_files(command), command=command) if tool == "Bash" else None
+    return Use("command", command=command) if tool == "Bash" else None
