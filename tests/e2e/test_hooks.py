@@ -152,6 +152,28 @@ def test_edits_after_a_declined_command_are_not_put_down_to_it(editor, repo, ser
     editor.send("Stop")
     assert "outside" in server.call("undo", action="list")
 
+    assert not editor.before("Bash", command="make again")
+    write(repo, {"README.md": "by hand again\n"})
+    assert not editor.before("Bash", command="ls")
+    assert "job or outside `make again` README.md" in server.call("undo", action="list")
+
+
+@pytest.mark.parametrize("follows_a_declined_one", [False, True])
+def test_a_command_that_was_taken_for_a_job_lists_all_its_files(
+    editor, repo, server, follows_a_declined_one
+):
+    if follows_a_declined_one:
+        assert not editor.before("Bash", command="declined")
+    assert not editor.before("Bash", command="build")
+    build = editor.call
+    assert not editor.before("Bash", command="ls") and not editor.after()  # As 20 s would do.
+    write(repo, {"early.txt": "a\n"})
+    checkpoint(server)
+    write(repo, {"late.txt": "b\n"})
+    said = editor.told("PostToolUse", **build)
+    assert "changed 2 files: early.txt, late.txt" in said
+    assert follows_a_declined_one or "this was recorded in parts" in said
+
 
 def test_no_fault_gets_in_the_way(editor, repo, tmp_path):
     write(tmp_path, {"broken/platformdirs.py": "raise ImportError\n", "file": ""})

@@ -148,6 +148,7 @@ class Hooks(Service):
     def _begin(self, event: Event, name: str, label: str) -> None:
         token, is_command = os.urandom(8).hex(), event.use and event.use.kind == "command"
         give_up_at = time.monotonic() + (unfinished.LONGEST_SECONDS if is_command else 0)
+        self._unfinished.doubt_all(event.conversation)
         end = self._history.begin(event.tool, label, token=token)
         self._unfinished.add(Begun(token, event.conversation, name, end, give_up_at))
         if reviewer := self._reviewer.current:

@@ -51,6 +51,12 @@ class Unfinished:
                 return taken.end()
         return None
 
+    def doubt_all(self, conversation: str) -> None:
+        """Another call begins, so these may have been declined, and a person may have edited."""
+        for each in self._begun.copy().values():
+            if each.conversation == conversation:
+                self._history.put_in_background(each.token)
+
     def abandon_all(self, conversation: str) -> None:
         for each in self._begun.copy().values():
             if each.conversation == conversation:

@@ -57,7 +57,7 @@ class Commands:
     def find(self, command: Command) -> Command:
         """One that has just ended. A catch-up whose answer was lost may have seen to it already."""
         if known := self.known.get(command.token):
-            return known
+            return known._replace(is_job=command.is_job)  # It may have been taken for a job.
         query = "SELECT min(number) FROM changes WHERE command = ?"
         first = self._database.one(query, command.token) or latest_number(self._database) + 1
         return command._replace(server=self._server, since=first - 1)

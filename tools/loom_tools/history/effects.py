@@ -56,8 +56,13 @@ def effects_of(database: Database, workspace: PathRules, command: Command) -> di
         notes.append(f"the history does not cover {listed(list(lost))}, so that cannot be undone")
     own = [id for _, id, token, _ in changes if token == command.token]
     if len(changes) > 1 or not own:
+        why = (
+            "this was recorded in parts"
+            if len(own) == len(changes)
+            else "other work overlapped this"
+        )
         notes.append(
-            f"other work overlapped this, so those files are in {listed([c[1] for c in changes])}; "
+            f"{why}, so those files are in {listed([c[1] for c in changes])}; "
             f'undo action="rewind" to={changes[0][1]} goes back to before them all'
         )
     if moved := head_note(changes[0][3], database.fact("head")):

@@ -114,7 +114,8 @@ class Recorder:
                 commands = Commands(database, server, [Command(*each) for each in running])
                 database.set_fact("head", head_of(self._workspace.root))
                 commands.update()
-                if ended and (command := commands.known.get(Command(*ended).token)):
+                if ended and Command(*ended).token in commands.known:
+                    command = commands.find(Command(*ended))
                     answer["effects"] = effects_of(database, self._workspace, command)
         return answer
 
