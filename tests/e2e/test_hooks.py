@@ -143,6 +143,8 @@ def test_a_worktree_is_its_own_project(repo, server):
     assert not inside.before("Bash", command="rm app.py")
     sh(inside.cwd, "rm app.py")
     assert "changed 1 file: src/app.py" in inside.after()
+    assert "deny rule" in inside.before("Read", file_path=str(repo / ".env"))
+    assert not inside.before("Read", file_path=str(repo / "README.md"))
     assert not hook_calls(server)
 
 

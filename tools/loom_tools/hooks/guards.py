@@ -3,11 +3,12 @@
 import os
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from loom_tools.errors import ToolError
 from loom_tools.workspace.claims import store
-from loom_tools.workspace.paths import PathRules
+from loom_tools.workspace.paths import PathRules, secret_error
 
 REFUSALS = ("denied", "read_only", "claimed")
 
@@ -22,7 +23,21 @@ def in_project(workspace: PathRules, path: str, *, write: bool = False) -> Path 
             if error.kind in REFUSALS:
                 raise
             real = None
-    return real if real and real.is_relative_to(workspace.root) else None
+    if real and real.is_relative_to(workspace.root):
+        return real
+    with suppress(ValueError):  # No file can have such a name.
+        _check_outer_checkouts(workspace, path)
+    return None
+
+
+def _check_outer_checkouts(workspace: PathRules, path: str) -> None:
+    """An editor in a worktree or submodule must not reach the secrets of the checkout around it."""
+    for place in {Path(os.path.normpath(path)), Path(os.path.realpath(path))}:
+        for folder in workspace.root.parents:
+            is_inside = place.is_relative_to(folder) and not place.is_relative_to(workspace.root)
+            is_denied = is_inside and workspace.denies(str(place.relative_to(folder)))
+            if is_denied and os.path.exists(folder / ".git"):
+                raise secret_error(path)
 
 
 def check_read(workspace: PathRules, paths: Sequence[str], globs: Sequence[str]) -> None:

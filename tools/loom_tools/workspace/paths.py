@@ -108,11 +108,7 @@ class PathRules:
         names = {inside, self._inside(os.path.normpath(spelled)) or inside}
         status = _status(real, look)
         if any(map(self.denies, names)) or (status and self.links.to_a_secret(status)):
-            raise ToolError(
-                f"{typed} matches a deny rule, so Loom treats it as a secret. "
-                "Ask the user for what you need from it.",
-                "denied",
-            )
+            raise secret_error(typed)
         if write:
             self._check_writable(typed, real, names, status)
         return Path(real)
@@ -152,6 +148,14 @@ class PathRules:
         if not (path + "/").startswith(self._prefix):
             return None
         return path[len(self._prefix) :] or "."
+
+
+def secret_error(typed: str) -> ToolError:
+    return ToolError(
+        f"{typed} matches a deny rule, so Loom treats it as a secret. "
+        "Ask the user for what you need from it.",
+        "denied",
+    )
 
 
 def _status(path: str, look: Callable[[str], os.stat_result] = os.stat) -> os.stat_result | None:
