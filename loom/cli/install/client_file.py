@@ -32,7 +32,7 @@ class ClientFile(ConfigFile):
     def __init__(self, path: Path) -> None:
         super().__init__(path, empty_text(path))
         digest = hashlib.sha256(os.fsencode(os.path.abspath(path))).hexdigest()
-        self._record_path = state_folder() / "installs" / f"{digest[:32]}.json"
+        self._record_path = state_folder() / "installs/v1" / f"{digest[:32]}.json"
         self._record: dict[str, Any] = {}
         self._removing = False
         if not os.path.lexists(path):
