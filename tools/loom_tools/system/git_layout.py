@@ -26,6 +26,13 @@ class Layout(NamedTuple):
             os.path.dirname(self.own) == f"{self.common}/worktrees" and back == f"{self.top}/.git"
         )
 
+    def linked_worktrees(self) -> list[str]:
+        """The tops of the repository's linked worktrees that are still there."""
+        folder = f"{self.common}/worktrees"
+        owns = [f"{folder}/{name}" for name in os.listdir(folder)] if os.path.isdir(folder) else []
+        marks = [os.path.realpath(os.path.join(own, _pointer(f"{own}/gitdir"))) for own in owns]
+        return sorted(os.path.dirname(mark) for mark in marks if os.path.isfile(mark))
+
 
 def find_layout(root: str | os.PathLike[str]) -> Layout | None:
     top = os.fspath(root)

@@ -13,8 +13,9 @@ from typing import NamedTuple
 from loom_tools.errors import ToolError
 from loom_tools.history.baseline import NO_ROOM
 from loom_tools.history.coverage import GIT_DATA, IGNORED, NOT_LISTED
-from loom_tools.history.database import UNKNOWN, State
+from loom_tools.history.database import ABSENT, UNKNOWN, State
 from loom_tools.history.reading import Event, Reader, reading
+from loom_tools.system.git_layout import find_layout
 from loom_tools.undo.permission import Permission, writable
 from loom_tools.undo.restoring import restore
 from loom_tools.workspace.changeset.record import Entry, Version
@@ -54,7 +55,9 @@ def rewind(
         began = history.fact("complete since") or time.time()
         states = _narrowed(history.states_before(anchor.id), within) if anchor else {}
         unsaved = history.unsaved()
-        wanted = _versions(workspace, history, states, permission, left)
+        spared = _other_worktrees(workspace, states, within)
+        left["it is another worktree; name it in paths to rewind it too"] = spared
+        wanted = _versions(workspace, history, _without(states, spared), permission, left)
         waiting = history.waiting(timeline[timeline.index(anchor) :] if anchor else [])
         left["the history has yet to take in a write to it; try again"] = list(
             _narrowed(dict.fromkeys(sorted(waiting - states.keys()), UNKNOWN), within)
@@ -117,6 +120,31 @@ def _narrowed(states: dict[str, State], within: Sequence[str]) -> dict[str, Stat
     }
 
 
+def _other_worktrees(
+    workspace: PathRules, states: Mapping[str, State], within: Sequence[str]
+) -> list[str]:
+    """The changed ones inside the project that no path names. Someone else may be at work there."""
+    layout = find_layout(workspace.root)
+    return [
+        top
+        for top in (layout.linked_worktrees() if layout else [])
+        if workspace.root in Path(top).parents
+        and any(f"{path}/".startswith(f"{top}/") for path in states)
+        and not any(Path(path).is_relative_to(top) for path in within)
+    ]
+
+
+def _without(states: dict[str, State], folders: Sequence[str]) -> dict[str, State]:
+    """Less all that is in these folders, and the removal of the folders on the way to them."""
+    prefixes = tuple(f"{folder}/" for folder in folders)
+    above = {str(each) for folder in folders for each in Path(folder).parents}
+    return {
+        path: state
+        for path, state in states.items()
+        if not (f"{path}/".startswith(prefixes) or (path in above and state == ABSENT))
+    }
+
+
 def _why_unmatched(path: str, changed: Sequence[str], unsaved: Mapping[str, str]) -> str | None:
     """Why a path to narrow by gives nothing, unless that is because it has not changed."""
     if any(f"{each}/".startswith(os.path.join(path, "")) for each in changed):
@@ -150,8 +178,7 @@ def _versions(
             version = history.version(state)
             writable(workspace, path, permission)
         except ToolError:
-            is_secret = workspace.denies(workspace.relative(path))
-            reason = "denied" if is_secret else "only the user's own `loom rewind` may write it"
+            reason = _why_unwritable(workspace, workspace.relative(path))
         except LookupError:
             reason = "its earlier content is not in the history"
         if not reason and path in unsaved and not os.path.isdir(path):
@@ -164,6 +191,14 @@ def _versions(
             said = f"One rewind may restore {SIZE_LIMIT >> 30} GiB. Do it in parts, with paths."
             raise ToolError(said, "too_large")
     return wanted
+
+
+def _why_unwritable(workspace: PathRules, name: str) -> str:
+    if workspace.denies(name):
+        return "denied"
+    if ".git" in name.lower().split("/"):
+        return f"it is {GIT_DATA}"
+    return "only the user's own `loom rewind` may write it"
 
 
 def _apply(
