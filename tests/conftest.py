@@ -1,10 +1,10 @@
-import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from loom_tools.system.platform import PORTABLE
+from support.home import move_into
 from support.repos import git
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -23,16 +23,7 @@ def pytest_itemcollected(item):
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
     """A throw-away home folder, so that no test meets the user's settings or state."""
-    home = tmp_path_factory.mktemp("home")
-    for name in os.environ.keys() - {"LOOM_PORTABLE"}:
-        if name.startswith(("LOOM_", "XDG_", "OTEL_", "GIT_", "ANTHROPIC_", "OPENAI_")):
-            monkeypatch.delenv(name)
-    monkeypatch.setenv("HOME", str(home))
-    monkeypatch.setenv("SHELL", "/bin/sh")
-    (home / ".gitconfig").write_text(
-        "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n"
-    )
-    return home
+    return move_into(tmp_path_factory.mktemp("home"), monkeypatch)
 
 
 @pytest.fixture

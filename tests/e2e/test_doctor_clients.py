@@ -23,12 +23,13 @@ def said(findings, state):
     return "\n".join(each.text for each in findings if each.state == state)
 
 
-def test_a_guard_that_codex_would_drop_fails_until_the_entry_is_upgraded(repo, home):
+def test_a_guard_that_codex_would_drop_fails_until_the_entry_is_upgraded(repo, home, monkeypatch):
     write(home, {".codex/config.toml": OLD_CODEX})
-    done = run_loom(repo, "doctor", env={"LOOM_READ_ONLY": "true"})
+    monkeypatch.setenv("LOOM_READ_ONLY", "true")
+    done = run_loom(repo, "doctor")
     assert done.returncode == 1 and "LOOM_READ_ONLY would not reach Loom" in done.stdout
-    run_loom(repo, "install", "codex", "--hooks")
-    done = run_loom(repo, "doctor", env={"LOOM_READ_ONLY": "true"})
+    main(["install", "codex", "--hooks"])
+    done = run_loom(repo, "doctor")
     assert done.returncode == 0 and "refused a sample use" in done.stdout, done.stdout
     assert "type /hooks" in done.stdout
 

@@ -9,7 +9,7 @@ from loom.cli import main
 from loom.cli.install import launcher
 from loom.cli.install.clients import CLIENTS
 from loom.services.hooks.registration import EVENTS
-from support.command import LOOM, run_loom
+from support.command import LOOM
 from support.repos import write
 
 HOOKED = [name for name, client in CLIENTS.items() if client.hooks]
@@ -101,14 +101,14 @@ def test_the_users_own_file_comes_back_byte_for_byte(install, repo, name, text):
     assert path.read_bytes() == text.encode()
 
 
-def test_hooks_choose_the_surface_only_for_a_new_entry(repo):
+def test_hooks_choose_the_surface_only_for_a_new_entry(install, repo):
     def args(*flags):
-        assert run_loom(repo, "install", "claude-code", *flags).returncode == 0
+        assert install("claude-code", *flags)[0] == 0
         return json.loads((repo / ".mcp.json").read_text())["mcpServers"]["loom"]["args"]
 
     assert args("--hooks") == ["mcp", "--surface", "companion"]
     assert args("--hooks", "--surface", "core") == args("--hooks") == ["mcp", "--surface", "core"]
-    run_loom(repo, "install", "claude-code", "--remove")
+    install("claude-code", "--remove")
     assert args() == args("--hooks") == ["mcp"]
 
 

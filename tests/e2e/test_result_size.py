@@ -3,8 +3,6 @@
 import json
 import re
 
-import pytest
-
 from loom.dispatch.clients import budget_for
 from loom.protocol.revisions import tool_reply
 from loom_tools import Result
@@ -17,6 +15,7 @@ FILES = {
     "emoji.txt": "".join(f'{n} "🧵" \\ 👩‍👩‍👧\n' for n in range(3000)),
     "short.txt": "".join(f"{n}\n" for n in range(9000)),
 }
+LONG_LINE = "🧵长" * 30_000 + "\nend\n"
 
 
 def in_bytes(text):
@@ -54,29 +53,36 @@ def pages(call, tool, **arguments):
 def checked(wire, keeps):
     def call(tool, **arguments):
         text = wire.call(tool, **arguments)
-        assert keeps(text), (tool, in_bytes(text))
+        assert keeps(text), (wire.client, tool, in_bytes(text))
         assert "; ask for less" not in text, f"{tool} left its cutting to the backstop"
         return text
 
     return call
 
 
-@pytest.mark.parametrize("client", KEEPS)
-def test_a_paged_file_reaches_each_client_whole(project, client):
-    write(project, {**FILES, "line.txt": "🧵长" * 30_000 + "\nend\n"})
-    with Wire(project, revision=OLD, client=client) as wire:
-        call = checked(wire, KEEPS[client])
-        for name, content in FILES.items():
-            assert "".join(map(body, pages(call, "file_read", path=name))) == content
-        first, second = pages(call, "file_read", path="line.txt")
-        assert f"line 1 is cut after {len(body(first).rstrip()):,} characters" in first
-        assert body(second) == "end\n"
+def check_paging(wire):
+    client = wire.client["name"]
+    call = checked(wire, KEEPS[client])
+    for name, content in FILES.items():
+        assert "".join(map(body, pages(call, "file_read", path=name))) == content, client
+    first, second = pages(call, "file_read", path="line.txt")
+    assert f"line 1 is cut after {len(body(first).rstrip()):,} characters" in first, client
+    assert body(second) == "end\n", client
 
 
-def test_an_unknown_client_gets_37000_characters(project):
-    write(project, {"line.txt": "长" * 50_000})
+def test_a_paged_file_reaches_each_client_whole_and_an_unknown_one_gets_37000_characters(project):
+    write(project, {**FILES, "line.txt": LONG_LINE, "plain.txt": "长" * 50_000})
     with Wire(project) as wire:
-        assert body(wire.call("file_read", path="line.txt")) == "长" * 37_000 + "\n"
+        assert body(wire.call("file_read", path="plain.txt")) == "长" * 37_000 + "\n"
+        for client in KEEPS:
+            wire.client["name"] = client  # In this revision, each request names its client.
+            check_paging(wire)
+
+
+def test_a_client_is_also_known_by_its_handshake(project):
+    write(project, {**FILES, "line.txt": LONG_LINE})
+    with Wire(project, revision=OLD, client="codex-mcp-client") as wire:
+        check_paging(wire)
 
 
 def test_the_setting_wins_and_every_tool_cuts_by_it(repo):

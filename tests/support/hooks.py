@@ -2,9 +2,12 @@
 
 import itertools
 import json
+import subprocess
+import sys
 
-from support.command import run_loom
+from support.command import SERVE, run_loom
 
+FILES = {"src/app.py": "x = 1\n", "src/util.py": "y = 2\n", "README.md": "hello\n"}
 _CALLS = itertools.count()
 
 
@@ -40,3 +43,21 @@ class ClaudeCode:
     def read(self, path):
         assert not self.before("Read", file_path=str(path))
         return self.after()
+
+
+def hook_calls(server):
+    from loom.services.control.client import servers
+
+    [status] = [each for each in servers() if each["pid"] == server.process.pid]
+    return [call for call in status["calls"] if call["tool"] == "loom_hook"]
+
+
+def as_another_editor(editor, tool, **arguments):
+    """The hook's output, when a process that did not start the server runs it."""
+    return from_another_process(editor.event("PreToolUse", tool_name=tool, tool_input=arguments))
+
+
+def from_another_process(event):
+    script = "import subprocess, sys; subprocess.run(sys.argv[1:])"
+    command = [sys.executable, "-c", script, SERVE[0], "hook", "claude-code"]
+    return subprocess.run(command, input=event, text=True, capture_output=True, timeout=60).stdout
