@@ -245,5 +245,5 @@ def test_a_command_may_be_under_the_home_folder(project, home):
 def test_an_import_splits_a_command_line_but_not_a_path(project, section, command, words):
     file = project / "theirs.json"
     file.write_text(json.dumps({section: {"a": {"command": command}}}))
-    [entry] = foreign.read(str(file)).entries
+    [entry] = foreign.read(str(file), project).entries
     assert [entry["command"], *entry.get("args", [])] == words

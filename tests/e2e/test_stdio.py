@@ -131,7 +131,7 @@ def test_a_client_that_never_reads_costs_bounded_memory_and_cannot_hold_the_serv
         assert server.memory_info().rss - before < 100 * MIB
         descendants = wire.descendants()
         wire.process.stdin.close()
-        all_end([server.pid, *descendants])
+        all_end([server.pid, *descendants], timeout=20)
 
 
 def test_the_server_ends_when_a_client_far_behind_closes_its_input(project):

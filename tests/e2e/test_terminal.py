@@ -18,12 +18,12 @@ def script(tmp_path_factory):
     [
         ("sta", ["status"]),
         ("mcp --sur", ["--surface"]),
-        ("mcp --surface ", ["core", "full"]),
+        ("mcp --surface ", ["companion", "core", "full"]),
         ("servers re", ["remove", "resources"]),
         ("undo ", ["list", "redo"]),
         ("undo list ", []),
         ("history ", ["clear", "status"]),
-        ("rewind --p", ["--paths", "--project"]),
+        ("rewind --p", ["--paths", "--project", "--prompts"]),
         ("completion z", ["zsh"]),
         ("call --project . file_e", ["file_edit"]),
         ("call git op", ["operation="]),
@@ -39,7 +39,7 @@ def test_bash_completes(script, line, offered):
 
 def test_a_long_call_shows_progress_on_a_terminal_and_keeps_its_output_clean(project):
     ours, theirs = os.openpty()
-    command = [LOOM, "call", "shell", "command=until test -e go; do sleep 0.05; done; echo done"]
+    command = [LOOM, "call", "shell", "command=until test -e ../go; do sleep 0.05; done; echo done"]
     env = os.environ | {"TERM": "xterm"}
     with subprocess.Popen(
         command, cwd=project, env=env, stdout=subprocess.PIPE, stderr=theirs
@@ -48,7 +48,7 @@ def test_a_long_call_shows_progress_on_a_terminal_and_keeps_its_output_clean(pro
         shown = b""
         while b"shell: running for" not in shown:
             shown += os.read(ours, 4096)
-        (project / "go").touch()
+        (project.parent / "go").touch()
         assert call.stdout.read() == b"done\n[loom] exit code 0\n"
     os.close(ours)
 

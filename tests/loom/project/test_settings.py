@@ -60,7 +60,7 @@ def test_a_project_cannot_run_code_or_loosen_a_guard_unasked(project, name):
     [
         ("[mcp]\nsurfce = 1", "mcp.surfce is not a setting. Did you mean 'surface'?"),
         ('[[mcp.servers]]\nname = "a"\ncomand = "b"', "Did you mean 'command'?"),
-        ('[mcp]\nsurface = "all"', "mcp.surface: Input should be 'core' or 'full'."),
+        ('[mcp]\nsurface = "all"', "mcp.surface: Input should be 'core', 'full' or 'companion'."),
         ('[mcp]\nserver_enabled = "no"', "mcp.server_enabled: Input should be a valid boolean."),
         ("server_enabled = false", "Put it under [mcp]."),
         ("[mcp", "is not valid TOML"),

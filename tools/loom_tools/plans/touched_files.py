@@ -69,6 +69,8 @@ class TouchedFiles:
             raise ToolError(f"{typed} is the project's own folder. Name a path inside it.")
         with os_errors(typed):
             status = None if self._is_replaced(source) else look(str(source))
+        if status and stat.S_ISLNK(status.st_mode):
+            self._refuse_link_to_denied(typed)
         modes = {str(source): status.st_mode} if status else {}
         if status and stat.S_ISDIR(status.st_mode):
             modes |= contents(workspace, str(source), copies=2 if op == "file.rename" else 1)
@@ -97,6 +99,14 @@ class TouchedFiles:
             self._replaced.add(source)
             self._links.difference_update([source, *members])
             self._removable.add(source)
+
+    def _refuse_link_to_denied(self, typed: str) -> None:
+        """A link to a secret or to Loom's settings is guarded as they are. Any other may go."""
+        try:
+            self._ctx.workspace.resolve(typed, write=True)
+        except ToolError as error:
+            if error.kind == "denied":
+                raise
 
     def _add_link(self, path: Path) -> None:
         if self._ctx.workspace.leads_to_protected(path):
