@@ -19,6 +19,7 @@ from loom_tools import Result, ToolError
 _BYTES_A_SECOND = 4e6
 """A job that prints faster is slowed to this, so that it cannot starve the server."""
 _WRITE_SECONDS = 2
+_LAUNCH = "loom.services.jobs.launch:main"
 
 
 class Job(PortOwner):
@@ -52,14 +53,16 @@ class Job(PortOwner):
             on_failure.callback(os.close, self._terminal)
             try:
                 _plain(theirs)
-                port = self._adopt(self._open_port("loom.services.jobs.launch:main", output=theirs))
+                # No local names the port, or a failure's traceback would keep its descriptors.
+                self._adopt(self._open_port(_LAUNCH, output=theirs)).monitor(
+                    self._exit_code.set_result
+                )
             finally:
                 os.close(theirs)
-            port.monitor(self._exit_code.set_result)
             os.set_blocking(self._terminal, False)
             threading.Thread(target=self._collect, name=self.name, daemon=True).start()
             on_failure.pop_all()
-        if failure := self._launch_on(port):
+        if failure := self._port and self._launch_on(self._port):
             raise ChildProcessError(failure)
 
     def describe(self) -> dict[str, Any]:
