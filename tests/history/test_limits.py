@@ -12,6 +12,7 @@ import pytest
 
 from loom import Server
 from loom.project.settings.places import state_folder
+from loom.services.feed.service import Feed
 from loom_tools.history.database import path_of
 from support.calls import refused
 from support.history import change_in, checkpoint, copy_of, rewind, sh
@@ -145,3 +146,14 @@ def test_on_a_full_disk_a_command_runs_and_says_so_and_is_recorded_once_there_is
     assert done.returncode == 0, done.stderr
     assert "ran\n" in done.stdout and "may not cover" in done.stdout
     assert copy_of(project) == before
+
+
+def test_a_command_does_not_wait_for_a_feed_that_is_down(project, loom):
+    checkpoint(loom)
+    [services] = [each.actor for each in loom.supervisor.which_children() if each.id == "services"]
+    services.terminate_child("indexer")
+    [feed] = [each for each in loom.supervisor.dispatcher.services if isinstance(each, Feed)]
+    waits, wait = [], feed.address.wait
+    feed.address.wait = lambda seconds: waits.append(seconds) or wait(seconds)
+    assert "the history may not cover" in loom.call("shell", command="touch a")
+    assert waits and max(waits) < 1

@@ -9,6 +9,8 @@ from loom.services.feed.actor import Data, FeedActor
 from loom_supervisors import ActorDied, Address
 
 _KEYS = itertools.count()
+_RESTART_WAIT = 0.25
+"""Seconds to wait for a feed that is down. A failing one must not hold up its followers."""
 _PATIENCE = 120
 """Seconds that a request may stay unanswered, before the process is replaced."""
 
@@ -58,7 +60,7 @@ class Follower:
             is_late = self._request is not None
             try:
                 if not self._request:
-                    actor = self._address.wait(deadline - time.monotonic())
+                    actor = self._address.wait(min(_RESTART_WAIT, deadline - time.monotonic()))
                     reply = actor.call(("changes", [self._key, self._wide]))
                     self._request = actor, reply, time.monotonic()
                 actor, reply, _ = self._request

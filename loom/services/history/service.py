@@ -25,6 +25,7 @@ _AFTER_WHILE_STARTING = 0.1
 """What a serving Loom adds to that, until its history has first compared the whole project."""
 AFTER_A_COMMAND = 10
 _SAVING_AFTER = 1.5
+_RESTART_WAIT = 0.25
 _STUCK = 120
 _LABEL_LIMIT = 500
 
@@ -51,7 +52,7 @@ class History(Service):
         start = partial(
             HistoryActor, self._project, self._follower, self._recipe, self._running, self._serving
         )
-        backoff = Backoff(first=0.05, cap=10, reset_after=5)
+        backoff = Backoff(first=0.05, cap=10, reset_after=2)
         return ChildSpec("history", start, shutdown=0.5, backoff=backoff, address=self.address)
 
     def handlers(self) -> list[Handler]:
@@ -167,7 +168,7 @@ class History(Service):
         self._bytes_written = 0
         while True:
             try:
-                actor = self.address.wait(deadline - time.monotonic())
+                actor = self.address.wait(min(_RESTART_WAIT, deadline - time.monotonic()))
                 answer: Data = actor.call(request).result(deadline - time.monotonic())
             except ActorDied:
                 continue
