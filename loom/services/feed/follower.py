@@ -1,6 +1,5 @@
 """A service's handle on the feed, and what it is told."""
 
-import itertools
 import time
 from concurrent.futures import Future
 from typing import Literal, NamedTuple
@@ -8,7 +7,6 @@ from typing import Literal, NamedTuple
 from loom.services.feed.actor import Data, FeedActor
 from loom_supervisors import ActorDied, Address
 
-_KEYS = itertools.count()
 _RESTART_WAIT = 0.25
 """Seconds to wait for a feed that is down. A failing one must not hold up its followers."""
 _PATIENCE = 120
@@ -40,13 +38,13 @@ class Follower:
         self.has_asked = False
         self._address = address
         self._wide = wide
-        self._key = next(_KEYS)
+        self._wants_whole = False
         self._request: tuple[FeedActor, Future[Data], float] | None = None
         self._held: Changes | None = None
 
     def start_again(self) -> None:
         """Have the next answer be the whole listing."""
-        self._key, self._request, self._held = next(_KEYS), None, None
+        self._wants_whole, self._request, self._held = True, None, None
 
     def changes(self, seconds: float) -> Changes | None:
         """All that changed between the last answer and now.
@@ -61,7 +59,8 @@ class Follower:
             try:
                 if not self._request:
                     actor = self._address.wait(min(_RESTART_WAIT, deadline - time.monotonic()))
-                    reply = actor.call(("changes", [self._key, self._wide]))
+                    reply = actor.call(("changes", [id(self), self._wide, self._wants_whole]))
+                    self._wants_whole = False
                     self._request = actor, reply, time.monotonic()
                 actor, reply, _ = self._request
                 answer = reply.result(deadline - time.monotonic())

@@ -99,3 +99,12 @@ def test_the_index_joins_a_followed_process_only_when_searches_call_for_it(repo,
     assert follower.changes(30).entries.keys() == {"b"}
     assert server.call("content_search", pattern="lemon", files_only=True) == "b"
     assert pid_of(feed) == pid
+
+
+def test_a_follower_that_starts_again_gets_the_whole_listing_once(start):
+    follower = start()[1].follow()
+    follower.changes(30)
+    follower.start_again()
+    again = follower.changes(30)
+    assert again.whole and "a" in again.entries
+    assert not follower.changes(30).whole

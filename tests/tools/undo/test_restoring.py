@@ -141,3 +141,11 @@ def test_an_undo_takes_back_what_a_redo_found_in_place(one, project):
     one.call("redo")
     one.call("undo")
     assert one.texts() == {"f": "1", "g": "1"}
+
+
+def test_since_crosses_a_file_that_became_a_folder(one):
+    one.change({"a": "file"})
+    first = one.change({"a": None})
+    one.change({"a/b": "inside"})
+    one.call("undo", since=first)
+    assert one.texts() == {"a": "file"}

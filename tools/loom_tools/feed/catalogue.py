@@ -71,13 +71,15 @@ class Catalogue(FileTable):
         self._reconsider(self._view.crowded if self._view else ())
         return self._search_backlog
 
-    def changes(self, follower: int, wide: bool) -> dict[str, Any]:
+    def changes(self, follower: int, wide: bool, whole: bool = False) -> dict[str, Any]:
         """Catch up with the disk, and return what this follower has not been told, as JSON data."""
         if not self._view or wide > self._wide:
             self._view, self._wide = self._view or View(self._top), wide
             self._reconsider(self._folders)
         if self._view.has_room():
             self._reconsider(self._view.crowded)
+        if whole:
+            self._view.forget(follower, wide)
         self.refresh()
         unreadable = [name for name in self._troubled if self._folders[name].identity is None]
         gaps = dict.fromkeys(self._view.crowded, "full")

@@ -45,6 +45,9 @@ class View:
         self.names.pop(name, None)
         self.crowded.discard(name)
 
+    def forget(self, follower: int, wide: bool) -> None:
+        self._backlogs.pop((follower, wide), None)
+
     def take(self, follower: int, wide: bool, by_stats: bool) -> dict[str, Any]:
         """A follower's backlog, or if it has none, the whole listing. An entry is an `Entry`."""
         backlog = self._backlogs.get((follower, wide))
