@@ -40,7 +40,7 @@ class Service:
         """Wait until it knows whether it offers this tool, or for None, all that it offers."""
 
     def before_call(self, call: Call) -> list[str]:
-        """Prepare for a call, on its worker's thread. Returns notes for the result."""
+        """Prepare for a call, on its worker's thread. Returns notes, or refuses by a ToolError."""
         return []
 
     def after_call(self, call: Call, result: Result) -> Result:

@@ -58,7 +58,7 @@ class Calls:
 
     def read(self, token, name):
         def check(text):
-            assert WHOLE.fullmatch(text), "a file was read torn"
+            assert WHOLE.fullmatch(text.partition("[loom] ")[0]), "a file was read torn"
 
         return Call("file_read", {"path": name}, check)
 

@@ -151,7 +151,11 @@ class Storm:
             try:
                 call.check(text)
             except AssertionError as error:
-                self.broken[str(error)].append(evidence)
+                # A repair may need room too. Until it has that, each result must say so.
+                if starved and "half of a plan" in str(error) and "may be mixed" in text:
+                    self.tally["mixed files seen, with a warning"] += 1
+                else:
+                    self.broken[str(error)].append(evidence)
         elif failure not in CUT_OFF:
             if call.token:
                 self.calls.refused.append((call.token, evidence))

@@ -1,5 +1,6 @@
 """What a user finds after a writer was killed at an exact point, through a running server."""
 
+import errno
 import os
 import re
 import signal
@@ -11,6 +12,7 @@ import pytest
 
 from loom import Server
 from loom.project.settings.places import state_folder
+from support.calls import refused
 from support.repos import git, write
 from support.waiting import until
 from support.wire import Wire
@@ -138,3 +140,14 @@ def test_a_plan_that_is_cut_short_in_mid_commit_is_settled_unasked(repo, ending)
         else:
             until(lambda: len(os.listdir(repo)) == 401 and contents(repo) in whole, 30)
         assert contents(repo) in whole
+
+
+def test_a_tool_does_not_run_while_the_journal_cannot_be_looked_at(project, old, loom, monkeypatch):
+    def exhausted(folder):
+        raise OSError(errno.EMFILE, "Too many open files")
+
+    kill_writer(project, "replace", 2)
+    with monkeypatch.context() as patched:
+        patched.setattr("loom_tools.workspace.changeset.store._listing", exhausted)
+        assert "did not run" in refused(loom, "unavailable", "file_read", path="a")
+    assert loom.call("file_read", path="a").startswith(old["a"])

@@ -38,12 +38,15 @@ class _ToolWorker(Worker):
         services, result = self._surroundings.services, Result()
         call.start_clock()
         call.booting = True
+        notes: list[str] = []
         try:
-            notes = [note for service in services for note in service.before_call(call)]
+            notes += [note for service in services for note in service.before_call(call)]
             call.start_clock()
             call.booting = False
             if not call.reply.done():
                 result = self._perform(call, Requests(self._surroundings, call))
+        except ToolError as refusal:
+            result = Result.failure(refusal)
         finally:
             call.booting = True
             for service in services:

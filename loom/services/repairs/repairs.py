@@ -6,6 +6,8 @@ from loom.dispatch.service import Service
 from loom.project.project import Project
 from loom.project.settings.places import state_folder
 from loom.telemetry import log
+from loom_supervisors import shortage
+from loom_tools import ToolError
 from loom_tools.workspace.changeset.store import Store
 
 _COMMIT_WAIT = 10.0
@@ -33,7 +35,7 @@ class Repairs(Service):
     def before_call(self, call: Call) -> list[str]:
         # A tool that writes waits for its own files alone, when it locks them.
         wait = 0 if call.options.takes_claim else min(_COMMIT_WAIT, (call.seconds or 0) / 2)
-        notes = self._review(wait)
+        notes = self._review(wait, refuse=True)
         is_from_a_client = not (call.parent or call.internal)
         if self._root and self._may_write and call.returns == "tool" and is_from_a_client:
             for notice in self._store.take_notices(self._root):
@@ -48,7 +50,14 @@ class Repairs(Service):
     def close(self) -> None:
         self._review(wait=2)
 
-    def _review(self, wait: float) -> list[str]:
+    def _review(self, wait: float, *, refuse: bool = False) -> list[str]:
         if not self._root:
             return []
-        return self._store.review(self._root, repair=self._may_write, wait=wait)
+        try:
+            return self._store.review(self._root, repair=self._may_write, wait=wait)
+        except OSError as error:
+            if refuse and (lack := shortage(error)):  # A change may be half made just now.
+                raise ToolError(
+                    f"The call did not run: {lack}. Try again soon.", "unavailable"
+                ) from None
+            return [f"{self._store.subject} cannot be read ({error}), so files may be mixed."]

@@ -111,27 +111,27 @@ class Store:
     def review(self, root: str, *, repair: bool, wait: float) -> list[str]:
         """Make a project whole before a tool looks at it, and say what keeps it from being so.
 
-        A change that is being written or repaired just now gets `wait` seconds to end.
+        A change that is being written or repaired just now gets `wait` seconds to end. An OSError
+        means that the journal could not be looked at.
         """
         deadline, notes = time.monotonic() + wait, []
-        with suppress(OSError):
-            for journal in self._journal_files():
-                if not _concerns(journal, root):
-                    continue
-                summary = journal.summary()
-                if not journal.lock(deadline if summary else 0):
-                    if summary and wait:
-                        notes.append(f"{_describe(summary)} is still being written.")
-                elif repair:
-                    try:
-                        self._inherit(journal)
-                    except OSError as failure:
-                        notes += [_stuck(summary, failure)] if summary else []
-                elif summary and journal.exists() and not _is_away(journal, summary):
-                    notes.append(
-                        f"{_describe(summary)} was left unfinished, so they may be mixed. "
-                        "The next Loom that can write will repair it."
-                    )
+        for journal in self._journal_files():
+            if not _concerns(journal, root):
+                continue
+            summary = journal.summary()
+            if not journal.lock(deadline if summary else 0):
+                if summary and wait:
+                    notes.append(f"{_describe(summary)} is still being written.")
+            elif repair:
+                try:
+                    self._inherit(journal)
+                except OSError as failure:
+                    notes += [_stuck(summary, failure)] if summary else []
+            elif summary and journal.exists() and not _is_away(journal, summary):
+                notes.append(
+                    f"{_describe(summary)} was left unfinished, so they may be mixed. "
+                    "The next Loom that can write will repair it."
+                )
         return notes
 
     def take_notices(self, root: str) -> list[str]:
