@@ -6,6 +6,7 @@ STALL. The last step repeats.
 
 import json
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 STALL = object()
@@ -52,7 +53,8 @@ class _Handler(BaseHTTPRequestHandler):
         if step is STALL:
             self._send(200, b"{", length=100)
             model.stalled.set()
-            self.rfile.read()
+            with suppress(ConnectionResetError):  # A client that leaves a byte unread resets.
+                self.rfile.read()
             model.hung_up.set()
         elif isinstance(step, int):
             error = {"type": "error", "error": {"type": "api_error", "message": f"No, {key}."}}
