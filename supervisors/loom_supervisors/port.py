@@ -134,9 +134,11 @@ class Port:
             else:
                 self.start_error = OSError(-number, os.strerror(-number))
             code = int(reports.readline())
+        # A dying keeper closes the lifeline before it gives up its child. If `end_session` had
+        # stopped the child by then, the kernel would hang it up, and its orphans would escape.
+        keeper_code = self._keeper.wait()
         if code is None:  # The keeper itself was killed, so its work falls to this thread.
             end_session(self._keeper.pid, self.pid)
-        keeper_code = self._keeper.wait()
         _shut(self.socket, socket.SHUT_RD)
         code = keeper_code if code is None else code
         self._ended.set_result(code)
