@@ -1,3 +1,5 @@
+import compileall
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,16 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 SLOW_FOLDERS = [Path(__file__).with_name(name) for name in ("chaos", "e2e", "faults", "release")]
+
+
+def pytest_configure(config):
+    """Compile the source once, as an installer would.
+
+    Where PYTHONDONTWRITEBYTECODE is set, each of the suite's processes would compile it again.
+    """
+    if not hasattr(config, "workerinput"):
+        for package in "loom", "loom_supervisors", "loom_tools":
+            compileall.compile_dir(find_spec(package).submodule_search_locations[0], quiet=2)
 
 
 def pytest_itemcollected(item):
