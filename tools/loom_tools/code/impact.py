@@ -9,13 +9,14 @@ from loom_tools import Context, ToolError
 from loom_tools.code.definition import locate
 from loom_tools.code.files import Files
 from loom_tools.code.imports import Module
-from loom_tools.code.references import SYNTACTIC, is_identifier, uses
+from loom_tools.code.references import SYNTACTIC
 from loom_tools.code.wording import heading, hit
 from loom_tools.finding.page import one_line
 from loom_tools.finding.vetting import vet
 from loom_tools.memory.graph import reading
 from loom_tools.memory.wording import reminder
 from loom_tools.syntax.source import Language, Source, Symbol, language_of
+from loom_tools.syntax.uses import is_identifier, uses
 from loom_tools.system.git import ask_git
 from loom_tools.text.wording import counted
 from loom_tools.workspace.claims.store import covering

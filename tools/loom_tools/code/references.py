@@ -1,51 +1,19 @@
-"""Where names occur in code, and the `references` action."""
+"""The `references` action."""
 
-import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from loom_tools import Budget, Context, ToolError
 from loom_tools.code.files import Files
 from loom_tools.code.wording import MOST_HITS, hit
-from loom_tools.syntax.grammar import kinds
-from loom_tools.syntax.source import Language, Source, split_name
-from loom_tools.syntax.tree import Node, encodable, select
-from loom_tools.text.encoding import printable
+from loom_tools.syntax.source import Language, split_name
+from loom_tools.syntax.uses import is_identifier, uses
 from loom_tools.text.wording import counted
 
 SYNTACTIC = "syntactic: it matches names, not types, so it joins namesakes and misses aliases"
 
 _DEFINITIONS = "defined at"
 _MOST_GROUPS = 40
-_LONGEST_RECEIVER = 60
-_SEPARATORS = (".", "::", "->", "?.", "optional_chain")
-_NAME = re.compile(r"[\w$#]+[?!]?")
-_IN_A_LEAF = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|//.*|((?:\w+\.)*\w+)""")
-
-
-class Use(NamedTuple):
-    start: int
-    end: int
-    receiver: str
-    """What stands before the dot, if there is one."""
-
-
-def is_identifier(name: str) -> bool:
-    return _NAME.fullmatch(name) is not None
-
-
-def uses(source: Source, names: Collection[str]) -> list[Use]:
-    """Every occurrence outside comments and strings, definitions too, in source order."""
-    language = source.language
-    spelled = "|".join(re.sub(r"[$?]", r"\\\g<0>", encodable(name)) for name in names)
-    nodes = select(source.root, {**kinds(*language.identifiers), "regex": f"^(?:{spelled})$"})
-    found = [Use(*source.span(node), _receiver(source, node)) for node in nodes]
-    if language.unparsed:
-        for leaf in select(source.root, {**kinds(*language.unparsed), "regex": spelled}):
-            found += _in_leaf(source, leaf, names)
-    return sorted(found)
 
 
 def references(
@@ -105,32 +73,3 @@ def _share(groups: list[list[str]], budget: Budget) -> int:
         if count > MOST_HITS or size > budget.text * 0.8:
             return max(share, 1)
     return MOST_HITS
-
-
-def _receiver(source: Source, node: Node) -> str:
-    at = source.span(node)[0]
-    if not source.text[max(0, at - 200) : at].rstrip().endswith((".", "::", "->")):
-        return ""  # Finding a sibling takes as long as the list that holds it.
-    separator = node.prev()
-    if not separator or separator.kind() not in _SEPARATORS:
-        return ""
-    before, parent = separator.prev(), node.parent()
-    if not before or not parent:
-        return ""
-    start, end = source.span(before)
-    if parent.kind() == "dotted_name":  # The one flat chain: elsewhere, receivers nest.
-        start = source.span(parent)[0]
-    if end - start > 4 * _LONGEST_RECEIVER:
-        return "(...)"
-    text = "".join(source.text[start:end].split()).replace("::", ".")
-    text = re.sub(r"\([^()]+\)", "(...)", text)
-    return printable(text) if len(text) <= _LONGEST_RECEIVER else "(...)"
-
-
-def _in_leaf(source: Source, leaf: Node, names: Collection[str]) -> Iterator[Use]:
-    for chain in _IN_A_LEAF.finditer(source.text, *source.span(leaf)):
-        at = chain.start()
-        for part in (chain[1] or "").split("."):
-            if part in names:
-                yield Use(at, at + len(part), source.text[chain.start() : at].rstrip("."))
-            at += len(part) + 1
