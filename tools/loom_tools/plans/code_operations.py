@@ -7,6 +7,7 @@ from loom_tools import ToolError
 from loom_tools.files.matching import applied
 from loom_tools.plans.fields import Fields
 from loom_tools.plans.indenting import fitted
+from loom_tools.plans.inserting import insertion
 from loom_tools.plans.leftovers import dropped_word
 from loom_tools.plans.replacing import require_count
 from loom_tools.plans.rewrite_checks import drops_a_comment, regrouped, surplus, with_named_holes
@@ -15,7 +16,7 @@ from loom_tools.plans.template import Template
 from loom_tools.syntax.checks import added_fault
 from loom_tools.syntax.languages import NAMES
 from loom_tools.syntax.patterns import refusal, words_in
-from loom_tools.syntax.source import LARGEST, Language, Source, language_of
+from loom_tools.syntax.source import LARGEST, Language, Source, Symbol, language_of
 from loom_tools.text import diff
 from loom_tools.text.encoding import printable
 from loom_tools.text.line_ends import conform, end_near
@@ -40,10 +41,21 @@ def replace(stage: Stage, op: Fields) -> None:
         stage.note(f"the decorators or doc comment of {symbol.name} went too; content has none")
     elif (public := _PUBLIC.match(old)) and not re.search(rf"\b{public[1]}\b", new):
         stage.note(f"the {public[1]} of {symbol.name} went too; content has none")
-    if any(symbol.first_line <= line <= symbol.last_line for line, _ in source.errors()):
-        stage.note(f"check the diff: a syntax error, or a macro, blurs the extent of {symbol.name}")
+    _note_blur(stage, source, symbol)
     new = conform(new, old, end_near(text, start))
     _write(stage, path, source, [diff.Splice(start, end, new)])
+
+
+def insert(stage: Stage, op: Fields) -> None:
+    path = stage.path(op["path"])
+    name = stage.name(path)
+    source = _parsed(stage.text(path), _language(name), name)
+    symbol = source.find(op.get("before") or op["after"], name)
+    content = op["content"].removeprefix("\ufeff").replace("\r\n", "\n")
+    if not content.strip():
+        raise ToolError("content is empty. Give the code to insert.")
+    _note_blur(stage, source, symbol)
+    _write(stage, path, source, [insertion(source, symbol, content, before="before" in op)])
 
 
 def rewrite(stage: Stage, op: Fields) -> None:
@@ -113,6 +125,11 @@ def _parsed(text: str, language: Language, name: str) -> Source:
             f"{name} is over {LARGEST >> 20} MiB, the limit for parsing. Use replace.", "too_large"
         )
     return Source(text, language)
+
+
+def _note_blur(stage: Stage, source: Source, symbol: Symbol) -> None:
+    if any(symbol.first_line <= line <= symbol.last_line for line, _ in source.errors()):
+        stage.note(f"check the diff: a syntax error, or a macro, blurs the extent of {symbol.name}")
 
 
 def _with_its_lines(text: str, start: int, end: int) -> tuple[int, int]:

@@ -80,6 +80,11 @@ OPERATIONS = {
         "path* name* content*",
         {"path": "cart.py", "name": "Cart.total", "content": "def total(self):\n    return 0"},
     ),
+    "code.insert": Row(
+        code_operations.insert,
+        "path* content* before|after*",
+        {"path": "cart.py", "after": "Cart.total", "content": "def clear(self):\n    pass"},
+    ),
     "code.rewrite": Row(
         code_operations.rewrite,
         "path|glob* pattern* new* exclude expect",

@@ -36,9 +36,9 @@ def ExecutePlan(
 
     tidy.fix: ensure_final_newline, trim_trailing_whitespace, normalize_eol (lf, crlf).
 
-    code.replace: name (Class.method), content (its whole definition). code.rewrite: pattern
-    (f($A, $$$REST)), new, glob, exclude, expect; by syntax, not a semantic rename. Both refuse new
-    syntax errors.
+    code.replace: name (Class.method), content (its whole definition). code.insert: content, before
+    or after (a name). code.rewrite: pattern (f($A, $$$REST)), new, glob, exclude, expect; by
+    syntax, not a semantic rename. These refuse new syntax errors.
     """
     from loom_tools.plans.run import run
 
