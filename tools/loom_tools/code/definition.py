@@ -45,6 +45,7 @@ def locate(
             "ambiguous",
         )
     files.check(*kept)
+    files.unparsed.clear()  # They matter only if the definition is missing.
     return *kept, found[0][1]
 
 

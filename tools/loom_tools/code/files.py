@@ -1,10 +1,13 @@
 """The source files that a call's `path` and `language` stand for, parsed one at a time."""
 
+import re
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from loom_tools import Context, ToolError, os_errors
+from loom_tools.code.foreign import ForeignFolders
 from loom_tools.finding import trigrams
 from loom_tools.finding.choice import choose
 from loom_tools.finding.page import note_gaps, one_line, stop_time
@@ -16,7 +19,9 @@ from loom_tools.text.wording import abridged
 from loom_tools.workspace.regular import open_regular
 
 _MOST_WORDS = 8
-_BROKEN_SHOWN = 3
+_SHOWN = 10
+_PROSE = (".md", ".rst", ".txt", ".adoc", ".po", ".log", ".lock")
+_SNIFFED = 1024
 
 
 class Files:
@@ -25,7 +30,10 @@ class Files:
     def __init__(self, ctx: Context) -> None:
         self.gaps: list[str] = []
         self.deadline = stop_time(ctx)
+        self.unparsed: dict[str, None] = {}
+        """The files that hold the words asked for, and are in no language that Loom parses."""
         self._ctx = ctx
+        self._left_out: dict[str, None] = {}
         self._broken: dict[str, int] = {}
 
     def under(
@@ -51,11 +59,22 @@ class Files:
                 yield file.name, Source(_read(file), known)
             return
         known_as = {n: k for n in names if (k := _language(n, language)) and admit(n, k)}
-        for file in vet(self._ctx.workspace, known_as):
+        unknown = {n for n in names if not language_of(n)} if any(words) and not language else ()
+        wanted = (name for name in names if name in known_as or name in unknown)
+        foreign = ForeignFolders(start)
+        for file in vet(self._ctx.workspace, wanted):
             if time.monotonic() > self.deadline:
                 where = f"time ran out at {one_line(file.name)}"
                 self.gaps.insert(0, f"{where}, so lists and totals are partial; narrow path")
                 return
+            if found := foreign.around(file.real):
+                folder, what = found
+                self._left_out[f"{one_line(self._ctx.workspace.relative(folder))} ({what})"] = None
+                continue
+            if file.name in unknown:
+                if _holds(file, words, need):
+                    self.unparsed[file.name] = None
+                continue
             try:
                 text = _read(file)
             except ToolError as error:
@@ -73,11 +92,20 @@ class Files:
     def report(self) -> None:
         if self._broken:
             places = [f"{one_line(name)}:{line}" for name, line in self._broken.items()]
-            where = abridged(places, _BROKEN_SHOWN) + (" files" if places[_BROKEN_SHOWN:] else "")
+            where = abridged(places, _SHOWN) + (" files" if places[_SHOWN:] else "")
             self._ctx.note(
                 f"a syntax error, or syntax that the parser lacks, at {where}; "
                 "what is near it may be missed"
             )
+        if self.unparsed:
+            names = sorted(self.unparsed, key=lambda name: name.lower().endswith(_PROSE))
+            self._ctx.note(
+                "it is mentioned in files that Loom cannot parse: "
+                f"{abridged(list(map(one_line, names)), _SHOWN)}; content_search shows the lines"
+            )
+        if self._left_out:
+            folders = abridged(list(self._left_out), _SHOWN)
+            self._ctx.note(f"left out {folders}; to look inside, pass it as path")
         note_gaps(self._ctx, self.gaps)
 
 
@@ -105,6 +133,19 @@ def _read(file: File) -> str:
         )
     with os_errors(file.name), open_regular(file.real, file.name)[0] as opened:
         return decode_file(opened.readall(), file.name)[0]
+
+
+def _holds(file: File, words: Sequence[str], need: Callable[[Iterator[bool]], bool]) -> bool:
+    """Whether a file that could be source holds the words, each as a whole word."""
+    with suppress(ToolError):  # It is binary, too large or gone.
+        with os_errors(file.name), open_regular(file.real, file.name)[0] as opened:
+            decode_file(opened.read(_SNIFFED), file.name)  # This spares reading a whole picture.
+        text = _read(file)
+        return need(
+            word in text and bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text))
+            for word in words
+        )
+    return False
 
 
 def _query(words: Sequence[str], every: bool) -> trigrams.Query | None:

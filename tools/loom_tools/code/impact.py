@@ -67,8 +67,8 @@ def impact(ctx: Context, files: Files, start: Path, language: Language | None, n
 
     rows: dict[bool, list[tuple[int, str]]] = {False: [], True: []}
     for user, source, places in found:
+        files.check(user, source)
         if places:
-            files.check(user, source)
             count = len(set(map(source.line_at, places)))
             more = f" [and {count - 1:,} more]" if count > 1 else ""
             row = hit(user, source, min(places)) + more

@@ -32,6 +32,8 @@ def search(ctx: Context, files: Files, start: Path, language: Language | None, p
             page.add(hit(file, source, first) + more)
         total, file_count = total + len(found), file_count + bool(found)
 
+    if total:  # A pattern is written for a language, and its words are common in prose.
+        files.unparsed.clear()
     if passed_over := sorted(met & refusals.keys()):
         if met <= refusals.keys():
             raise refusals[passed_over[0]]
