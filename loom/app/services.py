@@ -14,6 +14,7 @@ from loom.services.history.service import History
 from loom.services.hooks.service import Hooks
 from loom.services.index.indexer import Index
 from loom.services.jobs.registry import Jobs
+from loom.services.languages.service import Languages
 from loom.services.live_settings.watcher import LiveSettings
 from loom.services.modules.loader import Modules
 from loom.services.repairs.repairs import Repairs
@@ -28,6 +29,7 @@ class Parts(NamedTuple):
     feed: Feed
     history: History
     hooks: Hooks
+    languages: Languages
     status: Callable[[], dict[str, Any]]
     serving: bool
     """Whether the server has a transport, and so is long-lived."""
@@ -41,6 +43,7 @@ SERVICES: list[Callable[[Parts], Service | None]] = [
     lambda it: it.history,
     lambda it: Jobs(it.project, it.dispatcher, it.history.begin),
     lambda it: Index(it.project, it.feed, it.serving),
+    lambda it: it.languages,
     lambda it: Modules(it.project, it.reloader, it.serving) if it.built_in else None,
     lambda it: Gateway(it.project, it.dispatcher, it.reloader, it.serving) if it.built_in else None,
     lambda it: LiveSettings(it.reloader, it.dispatcher.pools) if it.serving else None,

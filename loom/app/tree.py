@@ -23,6 +23,7 @@ from loom.resources.published import Published
 from loom.services.feed.service import Feed
 from loom.services.history.service import History
 from loom.services.hooks.service import Hooks
+from loom.services.languages.service import Languages
 from loom.telemetry import log
 from loom.telemetry.call_log import call_log
 from loom.telemetry.export import exporting
@@ -72,8 +73,18 @@ class Tree(Supervisor):
         feed, serving = Feed(project), bool(transport)
         history = History(project, feed, serving)
         hooks = Hooks(project, dispatcher.perform, history, serving and built_in)
+        languages = Languages(project, feed)
         parts = Parts(
-            project, dispatcher, reloader, feed, history, hooks, report.status, serving, built_in
+            project,
+            dispatcher,
+            reloader,
+            feed,
+            history,
+            hooks,
+            languages,
+            report.status,
+            serving,
+            built_in,
         )
         dispatcher.services += [*filter(None, (make(parts) for make in SERVICES)), report]
 

@@ -1,7 +1,7 @@
 """Every setting, with its default."""
 
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -91,6 +91,24 @@ class History(Section):
     secrets: bool = False
 
 
+class Code(Section):
+    diagnostics: bool = True
+
+
+class LanguageServer(Section):
+    name: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_+#-]{0,63}$")]
+    command: Annotated[str, Field(min_length=1)] | None = None
+    args: list[str] | None = None
+    extensions: list[Annotated[str, Field(pattern=r"^\.[^/*]+$")]] | None = None
+    roots: list[str] | None = None
+    env: dict[str, str] | None = None
+    options: dict[str, Any] | None = None
+    settings: dict[str, Any] | None = None
+    runs_project_code: bool | None = None
+    max_memory: Annotated[Size, Field(ge=1_000_000)] | None = None
+    enabled: bool = True
+
+
 class Supervisor(Section):
     max_restarts: Annotated[int, Field(ge=0)] = 3
     max_seconds: Annotated[float, Field(gt=0)] = 5
@@ -111,5 +129,7 @@ class Settings(Section):
     shell: Shell = Shell()
     search: Search = Search()
     history: History = History()
+    code: Code = Code()
+    languages: list[LanguageServer] = []
     supervisor: Supervisor = Supervisor()
     model: Model = Model()

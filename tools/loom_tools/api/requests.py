@@ -46,3 +46,5 @@ INFO: Request[[], Data] = Request("info", dict)
 RESOURCE_CHANGED: Request[[str], object] = Request("resource_changed", bool)
 CATCH_UP: Request[[str | None, bool, float], Data] = Request("catch_up", dict)
 """Record what has changed. It takes a checkpoint's name, whether to save all files, and seconds."""
+LANGUAGE_SERVER: Request[[str, list[Any], dict[str, str], float], Data] = Request("lsp", dict)
+"""Use `loom_tools.lsp.ask`. It takes a path, questions, texts by path, and seconds."""

@@ -1,0 +1,1 @@
+"""Language servers: one supervised child for each language and root."""

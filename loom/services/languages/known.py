@@ -1,0 +1,132 @@
+"""The language servers that Loom knows, and those that the settings add."""
+
+import os
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from loom.project.settings.model import Settings
+
+
+@dataclass(frozen=True)
+class Language:
+    name: str
+    command: str
+    extensions: tuple[str, ...]
+    args: tuple[str, ...] = ()
+    roots: tuple[str, ...] = ()
+    """Files that mark a root. The outermost in the project wins."""
+    configuration: tuple[str, ...] = ()
+    """Globs for the names of other files whose changes the server must hear of."""
+    env: dict[str, str] = field(default_factory=dict)
+    options: dict[str, Any] = field(default_factory=dict)
+    """The `initializationOptions`."""
+    settings: dict[str, Any] = field(default_factory=dict)
+    """What `workspace/configuration` is answered from."""
+    runs_project_code: bool = False
+    max_memory: int = 4 << 30
+    install: str = ""
+    complete: Literal["at once", "idle", "indexed", "quiescent"] = "at once"
+    """When an answer is whole: at once, while no progress is reported, once some has been and
+    has ended, or when the server's status says so."""
+
+    @property
+    def server(self) -> str:
+        return os.path.basename(self.command)
+
+
+KNOWN = (
+    Language(
+        "python",
+        "ty",
+        (".py", ".pyi"),
+        args=("server",),
+        roots=("ty.toml", "pyproject.toml", "setup.py", "setup.cfg"),
+        options={"diagnosticMode": "workspace"},
+        settings={"ty": {"diagnosticMode": "workspace"}},
+        install="pip install ty",
+    ),
+    Language(
+        "typescript",
+        "tsc",
+        (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs"),
+        args=("--lsp", "--stdio"),
+        roots=("tsconfig.json", "jsconfig.json", "package.json"),
+        configuration=("*.json",),
+        install="npm install -g typescript@7",
+    ),
+    Language(
+        "go",
+        "gopls",
+        (".go",),
+        roots=("go.work", "go.mod"),
+        configuration=("go.sum",),
+        env={"GOTOOLCHAIN": "local", "GOPROXY": "off"},
+        options={"pullDiagnostics": True},
+        install="go install golang.org/x/tools/gopls@latest",
+    ),
+    Language(
+        "rust",
+        "rust-analyzer",
+        (".rs",),
+        roots=("Cargo.toml",),
+        configuration=("Cargo.lock",),
+        env={"CARGO_NET_OFFLINE": "true", "RUSTUP_AUTO_INSTALL": "0"},
+        options={"checkOnSave": False},
+        settings={"rust-analyzer": {"checkOnSave": False}},
+        runs_project_code=True,
+        install="rustup component add rust-analyzer rust-src",
+        complete="quiescent",
+    ),
+    Language(
+        "c",
+        "clangd",
+        (".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx"),
+        args=("--log=error", "--limit-references=0", "--limit-results=0", "--rename-file-limit=0"),
+        roots=("compile_commands.json", "compile_flags.txt", "CMakeLists.txt", "meson.build"),
+        install="pipx install clangd",
+        complete="indexed",
+    ),
+)
+
+_LANGUAGE_IDS = {
+    ".tsx": "typescriptreact",
+    ".jsx": "javascriptreact",
+    **dict.fromkeys((".js", ".mjs", ".cjs"), "javascript"),
+    **dict.fromkeys((".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx"), "cpp"),
+}
+
+
+def languages(settings: Settings) -> list[Language]:
+    """Those in force, the settings' own first."""
+    known = {language.name: language for language in KNOWN}
+    configured = []
+    for entry in settings.languages:
+        language = known.pop(entry.name, None) or Language(entry.name, "", ())
+        if entry.command:  # Nothing is known of another program.
+            language = Language(
+                entry.name,
+                entry.command,
+                language.extensions,
+                roots=language.roots,
+                configuration=language.configuration,
+                runs_project_code=True,
+                complete="idle",
+            )
+        given = entry.model_dump(exclude_none=True, exclude={"enabled"})
+        for key, value in given.items():
+            if isinstance(value, list):
+                given[key] = tuple(value)
+            elif isinstance(value, dict):
+                given[key] = getattr(language, key) | value
+        if entry.enabled:
+            configured.append(replace(language, **given))
+    return [*configured, *known.values()]
+
+
+def language_of(path: str, settings: Settings) -> Language | None:
+    return next((each for each in languages(settings) if path.endswith(each.extensions)), None)
+
+
+def language_ids(language: Language) -> dict[str, str]:
+    """The protocol's name for the language of each extension."""
+    return {each: _LANGUAGE_IDS.get(each, language.name) for each in language.extensions}
