@@ -31,7 +31,7 @@ _CAPABILITIES = {
     "textDocument": {
         "diagnostic": {},
         "publishDiagnostics": {"versionSupport": True},
-        "hover": {"contentFormat": ["plaintext", "markdown"]},
+        "hover": {"contentFormat": ["markdown", "plaintext"]},
         "documentSymbol": {"hierarchicalDocumentSymbolSupport": True},
         "rename": {"prepareSupport": True},
         "callHierarchy": {},

@@ -6,7 +6,7 @@ without its BOM. A text that is passed here may still begin with one, which take
 
 import os
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import unquote_to_bytes, urlsplit
@@ -14,6 +14,7 @@ from urllib.parse import unquote_to_bytes, urlsplit
 Position = dict[str, int]
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
+_TWO_UNITS = re.compile("[\U00010000-\U0010ffff]")
 _BOM = "\ufeff"
 
 
@@ -36,22 +37,25 @@ class Lines:
         self._text = text
         self._starts = [int(text.startswith(_BOM)), *(end.end() for end in ends)]
         self._ends = [*(end.start() for end in ends), len(text)]
+        self._wide = [found.start() for found in _TWO_UNITS.finditer(text)]
 
     def position(self, offset: int) -> Position:
         line = max(0, bisect_right(self._starts, offset) - 1)
-        before = self._text[self._starts[line] : min(offset, self._ends[line])]
-        return {"line": line, "character": len(before) + sum(each > "\uffff" for each in before)}
+        start = self._starts[line]
+        end = max(start, min(offset, self._ends[line]))
+        return {"line": line, "character": self._units_before(end) - self._units_before(start)}
 
     def offset(self, position: Mapping[str, int]) -> int:
         """A position past the end of its line, or of the text, means that end."""
         line, units = position["line"], position["character"]
         if line >= len(self._starts):
             return len(self._text)
-        offset = self._starts[line]
-        while units > 0 and offset < self._ends[line]:
-            units -= 2 if self._text[offset] > "\uffff" else 1
-            offset += 1
-        return offset
+        start, end = self._starts[line], self._ends[line]
+        wanted = self._units_before(start) + units
+        return start + bisect_left(range(start, end), wanted, key=self._units_before)
+
+    def _units_before(self, offset: int) -> int:
+        return offset + bisect_left(self._wide, offset)
 
 
 def to_position(text: str, offset: int) -> Position:
