@@ -1,15 +1,16 @@
 """Places and symbols as results show them."""
 
 from loom_tools.finding.page import one_line
-from loom_tools.syntax.source import Source, Symbol
+from loom_tools.syntax.source import Symbol
 from loom_tools.text.encoding import printable
+from loom_tools.text.lined_text import LinedText
 
 MOST_HITS = 200
 _WIDTH = 200
 _INDENTED_WIDTH = 5 * _WIDTH
 
 
-def hit(file: str, source: Source, offset: int) -> str:
+def hit(file: str, source: LinedText, offset: int) -> str:
     """`path:line:text`. Of a long line, it shows the part around `offset`."""
     number = source.line_at(offset)
     start, end = source.line_span(number)

@@ -40,8 +40,8 @@ def new_error_note(
             return None
 
     def first_new_fault() -> Fault | None:
-        found = _faults(_decoded(after, encoding), language)
-        return found[0] if found and not _faults(_decoded(before, encoding), language) else None
+        found = faults_in(_decoded(after, encoding), language)
+        return found[0] if found and not faults_in(_decoded(before, encoding), language) else None
 
     if language.name != "python":  # Loaded here, or else each child would load it.
         import_module("ast_grep_py")
@@ -52,8 +52,8 @@ def new_error_note(
 def added_fault(before: ParsedText, after: str) -> Fault | None:
     """The place of an error in `after`, if it has more of them than `before`."""
     language = before.language
-    found = _faults(after, language)
-    if not found or not _faults(before.text, language):
+    found = faults_in(after, language)
+    if not found or not faults_in(before.text, language):
         return next(iter(found), None)
     errors = _skipped(after, language)  # Python's compiler stops at the old one.
     if len(errors) <= len(before.errors()):
@@ -62,7 +62,7 @@ def added_fault(before: ParsedText, after: str) -> Fault | None:
     return next((error for error in errors if error.line >= edited), errors[-1])
 
 
-def _faults(text: str, language: Language) -> list[Fault]:
+def faults_in(text: str, language: Language) -> list[Fault]:
     if language.name == "python":
         return [Fault(*error)] if (error := first_error(text, language)) else []
     return _skipped(text, language)

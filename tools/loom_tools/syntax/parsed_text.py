@@ -1,22 +1,15 @@
 """A text with its syntax tree, and the lines and offsets of the tree's nodes."""
 
-import re
-from bisect import bisect_left
-from functools import cached_property
-
 from loom_tools.syntax.grammar import Language
 from loom_tools.syntax.tree import Node, faults, offsets, parse
-from loom_tools.text.line_ends import end_near
-
-_INDENT = re.compile(r"[ \t]+")
-_BLANK = re.compile(r"\s*+")
+from loom_tools.text.lined_text import LinedText
 
 
-class ParsedText:
+class ParsedText(LinedText):
     """Offsets count characters of `text`. Read a node with `text_of`, which keeps every byte."""
 
     def __init__(self, text: str, language: Language) -> None:
-        self.text = text
+        super().__init__(text)
         self.language = language
         self.root = parse(text, language)
 
@@ -32,36 +25,3 @@ class ParsedText:
     def text_of(self, node: Node) -> str:
         start, end = self.span(node)
         return self.text[start:end]
-
-    def line_at(self, offset: int) -> int:
-        return bisect_left(self._line_ends, offset) + 1
-
-    def line(self, number: int) -> str:
-        """A line, from 1, without its end."""
-        return self.text[slice(*self.line_span(number))]
-
-    def line_span(self, number: int) -> tuple[int, int]:
-        """The offsets of `line`, which may be too long to copy for each place in it."""
-        start, end = self._line_start(number), self._line_ends[number - 1]
-        return start, end - self.text.endswith("\r", start, end)
-
-    def indent_at(self, offset: int) -> str:
-        """The indentation of the line that holds `offset`."""
-        indent = _INDENT.match(self.text, self._line_start(self.line_at(offset)))
-        return indent[0] if indent else ""
-
-    def starts_line(self, offset: int) -> bool:
-        """Whether only white space comes before `offset` on its line."""
-        return bool(_BLANK.fullmatch(self.text, self._line_start(self.line_at(offset)), offset))
-
-    def line_end_at(self, offset: int) -> str | None:
-        """How the line at `offset` ends, else the line before it. None if no line has an end."""
-        number = min(self.line_at(offset), len(self._line_ends) - 1)
-        return end_near(self.text, self._line_ends[number - 1]) if number else None
-
-    def _line_start(self, number: int) -> int:
-        return self._line_ends[number - 2] + 1 if number > 1 else 0
-
-    @cached_property
-    def _line_ends(self) -> list[int]:
-        return [*(end.start() for end in re.finditer("\n", self.text)), len(self.text)]
