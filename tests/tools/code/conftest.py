@@ -6,6 +6,7 @@ import pytest
 from loom.project.settings.deny import deny_regex
 from loom_tools import Context, Result, ToolError, ToolSettings, Workspace
 from loom_tools.code.tool import Code
+from loom_tools.lsp import Answers
 
 
 class Host:
@@ -14,6 +15,10 @@ class Host:
 
     def environment(self):
         return dict(os.environ)
+
+    def request(self, name, arguments, keywords, *, wait):
+        """No language server is installed."""
+        return Answers.unanswered("ty", "missing", "ty is missing.", len(arguments[1])).to_json()
 
     def walked(self, count):
         pass

@@ -66,7 +66,8 @@ def test_references_are_grouped_by_receiver_with_the_named_one_first(code, proje
         "get_all (2):",
         "  a.py:1:get_all()",
         "  a.py:2:get_all()",
-        "[loom] syntactic: it matches names, not types, so it joins namesakes and misses aliases",
+        "[loom] syntactic: it matches names, not types, so it joins namesakes and misses aliases."
+        " ty is missing.",
     ]
 
 

@@ -94,8 +94,8 @@ def test_one_answer_holds_users_tests_history_decisions_and_claims(repo, loom):
     said = loom.call("code", action="impact", name="load")
     assert said.startswith(
         "store.py:1-1 function load\n"
-        "Used by (1 file):\n  a.py:1:load() [and 1 more]\n"
-        "Tests (1 file):\n  tests/test_a.py:1:store.load()\n"
+        "Used by (1 file):\n  a.py:1:load() [and 1 more] [unresolved]\n"
+        "Tests (1 file):\n  tests/test_a.py:1:store.load() [unresolved]\n"
         "Changes with (4 files):\n  docs.md: 2 of 2 commits\n"
     )
     assert re.search(r"Decisions \(1\):\n  decision \w+ on load: Lazy\n", said)

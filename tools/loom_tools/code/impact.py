@@ -2,14 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 from loom_tools import Context, ToolError
 from loom_tools.code.definition import locate
 from loom_tools.code.files import Files
 from loom_tools.code.imports import Module
-from loom_tools.code.references import SYNTACTIC
+from loom_tools.code.inquiry import SYNTACTIC, Inquiry, is_scoped
+from loom_tools.code.meaning import Meaning
+from loom_tools.code.places import Place, occurrences_in, one_a_line
+from loom_tools.code.resolving import resolve
 from loom_tools.code.wording import heading, hit
 from loom_tools.finding.page import one_line
 from loom_tools.finding.vetting import vet
@@ -18,7 +23,7 @@ from loom_tools.memory.wording import reminder
 from loom_tools.syntax.source import Language, Source, Symbol, language_of
 from loom_tools.syntax.uses import is_identifier, uses
 from loom_tools.system.git import ask_git
-from loom_tools.text.wording import counted
+from loom_tools.text.wording import abridged, counted
 from loom_tools.workspace.claims.store import covering
 
 _SHOWN = 15
@@ -41,11 +46,11 @@ Found = Iterator[tuple[str, Source, list[int]]]
 
 def impact(ctx: Context, files: Files, start: Path, language: Language | None, name: str) -> str:
     workspace = ctx.workspace
-    found: Found | None = None
+    users: Callable[[], list[str]] | None = None
     if name:
         file, source, symbol = locate(files, start, language, name)
         title = heading(file, symbol)
-        found = _users(ctx, files, source, symbol)
+        users = partial(_users, ctx, files, file, source, symbol)
     elif start.is_dir():
         raise ToolError('impact needs a file or a name, such as path="src/app.py" or name="load".')
     else:
@@ -53,43 +58,82 @@ def impact(ctx: Context, files: Files, start: Path, language: Language | None, n
         title = one_line(file)
         if language or language_of(file) or not start.is_file():
             for _, source in files.under(start, language):
-                found = _importers(ctx, files, file, source)
+                users = partial(_importing, ctx, files, _importers(ctx, files, file, source))
 
     # These come first, so that a long search for uses cannot take their time.
     record = [_history(ctx, file)]
-    if workspace.resolve(".") == workspace.root:
+    if not is_scoped(ctx):
         claims = [str(claim) for claim in covering(workspace, workspace.root / file)]
         record += [_decisions(ctx, file), _section("Claims", claims)]
     else:  # Their words may tell of any part of the project.
         record.append("Decisions and claims: not shown within a scope")
-    if found is None:
+    if users is None:
         return "\n".join([title, "Used by: unknown, as Loom does not parse this file", *record])
+    return "\n".join([title, *users(), *record])
 
-    rows: dict[bool, list[tuple[int, str]]] = {False: [], True: []}
+
+def _users(ctx: Context, files: Files, file: str, home: Source, symbol: Symbol) -> list[str]:
+    name = symbol.name.rpartition(".")[2]
+    inquiry, found = Inquiry(ctx), []
+    if not is_identifier(name):
+        files.gaps.append(f"the uses of {symbol.name} cannot be found by name; try search")
+    else:
+        for user, source in _possible_users(ctx, files, ctx.workspace.root, home, [name]):
+            files.check(user, source)
+            found += occurrences_in(user, source, name)
+    own = [p for p in found if p.file == file and p.end in symbol.name_at]
+    resolved = resolve(inquiry, Meaning(own, list(own)), found, ctx.workspace.resolve("."))
+    if not resolved:
+        inquiry.note_syntactic()
+        return _lists(_rows([place for place in found if not place.defines]))
+    inquiry.note_resolved()
+    sure = sorted(resolved.uses + resolved.related)
+    users = {place.file for place in sure}
+    unsure = [place for place in resolved.unresolved if place.file not in users]
+    counts = Counter(place.file for place in one_a_line(resolved.unresolved))
+    lists = _lists(
+        [
+            *(
+                (user, f"{row} [and {counts[user]:,} unresolved]" if counts[user] else row)
+                for user, row in _rows(sure)
+            ),
+            *((user, f"{row} [unresolved]") for user, row in _rows(unsure)),
+        ]
+    )
+    if others := list(dict.fromkeys(one_line(place.file) for place in resolved.namesakes)):
+        lists.append(f"Namesakes, which are something else: in {abridged(others, _SHOWN)}")
+    return lists
+
+
+def _importing(ctx: Context, files: Files, found: Found) -> list[str]:
+    rows = []
     for user, source, places in found:
         files.check(user, source)
         if places:
             count = len(set(map(source.line_at, places)))
-            more = f" [and {count - 1:,} more]" if count > 1 else ""
-            row = hit(user, source, min(places)) + more
-            rows[bool(_TEST.search(user))].append((count, row))
+            rows.append((count, user, hit(user, source, min(places))))
     ctx.note(SYNTACTIC)
-    lists = [
-        _section(label, [row for _, row in sorted(rows[tests], key=lambda one: -one[0])], "file")
+    return _lists(_most_first(rows))
+
+
+def _rows(places: list[Place]) -> list[tuple[str, str]]:
+    by_file = (list(group) for _, group in groupby(one_a_line(places), lambda place: place.file))
+    return _most_first([(len(group), group[0].file, str(group[0])) for group in by_file])
+
+
+def _most_first(rows: list[tuple[int, str, str]]) -> list[tuple[str, str]]:
+    """From each file's count of lines, name and first hit, its name and its row."""
+    return [
+        (user, f"{first} [and {count - 1:,} more]" if count > 1 else first)
+        for count, user, first in sorted(rows, key=lambda row: -row[0])
+    ]
+
+
+def _lists(rows: list[tuple[str, str]]) -> list[str]:
+    return [
+        _section(label, [row for user, row in rows if bool(_TEST.search(user)) == tests], "file")
         for label, tests in (("Used by", False), ("Tests", True))
     ]
-    return "\n".join([title, *lists, *record])
-
-
-def _users(ctx: Context, files: Files, home: Source, symbol: Symbol) -> Found:
-    name = symbol.name.rpartition(".")[2]
-    if not is_identifier(name):
-        files.gaps.append(f"the uses of {symbol.name} cannot be found by name; try search")
-        return
-    for user, source in _possible_users(ctx, files, ctx.workspace.root, home, [name]):
-        found = uses(source, [name])
-        defined = {at for one in source.symbols for at in one.name_at} if found else set()
-        yield user, source, [use.start for use in found if use.end not in defined]
 
 
 def _importers(ctx: Context, files: Files, file: str, home: Source) -> Found:

@@ -1,75 +1,81 @@
 """The `references` action."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 
-from loom_tools import Budget, Context, ToolError
+from loom_tools import Context, ToolError
 from loom_tools.code.files import Files
-from loom_tools.code.wording import MOST_HITS, hit
+from loom_tools.code.inquiry import Inquiry
+from loom_tools.code.listing import NAMESAKES, RELATED, UNRESOLVED, grouped
+from loom_tools.code.meaning import Query, meanings
+from loom_tools.code.places import Place, one_a_line
+from loom_tools.code.resolving import Resolved, resolve
 from loom_tools.syntax.source import Language, split_name
-from loom_tools.syntax.uses import is_identifier, uses
+from loom_tools.syntax.uses import is_identifier
 from loom_tools.text.wording import counted
-
-SYNTACTIC = "syntactic: it matches names, not types, so it joins namesakes and misses aliases"
 
 _DEFINITIONS = "defined at"
 _MOST_GROUPS = 40
 
 
 def references(
-    ctx: Context, files: Files, start: Path, language: Language | None, typed: str
+    ctx: Context, files: Files, start: Path, language: Language | None, typed: str, line: int = 0
 ) -> str:
+    """With `line`, `start` only says which name is meant, and the whole project is searched."""
     wanted = split_name(typed)[0]
     if not is_identifier(name := wanted.rpartition(".")[2]):
         raise ToolError(
             f"{typed!r} is not a name. Give one such as get_all or Registry.get_all, "
             "or use search for a pattern."
         )
-    totals: Counter[str] = Counter()
-    rows: defaultdict[str, list[str]] = defaultdict(list)
-    file_count = 0
-    for file, source in files.under(start, language, words=[name]):
-        files.check(file, source)
-        if not (found := uses(source, [name])):
-            continue
-        file_count += 1
-        defined = {at for symbol in source.symbols for at in symbol.name_at}
-        seen = set()
-        for use in found:
-            group = f"{use.receiver}.{name}" if use.receiver else name
-            group = _DEFINITIONS if use.end in defined else group
-            if (place := (group, source.line_at(use.start))) not in seen:
-                seen.add(place)
-                totals[group] += 1
-                if totals[group] <= MOST_HITS:
-                    rows[group].append(hit(file, source, use.start))
-    ctx.note(SYNTACTIC)
-    if not totals:
+    inquiry, query = Inquiry(ctx), Query(files, start, language, typed if line else wanted, line)
+    within = ctx.workspace.resolve(".") if line else start
+    found = query.occurrences(within)
+    if not line and any(place.line == split_name(typed)[2] for place in found):
+        query.name = typed
+    meant = meanings(inquiry, query) if found or line else []
+    if len(meant) == 1 and (resolved := resolve(inquiry, meant[0], found, within)):
+        inquiry.note_resolved()
+        return _by_meaning(ctx, name, resolved)
+    if meant[1:]:
+        why = (
+            f"It has {len(meant):,} meanings; to resolve one, give a fuller name, or path and line."
+        )
+    else:
+        why = f"{', '.join(inquiry.servers)} cannot resolve it." if inquiry.servers else ""
+    inquiry.note_syntactic(why)
+    return _by_receiver(ctx, name, wanted, found)
+
+
+def _by_meaning(ctx: Context, name: str, resolved: Resolved) -> str:
+    uses, related, unresolved, namesakes = map(one_a_line, resolved[1:])
+    groups = {"uses": uses, RELATED: related, UNRESOLVED: unresolved, NAMESAKES: namesakes}
+    lines, whole = grouped({_DEFINITIONS: resolved.definitions, **groups}, ctx.budget)
+    if not whole:
+        ctx.note("not all are shown; narrow path")
+    defined = [place for place in resolved.definitions if isinstance(place, Place)]
+    return "\n".join([_total(name, [*defined, *uses, *related, *unresolved]), *lines])
+
+
+def _by_receiver(ctx: Context, name: str, wanted: str, found: list[Place]) -> str:
+    if not found:
         return f"No references to {name}."
-
-    order = sorted(totals, key=lambda g: (g != _DEFINITIONS, g != wanted, -totals[g], g))
+    spelled = defaultdict(list)
+    for place in found:
+        group = f"{place.receiver}.{name}" if place.receiver else name
+        spelled[_DEFINITIONS if place.defines else group].append(place)
+    groups = {group: one_a_line(places) for group, places in spelled.items()}
+    order = sorted(groups, key=lambda g: (g != _DEFINITIONS, g != wanted, -len(groups[g]), g))
     shown, rest = order[:_MOST_GROUPS], order[_MOST_GROUPS:]
-    share = _share([rows[group] for group in shown], ctx.budget)
-    lines = [f"{name}: {counted(totals.total(), 'reference')} in {counted(file_count, 'file')}"]
-    for group in shown:
-        total = totals[group]
-        cut = f"{share} of " if total > share else ""
-        lines += [f"{group} ({cut}{total:,}):"]
-        lines += [f"  {row}" for row in rows[group][:share]]
+    lines, whole = grouped({group: groups[group] for group in shown}, ctx.budget)
     if rest:
-        others = sum(totals[group] for group in rest)
+        others = sum(len(groups[group]) for group in rest)
         lines.append(f"{counted(len(rest), 'other receiver')} ({others:,})")
-    if rest or max(totals.values()) > share:
+    if rest or not whole:
         ctx.note("not all are shown; narrow path, or put a receiver first by naming it")
-    return "\n".join(lines)
+    return "\n".join([_total(name, [p for places in groups.values() for p in places]), *lines])
 
 
-def _share(groups: list[list[str]], budget: Budget) -> int:
-    """How many rows each group may show, so that a large one crowds out no other."""
-    count = size = 0
-    for share in range(MOST_HITS):
-        layer = [rows[share] for rows in groups if share < len(rows)]
-        count, size = count + len(layer), size + sum(budget.size(f"  {row}\n") for row in layer)
-        if count > MOST_HITS or size > budget.text * 0.8:
-            return max(share, 1)
-    return MOST_HITS
+def _total(name: str, places: list[Place]) -> str:
+    files = counted(len({place.file for place in places}), "file")
+    return f"{name}: {counted(len(places), 'reference')} in {files}"
