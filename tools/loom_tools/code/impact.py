@@ -101,7 +101,7 @@ def _users(ctx: Context, files: Files, file: str, home: Source, symbol: Symbol) 
         ]
     )
     if others := list(dict.fromkeys(one_line(place.file) for place in resolved.namesakes)):
-        lists.append(f"Namesakes, which are something else: in {abridged(others, _SHOWN)}")
+        lists.append(f"Namesakes, which resolve elsewhere: in {abridged(others, _SHOWN)}")
     return lists
 
 

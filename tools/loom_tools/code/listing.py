@@ -7,7 +7,7 @@ from loom_tools.code.wording import MOST_HITS
 
 RELATED = "through an override or a base"
 UNRESOLVED = "unresolved, so they may be uses"
-NAMESAKES = "namesakes, which are something else"
+NAMESAKES = "namesakes, which resolve elsewhere"
 
 _MOST_NAMESAKES = 10
 

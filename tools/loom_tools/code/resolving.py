@@ -5,6 +5,7 @@ leave out calls through an override. So each other occurrence of the name is loo
 a namesake only if it leads to an unrelated definition.
 """
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from loom_tools.code.meaning import Meaning, real_definitions
 from loom_tools.code.places import Place, Target
 
 _MOST_ASKED = 1000
+_COMMENT = re.compile(r"[ \t]*(?:/[*/]|\* )")
 
 
 class Resolved(NamedTuple):
@@ -40,6 +42,7 @@ def resolve(
         for place in pointed
         if isinstance(place, Place) and (root / place.file).is_relative_to(within)
     }
+    referring -= set(filter(_is_in_comment, referring - set(found)))
     others = [place for place in found if place not in referring and place not in own]
     leads = _leads(inquiry, [place for place in others if _is_kin(place, meaning.places[0])])
     family = _family(inquiry, meaning, leads) if leads else set()
@@ -98,6 +101,12 @@ def _family(inquiry: Inquiry, meaning: Meaning, leads: dict[Place, set[Target]])
     answers = inquiry.targets(list(asked_at.values()), "implementation")
     overridden = zip(asked_at, answers, strict=True)
     return family | {base for base, overrides in overridden if own & set(overrides or [])}
+
+
+def _is_in_comment(place: Place) -> bool:
+    """A server counts a link in a doc comment as a reference."""
+    start = place.document.line_span(place.line)[0]
+    return bool(_COMMENT.match(place.document.text, start))
 
 
 def _is_member(place: Place) -> bool:
