@@ -14,6 +14,7 @@ from loom.services.history.service import History
 from loom.services.hooks.service import Hooks
 from loom.services.index.indexer import Index
 from loom.services.jobs.registry import Jobs
+from loom.services.languages.diagnostics import Diagnostics
 from loom.services.languages.service import Languages
 from loom.services.live_settings.watcher import LiveSettings
 from loom.services.modules.loader import Modules
@@ -44,6 +45,7 @@ SERVICES: list[Callable[[Parts], Service | None]] = [
     lambda it: Jobs(it.project, it.dispatcher, it.history.begin),
     lambda it: Index(it.project, it.feed, it.serving),
     lambda it: it.languages,
+    lambda it: Diagnostics(it.project, it.languages, it.feed, it.serving),
     lambda it: Modules(it.project, it.reloader, it.serving) if it.built_in else None,
     lambda it: Gateway(it.project, it.dispatcher, it.reloader, it.serving) if it.built_in else None,
     lambda it: LiveSettings(it.reloader, it.dispatcher.pools) if it.serving else None,

@@ -121,9 +121,11 @@ class ToolPools:
             "read_only": settings.mcp.read_only,
             "shell_timeout_ms": settings.shell.timeout_ms,
             "model": settings.model.model_dump(),
+            "diagnostics": settings.code.diagnostics,
         }
         if spec.built_in:
-            values = {key: values[key] for key in ("read_only", *spec.options.uses_settings)}
+            used = ("read_only", "diagnostics", *spec.options.uses_settings)
+            values = {key: values[key] for key in used}
         workspace = self._project.workspace_arguments()
         return {
             "settings": ToolSettings(**values),

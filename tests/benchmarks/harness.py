@@ -26,7 +26,7 @@ class Peer:
         self.process = subprocess.Popen(
             command,
             cwd=project,
-            env={**kept, "HOME": str(home), **variables},
+            env={**kept, "HOME": str(home), "LOOM_DIAGNOSTICS": "off", **variables},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

@@ -16,6 +16,7 @@ from harness import LOOM, Peer, medians, report, wait_for_baseline
 
 def main(project, home, where):
     kept = {k: v for k, v in os.environ.items() if not k.startswith(("XDG_", "LOOM_", "OTEL_"))}
+    kept["LOOM_DIAGNOSTICS"] = "off"
     run = partial(subprocess.run, cwd=project, env=kept | {"HOME": home}, capture_output=True)
     program = os.path.join(os.path.dirname(sys.executable), "loom")
 

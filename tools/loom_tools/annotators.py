@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from loom_tools.api.context import Context
+from loom_tools.lsp.diagnostics_requests import Rewrite, have_checked
 from loom_tools.memory.reminders import remind
 
 
@@ -14,6 +15,8 @@ class FileUse(NamedTuple):
     written: bool = False
     edit: tuple[str, bytes, bytes, str | None] | None = None
     """The real name, old bytes, new bytes and encoding, if the tool did not check the syntax."""
+    rewrite: Rewrite | None = None
+    """What a language server is to check."""
 
 
 def annotate(ctx: Context, *files: FileUse) -> None:
@@ -31,8 +34,17 @@ def _syntax_errors(ctx: Context, files: Sequence[FileUse]) -> None:
                 ctx.note(note)
 
 
+def _new_errors(ctx: Context, files: Sequence[FileUse]) -> None:
+    if ctx.settings.diagnostics and (rewrites := [file.rewrite for file in files if file.rewrite]):
+        have_checked(ctx, rewrites)
+
+
 def _decisions(ctx: Context, files: Sequence[FileUse]) -> None:
     remind(ctx, [file.path for file in files])
 
 
-ANNOTATORS: list[Callable[[Context, Sequence[FileUse]], None]] = [_syntax_errors, _decisions]
+ANNOTATORS: list[Callable[[Context, Sequence[FileUse]], None]] = [
+    _syntax_errors,
+    _new_errors,
+    _decisions,
+]

@@ -23,7 +23,9 @@ _VARIABLES = {
     "LOOM_MCP_SURFACE": "mcp.surface",
     "LOOM_READ_ONLY": "mcp.read_only",
     "LOOM_MODEL": "model.editor",
+    "LOOM_DIAGNOSTICS": "code.diagnostics",
 }
+_SWITCHES = ("mcp.read_only", "code.diagnostics")
 
 
 def from_file(path: Path, warnings: list[str]) -> Layer:
@@ -66,7 +68,7 @@ def from_environment() -> Layer:
     layer: Layer = {}
     for variable, key in _VARIABLES.items():
         if text := os.environ.get(variable, "").strip():
-            layer[key] = _SWITCH.get(text.lower(), text) if key == "mcp.read_only" else text
+            layer[key] = _SWITCH.get(text.lower(), text) if key in _SWITCHES else text
             combine({key: layer[key]}, origin=f"{variable}={text}")
     return layer
 

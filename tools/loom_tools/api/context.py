@@ -44,6 +44,8 @@ class ToolSettings(NamedTuple):
     writable: Sequence[str] | None = None
     """Where the sandbox lets this worker write, or None if it is not in one."""
     network: bool = True
+    diagnostics: bool = False
+    """Whether the server checks writes for new errors."""
 
 
 class Host(Requester, Protocol):

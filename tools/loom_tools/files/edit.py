@@ -3,6 +3,7 @@
 from loom_tools import Context, ToolError, tool
 from loom_tools.annotators import FileUse, annotate
 from loom_tools.files.matching import applied, replacements
+from loom_tools.lsp.diagnostics_requests import Rewrite
 from loom_tools.text import diff
 from loom_tools.text.encoding import Encoding, decode_file, has_undecoded
 from loom_tools.workspace.changeset.staging import changeset
@@ -53,7 +54,8 @@ def FileEdit(
             f"new_string is stored as {spelling.codec}, but other bytes of {name} are not valid "
             "in it; pass encoding if the file uses another"
         )
-    annotate(ctx, FileUse(path, written=True, edit=(name, before, after, encoding)))
+    rewrite = Rewrite(str(real), before, after, encoding, dry_run)
+    annotate(ctx, FileUse(path, True, (name, before, after, encoding), rewrite))
     ctx.report_change(change_id)
     return shown
 

@@ -2,6 +2,7 @@
 
 from loom_tools import Context, tool
 from loom_tools.annotators import FileUse, annotate
+from loom_tools.lsp.diagnostics_requests import Rewrite
 from loom_tools.text.wording import counted
 from loom_tools.workspace.overwrite import overwrite
 
@@ -25,7 +26,8 @@ def FileWrite(
         check_drift=True,
     )
     edit = (name, before, after, encoding) if change and before is not None else None
-    annotate(ctx, FileUse(path, written=change is not None, edit=edit))
+    rewrite = Rewrite(str(ctx.workspace.root / name), before, after, encoding)
+    annotate(ctx, FileUse(path, written=change is not None, edit=edit, rewrite=rewrite))
     if change is None:
         return f"{name} already holds this text, in its own line ends. Nothing was written."
     ctx.report_change(change)

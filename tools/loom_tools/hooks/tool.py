@@ -14,6 +14,7 @@ from loom_tools.errors import ToolError
 from loom_tools.hooks.conversation import Conversation
 from loom_tools.hooks.guards import check_read, check_write, in_project
 from loom_tools.hooks.requests import IS_OWN_SERVER, RECORD
+from loom_tools.lsp.diagnostics_requests import Rewrite
 from loom_tools.workspace.claims.store import Claim
 
 Moment = Literal["start", "resume", "compacting", "prompt", "before", "after", "stop"]
@@ -90,5 +91,6 @@ def _uses(ctx: Context, paths: Sequence[str], written: bool, change: str | None)
                 if entry and entry.after:
                     before = entry.before.content if entry.before else b""
                     edit = name, before, entry.after.content, None
-                uses.append(FileUse(name, written, edit))
+                rewrite = Rewrite.of(entry) if entry and written else None
+                uses.append(FileUse(name, written, edit, rewrite))
     return uses

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from loom_tools import Context, ToolError
 from loom_tools.annotators import FileUse, annotate
+from loom_tools.lsp.diagnostics_requests import Rewrite, before_commit
 from loom_tools.plans import tidying
 from loom_tools.plans.emptied import settle_folders
 from loom_tools.plans.fields import Fields, Policy
@@ -42,6 +43,8 @@ def run(ctx: Context, operations: Sequence[Fields], policy: Policy, *, dry_run: 
             left = leftovers(stage)
             room = max(ctx.budget.text - sum(map(ctx.budget.size, left)), ctx.budget.text // 2)
             shown, cut = report(ctx.workspace, entries, stage.origins, ctx.budget, room)
+            if not dry_run:
+                before_commit(ctx, entries)
             stage.require_time()
             change_id = None if dry_run else change.commit()
         except WriteFailed as error:
@@ -52,8 +55,12 @@ def run(ctx: Context, operations: Sequence[Fields], policy: Policy, *, dry_run: 
         ctx.note(note)
     if not entries:
         return "The files are already as the plan would leave them. Nothing was written."
-    files = [each.path for each in entries if is_file(each.before) or is_file(each.after)]
-    annotate(ctx, *(FileUse(ctx.workspace.relative(path), written=True) for path in files))
+    files = [
+        Rewrite.of(each, dry_run) for each in entries if is_file(each.before) or is_file(each.after)
+    ]
+    annotate(
+        ctx, *(FileUse(ctx.workspace.relative(each.path), True, rewrite=each) for each in files)
+    )
     ctx.report_change(change_id)
     return shown
 

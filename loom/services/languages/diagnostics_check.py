@@ -1,0 +1,191 @@
+"""One check of a change: a server's errors now, against those with the old texts laid over."""
+
+import os
+import time
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from loom.project.project import Project
+from loom.services.languages.diagnostics_comparison import Texts, blames_absence, introduced
+from loom.services.languages.diagnostics_importers import Importers
+from loom.services.languages.known import Language, language_of
+from loom.services.languages.recipe import root_of
+from loom_tools import ToolError, Workspace
+from loom_tools.lsp.asking import Answers, Failed, Question
+from loom_tools.lsp.diagnostics import Problem, problems_in, question_for
+from loom_tools.lsp.positions import to_path, to_uri
+from loom_tools.text.encoding import printable
+
+Ask = Callable[[str, list[Question], Mapping[Any, str] | None, float], Answers]
+Scope = tuple[str, Path]
+"""What one server covers: a language's name and a root."""
+Baselines = dict[Scope, list[Problem]]
+
+MOST_IMPORTERS = 60
+_SECONDS = 90
+"""How long a check may take in the background."""
+
+
+@dataclass
+class Findings:
+    errors: list[Problem] = field(default_factory=list)
+    """The new ones. Those in the changed files come first."""
+    doubts: list[str] = field(default_factory=list)
+    """Why there may be others."""
+    absent: dict[str, str] = field(default_factory=dict)
+    """Why a server cannot run until the user acts, by its language."""
+
+
+class _Unanswered(Exception):
+    """The text says why a server gave nothing to compare."""
+
+
+class Check:
+    """It is used once, by one thread. Paths are absolute and real."""
+
+    def __init__(self, project: Project, ask: Ask, importers: Importers) -> None:
+        self._settings = project.settings
+        self._workspace = Workspace(**project.workspace_arguments() or {})
+        self._ask_server = ask
+        self._importers = importers
+        self._deadline = time.monotonic() + _SECONDS
+        self._findings = Findings()
+
+    def abandon(self) -> None:
+        """Have it ask no more questions. Any thread may call this."""
+        self._deadline = 0
+
+    def baselines(self, paths: Iterable[str]) -> Baselines:
+        """The present errors, from those of these files' servers that check a whole project."""
+        found = {}
+        for scope, (_, [path, *_]) in self._scopes(paths).items():
+            with suppress(_Unanswered):
+                if _checks_all(self._ask(path, [])):
+                    found[scope] = self._errors(path, [], {}, whole=True)
+        return {} if self._findings.doubts else found
+
+    def run(self, before: Texts, proposed: Texts, baselines: Baselines) -> Findings:
+        """`proposed` has a dry run's new texts. Otherwise they are on the disk."""
+        for scope, (language, paths) in self._scopes(before).items():
+            old = {path: before[path] for path in paths}
+            try:
+                self._compare(language, scope[1], old, proposed, baselines.get(scope))
+            except _Unanswered as why:
+                self._doubt(f"not checked for new errors: {why}")
+        return self._findings
+
+    def _compare(
+        self,
+        language: Language,
+        root: Path,
+        old: Texts,
+        proposed: Texts,
+        baseline: list[Problem] | None,
+    ) -> None:
+        first = next(iter(old))
+        greeting = self._ask(first, [])
+        if greeting.state in ("missing", "untrusted"):
+            self._findings.absent[language.name] = greeting.caveat
+            return
+        if greeting.state not in ("ready", "indexing"):
+            raise _Unanswered(greeting.caveat)
+        new = {path: proposed[path] if proposed else self._read(path) for path in old}
+        if proposed and None in (*old.values(), *new.values()):
+            raise _Unanswered("a dry run cannot show a server that files come or go")
+        whole = _checks_all(greeting)
+        users = [] if whole else self._users(old, root, language)
+        overlay = {path: new[path] or "" for path in old} if proposed else {}
+        after = self._errors(first, [*_present(new), *users], overlay, whole)
+        if not after:
+            return
+        gone = [path for path in old if new[path] is None]
+        unseen: list[Problem] = []
+        if baseline is None:
+            overlay = {path: text or "" for path, text in old.items()}
+            baseline = self._errors(first, [*_present(old), *users], overlay, whole)
+            # ty does not import a text that has no file behind it.
+            unseen = [each for each in baseline if blames_absence(each, gone)]
+            baseline = [each for each in baseline if not blames_absence(each, gone)]
+        changed = self._by_name(new)
+        errors = introduced(baseline, after, self._by_name(old), changed)
+        self._findings.errors += sorted(errors, key=lambda each: (each.path not in changed, each))
+        if unseen and not all(blames_absence(each, gone) for each in errors):
+            self._doubt("some may be old: the server did not see the removed files in place")
+
+    def _errors(
+        self, path: str, files: list[str], texts: Mapping[str, str], whole: bool
+    ) -> list[Problem]:
+        """The errors in these files, and if `whole` in all others, by the server for `path`."""
+        # ty holds its answer until it has news, and an ID that it never gave is always news.
+        unknown = {"previousResultIds": [{"uri": to_uri(path), "value": "0"}]}
+        questions = [("workspace/diagnostic", unknown)] if whole else []
+        answers = self._ask(path, [*questions, *map(question_for, files)], texts)
+        results, items = list(answers.results), {}
+        if whole:
+            if isinstance(report := results.pop(0), Failed):
+                raise _Unanswered(answers.caveat or f"{answers.server} said: {report.reason}")
+            items = {str(to_path(each["uri"])): each["items"] for each in report["items"]}
+        for file, result in zip(files, results, strict=True):
+            if isinstance(result, Failed):
+                raise _Unanswered(answers.caveat or f"{answers.server} said: {result.reason}")
+            items[file] = result["items"]
+        if answers.caveat:
+            self._doubt(f"new errors may be missed: {answers.caveat}")
+        errors = []
+        for file, diagnostics in items.items():
+            if found := [each for each in problems_in("", diagnostics) if each.severity == "error"]:
+                with suppress(ToolError):  # It is denied, or outside the project.
+                    name = self._workspace.relative(self._workspace.resolve(file))
+                    errors += [each._replace(path=name) for each in found]
+        return errors
+
+    def _ask(
+        self, path: str, questions: list[Question], texts: Mapping[str, str] | None = None
+    ) -> Answers:
+        if (seconds := self._deadline - time.monotonic()) <= 0:
+            raise _Unanswered(f"the language server needed over {_SECONDS} s")
+        return self._ask_server(path, questions, texts, seconds)
+
+    def _users(self, changed: Collection[str], root: Path, language: Language) -> list[str]:
+        users = self._importers.of(self._workspace, changed, root, language.extensions)
+        if users is None:
+            self._doubt("other files were not checked for new errors: they could not be listed")
+        elif len(users) > MOST_IMPORTERS:
+            self._doubt(
+                f"only the nearest {MOST_IMPORTERS} of {len(users):,} files that may use the "
+                "change were checked for new errors"
+            )
+        return (users or [])[:MOST_IMPORTERS]
+
+    def _scopes(self, paths: Iterable[str]) -> dict[Scope, tuple[Language, list[str]]]:
+        scopes: dict[Scope, tuple[Language, list[str]]] = {}
+        for path in paths:
+            if language := language_of(path, self._settings):
+                scope = language.name, root_of(Path(path), language, self._workspace.root)
+                scopes.setdefault(scope, (language, []))[1].append(path)
+        return scopes
+
+    def _read(self, path: str) -> str | None:
+        try:
+            return printable(self._workspace.read_text(path)) if os.path.isfile(path) else None
+        except ToolError as error:
+            raise _Unanswered(error.message) from error
+
+    def _by_name(self, texts: Texts) -> Texts:
+        return {self._workspace.relative(Path(path)): text for path, text in texts.items()}
+
+    def _doubt(self, text: str) -> None:
+        if text not in self._findings.doubts:
+            self._findings.doubts.append(text)
+
+
+def _checks_all(answers: Answers) -> bool:
+    provider = answers.capabilities.get("diagnosticProvider")
+    return isinstance(provider, dict) and bool(provider.get("workspaceDiagnostics"))
+
+
+def _present(texts: Texts) -> list[str]:
+    return [path for path, text in texts.items() if text is not None]
