@@ -71,7 +71,8 @@ def main():
     parser.add_argument("--plot", type=Path)
     options = parser.parse_args()
     prepare()
-    rows = [row for script in ("spine.py", "peers.py", "sandbox.py") for row in measure(script)]
+    scripts = "spine.py", "peers.py", "sandbox.py", "diagnostics.py"
+    rows = [row for script in scripts for row in measure(script)]
     for script in "index.py", "scan.py", "history.py", "hooks.py", "memory.py":
         rows += measure(script, options.tree)
     print("| Work | Loom | Baseline | Ratio | Target |\n|---|---|---|---|---|")

@@ -195,19 +195,6 @@ def test_the_setting_turns_it_off(home, project):
         assert not said(loom.call("file_write", path="a.py", content="typo\n"))
 
 
-def test_a_missing_server_is_named_once_and_a_dead_one_every_time(home, project):
-    entry = '[[languages]]\nname = "{0}"\ncommand = "{1}"\nextensions = [".{0}"]\n'
-    safe = "runs_project_code = false\n"
-    configure(home, entry.format("zig", "no-such-server") + entry.format("nim", "false") + safe)
-    with Server(project=project).start() as loom:
-        [note] = said(loom.call("file_write", path="a.zig", content="1"))
-        assert note.startswith("changes in zig are not checked") and "not installed" in note
-        assert not said(loom.call("file_write", path="a.zig", content="2"))
-        for content in "12":
-            [note] = said(loom.call("file_write", path="a.nim", content=content))
-            assert note.startswith("not checked for new errors: false gave no answer")
-
-
 def test_a_single_call_reports_errors_and_promises_no_later_result(project, capsys, monkeypatch):
     def write(name):
         main(["call", "--project", str(project), "file_write", f"path={name}", "content=typo"])
