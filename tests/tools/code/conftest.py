@@ -9,16 +9,21 @@ from loom_tools.code.tool import Code
 from loom_tools.lsp import Answers
 
 
+def no_server(count):
+    """The answers to so many questions, where no language server is installed."""
+    return Answers.unanswered("ty", "missing", "ty is missing.", count)
+
+
 class Host:
-    def __init__(self, index):
+    def __init__(self, index, server):
         self.index = index
+        self.server = server
 
     def environment(self):
         return dict(os.environ)
 
     def request(self, name, arguments, keywords, *, wait):
-        """No language server is installed."""
-        return Answers.unanswered("ty", "missing", "ty is missing.", len(arguments[1])).to_json()
+        return self.server(len(arguments[1])).to_json()
 
     def walked(self, count):
         pass
@@ -28,12 +33,21 @@ class Host:
 def code(project, tmp_path):
     """Runs the tool in this process, and gives the text that a model would read."""
 
-    def call(action, *, scope=None, seconds=60, index=lambda *_: {}, root=project, **arguments):
+    def call(
+        action,
+        *,
+        scope=None,
+        seconds=60,
+        index=lambda *_: {},
+        root=project,
+        server=no_server,
+        **arguments,
+    ):
         folders = {name: str(tmp_path.resolve() / name) for name in ("state", "scratch")}
         ctx = Context(
             workspace=Workspace(str(root), deny=deny_regex(("secret*",)), scope=scope, **folders),
             settings=ToolSettings(),
-            host=Host(index),
+            host=Host(index, server),
             deadline=time.monotonic() + seconds,
             client="test",
             state=None,

@@ -4,7 +4,7 @@ import os
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +42,9 @@ class Inquiry:
         self._unavailable: dict[str, Failed] = {}
         self._documents: dict[str, Document] = {}
 
-    def ask(self, file: str, questions: Sequence[Question]) -> list[Any]:
+    def ask(
+        self, file: str, questions: Sequence[Question], texts: Mapping[str, str] | None = None
+    ) -> list[Any]:
         """Each question's result, or a `Failed`, from the server for that file."""
         if (suffix := Path(file).suffix) in self._unavailable:
             return [self._unavailable[suffix]] * len(questions)
@@ -51,7 +53,7 @@ class Inquiry:
             self.doubts["Time ran out for questions; narrow path, or ask again."] = None
             return [Failed("time ran out")] * len(questions)
         seconds = min(seconds, _SECONDS_WHILE_INDEXING) if self._indexing else seconds
-        answers = ask(self.ctx, self.ctx.workspace.root / file, questions, seconds=seconds)
+        answers = ask(self.ctx, self.ctx.workspace.root / file, questions, texts, seconds)
         self._indexing |= answers.state == "indexing"
         if answers.state not in ("ready", "indexing"):
             self._unavailable[suffix] = Failed(answers.caveat)
@@ -67,7 +69,7 @@ class Inquiry:
 
     def about(self, places: Sequence[Place], method: str, **more: object) -> list[Any]:
         """The result of `textDocument/METHOD` at each place."""
-        results = {}
+        results: dict[Place, Any] = {}
         for batch in by_server({place.file for place in places}):
             asked = [place for place in places if place.file in batch]
             questions = [self._question(place, method, more) for place in asked]

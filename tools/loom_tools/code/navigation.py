@@ -23,9 +23,9 @@ def definition(ctx: Context, query: Query) -> str:
         found = query.occurrences(ctx.workspace.resolve("."))
         meant = definitions_among(found, query.name) or definitions_among(found, query.word)
         why = f"{', '.join(inquiry.servers)} cannot resolve it." if inquiry.servers else ""
-        inquiry.note_syntactic(why, "syntactic: these only have the name, and it may mean another")
+        inquiry.note_syntactic(why, "syntactic: looked up by name, so it may mean another")
         if not meant:
-            return f"Unknown: {query.word} was not resolved, and no outline in the project has it."
+            return f"The definition of {query.word} is unknown: no outline in the project has it."
     elif inquiry.servers:
         inquiry.note_resolved()
     else:

@@ -2,9 +2,11 @@
 
 import time
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 from loom_tools import Context, ToolError
+from loom_tools.api.requests import Data
 from loom_tools.code.definition import locate
 from loom_tools.code.files import Files
 from loom_tools.code.foreign import ForeignFolders
@@ -12,7 +14,7 @@ from loom_tools.code.inquiry import Inquiry, by_server, is_scoped
 from loom_tools.finding.choice import choose
 from loom_tools.finding.page import Page, one_line
 from loom_tools.finding.vetting import vet
-from loom_tools.lsp.asking import Failed, ask
+from loom_tools.lsp.asking import ask
 from loom_tools.lsp.diagnostics import Problem, problems_in, question_for
 from loom_tools.syntax.checks import faults_in
 from loom_tools.syntax.source import Language, language_of
@@ -22,6 +24,7 @@ _SECONDS = 35.0
 _AT_ONCE = 50
 _MOST_SHOWN = 50
 _FILES_NAMED = 10
+_BROKEN = "("
 _UNPARSED = "a syntax error, or syntax that the parser lacks"
 _LIMITS = {
     "tsc": (
@@ -63,7 +66,7 @@ def problems(ctx: Context, files: Files, start: Path, language: Language | None,
     verdict = total or ("No problems" if is_whole else nothing)
     if inquiry.doubts:
         ctx.note(" ".join(inquiry.doubts))
-    if checked and unchecked:
+    if inquiry.servers and unchecked and start.is_dir():
         ctx.note(f"no server checked {abridged(list(map(one_line, unchecked)), _FILES_NAMED)}")
     for server, (suffixes, limit) in _LIMITS.items():
         if server in inquiry.servers and any(file.endswith(suffixes) for file in checked):
@@ -84,7 +87,7 @@ def _chosen(ctx: Context, files: Files, start: Path, language: Language | None) 
         served = {s for s, name in others.items() if ask(ctx, name, [], seconds=1).server}
         code = [name for name in names if language_of(name) or Path(name).suffix in served]
     foreign, chosen = ForeignFolders(start), []
-    left_out = {}
+    left_out: dict[str, None] = {}
     for file in vet(ctx.workspace, code):
         if around := foreign.around(file.real):
             left_out[one_line(ctx.workspace.relative(around[0]))] = None
@@ -104,15 +107,33 @@ def _from_servers(inquiry: Inquiry, chosen: list[str]) -> tuple[list[Problem], l
             None
         )
         return found, checked
-    for group in by_server(chosen):
+    silent: list[str] = []
+    for file, items in _diagnostics(inquiry, chosen):
+        found += problems_in(one_line(file), items)
+        is_python = file.endswith((".py", ".pyi"))
+        (silent if is_python and not items else checked).append(file)
+    # ty says the same of a file that its settings exclude as of a clean one. Only the second gets
+    # an error when it is shown as broken.
+    excluded: list[str] = []
+    for file, items in _diagnostics(inquiry, silent, _BROKEN):
+        (checked if items else excluded).append(file)
+    if excluded:
+        inquiry.doubts["The server's settings exclude some files."] = None
+    return found, checked
+
+
+def _diagnostics(
+    inquiry: Inquiry, files: list[str], text: str | None = None
+) -> Iterator[tuple[str, list[Data]]]:
+    """Those of each file for which a server answers. `text` stands in for what each holds."""
+    for group in by_server(files):
         for first in range(0, len(group), _AT_ONCE):
             batch = group[first : first + _AT_ONCE]
             questions = [question_for(inquiry.ctx.workspace.root / file) for file in batch]
-            for file, result in zip(batch, inquiry.ask(batch[0], questions), strict=True):
-                if not isinstance(result, Failed) and result and "items" in result:
-                    checked.append(file)
-                    found += problems_in(one_line(file), result["items"])
-    return found, checked
+            results = inquiry.ask(batch[0], questions, dict.fromkeys(batch, text) if text else None)
+            for file, result in zip(batch, results, strict=True):
+                if result and "items" in result:
+                    yield file, result["items"]
 
 
 def _from_syntax(

@@ -14,6 +14,7 @@ from loom_tools.code.meaning import Meaning, real_definitions
 from loom_tools.code.places import Place, Target
 
 _MOST_ASKED = 1000
+_AS = re.compile(r"\s+as\s+([\w$]+)")
 _COMMENT = re.compile(r"[ \t]*(?:/[*/]|\* )")
 
 
@@ -33,8 +34,7 @@ def resolve(
     if not meaning.definitions:
         return None
     inquiry.know(found)
-    context = {"includeDeclaration": True}
-    if (pointed := inquiry.all_targets(meaning.places, "references", context=context)) is None:
+    if (pointed := _references(inquiry, meaning)) is None:
         return None
     own, root = set(meaning.definitions), inquiry.ctx.workspace.root
     referring = {
@@ -42,7 +42,7 @@ def resolve(
         for place in pointed
         if isinstance(place, Place) and (root / place.file).is_relative_to(within)
     }
-    referring -= set(filter(_is_in_comment, referring - set(found)))
+    referring -= {place for place in referring - set(found) if _is_in_comment(place)}
     others = [place for place in found if place not in referring and place not in own]
     leads = _leads(inquiry, [place for place in others if _is_kin(place, meaning.places[0])])
     family = _family(inquiry, meaning, leads) if leads else set()
@@ -59,6 +59,27 @@ def resolve(
         else:
             (result.namesakes if targets or place.defines else result.unresolved).append(place)
     return result
+
+
+def _references(inquiry: Inquiry, meaning: Meaning) -> set[Target] | None:
+    """The server's, and those of each alias, since a server may stop at `import a as b`."""
+    context = {"includeDeclaration": True}
+    if (new := inquiry.all_targets(meaning.places, "references", context=context)) is None:
+        return None
+    found, own = set(new), set(meaning.definitions)
+    while renamed := [alias for alias in map(_name_after_as, new) if alias and alias not in found]:
+        leads = zip(renamed, inquiry.targets(renamed, "definition"), strict=True)
+        aliases = [alias for alias, targets in leads if own & set(targets or [])]
+        more = inquiry.all_targets(aliases, "references", context=context) or []
+        new = [target for target in more if target not in found]
+        found.update(new, aliases)
+    return found
+
+
+def _name_after_as(target: Target) -> Place | None:
+    if isinstance(target, Place) and (alias := _AS.match(target.document.text, target.end)):
+        return Place(target.file, *alias.span(1), target.document)
+    return None
 
 
 def _add_reference(result: Resolved, place: Place) -> None:

@@ -12,6 +12,7 @@ from loom_tools.text.encoding import printable
 
 _FENCE = re.compile(r"\s*(`{3,})[^\n]*\n(.*?)\n\1", re.DOTALL)
 _RULE = re.compile(r"(?m)^(?:-{3,}|_{3,}) *$")
+_ESCAPE = re.compile(r"\\(?=[!-/:-@[-`{-~])")
 _BLANK_LINE = re.compile(r"\n\s*\n")
 _LONGEST_TYPE = 1500
 _LONGEST_SUMMARY = 300
@@ -49,11 +50,11 @@ def described(inquiry: Inquiry, place: Place) -> str:
     while fence := _FENCE.match(text):
         code.append(fence[2])
         text = text[fence.end() :]
-    prose = html.unescape(_RULE.sub("", text))
-    paragraphs = [" ".join(each.split()) for each in _BLANK_LINE.split(prose)]
-    paragraphs = [re.sub(r"\\(\W|_)", r"\1", each) for each in paragraphs if each]
+    prose = html.unescape(_ESCAPE.sub("", _RULE.sub("", text)))
     if not code:  # Some servers give the type in prose.
-        return _cut("\n".join(paragraphs), _LONGEST_TYPE)
+        lines = (line.strip().removeprefix("### ") for line in prose.split("\n"))
+        return _cut("\n".join(line for line in lines if line and line[:3] != "```"), _LONGEST_TYPE)
+    paragraphs = [" ".join(each.split()) for each in _BLANK_LINE.split(prose) if each.strip()]
     signature = _cut(_unfolded("\n".join(code)), _LONGEST_TYPE)
     return "\n".join([signature, *(_cut(each, _LONGEST_SUMMARY) for each in paragraphs[:1])])
 
