@@ -16,7 +16,7 @@ Data = dict[str, Any]
 _CREATED, _CHANGED, _DELETED = 1, 2, 3
 _KEPT_OPEN = 16
 """How many documents stay open after their questions. Opening one can cost a server seconds."""
-_STAND_INS = {"python": "def __getattr__(name): ...\n"}
+_STAND_INS = {"python": "def __getattr__(name): ...\n", "json": "{}"}
 """What a denied file appears to hold, if not nothing. This one lets any name be imported."""
 
 
@@ -58,7 +58,7 @@ class Documents:
                 if not whole or self.files.get(path) != stamp:
                     events[path] = _CHANGED if path in self.files else _CREATED
                 self.files[path] = stamp
-                if denied and self.is_source(path):
+                if denied and (self.is_source(path) or self._imports_json(path)):
                     self._denied.add(path)
             elif path in self.files:
                 events[path] = _DELETED
@@ -118,7 +118,13 @@ class Documents:
             document |= {"languageId": self._language_id(path), "text": text}
             self._notify("textDocument/didOpen", {"textDocument": document})
 
+    def _imports_json(self, path: str) -> bool:
+        """TypeScript makes a type of an imported JSON file's keys."""
+        return path.endswith(".json") and ".ts" in self._extensions
+
     def _language_id(self, path: str) -> str:
+        if self._imports_json(path):
+            return "json"
         return next(id for ending, id in self._language_ids.items() if path.endswith(ending))
 
     def _matters(self, name: str) -> bool:
