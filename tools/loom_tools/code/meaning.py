@@ -170,11 +170,11 @@ def _in_module(found: list[Place], module: str, word: str) -> list[Meaning]:
 
 def _resolved(inquiry: Inquiry, uses: list[Place]) -> list[Meaning]:
     """What the uses lead to. Those that share a definition have one meaning."""
-    if uses[_MOST_ASKED:]:
-        inquiry.ctx.note(f"the name was looked up at {_MOST_ASKED} of its {len(uses):,} places")
-        uses = uses[:_MOST_ASKED]
+    answers = inquiry.targets(uses[:_MOST_ASKED], "definition")
+    if uses[_MOST_ASKED:] and inquiry.servers:
+        inquiry.ctx.note(f"its meaning was taken from {_MOST_ASKED} of its {len(uses):,} places")
     found: list[Meaning] = []
-    for use, targets in zip(uses, inquiry.targets(uses, "definition"), strict=True):
+    for use, targets in zip(uses, answers, strict=False):
         if definitions := real_definitions(targets) or ([use] if use.defines else []):
             same = [each for each in found if set(each.definitions) & set(definitions)]
             joined = [*(known for each in same for known in each.definitions), *definitions]
