@@ -118,6 +118,97 @@ CASES = [
         "IO.puts($TEXT)",
         24,
     ),
+    Case(
+        "csharp",
+        "Stock Stock.Limit Stock.Level Stock.Stock Stock.reserve Stock.State Order Order.Place",
+        "[Obsolete] public bool reserve(K sku, int count = 1)",
+        (12, 17),
+        {"defined at": [14], "stock.reserve": [28]},
+        "Console.WriteLine($TEXT)",
+        27,
+    ),
+    Case(
+        "ruby",
+        "Shop Shop.LIMIT Shop.Stock Shop.Stock.reserve Shop.Stock.empty? "
+        "Shop.Stock.level= Shop.order",
+        "def reserve(sku, count = 1)",
+        (7, 10),
+        {"defined at": [8], "reserve": [25], "stock.reserve": [24]},
+        "puts($TEXT)",
+        23,
+    ),
+    Case(
+        "php",
+        "Stock Stock.LIMIT Stock.levels Stock.reserve order",
+        "#[Pure] public function reserve(string $sku, int $count = 1): bool",
+        (11, 16),
+        {"defined at": [13], "$stock.reserve": [23]},
+        "printf($TEXT)",
+        22,
+    ),
+    Case(
+        "kotlin",
+        "LIMIT Stock Stock.reserve Stock.empty Stock.clear order",
+        "@Synchronized fun reserve(sku: K, count: Int = 1): Boolean",
+        (8, 13),
+        {"defined at": [10], "stock.reserve": [25]},
+        "println($TEXT)",
+        24,
+    ),
+    Case(
+        "swift",
+        "limit Shelf Shelf.count Stock Stock.levels Stock.init Stock Stock.reserve order",
+        "@discardableResult func reserve(_ sku: K, count: Int = 1) -> Bool",
+        (16, 21),
+        {"defined at": [18], "stock.reserve": [27]},
+        "print($TEXT)",
+        26,
+    ),
+    Case(
+        "scala",
+        "Shelf Shelf.count Stock Stock.limit Stock.reserve Order Order.place",
+        "@inline def reserve(sku: K, count: Int = 1): Boolean",
+        (12, 17),
+        {"defined at": [14], "stock.reserve": [24]},
+        "println($TEXT)",
+        23,
+    ),
+    Case(
+        "bash",
+        "LIMIT reserve place-order",
+        "reserve()",
+        (6, 10),
+        {"defined at": [7], "reserve": [15, 16]},
+        "echo $TEXT",
+        14,
+    ),
+    Case(
+        "lua",
+        "LIMIT Stock Stock.reserve Stock.clear order open",
+        "function Stock:reserve(sku, count)",
+        (6, 10),
+        {"defined at": [7], "stock.reserve": [17]},
+        "print($TEXT)",
+        16,
+    ),
+    Case(
+        "vue",
+        "LIMIT reserve",
+        "function reserve(sku: string, count = 1): boolean",
+        (12, 16),
+        {"defined at": [13], "reserve": [3], "stock.reserve": [4]},
+        "console.log($TEXT)",
+        14,
+    ),
+    Case(
+        "svelte",
+        "LIMIT reserve",
+        "function reserve(sku, count = 1)",
+        (8, 12),
+        {"defined at": [9], "reserve": [16], "stock.reserve": [17]},
+        "console.log($TEXT)",
+        10,
+    ),
 ]
 
 
@@ -138,7 +229,7 @@ def test_the_definitions_are_found_and_sound_source_has_no_errors(case):
 
 
 def test_the_outline_gives_signature_and_lines(case, code):
-    assert "{}-{} {}\n".format(*case.lines, case.signature) in code("outline")
+    assert "{}-{} {}\n".format(*case.lines, case.signature) in code("outline") + "\n"
 
 
 def test_a_symbol_comes_with_its_decorators_and_doc_comment(case, code):
@@ -187,16 +278,22 @@ def test_source_cut_at_any_line_still_gives_symbols_inside_it(case):
 
 
 def test_a_syntax_error_is_noted_and_the_rest_is_outlined(case, code, project):
-    write(project, {case.file: case.text + "\n) ] )\n"})
+    code_above, closing, markup = case.text.partition("</script>")
+    write(project, {case.file: f"{code_above}\n) ] )\n{closing}{markup}"})
     said = code("outline")
     assert case.signature in said
     assert "[loom] a syntax error" in said
 
 
-@pytest.mark.parametrize("language", LANGUAGES, ids=lambda language: language.grammar)
+@pytest.mark.parametrize("language", LANGUAGES, ids=lambda language: language.suffixes[0])
 def test_each_rule_names_only_kinds_and_fields_of_the_grammar(language):
     source = Source("", language)
-    for kind in (*language.identifiers, *language.unparsed, *language.attributes):
+    for kind in (
+        *language.identifiers,
+        *language.unparsed,
+        *language.attributes,
+        *language.trailers,
+    ):
         assert source.root.find_all(kind=kind) == []
     assert not language.imports or source.root.find_all({"rule": language.imports}) == []
     assert (source.symbols, source.errors()) == ([], [])

@@ -45,3 +45,13 @@ def test_a_nested_worktree_is_left_out_and_a_submodule_is_not(project, code):
     said = code("references", name="load")
     assert "2 references in 2 files" in said
     assert "left out trees/next (another worktree)" in said
+
+
+def test_installed_packages_are_left_out(project, code):
+    write(project, HOME | {"web/node_modules/a/index.js": "function total() {}\n"})
+    assert code("symbol", name="total").startswith("prices.js:1-1")
+
+
+def test_a_component_whose_script_is_in_another_language_is_named(project, code):
+    write(project, HOME | {"a.vue": '<script lang="coffee">\ntotal 1\n</script>\n'})
+    assert "the parser lacks, at a.vue:1" in code("impact", name="total")

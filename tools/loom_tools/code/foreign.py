@@ -35,6 +35,8 @@ class ForeignFolders:
 def _what_is(folder: str) -> str | None:
     if os.path.isfile(f"{folder}/pyvenv.cfg") or os.path.isfile(f"{folder}/conda-meta/history"):
         return "a virtual environment"
+    if os.path.basename(folder) in ("node_modules", "site-packages"):
+        return "installed packages"
     if os.path.isfile(link := f"{folder}/.git"):
         with suppress(OSError, ToolError), open_regular(link, ".git")[0] as opened:
             if _WORKTREE.fullmatch(opened.read(8192).strip()):

@@ -141,13 +141,15 @@ def _importers(ctx: Context, files: Files, file: str, home: Source) -> Found:
     root, reach = ctx.workspace.root, home.language.unimported
     real = root / file
     module = Module(real, home.language)
-    tops = {symbol.name.rpartition(".")[2] for symbol in home.symbols if not symbol.depth}
+    tops = home.top_names()
     names = sorted(filter(is_identifier, tops - {"_", "init", "main"})) if reach else []
 
     def candidates() -> Iterator[tuple[str, Source]]:
         if module.folder:
             yield from _possible_users(ctx, files, module.folder, home, [""])
-        words = names if reach == "project" else [module.word]
+        words = names if reach == "project" else []
+        if home.language.imports:
+            words = [*words, module.word]
         for user, source in _possible_users(ctx, files, root, home, words):
             if not (module.folder and (root / user).is_relative_to(module.folder)):
                 yield user, source

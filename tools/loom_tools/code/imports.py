@@ -34,8 +34,11 @@ class Module:
             text = source.text_of(node)
             for comment in select(node, kinds(*source.language.comments)):
                 text = text.replace(source.text_of(comment), " ", 1)
-            if quoted := _QUOTED.search(text):
-                named = self._is_path(quoted[1] or quoted[2], importer.parent)
+            if quoted := re.search(source.language.import_path or _QUOTED, text):
+                path = quoted[1] or quoted[2]
+                if not path.endswith(source.language.suffixes):
+                    path = path.replace(source.language.import_separator, "/")
+                named = self._is_path(path, importer.parent)
             else:
                 named = any(self._is_dotted(one, importer.parent) for one in _dotted(text))
             if named:
@@ -49,7 +52,7 @@ class Module:
             return True
         if spelled.startswith("."):
             return False
-        parts = tuple(part for part in spelled.split("/") if part not in ("@", "~", ""))
+        parts = tuple(part for part in spelled.split("/") if part not in ("@", "~", "$lib", ""))
         if "*" in self._language.folder_modules:  # It starts with the module's own address.
             return self._path.parts[-1:] == parts[-1:] and len(parts) > 1
         return bool(parts) and parts in (

@@ -28,8 +28,9 @@ def Code(
     language: str = "",
     line: int = 0,
 ) -> str:
-    """Read code by syntax (Python, JS, TS, Go, Rust, Java, C, C++, Elixir). outline: signatures
-    and lines in path. symbol: name's source. references: name's uses. search: pattern's matches.
+    """Read code by syntax (Python, JS, TS, Go, Rust, Java, C, C++, C#, Ruby, PHP, Kotlin, Swift,
+    Scala, Elixir, Bash, Lua, Vue, Svelte). outline: signatures and lines in path. symbol: name's
+    source. references: name's uses. search: pattern's matches.
     impact: users, tests, co-changes, decisions and claims of a file or name. With types:
     definition, implementations, callers, type of name; problems (errors) in path.
 

@@ -22,7 +22,7 @@ from loom_tools.text.encoding import printable
 from loom_tools.text.line_ends import conform, end_near
 from loom_tools.text.wording import counted
 
-_PREAMBLES = ("@", "#[", "//", "/*")
+_PREAMBLES = ("@", "#[", "//", "/*", "# ", "--", "[")
 _PUBLIC = re.compile(r"(export|pub)\b")
 
 

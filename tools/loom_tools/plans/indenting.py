@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from loom_tools.syntax.source import Language, Source
 from loom_tools.syntax.tree import Node, select
 
-_LITERALS = ("string", "string_literal", "sigil", "charlist")
+_LITERALS = ("string", "string_literal", "sigil", "charlist", "string_expression")
+_HEREDOCS = ("heredoc", "nowdoc", "heredoc_body", "heredoc_redirect")
 
 
 def indent_of(line: str) -> str:
@@ -64,9 +65,9 @@ def _indents(code: str, language: Language) -> Iterable[str]:
 
 def _movable(code: str, language: Language) -> list[int]:
     """The indexes of the lines after the first that are not blank, nor inside a string."""
-    source, fixed = Source(code, language), set[int]()
+    source, fixed = Source(code, language.plain()), set[int]()
     for node in select(source.root, {"regex": r"\n"}):
-        if node.kind().endswith(_LITERALS) and not _ignores_its_margin(node, language):
+        if node.kind().endswith(_LITERALS + _HEREDOCS) and not _ignores_its_margin(node, language):
             fixed.update(range(*map(source.line_at, source.span(node))))
     lines = enumerate(code.split("\n"))
     return [at for at, line in lines if at and at not in fixed and line.strip()]

@@ -9,13 +9,14 @@ from itertools import count
 from loom_tools.syntax.grammar import kinds
 from loom_tools.syntax.patterns import HOLE
 from loom_tools.syntax.source import Source
-from loom_tools.syntax.tree import Node, encodable, offsets, parse, select
+from loom_tools.syntax.tree import Node, encodable, offsets, select
 from loom_tools.text import diff
 
 _TOKEN = re.compile(r"\w+|\S")
 _OPERATION = re.compile(
-    r"(binary|boolean|comparison|not|unary|conditional|ternary|assignment|cast|as|range)"
-    r"_(operator|expression)|await(_expression)?|lambda|arrow_function"
+    r"(binary|boolean|comparison|not|unary|conditional|ternary|assignment|cast|as|range"
+    r"|additive|multiplicative|infix|equality|conjunction|disjunction|elvis|prefix|unary_op)"
+    r"_(operator|expression)|await(_expression)?|lambda|arrow_function|binary|unary|conditional"
 )
 
 
@@ -65,8 +66,8 @@ def regrouped(
     source: Source, matches: Sequence[Node], new: str, splices: list[diff.Splice], edited: str
 ) -> int | None:
     """The old line of a match that now lacks brackets, as where `$X * 2` gave `a + b * 2`."""
-    root = parse(edited, source.language)
-    operations = [n for n in select(root, {"regex": "."}) if _OPERATION.fullmatch(n.kind())]
+    nodes = Source(edited, source.language).select({"regex": "."})
+    operations = [n for n in nodes if _OPERATION.fullmatch(n.kind())]
     texts = {"".join(node.text().split()) for node in operations}
     starts = [source.span(match)[0] for match in matches]
     for match in matches:

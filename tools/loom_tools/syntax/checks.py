@@ -8,6 +8,7 @@ from loom_tools.syntax.grammar import Language
 from loom_tools.syntax.languages import language_of
 from loom_tools.syntax.parsed_text import ParsedText
 from loom_tools.syntax.python_syntax import compile_error, first_error
+from loom_tools.syntax.second_opinions import bash_error, is_balanced
 from loom_tools.system.fork import call_in_child
 from loom_tools.text.alignment import common_length
 from loom_tools.text.encoding import Encoding
@@ -52,8 +53,10 @@ def new_error_note(
 def added_fault(before: ParsedText, after: str) -> Fault | None:
     """The place of an error in `after`, if it has more of them than `before`."""
     language = before.language
-    found = faults_in(after, language)
-    if not found or not faults_in(before.text, language):
+    if language.split and (fault := _added_to_template(before, after)):
+        return fault
+    found = _faults(after, language)
+    if not found or not _faults(before.text, language):
         return next(iter(found), None)
     errors = _skipped(after, language)  # Python's compiler stops at the old one.
     if len(errors) <= len(before.errors()):
@@ -62,10 +65,31 @@ def added_fault(before: ParsedText, after: str) -> Fault | None:
     return next((error for error in errors if error.line >= edited), errors[-1])
 
 
+def _added_to_template(before: ParsedText, after: str) -> Fault | None:
+    """As when a rewrite puts a quote into an attribute, which ends the expression early."""
+    old, new = (
+        text.errors_in(text.template_root) if text.template_root else []
+        for text in (before, ParsedText(after, before.language))
+    )
+    if len(new) <= len(old):
+        return None
+    return Fault(*next(error for error in new if error not in old))
+
+
 def faults_in(text: str, language: Language) -> list[Fault]:
+    """The faults, unless they may as well be gaps in the grammar."""
+    if language.lags and is_balanced(text, "\\(" if language.name == "swift" else "${"):
+        return []
+    return _faults(text, language)
+
+
+def _faults(text: str, language: Language) -> list[Fault]:
     if language.name == "python":
         return [Fault(*error)] if (error := first_error(text, language)) else []
-    return _skipped(text, language)
+    skipped = _skipped(text, language)
+    if skipped and language.name == "bash":  # Both must object, as this bash may be an old one.
+        return [Fault(*error)] if (error := bash_error(text)) else []
+    return skipped
 
 
 def _skipped(text: str, language: Language) -> list[Fault]:

@@ -1,6 +1,6 @@
 """The terms in which `languages.py` describes a language."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 Rule: TypeAlias = dict[str, Any]
@@ -25,6 +25,14 @@ class Definition(NamedTuple):
     """The type that it belongs to, where nesting does not say so."""
     parameters: Route = ""
     """Given where neighbours of one name and arity are clauses of one function."""
+
+
+class Parts(NamedTuple):
+    """The code in a file of markup. Each is as long as the file, with spaces for all else."""
+
+    code: str
+    expressions: str = ""
+    """Those of a template. They use names, but define none and need not parse."""
 
 
 class Language(NamedTuple):
@@ -57,6 +65,26 @@ class Language(NamedTuple):
     """A regex for strings and comments, if the grammar minds indentation even in brackets."""
     family: str = ""
     """Shared by languages whose files use each other."""
+    trailers: tuple[str, ...] = ()
+    """Later siblings that are part of a definition, such as a getter."""
+    name_prefix: str = ""
+    """A regex for what an identifier may hold before the name, such as a sigil."""
+    import_path: str = ""
+    """A regex whose group is the path in an import, if that is not just its first string."""
+    import_separator: str = "/"
+    """What parts the folders in a quoted import."""
+    reopened: tuple[str, ...] = ()
+    """Kinds of symbol that a file may open only to define others inside."""
+    split: Callable[[str], Parts] | None = None
+    """Finds the code, in a file that also holds markup."""
+    respellings: tuple[Callable[[str], str], ...] = ()
+    """Tried in turn on text that does not parse. See `respelling.py`."""
+    lags: bool = False
+    """Whether the grammar refuses so much valid code that its errors need confirming."""
+
+    def plain(self) -> "Language":
+        """The language of a piece of code, which has no markup around it."""
+        return self._replace(split=None) if self.split else self
 
     def is_kin(self, other: "Language") -> bool:
         return (self.family or self.name) == (other.family or other.name)
@@ -64,6 +92,11 @@ class Language(NamedTuple):
 
 def kinds(*names: str) -> Rule:
     return {"any": [{"kind": name} for name in names]}
+
+
+def spelled(regex: str) -> Rule:
+    """A node whose whole text matches."""
+    return {"regex": f"^(?:{regex})$"}
 
 
 def has(field: str, rule: Rule) -> Rule:

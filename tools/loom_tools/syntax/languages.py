@@ -1,6 +1,8 @@
-"""What Loom knows of each language. Node kinds and fields are those of ast-grep's grammars."""
+"""The languages that Loom parses. Node kinds and fields are those of ast-grep's grammars."""
 
 from loom_tools.errors import ToolError
+from loom_tools.syntax import embedded, respelling
+from loom_tools.syntax.compiled_languages import CSHARP, KOTLIN, SCALA, SWIFT
 from loom_tools.syntax.grammar import (
     Definition,
     Language,
@@ -12,7 +14,9 @@ from loom_tools.syntax.grammar import (
     having,
     kinds,
     outside,
+    spelled,
 )
+from loom_tools.syntax.scripting_languages import BASH, LUA, PHP, RUBY
 
 PYTHON = Language(
     "python",
@@ -47,7 +51,22 @@ def _js_assigned(kind: str, holder: str, name: str = "name") -> Definition:
 
 _JS_FUNCTION = kinds("arrow_function", "function_expression", "generator_function")
 _JS_TOP = kinds("program", "export_statement")
+_JS_TEST = spelled(
+    r"(?:Deno\.)?(?:[fx]?(?:describe|it|test)|context|suite|specify|bench)"
+    r"(?:\.(?:describe|only|skip|todo|concurrent|sequential|serial|parallel|fails|failing|fixme))*"
+    r"(?:\.(?:each|for|skipIf|runIf)\b(?s:.*))?"
+)
 _JS_DEFINITIONS = (
+    Definition(
+        "test",
+        every(
+            having("call_expression", "function", _JS_TEST),
+            has("arguments", {"has": {"nthChild": 2}}),
+            child_of(kinds("expression_statement", "arrow_function", "await_expression")),
+        ),
+        name="arguments/0",
+        body="arguments/1",
+    ),
     Definition("class", kinds("class_declaration")),
     Definition("function", kinds("function_declaration", "generator_function_declaration")),
     Definition("method", kinds("method_definition")),
@@ -124,8 +143,13 @@ TYPESCRIPT = JAVASCRIPT._replace(
         ),
     ),
     identifiers=(*JAVASCRIPT.identifiers, "type_identifier"),
+    respellings=(respelling.typescript,),
 )
 TSX = TYPESCRIPT._replace(grammar="tsx", suffixes=(".tsx",))
+VUE = TYPESCRIPT._replace(name="vue", suffixes=(".vue",), split=embedded.vue)
+SVELTE = TYPESCRIPT._replace(
+    name="svelte", suffixes=(".svelte",), split=embedded.svelte, name_prefix=r"\$?"
+)
 
 GO = Language(
     "go",
@@ -290,6 +314,7 @@ ELIXIR = Language(
     (
         Definition("module", _call("defmodule", "defprotocol"), ":arguments/0", ":do_block"),
         Definition("impl", _call("defimpl"), ":arguments/0", ":do_block"),
+        Definition("test", _call("describe", "test"), ":arguments/:string", ":do_block"),
         *_elixir_function("function", "def", "defp", "defdelegate"),
         *_elixir_function("macro", "defmacro", "defmacrop", "defguard", "defguardp"),
     ),
@@ -300,10 +325,14 @@ ELIXIR = Language(
 )
 
 # C++ follows C, so it gets `.h`: its grammar reads nearly all C, and the reverse does not hold.
-LANGUAGES = (PYTHON, JAVASCRIPT, TYPESCRIPT, TSX, GO, RUST, JAVA, C, CPP, ELIXIR)
+LANGUAGES = (
+    *(PYTHON, JAVASCRIPT, TYPESCRIPT, TSX, GO, RUST, JAVA, C, CPP, ELIXIR),
+    *(CSHARP, RUBY, PHP, KOTLIN, SWIFT, SCALA, BASH, LUA, VUE, SVELTE),
+)
 NAMES = ", ".join(dict.fromkeys(language.name for language in LANGUAGES))
 
 _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.suffixes}
+_ALIASES = {"c#": "csharp", "shell": "bash"}
 
 
 def language_of(name: str) -> Language | None:
@@ -314,6 +343,7 @@ def language_of(name: str) -> Language | None:
 def language_named(typed: str) -> Language:
     """The language that a caller means by a name or a suffix, such as `python` or `py`."""
     word = typed.strip().lower()
+    word = _ALIASES.get(word, word)
     named = next((language for language in LANGUAGES if language.name == word), None)
     if found := named or language_of(f".{word.removesuffix('lang')}"):
         return found

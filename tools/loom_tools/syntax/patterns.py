@@ -1,7 +1,9 @@
 """Turning a structural pattern into an ast-grep rule. ast-grep alone accepts broken ones."""
 
 import re
+from contextlib import suppress
 from functools import lru_cache
+from itertools import product
 
 from loom_tools.errors import ToolError
 from loom_tools.syntax.grammar import Language, Rule
@@ -12,14 +14,21 @@ LONGEST = 10_000
 
 HOLE = re.compile(r"(\$\$\$(?:[A-Z_][A-Z0-9_]*)?|\$\$?[A-Z_][A-Z0-9_]*)")
 _MANY = re.compile(r"\$\$\$(?:[A-Z_][A-Z0-9_]*)?,?")
+_STATEMENT = re.compile(r"(?:if|for|foreach|while|using|lock|switch|fixed)\b")
+_SUPERGLOBAL = re.compile(r"\$(?:GLOBALS|_(?:GET|POST|SERVER|FILES|COOKIE|SESSION|REQUEST|ENV))\b")
 
-_BY_GRAMMAR = {language.grammar: language for language in LANGUAGES}
+_BY_GRAMMAR = {language.grammar: language.plain() for language in reversed(LANGUAGES)}
 
 
 def rule_for(pattern: str, language: Language) -> Rule:
     """The rule, or a ToolError. The latest few are kept, since a search asks for each file."""
     if len(pattern) > LONGEST:
         raise ToolError(f"A pattern may be {LONGEST:,} characters. Shorten it.", "too_large")
+    if language.name == "php" and (found := _SUPERGLOBAL.search(pattern)):
+        raise ToolError(
+            f"In a pattern, {found[0]} would stand for any node, as every $NAME in capitals does. "
+            "Use content_search, or a plan's replace."
+        )
     return _compile(pattern, language.grammar)
 
 
@@ -34,7 +43,7 @@ def refusal(pattern: str, language: Language) -> ToolError | None:
 
 def words_in(pattern: str) -> list[str]:
     """Words that a file must hold if the pattern is to match in it."""
-    code = re.sub(r"(#|//).*|/\*(?s:.*)", " ", HOLE.sub(" ", pattern))
+    code = re.sub(r"(#|//|--\s).*|/\*(?s:.*)", " ", HOLE.sub(" ", pattern))
     return list(dict.fromkeys(re.findall(r"[A-Za-z_]\w+", code, re.ASCII)))
 
 
@@ -43,6 +52,8 @@ def _compile(typed: str, grammar: str) -> Rule:
     pattern, language = encodable(typed.replace("\r\n", "\n").strip()), _BY_GRAMMAR[grammar]
     # `$$$` stands for a name in a list of arguments, and for nothing in the body of a class.
     samples = [HOLE.sub("x", text) for text in (pattern, _MANY.sub("", pattern))]
+    if language.name == "csharp":
+        return _for_csharp(pattern, samples, language)
     for sample in filter(None, samples):
         for context in language.contexts:
             if rule := _in_context(pattern, sample, context, language):
@@ -52,6 +63,27 @@ def _compile(typed: str, grammar: str) -> Rule:
                     continue
                 return rule
     raise unparsable_as(language.name)
+
+
+def _for_csharp(pattern: str, samples: list[str], language: Language) -> Rule:
+    """Every reading that matches the pattern's own sample.
+
+    A method also reads as a local function, and ast-grep misreads a hole for statements.
+    """
+    rules, contexts = [], language.contexts
+    if _STATEMENT.match(pattern):  # Among members, `if (a) {}` passes for a constructor.
+        contexts = contexts[:-1]
+    for sample, context in product(filter(None, samples), contexts):
+        if rule := _in_context(pattern, sample, context, language):
+            with suppress(RuntimeError):
+                if select(parse(context % sample, language), rule):
+                    rules.append(rule)
+    if rules:
+        return {"any": rules}
+    raise ToolError(
+        f"{unparsable_as('csharp').message} "
+        "In C#, a hole may stand for statements only as a method's body."
+    )
 
 
 def unparsable_as(language: str) -> ToolError:

@@ -9,7 +9,7 @@ from loom_tools.syntax.languages import language_of
 from loom_tools.syntax.parsed_text import ParsedText
 from loom_tools.syntax.patterns import rule_for
 from loom_tools.syntax.symbols import Symbol, read_symbols
-from loom_tools.syntax.tree import Node, select
+from loom_tools.syntax.tree import Node
 from loom_tools.text.wording import abridged
 
 __all__ = ["LARGEST", "Language", "Source", "Symbol", "language_of"]
@@ -18,7 +18,7 @@ LARGEST = 2 * 1024 * 1024
 """The size of the largest file worth parsing. Its tree takes up to 100 times as much memory."""
 
 _CANDIDATES = 20
-_SECONDARY = {"impl", "declaration", "constructor"}
+_SECONDARY = {"impl", "declaration", "constructor", "object"}
 _NAME = re.compile(r"(.*?)(?:/(\d{1,3}))?(?::(\d{1,9}))?", re.DOTALL)
 
 
@@ -28,6 +28,27 @@ class Source(ParsedText):
     @cached_property
     def symbols(self) -> list[Symbol]:
         return read_symbols(self)
+
+    def top_names(self) -> set[str]:
+        """The names by which other files use this one: not those of the namespaces around them."""
+        children: dict[int, list[int]] = {at: [] for at in range(-1, len(self.symbols))}
+        around = [-1]
+        for at, symbol in enumerate(self.symbols):
+            del around[symbol.depth + 1 :]
+            children[around[-1]].append(at)
+            around.append(at)
+        names, waiting, reopened = set(), children[-1], self.language.reopened
+        while waiting:
+            symbol = self.symbols[at := waiting.pop()]
+            inside = {self.symbols[child].kind for child in children[at]}
+            only_encloses = symbol.kind == "impl" or (
+                inside & set(reopened) and not inside & {"function", "method"}
+            )
+            if symbol.kind == "namespace" or (symbol.kind in reopened and only_encloses):
+                waiting += children[at]
+            elif symbol.kind != "test":
+                names.add(symbol.name.rpartition(".")[2])
+        return names
 
     def named(self, name: str) -> list[Symbol]:
         """The symbols that a name may mean: those with exactly that name, else that ending.
@@ -63,7 +84,7 @@ class Source(ParsedText):
 
     def matches(self, pattern: str) -> list[Node]:
         """In source order. A match may lie inside an earlier one."""
-        return select(self.root, rule_for(pattern, self.language))
+        return self.select(rule_for(pattern, self.language))
 
 
 def symbols_named(
@@ -72,13 +93,20 @@ def symbols_named(
     found = [s for s in symbols if f".{s.name}".endswith(f".{wanted}") and arity in (None, s.arity)]
     if line is not None:
         found = [symbol for symbol in found if symbol.first_line <= line <= symbol.last_line]
+    found = _before_tests(found)
     found = [symbol for symbol in found if symbol.name == wanted] or found
     return primary_symbols([symbol for symbol in found if symbol.first_line == line] or found)
 
 
 def primary_symbols(symbols: list[Symbol]) -> list[Symbol]:
     """Of namesakes, those that a caller means: a function, say, rather than its prototype."""
+    symbols = _before_tests(symbols)
     return [symbol for symbol in symbols if symbol.kind not in _SECONDARY] or symbols
+
+
+def _before_tests(symbols: list[Symbol]) -> list[Symbol]:
+    """A test is often titled with the name of what it tests."""
+    return [symbol for symbol in symbols if symbol.kind != "test"] or symbols
 
 
 def split_name(typed: str) -> tuple[str, int | None, int | None]:

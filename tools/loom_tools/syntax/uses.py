@@ -10,8 +10,10 @@ from loom_tools.syntax.tree import Node, encodable, select
 from loom_tools.text.encoding import printable
 
 _LONGEST_RECEIVER = 60
-_SEPARATORS = (".", "::", "->", "?.", "optional_chain")
-_NAME = re.compile(r"[\w$#]+[?!]?")
+_SEPARATORS = (".", "::", "->", "?.", "optional_chain", "&.", "?->")
+_SUFFIXES = ("navigation_suffix", "member_binding_expression")
+"""Nodes that hold a separator and a name, and follow the receiver."""
+_NAME = re.compile(r"[\w$#]+(?:-\w+)*[?!]?")
 _IN_A_LEAF = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|//.*|((?:\w+\.)*\w+)""")
 
 
@@ -30,7 +32,8 @@ def uses(source: Source, names: Collection[str]) -> list[Use]:
     """Every occurrence outside comments and strings, definitions too, in source order."""
     language = source.language
     spelled = "|".join(re.sub(r"[$?]", r"\\\g<0>", encodable(name)) for name in names)
-    nodes = select(source.root, {**kinds(*language.identifiers), "regex": f"^(?:{spelled})$"})
+    whole = f"^{language.name_prefix}(?:{spelled})$"
+    nodes = source.select({**kinds(*language.identifiers), "regex": whole})
     found = [Use(*source.span(node), _receiver(source, node)) for node in nodes]
     if language.unparsed:
         for leaf in select(source.root, {**kinds(*language.unparsed), "regex": spelled}):
@@ -40,12 +43,21 @@ def uses(source: Source, names: Collection[str]) -> list[Use]:
 
 def _receiver(source: Source, node: Node) -> str:
     at = source.span(node)[0]
-    if not source.text[max(0, at - 200) : at].rstrip().endswith((".", "::", "->")):
+    if source.language.name == "bash":
+        return source.text_of(node).rpartition("::")[0].replace("::", ".")
+    lua = (":",) if source.language.name == "lua" else ()
+    if not source.text[max(0, at - 200) : at].rstrip().endswith((".", "::", "->", *lua)):
         return ""  # Finding a sibling takes as long as the list that holds it.
+    if (parent := node.parent()) and parent.kind() == "generic_name":
+        node = parent
     separator = node.prev()
-    if not separator or separator.kind() not in _SEPARATORS:
+    if not separator or separator.kind() not in (*_SEPARATORS, *lua):
         return ""
     before, parent = separator.prev(), node.parent()
+    if parent and parent.kind() in _SUFFIXES:
+        before = parent.prev()
+    if before and before.kind() == "?":
+        before = before.prev()
     if not before or not parent:
         return ""
     start, end = source.span(before)
