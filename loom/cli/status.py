@@ -18,7 +18,9 @@ from loom.services.control.client import servers
 Node = dict[str, Any]
 
 _REFRESH_SECONDS = 0.4
-_COLOURS = {"running": "green", "busy": "cyan", "idle": "dim", "restarting": "yellow"}
+_COLOURS = {"running": "green", "busy": "cyan", "idle": "dim"} | dict.fromkeys(
+    ("restarting", "starting", "indexing"), "yellow"
+)
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -103,6 +105,8 @@ def _rows(node: Node, prefix: str, indent: str) -> list[list[str]]:
         state = "busy" if any(w.get("busy") for w in children) else state if children else "idle"
     elif node.get("connected") is False:
         state = "connecting"
+    elif node.get("answers", "ready") != "ready":
+        state = node["answers"]
     restarts = max(node.get("restarts", 0), node.get("worker_restarts", 0))
     figures = [restarts, node.get("calls"), node.get("p50_ms"), node.get("p99_ms")]
     numbers = [" ".join(str(pid) for pid in pids if pid), *(str(each or "") for each in figures)]

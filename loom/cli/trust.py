@@ -3,13 +3,19 @@
 import json
 import sys
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from loom.cli.parser import add_project
 from loom.errors import SettingsError
 
+if TYPE_CHECKING:
+    from loom.services.languages.programs import Program
+
 _EFFECTS = {
     "tools.modules": "runs these Python files, whatever they hold now or later",
     "mcp.servers": "starts these programs, or connects to these addresses",
+    "languages": "starts these programs as language servers",
     "shell.env": "sets these variables for every command",
     "shell.writable": "lets commands write here",
     "shell.sandbox": "loosens the sandbox",
@@ -35,24 +41,46 @@ def run(options: Namespace) -> int:
         trust.revoke(root)
         print(f"No setting of {root} is trusted now.")
         return 0
-    loaded = load(root)
-    if not loaded.sensitive:
+    if settings := load(root).sensitive:
+        print(f"These settings of {root} need trust:\n")
+        for key, value in settings.items():
+            # As JSON, so that an escape sequence cannot redraw what the user is approving.
+            shown = json.dumps(value, indent=2 if key in ("mcp.servers", "languages") else None)
+            print(f"{key} = {shown}\n    {_EFFECTS.get(key, 'sets what the sub-agent may spend')}")
+        if not _approve(root, [settings], options.yes):
+            return 1
+    # Only now, since the settings that were just approved may name other servers.
+    if programs := _language_servers(root):
+        print("\n" * bool(settings) + f"These language servers of {root} need trust:\n")
+        for program in programs:
+            print(f"{json.dumps(program.path)}\n    {program.risk}")
+        if not _approve(root, [program.approval for program in programs], options.yes):
+            return 1
+    if not (settings or programs):
         print(f"No setting of {root} needs trust.")
-        return 0
-    print(f"These settings of {root} need trust:\n")
-    for key, value in loaded.sensitive.items():
-        # As JSON, so that an escape sequence in a value cannot redraw what the user is approving.
-        shown = json.dumps(value, indent=2 if key == "mcp.servers" else None)
-        print(f"{key} = {shown}\n    {_EFFECTS.get(key, 'sets what the sub-agent may spend')}")
-    if loaded.trusted:
-        print("\nThey are trusted already.")
-        return 0
-    if not (options.yes or _confirmed()):
-        print("Not trusted.")
-        return 1
-    trust.approve(root, loaded.sensitive)
-    print("\nTrusted, until one of them changes.")
     return 0
+
+
+def _language_servers(root: Path) -> "list[Program]":
+    from loom.project.project import Project
+    from loom.services.languages.survey import programs_needing_trust
+
+    return programs_needing_trust(Project(root))
+
+
+def _approve(root: Path, approvals: list[dict[str, Any]], unasked: bool) -> bool:
+    from loom.project.settings import trust
+
+    if all(trust.is_approved(root, each) for each in approvals):
+        print("\nThey are trusted already.")
+        return True
+    if not (unasked or _confirmed()):
+        print("Not trusted.")
+        return False
+    for each in approvals:
+        trust.approve(root, each)
+    print("\nTrusted, until one of them changes.")
+    return True
 
 
 def _confirmed() -> bool:

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from loom.cli.doctor import editors, history, hooks, local, server, upstreams
+from loom.cli.doctor import editors, history, hooks, languages, local, server, upstreams
 from loom.cli.doctor.findings import Finding, failure, ok, skipped
 from loom.cli.parser import add_project
 from loom.cli.progress import working
@@ -63,6 +63,8 @@ def _checks(project: str | None) -> Iterator[tuple[str, Callable[[], Iterable[Fi
     yield "git", partial(local.git, root)
     yield "sandbox", partial(local.sandbox, loaded.settings, root)
     yield "model", partial(local.model, loaded.settings)
+    if root:
+        yield "languages", partial(languages.check, root)
     yield "upstreams", partial(upstreams.check, loaded.settings, root)
     yield "editors", partial(editors.check, root, over_http=loaded.settings.mcp.transport == "http")
     yield "hooks", partial(hooks.check, root)

@@ -13,7 +13,7 @@ from loom.project.settings.deny import deny_regex
 from loom.project.settings.model import Settings
 
 Layer = dict[str, Any]
-"""Values by dotted key, such as `mcp.surface`."""
+"""Values by dotted key, such as `mcp.surface`. The list `languages` has no dot."""
 
 _SIZE_LIMIT = 1 << 20
 _SWITCH = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(
@@ -44,9 +44,13 @@ def from_file(path: Path, warnings: list[str]) -> Layer:
         raise SettingsError(f"{path} is not valid TOML: {error}.") from error
     layer: Layer = {}
     for section, values in document.items():
-        if not isinstance(values, dict):
+        if section == "languages":
+            if not isinstance(values, list):
+                raise SettingsError(f"{path}: languages is a list. Write [[languages]] above each.")
+            layer[section] = values
+        elif not isinstance(values, dict):
             raise SettingsError(f"{path}: {_misplaced(section)}")
-        if section in Settings.model_fields:
+        elif section in Settings.model_fields:
             layer |= {f"{section}.{key}": value for key, value in values.items()}
         else:
             advice = suggest(section, Settings.model_fields)
@@ -75,10 +79,10 @@ def from_environment() -> Layer:
 
 def combine(layer: Mapping[str, Any], origin: str = "The settings") -> Settings:
     """The settings that a layer gives on top of the defaults."""
-    sections: dict[str, dict[str, Any]] = {}
+    sections: dict[str, Any] = {}
     for dotted, value in layer.items():
         section, _, key = dotted.partition(".")
-        sections.setdefault(section, {})[key] = value
+        sections[section] = {**sections.get(section, {}), key: value} if key else value
     try:
         return Settings.model_validate(sections)
     except ValidationError as error:

@@ -16,6 +16,7 @@ from loom.project.settings.places import LOCAL_FILE, PROJECT_FILE, find_root, us
 _ADDED_UP = ("workspace.deny", "tools.disabled", "tools.modules")
 _RUNS_CODE = ("tools.modules", "shell.env", "shell.writable")
 _COMMAND = {"command", "args"}
+_SERVER_LISTS = ("mcp.servers", "languages")
 
 
 @dataclass(frozen=True)
@@ -60,11 +61,8 @@ def load(
     sensitive = {key: value for key, value in project.items() if _needs_trust(key, value, own)}
     trusted = not (root and sensitive) or trust.is_approved(root, sensitive)
     if not trusted:
-        off = [
-            server for server in project.get("mcp.servers", []) if server.get("enabled") is False
-        ]
-        project = {key: value for key, value in project.items() if key not in sensitive}
-        project["mcp.servers"] = [{"name": server["name"], "enabled": False} for server in off]
+        off = {key: _switched_off(project.get(key, [])) for key in _SERVER_LISTS}
+        project = {key: value for key, value in project.items() if key not in sensitive} | off
         warnings.append(
             "These project settings could run code or loosen a guard, so they are ignored until "
             f"the user runs `loom trust` in a terminal: {', '.join(sensitive)}."
@@ -95,8 +93,9 @@ def _over(weaker: Layer, stronger: Layer) -> Layer:
     for key in _ADDED_UP:
         if key in weaker and key in stronger:
             merged[key] = [*weaker[key], *stronger[key]]
-    if "mcp.servers" in weaker and "mcp.servers" in stronger:
-        merged["mcp.servers"] = _merge_servers(weaker["mcp.servers"], stronger["mcp.servers"])
+    for key in _SERVER_LISTS:
+        if key in weaker and key in stronger:
+            merged[key] = _merge_servers(weaker[key], stronger[key])
     if weaker.get("mcp.read_only"):
         merged["mcp.read_only"] = True
     return merged
@@ -115,9 +114,14 @@ def _merge_servers(weaker: list[Layer], stronger: list[Layer]) -> list[Layer]:
     return list(servers.values())
 
 
+def _switched_off(servers: list[Layer]) -> list[Layer]:
+    names = [server["name"] for server in servers if server.get("enabled") is False]
+    return [{"name": name, "enabled": False} for name in names]
+
+
 def _needs_trust(key: str, value: Any, own: Settings) -> bool:
-    if key == "mcp.servers":  # Only switching one off is harmless.
-        return any(server != {"name": server["name"], "enabled": False} for server in value)
+    if key in _SERVER_LISTS:  # Only switching one off is harmless.
+        return bool(value != _switched_off(value))
     if key.startswith("shell.") and (order := guards.ORDER.get(key)):
         return order.index(value) < order.index(attrgetter(key)(own))
     if key == "history.secrets":

@@ -39,7 +39,8 @@ class LanguageServer(PortOwner):
         self.last_asked = time.monotonic()
         self.answer_due: float | None = None
         """When the process should have answered the inquiry that it has now."""
-        self.state = "starting"
+        self.state = "idle"
+        """That of its last answer. An idle one has no process yet."""
         self.fault = ""
         """Why another thread killed it."""
         self._project = project

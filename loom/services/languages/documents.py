@@ -34,6 +34,8 @@ class Documents:
         """The least recently needed comes first."""
         self.files: dict[str, object] = {}
         """The stamp of each file that matters to the server."""
+        self.events: dict[str, int] = {}
+        """The protocol's type of each change on disk that the server has yet to be told."""
         self.generation = 0
         """It grows whenever the server's view of the project changes."""
         self._language_ids: dict[str, str] = recipe["language_ids"]
@@ -47,16 +49,16 @@ class Documents:
     def is_source(self, path: str) -> bool:
         return path.endswith(self._extensions)
 
-    def follow(self, whole: bool, entries: Mapping[str, Any]) -> dict[str, int]:
-        """Take in the feed's changes, and return the protocol's type of change for each path."""
-        events, top = {}, os.path.join(self.workspace.root, "")
+    def follow(self, whole: bool, entries: Mapping[str, Any]) -> None:
+        """Take in the feed's changes."""
+        events, top = self.events, os.path.join(self.workspace.root, "")
         entries = {top + name: entry for name, entry in entries.items() if self._matters(name)}
         if whole:
             entries = dict.fromkeys(self.files, ("gone", None, False, False)) | entries
         for path, (kind, stamp, _, denied) in entries.items():
             if kind in ("file", "link"):
                 if not whole or self.files.get(path) != stamp:
-                    events[path] = _CHANGED if path in self.files else _CREATED
+                    events[path] = events.get(path, _CHANGED) if path in self.files else _CREATED
                 self.files[path] = stamp
                 if denied and (self.is_source(path) or self._imports_json(path)):
                     self._denied.add(path)
@@ -64,13 +66,15 @@ class Documents:
                 events[path] = _DELETED
                 del self.files[path]
                 self._denied.discard(path)
-        return events
 
-    def announce(self, events: Mapping[str, int]) -> None:
+    def announce(self) -> list[str]:
+        """Tell the server of the changes so far, and return their paths."""
+        events, self.events = self.events, {}
         if events:
             self.generation += 1
             changes = [{"uri": to_uri(path), "type": kind} for path, kind in events.items()]
             self._notify("workspace/didChangeWatchedFiles", {"changes": changes})
+        return list(events)
 
     def show(self, needed: Iterable[str], texts: Mapping[str, str]) -> dict[str, str]:
         """Have these documents open, and every open one true. Returns why some cannot be opened.
@@ -102,6 +106,10 @@ class Documents:
     def close(self, path: str) -> None:
         if self.open.pop(path, None):
             self._notify("textDocument/didClose", {"textDocument": {"uri": to_uri(path)}})
+
+    def close_all(self) -> None:
+        for path in self.open.keys() - self._denied:
+            self.close(path)
 
     def _put(self, path: str, text: str) -> None:
         before = self.open.pop(path, None)

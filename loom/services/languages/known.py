@@ -18,6 +18,7 @@ class Language:
     configuration: tuple[str, ...] = ()
     """Globs for the names of other files whose changes the server must hear of."""
     env: dict[str, str] = field(default_factory=dict)
+    """In a value, `{cache}` stands for the one folder that the server may write to."""
     options: dict[str, Any] = field(default_factory=dict)
     """The `initializationOptions`."""
     settings: dict[str, Any] = field(default_factory=dict)
@@ -28,6 +29,8 @@ class Language:
     complete: Literal["at once", "idle", "indexed", "quiescent"] = "at once"
     """When an answer is whole: at once, while no progress is reported, once some has been and
     has ended, or when the server's status says so."""
+    reads_changes: bool = True
+    """Whether it reads a file that it is told has changed, before it answers the next request."""
 
     @property
     def server(self) -> str:
@@ -52,6 +55,7 @@ KNOWN = (
         args=("--lsp", "--stdio"),
         roots=("tsconfig.json", "jsconfig.json", "package.json"),
         configuration=("*.json",),
+        settings={"js/ts": {"tsserver": {"automaticTypeAcquisition": {"enabled": False}}}},
         install="npm install -g typescript@7",
     ),
     Language(
@@ -60,7 +64,7 @@ KNOWN = (
         (".go",),
         roots=("go.work", "go.mod"),
         configuration=("go.sum",),
-        env={"GOTOOLCHAIN": "local", "GOPROXY": "off"},
+        env={"GOTOOLCHAIN": "local", "GOPROXY": "off", "GOCACHE": "{cache}/go-build"},
         options={"pullDiagnostics": True},
         install="go install golang.org/x/tools/gopls@latest",
     ),
@@ -70,12 +74,17 @@ KNOWN = (
         (".rs",),
         roots=("Cargo.toml",),
         configuration=("Cargo.lock",),
-        env={"CARGO_NET_OFFLINE": "true", "RUSTUP_AUTO_INSTALL": "0"},
+        env={
+            "CARGO_NET_OFFLINE": "true",
+            "RUSTUP_AUTO_INSTALL": "0",
+            "CARGO_TARGET_DIR": "{cache}/target",
+        },
         options={"checkOnSave": False},
         settings={"rust-analyzer": {"checkOnSave": False}},
         runs_project_code=True,
         install="rustup component add rust-analyzer rust-src",
         complete="quiescent",
+        reads_changes=False,
     ),
     Language(
         "c",
@@ -85,6 +94,7 @@ KNOWN = (
         roots=("compile_commands.json", "compile_flags.txt", "CMakeLists.txt", "meson.build"),
         install="pipx install clangd",
         complete="indexed",
+        reads_changes=False,
     ),
 )
 
@@ -100,7 +110,7 @@ def languages(settings: Settings) -> list[Language]:
     """Those in force, the settings' own first."""
     known = {language.name: language for language in KNOWN}
     configured = []
-    for entry in settings.languages:
+    for entry in {entry.name: entry for entry in settings.languages}.values():
         language = known.pop(entry.name, None) or Language(entry.name, "", ())
         if entry.command:  # Nothing is known of another program.
             language = Language(
@@ -111,6 +121,7 @@ def languages(settings: Settings) -> list[Language]:
                 configuration=language.configuration,
                 runs_project_code=True,
                 complete="idle",
+                reads_changes=False,
             )
         given = entry.model_dump(exclude_none=True, exclude={"enabled"})
         for key, value in given.items():
@@ -118,9 +129,22 @@ def languages(settings: Settings) -> list[Language]:
                 given[key] = tuple(value)
             elif isinstance(value, dict):
                 given[key] = getattr(language, key) | value
-        if entry.enabled:
-            configured.append(replace(language, **given))
+        language = replace(language, **given)
+        if entry.enabled and language.command and language.extensions:
+            configured.append(language)
     return [*configured, *known.values()]
+
+
+def incomplete_entries(settings: Settings) -> list[str]:
+    """A warning for each entry that is left out because it says too little."""
+    in_force = {language.name for language in languages(settings)}
+    names = ", ".join(language.name for language in KNOWN)
+    return [
+        f"[[languages]] {entry.name} is ignored: it needs a command and extensions. "
+        f"Only these have their own: {names}."
+        for entry in {entry.name: entry for entry in settings.languages}.values()
+        if entry.enabled and entry.name not in in_force
+    ]
 
 
 def language_of(path: str, settings: Settings) -> Language | None:

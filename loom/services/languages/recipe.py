@@ -1,29 +1,22 @@
-"""Which program serves a file, from which root, and whether it may run."""
+"""From which root a file is served, and all that its server's process is made from."""
 
 import hashlib
 import os
-import shutil
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from loom.project.project import Project
-from loom.project.settings import trust
 from loom.project.settings.places import cache_folder
 from loom.services.languages.known import Language, language_ids
-from loom_tools.lsp.asking import State
+from loom.services.languages.programs import Unavailable, choose, is_in_project
 
 Data = dict[str, Any]
 
-_VIRTUAL_ENVIRONMENTS = (".venv", "venv")
-
-
-class Unavailable(Exception):
-    """A server cannot be started. The text says what the user can do."""
-
-    def __init__(self, state: State, reason: str) -> None:
-        super().__init__(reason)
-        self.state = state
+_VIRTUAL_ENVIRONMENTS = (".venv", "venv", "env")
+_COMPILATION_DATABASES = ("compile_commands.json", "build/compile_commands.json")
+_NO_DATABASE = "with no compile_commands.json, it knows only the files that it was asked about"
 
 
 def root_of(path: Path, language: Language, top: Path) -> Path:
@@ -35,50 +28,34 @@ def root_of(path: Path, language: Language, top: Path) -> Path:
     marked = [f for f in folders if any(os.path.exists(f / name) for name in language.roots)]
     if language.name == "python":
         with suppress(StopIteration):
-            return next(folder for folder in marked if _environment_in(folder))
+            return next(folder for folder in marked if _virtual_environment([folder]))
     return marked[-1] if marked else top
 
 
-def find_program(language: Language, root: Path, top: Path, search_path: str) -> str:
-    if language.command == "ty":
-        from ty import find_ty_bin
-
-        with suppress(FileNotFoundError):
-            return find_ty_bin()
-    command = os.path.expanduser(language.command)
-    folders = [str(top / folder) for folder in search_path.split(os.pathsep)]
-    if program := shutil.which(
-        top / command if "/" in command else command, path=":".join(folders)
-    ):
-        return str(program)
-    repair = f"run `{language.install}`" if language.install else "correct [[languages]]"
-    raise Unavailable("missing", f"{language.server} is not installed. The user can {repair}.")
-
-
-def approval(language: Language, program: str, top: Path) -> Data | None:
-    """What `loom trust` must approve before this program runs, if anything."""
-    return {f"languages.{language.name}": language.command} if language.runs_project_code else None
-
-
 def recipe(project: Project, language: Language, root: Path) -> Data:
-    """All that a server's process is made from. When it changes, the process is replaced."""
-    assert project.root
+    """When the recipe changes, the process is replaced. Raises `Unavailable`."""
+    top = project.root
+    assert top
     if refusal := project.sandbox.refusal:
         raise Unavailable("failed", refusal)
-    environment = project.environment() | language.env
-    program = find_program(language, root, project.root, environment["PATH"])
-    needed = approval(language, program, project.root)
-    if needed and not trust.is_approved(project.root, needed):
-        said = f"{language.server} runs the project's code, so it waits for the user to run"
-        raise Unavailable("untrusted", f"{said} `loom trust` in a terminal.")
     key = hashlib.sha256(os.fsencode(f"{language.name} {root}")).hexdigest()[:24]
     cache = str(cache_folder() / "languages" / key)
-    if language.name == "python" and (found := _environment_in(root)):
+    folders = [folder for folder in (root, *root.parents) if folder.is_relative_to(top)]
+    environment = project.environment() | {"TMPDIR": cache, "XDG_CACHE_HOME": cache}
+    if language.name == "python" and (found := _virtual_environment(folders)):
         environment["VIRTUAL_ENV"] = str(found)
-    return {
-        "command": [program, *language.args],
+    environment |= {name: text.replace("{cache}", cache) for name, text in language.env.items()}
+    program = choose(language, root, top, environment)
+    if not program.risk:  # It may start `node` or `go`, which must not be the project's either.
+        search_path = environment["PATH"].split(os.pathsep)
+        environment["PATH"] = os.pathsep.join(f for f in search_path if not is_in_project(f, top))
+    elif project.settings.mcp.read_only and not project.sandbox.on:
+        said = f"{language.server} {program.risk}, and no sandbox would keep it read-only."
+        raise Unavailable("failed", said)
+    made_from = {
+        "command": [program.path, *language.args],
         "root": str(root),
-        "environment": environment | {"TMPDIR": cache, "XDG_CACHE_HOME": cache},
+        "environment": environment,
         "cache": cache,
         "sandboxed": project.sandbox.on,
         "workspace": project.workspace_arguments(),
@@ -88,10 +65,46 @@ def recipe(project: Project, language: Language, root: Path) -> Data:
         "options": language.options,
         "settings": language.settings,
         "complete": language.complete,
+        "reads_changes": language.reads_changes,
         "max_memory": language.max_memory,
+        "doubt": "",
+        "linked": [],
+        # The feed does not follow installed packages, so a change to them replaces the server.
+        "stamps": _stamps(_package_folders(language, folders, environment)),
+    }
+    return made_from | _for_clangd(made_from, root) if language.command == "clangd" else made_from
+
+
+def _for_clangd(made_from: Data, root: Path) -> Data:
+    """clangd keeps its index beside the compilation database, so it is given a link to that."""
+    found = [root / name for name in _COMPILATION_DATABASES if os.path.isfile(root / name)][:1]
+    if not found:
+        command = [*made_from["command"], "--background-index=false"]
+        return {"command": command, "complete": "at once", "doubt": _NO_DATABASE}
+    return {
+        "command": [*made_from["command"], f"--compile-commands-dir={made_from['cache']}"],
+        "linked": [str(found[0])],
+        "stamps": _stamps(found),
     }
 
 
-def _environment_in(folder: Path) -> Path | None:
-    candidates = (folder / name for name in _VIRTUAL_ENVIRONMENTS)
+def _package_folders(language: Language, folders: list[Path], environment: Data) -> list[Path]:
+    if language.name == "typescript":
+        return [f / name for f in folders for name in ("node_modules", "node_modules/@types")]
+    prefix = environment.get("VIRTUAL_ENV") or environment.get("CONDA_PREFIX")
+    if language.name == "python" and prefix:
+        return sorted((folders[0] / prefix).glob("lib/*/site-packages"))
+    return []
+
+
+def _stamps(paths: Iterable[Path]) -> dict[str, int]:
+    stamps = {}
+    for path in paths:
+        with suppress(OSError):
+            stamps[str(path)] = path.stat().st_mtime_ns
+    return stamps
+
+
+def _virtual_environment(folders: list[Path]) -> Path | None:
+    candidates = (folder / name for folder in folders for name in _VIRTUAL_ENVIRONMENTS)
     return next((each for each in candidates if os.path.isfile(each / "pyvenv.cfg")), None)

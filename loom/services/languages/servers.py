@@ -15,7 +15,8 @@ from loom.services.feed.follower import Follower
 from loom.services.feed.service import Feed
 from loom.services.languages.actor import Data, Inquiry, LanguageServer
 from loom.services.languages.known import Language, language_of, languages
-from loom.services.languages.recipe import Unavailable, recipe, root_of
+from loom.services.languages.programs import Unavailable
+from loom.services.languages.recipe import recipe, root_of
 from loom_supervisors import ActorDied, Address, Backoff, ChildSpec, DynamicSupervisor, StartError
 from loom_tools import ToolError, Workspace
 from loom_tools.api.context import NO_PROJECT
@@ -114,7 +115,7 @@ class Servers:
             except TimeoutError:
                 if _replace_if_stuck(actor):
                     return {"state": "failed", "why": actor.fault}
-                state = "starting" if actor.state == "starting" else "indexing"
+                state = "starting" if actor.state in ("idle", "starting") else "indexing"
                 return {"state": state, "why": "it was busy, and did not answer in time"}
         return {"state": "failed", "why": seat.fault}
 
@@ -145,10 +146,11 @@ class Servers:
 def _replace_if_stuck(actor: LanguageServer) -> bool:
     """The process watches its language server. This watches that process."""
     due, pid = actor.answer_due, actor.describe()["pid"]
-    if due is None or pid is None:
+    if pid is None:
         return False
+    is_overdue = due is not None and time.monotonic() > due + _OVERDUE
     with suppress(psutil.Error):
-        if time.monotonic() > due + _OVERDUE or psutil.Process(pid).status() == "stopped":
+        if is_overdue or psutil.Process(pid).status() == "stopped":
             actor.fault = "its process stopped answering"
             actor.kill()
             return True

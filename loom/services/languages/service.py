@@ -23,6 +23,7 @@ class Languages(Service):
         self._feed = feed
         self._supervisor: Address[DynamicSupervisor] = Address()
         self._made: dict[str, Servers] = {}
+        """At most one, made on first need. `setdefault` picks one of two threads' with no lock."""
 
     def child_spec(self) -> ChildSpec:
         return ChildSpec("languages", DynamicSupervisor, backoff=FOR_EVER, address=self._supervisor)
@@ -31,6 +32,10 @@ class Languages(Service):
         return [LANGUAGE_SERVER.handled_by(self._answer)]
 
     def configure(self, tools: list[ToolSpec], warnings: list[str]) -> None:
+        if self._project.settings.languages:
+            from loom.services.languages.known import incomplete_entries
+
+            warnings += incomplete_entries(self._project.settings)
         for servers in self._made.values():
             servers.retire_outdated()
 

@@ -2,6 +2,7 @@
 
 import time
 from concurrent.futures import Future, wait
+from itertools import islice
 from typing import Any
 
 from loom.services.languages.connection import Connection, Data, Fail
@@ -11,6 +12,8 @@ from loom.services.languages.watchdog import Watchdog
 from loom_tools.lsp.positions import to_path, to_uri
 
 _DIAGNOSTIC = "textDocument/diagnostic"
+_OUTLINE = "textDocument/documentSymbol"
+_HANDED_OVER_AT_ONCE = 8
 _ASK_AGAIN = (-32801, -32802)
 """The errors of a server that changed its mind meanwhile: ContentModified, ServerCancelled."""
 _START_SECONDS = 60
@@ -50,8 +53,8 @@ class Session:
         self._documents = Documents(recipe, lambda *note: self._connection.notify(*note))
         self._greeting: Future[Data] | None = None
         self._capabilities: Data | None = None
-        self._events: dict[str, int] = {}
-        """The changes on disk that the server has yet to be told."""
+        self._unread: dict[str, None] = {}
+        """The changed files that a server which does not read them itself has yet to be given."""
         self._diagnosed: dict[str, int] = {}
         """The generation for which each document's diagnostics were pushed."""
 
@@ -60,13 +63,16 @@ class Session:
     ) -> Data:
         """`changes` is the feed's answer, or None if it gave none in time."""
         if changes:
-            self._events |= self._documents.follow(*changes[:2])
+            self._documents.follow(*changes[:2])
             if not self._greeting:  # After the first listing, so no change falls between the two.
                 self._start()
         if not self._is_greeted(deadline):
             return {"state": "starting"}
-        self._documents.announce(self._events)
-        self._events = {}
+        changed = self._documents.announce()
+        # A third of the time is kept, to get what the server has so far.
+        patience = deadline - (deadline - time.monotonic()) / 3
+        if not self._recipe["reads_changes"]:
+            self._hand_over(changed, patience)
         paths = [_document_of(params) for _, params in questions]
         pushed = [
             path
@@ -76,10 +82,10 @@ class Session:
         refused = self._documents.show(filter(None, paths), texts)
         if pushed:
             self._have_pushed_again(pushed, paths, texts, deadline)
-        # A third of the time is kept, to get what the server has so far.
-        complete = self._reports.wait_for(
-            self._reports.is_complete, deadline - (deadline - time.monotonic()) / 3
-        )
+        if self._recipe["complete"] == "indexed" and not self._documents.open:
+            sources = filter(self._documents.is_source, self._documents.files)
+            self._documents.show(islice(sources, 1), {})  # Its first document starts the indexing.
+        complete = self._reports.wait_for(self._reports.is_complete, patience)
         asked = [
             None
             if path in refused or (method == _DIAGNOSTIC and path in pushed)
@@ -102,7 +108,8 @@ class Session:
         return {"state": state, "why": why, "capabilities": self._capabilities, "results": results}
 
     def _start(self) -> None:
-        recipe, self._events, self._started = self._recipe, {}, time.monotonic()
+        recipe, self._started = self._recipe, time.monotonic()
+        self._documents.events.clear()
         self._connection = Connection(recipe, self._reports.receive, self._fail)
         self._watchdog = Watchdog(self._connection, recipe["max_memory"], self._fail)
         greeting = {
@@ -130,7 +137,7 @@ class Session:
 
     def _doubt(self, changes: list[Any] | None, complete: bool) -> str:
         """Why answers that arrived may not be whole, if there is a reason."""
-        if not (complete and self._reports.is_complete()):
+        if self._unread or not (complete and self._reports.is_complete()):
             return "it is still indexing the project"
         if trouble := self._reports.trouble:
             return f"it could not load all of the project ({' '.join(trouble.split())[:300]})"
@@ -138,7 +145,27 @@ class Session:
             return "the latest changes on disk were not known in time"
         if "full" in changes[2].values():
             return "the project has too many files to tell it of every change"
-        return ""
+        return str(self._recipe["doubt"])
+
+    def _hand_over(self, changed: list[str], deadline: float) -> None:
+        """Open each changed file, which makes any server read it. A deleted one is shown empty."""
+        documents = self._documents
+        self._unread |= dict.fromkeys(filter(documents.is_source, changed))
+        if changed and not self._can_pull():
+            documents.close_all()  # It would go on using the old text of what they include.
+        while batch := list(islice(self._unread, _HANDED_OVER_AT_ONCE)):
+            gone = {path: "" for path in batch if path not in documents.files}
+            refused = documents.show(batch, gone)
+            outlines = [  # One comes only when its file has been parsed.
+                self._connection.request(_OUTLINE, {"textDocument": {"uri": to_uri(path)}})
+                for path in batch
+                if path not in refused
+            ]
+            if not all(_arrives(outline, deadline) for outline in outlines):
+                self._watchdog.suspect()
+                return
+            for path in batch:
+                del self._unread[path]
 
     def _result(self, response: Future[Data], question: list[Any], deadline: float) -> Data:
         while _arrives(response, deadline):
