@@ -74,3 +74,19 @@ def test_a_scope_gets_no_type_errors(code, project):
     server = answering({"items": [error]})
     assert "hunter2" in code("problems", server=server)
     assert code("problems", server=server, scope="app").startswith("Incomplete")
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("a.rb", "def load(x) end\nload 1\nsend(:load)\n"),
+        ("a.sh", "load() { :; }\nload 1\necho $load\n"),
+        ("a.kt", "fun load(f: () -> Unit) {}\nval a = load { }\nval b = ::load\n"),
+        ("a.lua", "function load(x) end\nload 'a'\nlocal b = load\n"),
+        ("a.py", "def load(f): ...\n@load\n@load.setter\ndef b(): ...\n"),
+        ("a.tsx", "function load() {}\nconst a = <load />\nconst b = a < load\n"),
+    ],
+)
+def test_a_call_may_have_no_brackets(code, project, file, text):
+    write(project, {file: text})
+    assert f"calls of that name (1):\n  {file}:2:" in code("callers", name="load")

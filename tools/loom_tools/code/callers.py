@@ -20,6 +20,13 @@ _AFTER_A_CALLEE = re.compile(
 )
 _BEFORE_A_CALLEE = re.compile(r"(?:^\s*@|\bnew\s+|(?<![\w$])<|\|>\s*)[\w$.]*\Z", re.MULTILINE)
 """A decorator, a construction, a JSX element and a pipe need no brackets."""
+_WITHOUT_BRACKETS = {
+    "ruby": re.compile(r"(?<!:)[a-z_]"),
+    "bash": re.compile(r"(?<![${])\w+\b(?!=)"),
+    "lua": re.compile(r"\w+ *[{'\"]"),
+    **dict.fromkeys(("kotlin", "scala", "swift"), re.compile(r"[a-z_]\w* *\{")),
+}
+"""How a call's name and what follows may look, in languages that need no brackets."""
 _NEAR = 200
 _CONSTRUCTORS = ("__init__", "__new__", "constructor")
 
@@ -76,7 +83,9 @@ def callers(ctx: Context, query: Query) -> str:
 def _is_call(place: Place) -> bool:
     text = place.document.text
     before = text[max(0, place.start - _NEAR) : place.start]
-    if _AFTER_A_CALLEE.match(text, place.end):
+    language = place.document.language
+    bare = _WITHOUT_BRACKETS.get(language.name) if language else None
+    if _AFTER_A_CALLEE.match(text, place.end) or (bare and bare.match(text, place.start)):
         return True
     return bool(_BEFORE_A_CALLEE.search(before)) and not text.startswith(".", place.end)
 
