@@ -11,6 +11,7 @@ class Plans:
 
     def __init__(self, project):
         self.project = project
+        self.host = None
 
     def __call__(self, *operations, deadline=math.inf, **arguments):
         state, scratch = (self.project.parent / name for name in ("state", "scratch"))
@@ -21,7 +22,7 @@ class Plans:
         ctx = Context(
             workspace=workspace,
             settings=ToolSettings(),
-            host=None,
+            host=self.host,
             deadline=deadline,
             client="test",
             state=None,

@@ -38,7 +38,7 @@ def test_later_operations_see_what_earlier_ones_staged(plan, project):
 
 
 @pytest.mark.parametrize("name", OPERATIONS)
-def test_every_example_works_and_every_operation_is_described(plan, project, name):
+def test_every_example_works_and_every_operation_is_described(request, plan, project, name):
     files = {"a.py": "", "src/b.py": "get_all\n", "f.txt": "old\n"}
     files["app.yaml"] = "port: 1\ntags: [a]\nserver:\n  port: 2\n"
     files["README.md"] = "## Usage\n\n- one\n\n| x | y |\n|---|---|\n\n## Install\n\nSo.\n"
@@ -46,7 +46,12 @@ def test_every_example_works_and_every_operation_is_described(plan, project, nam
     if name == "doc.move":
         files["app.yaml"] = "port: 1\n"
     write(project, files | ({} if name == "file.create" else {"notes.txt": "note \n"}))
-    assert "[loom] change: " in plan({"op": name, **OPERATIONS[name].example})
+    example = {"op": name, **OPERATIONS[name].example}
+    if name == "code.rename":  # It needs a language server.
+        said = request.getfixturevalue("loom").call("execute_plan", operations=[example])
+    else:
+        said = plan(example)
+    assert "[loom] change: " in said
     assert name in ExecutePlan.__doc__
 
 

@@ -29,7 +29,7 @@ _PUBLIC = re.compile(r"(export|pub)\b")
 def replace(stage: Stage, op: Fields) -> None:
     path = stage.path(op["path"])
     name, text = stage.name(path), stage.text(path)
-    source = _parsed(text, _language(name), name)
+    source = parsed(text, language_for(name), name)
     symbol = source.find(op["name"], name)
     start, end = symbol.start, symbol.end
     old, margin = text[start:end], source.indent_at(start)
@@ -43,19 +43,19 @@ def replace(stage: Stage, op: Fields) -> None:
         stage.note(f"the {public[1]} of {symbol.name} went too; content has none")
     _note_blur(stage, source, symbol)
     new = conform(new, old, end_near(text, start))
-    _write(stage, path, source, [diff.Splice(start, end, new)])
+    write_parsed(stage, path, source, [diff.Splice(start, end, new)])
 
 
 def insert(stage: Stage, op: Fields) -> None:
     path = stage.path(op["path"])
     name = stage.name(path)
-    source = _parsed(stage.text(path), _language(name), name)
+    source = parsed(stage.text(path), language_for(name), name)
     symbol = source.find(op.get("before") or op["after"], name)
     content = op["content"].removeprefix("\ufeff").replace("\r\n", "\n")
     if not content.strip():
         raise ToolError("content is empty. Give the code to insert.")
     _note_blur(stage, source, symbol)
-    _write(stage, path, source, [insertion(source, symbol, content, before="before" in op)])
+    write_parsed(stage, path, source, [insertion(source, symbol, content, before="before" in op)])
 
 
 def rewrite(stage: Stage, op: Fields) -> None:
@@ -67,7 +67,7 @@ def rewrite(stage: Stage, op: Fields) -> None:
     refusals: dict[str, ToolError | None] = {}  # by grammar: a pattern need not suit every one
     for path, text in stage.texts(op):
         name = stage.name(path)
-        language = language_of(name) if "glob" in op else _language(name)
+        language = language_of(name) if "glob" in op else language_for(name)
         if language and language.grammar not in refusals:
             refusals[language.grammar] = refusal(pattern, language)
         if not language or refusals[language.grammar] or not all(word in text for word in words):
@@ -75,7 +75,7 @@ def rewrite(stage: Stage, op: Fields) -> None:
         if len(text) > LARGEST and "glob" in op:
             stage.note(f"skipped {name}, which is too large to parse")
             continue
-        source = _parsed(text, language, name)
+        source = parsed(text, language, name)
         matches = []
         for match in source.matches(rule):
             if extra := [token for token in surplus(source, match, rule) if token != ";"]:
@@ -86,7 +86,7 @@ def rewrite(stage: Stage, op: Fields) -> None:
         if matches:
             counts[name] = len(matches)
             splices = template.splices(source, matches)
-            edited = _write(stage, path, source, splices)
+            edited = write_parsed(stage, path, source, splices)
             if line := regrouped(source, matches, op["new"], splices, edited):
                 stage.note(f"operators now group differently, so new needs brackets: {name}:{line}")
             if drops_a_comment(source, matches, splices):
@@ -113,13 +113,13 @@ def rewrite(stage: Stage, op: Fields) -> None:
         stage.dropped[word] = None
 
 
-def _language(name: str) -> Language:
+def language_for(name: str) -> Language:
     if language := language_of(name):
         return language
     raise ToolError(f"{name} is in none of the languages that Loom parses: {NAMES}. Use replace.")
 
 
-def _parsed(text: str, language: Language, name: str) -> Source:
+def parsed(text: str, language: Language, name: str) -> Source:
     if len(text) > LARGEST:
         raise ToolError(
             f"{name} is over {LARGEST >> 20} MiB, the limit for parsing. Use replace.", "too_large"
@@ -137,7 +137,7 @@ def _with_its_lines(text: str, start: int, end: int) -> tuple[int, int]:
     return (start, end) if (text[first:start] + text[end:last]).strip() else (first, last)
 
 
-def _write(stage: Stage, path: Path, source: Source, splices: list[diff.Splice]) -> str:
+def write_parsed(stage: Stage, path: Path, source: Source, splices: list[diff.Splice]) -> str:
     name = stage.name(path)
     edited = applied(source.text, splices, name)
     if len(edited) > 2 * LARGEST:

@@ -25,6 +25,7 @@ class Fields(_Target, _Source, Policy, total=False):
     to: str
     content: str
     force: bool
+    update_imports: bool
     glob: str
     exclude: list[str]
     old: str
@@ -42,6 +43,7 @@ class Fields(_Target, _Source, Policy, total=False):
     bullet: str
     row: str
     name: str
+    line: int
     pattern: str
 
 

@@ -11,6 +11,8 @@ from loom_tools.plans import tidying
 from loom_tools.plans.emptied import settle_folders
 from loom_tools.plans.fields import Fields, Policy
 from loom_tools.plans.leftovers import leftovers
+from loom_tools.plans.rename_errors import ErrorCheck
+from loom_tools.plans.rename_leftovers import rename_leftovers
 from loom_tools.plans.report import report
 from loom_tools.plans.stage import Stage
 from loom_tools.plans.table import OPERATIONS, checked, usage
@@ -41,10 +43,17 @@ def run(ctx: Context, operations: Sequence[Fields], policy: Policy, *, dry_run: 
         try:
             entries = change.entries()
             left = leftovers(stage)
+            checks = [ErrorCheck(stage, kin) for kin in sorted(stage.renames.kins) if entries]
             room = max(ctx.budget.text - sum(map(ctx.budget.size, left)), ctx.budget.text // 2)
+            share = room // 4 if stage.renames.kins else 0  # for leftovers, and again for errors
+            said = rename_leftovers(stage, share)
+            room -= 2 * share
             shown, cut = report(ctx.workspace, entries, stage.origins, ctx.budget, room)
+            # The annotator would repeat what a rename's own, longer check says.
+            renamed = sum(stage.renames.kins, ())
+            unchecked = [each for each in entries if not each.path.endswith(renamed)]
             if not dry_run:
-                before_commit(ctx, entries)
+                before_commit(ctx, unchecked)
             stage.require_time()
             change_id = None if dry_run else change.commit()
         except WriteFailed as error:
@@ -55,11 +64,17 @@ def run(ctx: Context, operations: Sequence[Fields], policy: Policy, *, dry_run: 
         ctx.note(note)
     if not entries:
         return "The files are already as the plan would leave them. Nothing was written."
-    files = [
-        Rewrite.of(each, dry_run) for each in entries if is_file(each.before) or is_file(each.after)
-    ]
+    for check in checks:
+        said += check.notes(share // len(checks), is_written=not dry_run)
+    shown += "".join(f"[loom] {line}\n" for line in said)  # They would overflow a call's notes.
+    files = [each for each in entries if is_file(each.before) or is_file(each.after)]
+    rewrites = {each.path: Rewrite.of(each, dry_run) for each in unchecked}
     annotate(
-        ctx, *(FileUse(ctx.workspace.relative(each.path), True, rewrite=each) for each in files)
+        ctx,
+        *(
+            FileUse(ctx.workspace.relative(each.path), True, rewrite=rewrites.get(each.path))
+            for each in files
+        ),
     )
     ctx.report_change(change_id)
     return shown

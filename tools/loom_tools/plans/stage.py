@@ -7,6 +7,7 @@ from pathlib import Path
 from loom_tools import Context, ToolError
 from loom_tools.plans.fields import Fields
 from loom_tools.plans.listing import STAGED_LIMIT, too_much
+from loom_tools.plans.rename_record import RenameRecord
 from loom_tools.plans.touched_files import TouchedFiles
 from loom_tools.text.encoding import Encoding, decode_file, has_undecoded
 from loom_tools.workspace.changeset.record import Version, is_file, is_folder
@@ -33,6 +34,7 @@ class Stage:
         """What each deleted path held."""
         self.dropped: dict[str, None] = {}
         """The words that `code.rewrite` took out, whose other uses the result lists."""
+        self.renames = RenameRecord()
         self.ctx = ctx
         self.touched = touched
         self._notes: dict[str, None] = {}

@@ -5,7 +5,16 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, cast
 
 from loom_tools import ToolError
-from loom_tools.plans import code_operations, patching, replacing, structured, tidying, whole_files
+from loom_tools.plans import (
+    code_operations,
+    moving,
+    patching,
+    renaming,
+    replacing,
+    structured,
+    tidying,
+    whole_files,
+)
 from loom_tools.plans.fields import Fields
 from loom_tools.plans.stage import Stage
 from loom_tools.text.encoding import Encoding
@@ -43,7 +52,9 @@ OPERATIONS = {
     "file.append": Row(whole_files.extend, "path* content* force", _TEXT),
     "file.prepend": Row(whole_files.extend, "path* content* force", _TEXT),
     "file.delete": Row(whole_files.delete, "path* force", {"path": "notes.txt"}),
-    "file.rename": Row(whole_files.transfer, "from|path* to* force", _MOVE, whole_files.ends),
+    "file.rename": Row(
+        moving.rename, "from|path* to* force update_imports", _MOVE, whole_files.ends
+    ),
     "file.copy": Row(whole_files.transfer, "from|path* to* force", _MOVE, whole_files.ends),
     "replace": Row(
         replacing.replace,
@@ -84,6 +95,11 @@ OPERATIONS = {
         code_operations.insert,
         "path* content* before|after*",
         {"path": "cart.py", "after": "Cart.total", "content": "def clear(self):\n    pass"},
+    ),
+    "code.rename": Row(
+        renaming.rename,
+        "path* name* to* line",
+        {"path": "cart.py", "name": "Cart.total", "to": "subtotal"},
     ),
     "code.rewrite": Row(
         code_operations.rewrite,

@@ -20,7 +20,7 @@ def ExecutePlan(
     has op, path and:
 
     file.create, file.append, file.prepend: content. file.delete. file.rename, file.copy: to. force
-    overwrites. The last three take folders too.
+    overwrites. The last three take folders too. file.rename: update_imports.
 
     replace: old, new, regex (RE2; \\1 expands), replace_all, expect (total count). glob and
     exclude, instead of path, replace every match.
@@ -37,8 +37,9 @@ def ExecutePlan(
     tidy.fix: ensure_final_newline, trim_trailing_whitespace, normalize_eol (lf, crlf).
 
     code.replace: name (Class.method), content (its whole definition). code.insert: content, before
-    or after (a name). code.rewrite: pattern (f($A, $$$REST)), new, glob, exclude, expect; by
-    syntax, not a semantic rename. These refuse new syntax errors.
+    or after (a name). code.rename: name, to, line (if ambiguous); renames its uses and overrides
+    too. code.rewrite: pattern (f($A, $$$REST)), new, glob, exclude, expect; by syntax alone. These
+    refuse new syntax errors.
     """
     from loom_tools.plans.run import run
 

@@ -11,7 +11,9 @@ from loom_tools import Context, ToolError, os_errors
 from loom_tools.finding.page import note_gaps
 from loom_tools.finding.vetting import vet
 from loom_tools.plans.fields import Fields
+from loom_tools.plans.kinship import is_kin, kin_of
 from loom_tools.plans.listing import FOLDER_LIMIT, contents, too_many
+from loom_tools.syntax.source import language_of
 from loom_tools.workspace.changeset.disk import look
 from loom_tools.workspace.globs import compile_glob, split_globs
 from loom_tools.workspace.walk import walk
@@ -32,6 +34,7 @@ class TouchedFiles:
         self._links: set[Path] = set()
         """The links that operations have made so far."""
         self._removable: set[Path] = set()
+        self._kins: set[tuple[str, ...]] = set()
         self._carried = 0
         self._ctx = ctx
         self._globs: dict[tuple[str, ...], tuple[Callable[[str], bool], list[Path]]] = {}
@@ -46,6 +49,8 @@ class TouchedFiles:
                 self.named[step, typed] = path = self._resolve(typed)
                 if op["op"] == "patch.apply":
                     self._removable.add(path)
+        if op["op"] == "code.rename" or op.get("update_imports"):
+            self._add_kin(step, self.named[step, op.get("from") or op["path"]])
         if "glob" not in op:
             if any(op.get("exclude", ())):
                 raise ToolError("exclude narrows a glob. Give glob instead of path.")
@@ -60,6 +65,16 @@ class TouchedFiles:
             self._globs[_key(op)] = matches, found
             for path in found:
                 self._lock(path)
+
+    def _add_kin(self, step: int, path: Path) -> None:
+        """Add every source file that may name this file, its definitions, or what it holds."""
+        workspace = self._ctx.workspace
+        members = [each for each in self.inside.get((step, path), ()) if language_of(each.name)]
+        for kin in {kin_of(each) for each in members or [path]} - self._kins:
+            self._kins.add(kin)
+            for file in vet(workspace, (name for name in self.names if is_kin(name, kin))):
+                with suppress(ToolError):  # A protected file is reported, if it has to change.
+                    self._lock(workspace.resolve(file.name, write=True))
 
     def _add_whole(self, step: int, op: str, typed: str, to: str | None = None) -> None:
         """Add a file, link or folder with all that it holds, and the same under `to`."""
