@@ -72,7 +72,8 @@ class Documents:
         events, self.events = self.events, {}
         if events:
             self.generation += 1
-            changes = [{"uri": to_uri(path), "type": kind} for path, kind in events.items()]
+            kinds = self._of_folders(events) | events
+            changes = [{"uri": to_uri(path), "type": kind} for path, kind in kinds.items()]
             self._notify("workspace/didChangeWatchedFiles", {"changes": changes})
         return list(events)
 
@@ -130,6 +131,20 @@ class Documents:
         """TypeScript makes a type of an imported JSON file's keys."""
         return path.endswith(".json") and ".ts" in self._extensions
 
+    def _of_folders(self, events: Mapping[str, int]) -> dict[str, int]:
+        """The folders that came or went with these files. ty imports from none that it missed."""
+        found = {}
+        for kind in _CREATED, _DELETED:
+            if folders := _folders_of(path for path in events if events[path] == kind):
+                others = _folders_of(path for path in self.files if events.get(path) != kind)
+                inside = os.path.join(self.workspace.root, "")
+                found |= {
+                    folder: kind
+                    for folder in sorted(folders - others)
+                    if folder.startswith(inside) and os.path.isdir(folder) == (kind == _CREATED)
+                }
+        return found
+
     def _language_id(self, path: str) -> str:
         if self._imports_json(path):
             return "json"
@@ -138,3 +153,11 @@ class Documents:
     def _matters(self, name: str) -> bool:
         base = name.rpartition("/")[2]
         return self.is_source(name) or any(fnmatchcase(base, glob) for glob in self._configuration)
+
+
+def _folders_of(paths: Iterable[str]) -> set[str]:
+    found: set[str] = set()
+    for path in paths:
+        while (path := os.path.dirname(path)) not in found:
+            found.add(path)
+    return found
