@@ -23,7 +23,7 @@ from loom_tools.hooks.tool import Hook
 from loom_tools.lsp.diagnostics_requests import BEFORE_REMOVAL, SUFFIXES, WRITTEN
 
 if TYPE_CHECKING:
-    from loom.services.languages.diagnostics_check import Baselines, Check, Findings
+    from loom.services.languages.diagnostics_check import Baselines, Check, Findings, Scope
     from loom.services.languages.diagnostics_importers import Importers
 
 T = TypeVar("T")
@@ -46,8 +46,9 @@ class _Writes:
 
 @dataclass(eq=False)
 class _Pending:
-    """A check whose findings have not been told."""
+    """A check that has yet to be told. Each server has its own, so none holds up another."""
 
+    scope: "Scope"
     before: Data
     baselines: "Baselines"
     check: "Check"
@@ -59,8 +60,8 @@ class _Pending:
 class Diagnostics(Service):
     """A listener is a client, or one conversation of an editor.
 
-    A write that comes before the last check has ended replaces that check with one of both
-    changes, so that a slow server is not given a growing queue.
+    A write that comes before its server's last check has ended replaces that check with one of
+    both changes, so that a slow server is not given a growing queue.
     """
 
     def __init__(self, project: Project, languages: Languages, feed: Feed, serving: bool) -> None:
@@ -121,19 +122,20 @@ class Diagnostics(Service):
         deadline = time.monotonic() + WAIT_SECONDS - writes.waited
         with self._lock:
             checks = self._pending.pop(listener, [])
-        if writes.before:
-            unfinished = [each for each in checks if not each.findings.done()]
+        begun = []
+        for scope, before in self._by_scope(writes.before).items():
+            unfinished = [e for e in checks if e.scope == scope and not e.findings.done()]
             checks = [each for each in checks if each not in unfinished]
-            checks.append(self._begin(writes, unfinished))
-            wait([checks[-1].findings], deadline - time.monotonic())
-        for each in checks:
+            begun.append(self._begin(scope, before, writes.baselines, unfinished))
+        wait([each.findings for each in begun], deadline - time.monotonic())
+        for each in *checks, *begun:
             if each.findings.done() and not call.reply.done():  # A cut call's notes go nowhere.
                 report.add(each.findings, each.paths_told_of)
             elif self._is_one_shot(call):
                 report.too_slow()
             else:
                 self._keep(listener, each)
-                if writes.before:
+                if each in begun:
                     report.still_checking()
         if dry_run := writes.dry_run:
             check = self._new_check()
@@ -147,15 +149,23 @@ class Diagnostics(Service):
             report.no_history()
         return report.lines()
 
-    def _begin(self, writes: _Writes, unfinished: list[_Pending]) -> _Pending:
-        before, baselines, names = writes.before, writes.baselines, []
+    def _by_scope(self, texts: Data) -> dict["Scope", Data]:
+        scopes = self._new_check().scopes(texts) if texts else {}
+        return {
+            scope: {path: texts[path] for path in paths} for scope, (_, paths) in scopes.items()
+        }
+
+    def _begin(
+        self, scope: "Scope", before: Data, baselines: "Baselines", unfinished: list[_Pending]
+    ) -> _Pending:
+        names = []
         for earlier in reversed(unfinished):
             earlier.check.abandon()
             before, baselines = before | earlier.before, earlier.baselines
             names += earlier.paths_told_of
         check = self._new_check()
         findings = _in_background(lambda: check.run(before, {}, baselines))
-        return _Pending(before, baselines, check, findings, names)
+        return _Pending(scope, before, baselines, check, findings, names)
 
     def _keep(self, listener: str, pending: _Pending) -> None:
         root = self._project.root or ""

@@ -27,6 +27,10 @@ Baselines = dict[Scope, list[Problem]]
 MOST_IMPORTERS = 60
 _SECONDS = 90
 """How long a check may take in the background."""
+_INDEXING_SECONDS = 45
+"""How long the first question may take. It waits for the server to start and index."""
+_HALF_INDEXED_SECONDS = 10
+"""How long each later one may take if that was not enough, since each waits for the index again."""
 
 
 @dataclass
@@ -52,6 +56,7 @@ class Check:
         self._ask_server = ask
         self._importers = importers
         self._deadline = time.monotonic() + _SECONDS
+        self._longest_ask: float = _INDEXING_SECONDS
         self._findings = Findings()
 
     def abandon(self) -> None:
@@ -61,7 +66,7 @@ class Check:
     def baselines(self, paths: Iterable[str]) -> Baselines:
         """The present errors, from those of these files' servers that check a whole project."""
         found = {}
-        for scope, (_, [path, *_]) in self._scopes(paths).items():
+        for scope, (_, [path, *_]) in self.scopes(paths).items():
             with suppress(_Unanswered):
                 if _checks_all(self._ask(path, [])):
                     found[scope] = self._errors(path, [], {}, whole=True)
@@ -69,7 +74,7 @@ class Check:
 
     def run(self, before: Texts, proposed: Texts, baselines: Baselines) -> Findings:
         """`proposed` has a dry run's new texts. Otherwise they are on the disk."""
-        for scope, (language, paths) in self._scopes(before).items():
+        for scope, (language, paths) in self.scopes(before).items():
             old = {path: before[path] for path in paths}
             try:
                 self._compare(language, scope[1], old, proposed, baselines.get(scope))
@@ -86,12 +91,14 @@ class Check:
         baseline: list[Problem] | None,
     ) -> None:
         first = next(iter(old))
+        self._longest_ask = _INDEXING_SECONDS
         greeting = self._ask(first, [])
         if greeting.state in ("missing", "untrusted"):
             self._findings.absent[language.name] = greeting.caveat
             return
         if greeting.state not in ("ready", "indexing"):
             raise _Unanswered(greeting.caveat)
+        self._longest_ask = _SECONDS if greeting.state == "ready" else _HALF_INDEXED_SECONDS
         new = {path: proposed[path] if proposed else self._read(path) for path in old}
         if proposed and None in (*old.values(), *new.values()):
             raise _Unanswered("a dry run cannot show a server that files come or go")
@@ -147,7 +154,7 @@ class Check:
     ) -> Answers:
         if (seconds := self._deadline - time.monotonic()) <= 0:
             raise _Unanswered(f"the language server needed over {_SECONDS} s")
-        return self._ask_server(path, questions, texts, seconds)
+        return self._ask_server(path, questions, texts, min(seconds, self._longest_ask))
 
     def _users(self, changed: Collection[str], root: Path, language: Language) -> list[str]:
         users = self._importers.of(self._workspace, changed, root, language.extensions)
@@ -160,7 +167,8 @@ class Check:
             )
         return (users or [])[:MOST_IMPORTERS]
 
-    def _scopes(self, paths: Iterable[str]) -> dict[Scope, tuple[Language, list[str]]]:
+    def scopes(self, paths: Iterable[str]) -> dict[Scope, tuple[Language, list[str]]]:
+        """The paths, by the server that covers them."""
         scopes: dict[Scope, tuple[Language, list[str]]] = {}
         for path in paths:
             if language := language_of(path, self._settings):

@@ -1,10 +1,12 @@
 """The errors that a write introduced, from a real ty."""
 
+import json
 import logging
 import shutil
 import subprocess
 import threading
 
+import psutil
 import pytest
 
 from loom import Server
@@ -87,16 +89,15 @@ class TestWithOneServer:
 
     @pytest.fixture
     def held(self, monkeypatch):
-        """No question reaches the server until this event is set."""
+        """No question reaches ty until this event is set."""
         released, ask = threading.Event(), Languages.ask
-        checker = diagnostics.Diagnostics._new_check
 
-        def new_check(service):
-            check = checker(service)
-            check._ask_server = lambda *given: released.wait() and ask(service._languages, *given)
-            return check
+        def held_back(service, path, *rest):
+            if path.endswith(".py"):
+                released.wait()
+            return ask(service, path, *rest)
 
-        monkeypatch.setattr(diagnostics.Diagnostics, "_new_check", new_check)
+        monkeypatch.setattr(Languages, "ask", held_back)
         monkeypatch.setattr(diagnostics, "WAIT_SECONDS", 0.01)
         yield released
         released.set()
@@ -185,14 +186,53 @@ class TestWithOneServer:
             f"checked the earlier change to {package.name}/caller.py: no new errors"
         ]
 
+    def test_a_slow_server_does_not_hold_up_another_language(
+        self, loom, edit, package, held, monkeypatch
+    ):
+        assert said(edit("caller.py", "Zoë", "Ann")) == [STILL_CHECKING]
+        monkeypatch.setattr(diagnostics, "WAIT_SECONDS", 60)
+        [note] = said(loom.call("file_write", path=str(package / "a.rs"), content="\n"))
+        assert note.startswith("changes in rust are not checked")  # It is missing or untrusted.
+        held.set()
+        until(lambda: said(loom.call("file_read", path=f"{package}/caller.py")), 60)
+
+    def test_a_killed_server_costs_no_report(self, edit, package):
+        assert not said(edit("caller.py", "Zoë", "Ann"))
+        started = psutil.Process().children(recursive=True)
+        [server] = [each for each in started if each.name() == "ty"]
+        server.kill()
+        assert places(edit("library.py", **NEW_PARAMETER)) == [f"new: {package.name}/caller.py:3"]
+
     def test_a_file_with_no_language_server_gets_no_note(self, loom, package):
         assert not said(loom.call("file_write", path=str(package / "notes.md"), content="typo\n"))
+
+
+def test_a_denied_file_is_never_reported(home, project):
+    configure(home, '[workspace]\ndeny = ["secret.py"]\n')
+    package = fill(project / "app")
+    shutil.copy(package / "caller.py", package / "secret.py")
+    with Server(project=project).start() as loom:
+        result = loom.call("file_edit", path="app/library.py", **NEW_PARAMETER)
+    assert places(result) == ["new: app/caller.py:3"]
 
 
 def test_the_setting_turns_it_off(home, project):
     configure(home, "[code]\ndiagnostics = false\n")
     with Server(project=project).start() as loom:
         assert not said(loom.call("file_write", path="a.py", content="typo\n"))
+
+
+def test_a_missing_server_is_named_once_and_a_dead_one_every_time(home, project):
+    entry = '[[languages]]\nname = "{0}"\ncommand = "{1}"\nextensions = [".{0}"]\n'
+    safe = "runs_project_code = false\n"
+    configure(home, entry.format("zig", "no-such-server") + entry.format("nim", "false") + safe)
+    with Server(project=project).start() as loom:
+        [note] = said(loom.call("file_write", path="a.zig", content="1"))
+        assert note.startswith("changes in zig are not checked") and "not installed" in note
+        assert not said(loom.call("file_write", path="a.zig", content="2"))
+        for content in "12":
+            [note] = said(loom.call("file_write", path="a.nim", content=content))
+            assert note.startswith("not checked for new errors: false gave no answer")
 
 
 def test_a_single_call_reports_errors_and_promises_no_later_result(project, capsys, monkeypatch):
@@ -250,3 +290,16 @@ def test_typescript_reports_a_caller_behind_an_index_file(project):
             "new: main.ts:1",
             "new: words/index.ts:1",
         ]
+
+
+@pytest.mark.skipif(not shutil.which("clangd"), reason="needs clangd")
+def test_a_changed_header_reports_the_file_that_includes_it(project):
+    commands = [{"directory": str(project), "file": "main.c", "command": "cc -c main.c"}]
+    (project / "compile_commands.json").write_text(json.dumps(commands))
+    (project / "greet.h").write_text("void greet(int times);\n")
+    (project / "main.c").write_text(
+        '#include "greet.h"\nvoid run(void) { greet(1); }\nint x = y;\n'
+    )
+    with Server(project=project).start() as loom:
+        edit = {"path": "greet.h", "old_string": "int times", "new_string": "int times, int more"}
+        assert places(loom.call("file_edit", **edit)) == ["new: main.c:2"]
