@@ -24,11 +24,21 @@ class _Side:
     def __init__(self, texts: Texts) -> None:
         self.lines = {name: _LINE_END.split(text or "") for name, text in texts.items()}
 
+        self.respelled: dict[str, str] = {}
+        """How to write some words so that they compare with the other side's."""
+
     def source(self, problem: Problem) -> str:
         return "".join(self.lines.get(problem.path, [])[problem.line - 1 : problem.line]).strip()
 
     def from_end(self, problem: Problem) -> int:
         return len(self.lines.get(problem.path, [])) - problem.line
+
+    def gist(self, text: str) -> str:
+        return _WORD.sub(lambda word: self.respelled.get(word[0], word[0]), _PLACE.sub("", text))
+
+    def fixed_place(self, problem: Problem) -> tuple[str, int] | None:
+        """An error in a file that did not change cannot have moved."""
+        return None if problem.path in self.lines else (problem.path, problem.line)
 
 
 def introduced(
@@ -39,25 +49,19 @@ def introduced(
     The surest pairs are made first, so that of two equal errors the one just written is left.
     """
     old, new = _Side(old_texts), _Side(new_texts)
-    renamed = _renamed(old, new, before) | _moved(old_texts, new_texts)
-
-    def masked(text: str) -> str:
-        return _WORD.sub(lambda word: "_" if word[0] in renamed else word[0], text)
-
-    def gist(problem: Problem) -> str:
-        return masked(_PLACE.sub("", problem.message))
-
+    new.respelled = dict.fromkeys(_moved(old_texts, new_texts), "_")
+    old.respelled = _renamed(old, new, before) | new.respelled
     likenesses: list[Callable[[Problem, _Side], Hashable]] = [
         lambda it, side: (it.path, it.message, side.source(it), it.line),
         lambda it, side: (it.path, it.message, side.source(it), side.from_end(it)),
         lambda it, side: (it.path, it.message, side.source(it)),
         # Its line went from one changed file to another.
-        lambda it, side: (it.path in side.lines or it.path, gist(it), masked(side.source(it))),
-        lambda it, side: (it.path, gist(it)),
+        lambda it, side: (side.gist(it.message), side.gist(side.source(it))),
+        lambda it, side: (it.path, side.gist(it.message)),
     ]
     for likeness in likenesses:
-        old_keys = [(each.code, likeness(each, old)) for each in before]
-        new_keys = [(each.code, likeness(each, new)) for each in after]
+        old_keys = [(it.code, old.fixed_place(it), likeness(it, old)) for it in before]
+        new_keys = [(it.code, new.fixed_place(it), likeness(it, new)) for it in after]
         before, after = _unpaired(before, old_keys, new_keys), _unpaired(after, new_keys, old_keys)
     return list(after)
 
@@ -82,12 +86,12 @@ def _unpaired(
     return left
 
 
-def _renamed(old: _Side, new: _Side, before: Sequence[Problem]) -> set[str]:
-    """The old and new names in lines that were sound, and in which one name became another.
+def _renamed(old: _Side, new: _Side, before: Sequence[Problem]) -> dict[str, str]:
+    """New names by old, from the lines that were sound and in which one name became another.
 
     A line that had an error is left out, or a typo replaced by another would pass as a rename.
     """
-    faulty, names = {(each.path, each.line) for each in before}, set()
+    faulty, names = {(each.path, each.line) for each in before}, {}
     for path, lines in old.lines.items():
         if len(lines) != len(new.lines[path]):
             continue
@@ -96,7 +100,7 @@ def _renamed(old: _Side, new: _Side, before: Sequence[Problem]) -> set[str]:
                 continue
             pairs = zip(_WORD.findall(was), _WORD.findall(now), strict=True)
             if len(swaps := {pair for pair in pairs if pair[0] != pair[1]}) == 1:
-                names |= {name for name in swaps.pop() if name.isidentifier()}
+                names.update(pair for pair in swaps if pair[0].isidentifier())
     return names
 
 

@@ -125,6 +125,14 @@ class TestWithOneServer:
         (package / "old.py").write_text("class Cat: ...\n\nCat().bark()\n")
         assert said(edit("old.py", "Cat", "Lynx", replace_all=True)) == ["2 replacements"]
 
+    def test_an_error_that_a_changed_type_mends_does_not_hide_one_that_it_makes(
+        self, edit, package
+    ):
+        calls = "def run(text: str, count: int):\n    greet(text)\n    greet(count)\n"
+        (package / "caller.py").write_text(f"from .library import greet\n{calls}")
+        (package / "library.py").write_text("def greet(name: str): ...\n")
+        assert places(edit("library.py", "str", "int")) == [f"new: {package.name}/caller.py:3"]
+
     def test_what_broke_outside_is_not_laid_to_the_next_edit(self, edit, package):
         assert not said(edit("library.py", "return name", "return name * 2"))
         (package / "caller.py").write_text("typo\n")
@@ -199,7 +207,8 @@ class TestWithOneServer:
     def test_a_killed_server_costs_no_report(self, edit, package):
         assert not said(edit("caller.py", "Zoë", "Ann"))
         started = psutil.Process().children(recursive=True)
-        [server] = [each for each in started if each.name() == "ty"]
+        named = (each for each in psutil.process_iter(["name"]) if each.info["name"] == "ty")
+        [server] = [each for each in named if each in started]
         server.kill()
         assert places(edit("library.py", **NEW_PARAMETER)) == [f"new: {package.name}/caller.py:3"]
 
