@@ -147,6 +147,35 @@ def test_a_server_follows_outside_edits_and_leaves_nothing(sample, repo):
     assert sorted(repo.rglob("*")) == before
 
 
+def test_a_server_answers_checks_and_renames_through_the_command(sample, repo):
+    def call(tool, **arguments):
+        done = run_loom(repo, "call", tool, "--json", json.dumps(arguments))
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    callers = call("code", action="callers", name="greet", path=sample.library)
+    assert sample.user in callers and "[loom]" not in callers, callers
+    rename = {"type": "code.rename", "path": sample.library, "name": "greet", "to": "welcome"}
+    call("execute_plan", operations=[rename])
+    for name in sample.library, sample.user:
+        assert (repo / name).read_text() == sample.files[name].replace("greet", "welcome")
+    old, new = sample.new_signature
+    (repo / sample.library).write_text((repo / sample.library).read_text().replace(old, new))
+    assert f"{sample.user}:" in call("code", action="problems", path=sample.user)
+
+
+def test_rust_analyzer_knows_the_standard_library_and_runs_no_build_script_until_trusted(repo):
+    require("rust")
+    source = 'fn main() {\n    let text = String::from(env!("FROM_BUILD"));\n}\n'
+    script = 'fn main() {\n    println!("cargo:rustc-env=FROM_BUILD=yes");\n}\n'
+    write_files(repo, SAMPLES["rust"].files | {"src/main.rs": source, "build.rs": script})
+    question = "call", "code", "action=type", "name=text", "path=src/main.rs", "line=2"
+    refused = run_loom(repo, *question)
+    assert "`loom trust`" in refused.stdout + refused.stderr
+    run_loom(repo, "trust", "--yes")
+    assert "text: String" in run_loom(repo, *question).stdout
+
+
 def test_clangd_without_a_compilation_database_says_what_it_lacks(loom, project):
     require("c")
     write_files(project, SAMPLES["c"].files)

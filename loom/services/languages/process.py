@@ -5,17 +5,14 @@ recipe, each message is an inquiry, and gets one answer. A fault is the last thi
 """
 
 import os
-import shutil
-import time
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
 from loom.project.sandbox import kernel
+from loom.services.languages import cache
 from loom.services.languages.session import Session
 from loom_supervisors.channel import Channel, ChannelClosed
-
-_CACHE_SECONDS = 30 * 24 * 3600
 
 
 def main(channel: Channel) -> None:
@@ -26,24 +23,14 @@ def main(channel: Channel) -> None:
 
     with suppress(ChannelClosed):
         recipe = channel.receive()
-        _prepare_cache(Path(recipe["cache"]), recipe["linked"])
+        folder = Path(recipe["cache"])
+        cache.prepare(folder)
         if recipe["sandboxed"]:
             kernel.enter({"writable": [recipe["cache"], os.devnull], "network": False})
+        cache.link(folder, map(Path, recipe["linked"]))
+        if recipe["server"] == "rust-analyzer":
+            recipe["environment"] |= cache.link_rust_library(folder, recipe)
         session = Session(recipe, fail)
         while True:
             channel.send(session.answer(*channel.receive()))
     os._exit(0)
-
-
-def _prepare_cache(cache: Path, linked: list[str]) -> None:
-    """Make this server's folder, and remove those of servers that have not started for long."""
-    cache.mkdir(parents=True, exist_ok=True)
-    os.utime(cache)
-    for target in map(Path, linked):
-        (cache / target.name).unlink(missing_ok=True)
-        with suppress(FileExistsError):  # Another Loom serves this project too.
-            (cache / target.name).symlink_to(target)
-    for other in cache.parent.iterdir():
-        with suppress(OSError):
-            if time.time() - other.stat().st_mtime > _CACHE_SECONDS:
-                shutil.rmtree(other)

@@ -9,12 +9,6 @@ from loom_tools.lsp.positions import to_path, to_uri
 
 Data = dict[str, Any]
 
-_NO_STD = (
-    "the standard library's crates are not downloaded. The user can run `RUSTC_BOOTSTRAP=1 cargo "
-    "fetch --manifest-path $(rustc --print sysroot)/lib/rustlib/src/rust/library/Cargo.toml`"
-)
-"""rust-analyzer would download them. Without them it knows no `String` or `Vec`."""
-
 
 class Published(NamedTuple):
     version: int | None
@@ -66,8 +60,7 @@ class Reports:
                     self._has_worked = True
                 case "experimental/serverStatus":
                     self._quiescent = params["quiescent"]
-                    said = "" if params["health"] == "ok" else params.get("message") or ""
-                    self.trouble = _NO_STD if "with dependencies for sysroot" in said else said
+                    self.trouble = "" if params["health"] == "ok" else params.get("message", "")
                 case "client/registerCapability":
                     self.registered |= {each["method"] for each in params["registrations"]}
                 case "workspace/configuration":
