@@ -155,7 +155,7 @@ def test_a_server_answers_checks_and_renames_through_the_command(sample, repo):
 
     callers = call("code", action="callers", name="greet", path=sample.library)
     assert sample.user in callers and "[loom]" not in callers, callers
-    rename = {"type": "code.rename", "path": sample.library, "name": "greet", "to": "welcome"}
+    rename = {"op": "code.rename", "path": sample.library, "name": "greet", "to": "welcome"}
     call("execute_plan", operations=[rename])
     for name in sample.library, sample.user:
         assert (repo / name).read_text() == sample.files[name].replace("greet", "welcome")
