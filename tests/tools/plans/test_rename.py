@@ -148,6 +148,14 @@ def test_a_renamed_folder_brings_no_false_errors(served):
     assert "no new errors" in served.plan(move)
 
 
+def test_a_property_and_its_setter_are_one_thing(served):
+    text = "class K:\n  @property\n  def old(s): ...\n"
+    text += "  @old.setter\n  def old(s, v): ...\nK().old = 1\n"
+    served.holds({"a.py": text})
+    served.plan(rename("a.py", "K.old", "new"))
+    assert served["a.py"] == text.replace("old", "new")
+
+
 def test_it_warns_of_a_method_that_no_longer_overrides_a_library(served):
     served.holds({"a.py": "import threading\nclass T(threading.Thread):\n    def run(self): ...\n"})
     assert "a.py:3: T.run overrode run of threading.pyi" in served.plan(
@@ -210,3 +218,13 @@ def test_a_typescript_folder_moves_and_what_the_server_cannot_read_is_listed(ser
     assert served["src/core/a.ts"] == "import { z } from '../../z'\nexport const b = z\n"
     assert served["u.ts"] == "import { b } from './src/core/a'\r\n"
     assert "v.vue:1:" in said
+
+
+@pytest.mark.skipif(not shutil.which("gopls"), reason="needs gopls")
+def test_go_renames_a_method_with_its_interface_but_cannot_update_imports(served):
+    text = "package m\ntype I interface{ Old() }\ntype T int\nfunc (T) Old() {}\nvar _ I = T(0)\n"
+    served.holds({"go.mod": "module m\ngo 1.21\n", "a.go": text})
+    served.plan(rename("a.go", "T.Old", "New"))
+    assert served["a.go"] == text.replace("Old", "New")
+    with pytest.raises(ToolError, match="gopls cannot update imports"):
+        served.plan({"op": "file.rename", "from": "a.go", "to": "b/a.go", "update_imports": True})

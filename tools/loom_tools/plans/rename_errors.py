@@ -48,9 +48,9 @@ class ErrorCheck:
     def notes(self, room: int, *, is_written: bool) -> list[str]:
         stage, staged = self._stage, {}
         if not is_written:
-            if stage.removed:
-                return ["new errors are not known: a dry run cannot show a server that files moved"]
             staged = {path: text for path, text in self._texts.items() if path in stage.writers}
+            if stage.removed or not all(map(Path.is_file, staged)):
+                return ["new errors are not known in a dry run that makes, moves or deletes files"]
         after = {} if self._doubt else self._ask(self._paths, staged)
         if self._doubt:
             return [f"new errors are not known, so run the project's own check: {self._doubt}"]

@@ -16,8 +16,9 @@ from loom_tools.plans import python_renaming
 from loom_tools.plans.code_operations import language_for, parsed, write_parsed
 from loom_tools.plans.fields import Fields
 from loom_tools.plans.kinship import PYTHON
+from loom_tools.plans.rename_collisions import refuse_collision
 from loom_tools.plans.rename_leftovers import in_strings, leave, leave_in_settings
-from loom_tools.plans.server_view import Place, shifted
+from loom_tools.plans.server_view import Place
 from loom_tools.plans.stage import Stage
 from loom_tools.plans.staged_sources import StagedSources
 from loom_tools.syntax.source import LARGEST, Source, language_of
@@ -26,7 +27,7 @@ from loom_tools.syntax.uses import uses
 from loom_tools.text.diff import Splice, apply
 from loom_tools.text.wording import abridged, counted
 
-_INSTEAD = "A rename needs a whole answer. Try again later, or use code.rewrite or replace."
+_INSTEAD = "A rename needs its whole answer. Without one, use code.rewrite or replace."
 _NEW_NAME = re.compile(r"#?(?!\d)[\w$]+")
 _SHOWN = 6
 
@@ -41,10 +42,12 @@ def rename(stage: Stage, op: Fields) -> None:
         raise ToolError(f"It is called {word} already. Give another name for to.")
     name = stage.name(path)
     source = parsed(stage.text(path), language_for(name), name)
-    meant = [Place(path, at) for at in offsets_of(source, name, op["name"], op.get("line"))]
+    # Overloads, or a property and its setter, may be one thing. The server knows.
+    several = [] if op.get("line") else list(map(name_offset, source.named(op["name"])))
+    offsets = several if several[1:] else offsets_of(source, name, op["name"], op.get("line"))
     sources = StagedSources(stage, path, _INSTEAD)
     sources.texts[path] = source.text
-    _Rename(sources, word, to).run(meant)
+    _Rename(sources, word, to).run([Place(path, offset) for offset in offsets])
 
 
 class _Rename:
@@ -79,7 +82,7 @@ class _Rename:
         for place, splice in sorted(self.edits.items()):
             splices.setdefault(place.path, []).append(splice)
         edited = {path: apply(sources.texts[path], each) for path, each in splices.items()}
-        self._refuse_collision(family, splices, edited)
+        refuse_collision(sources, self.parsed, family, self.to, splices, edited)
         if is_python:
             python_renaming.warn_of_inherited(sources, word, self.parsed, family, edited)
         for path, each in splices.items():
@@ -133,8 +136,12 @@ class _Rename:
     def _rename_definitions(self, places: list[Place]) -> None:
         sources = self.sources
         results = sources.renames(places, self.to)
-        if not any(results):
+        if not any(results):  # gopls renames a method only from the interface that requires it.
+            related = set().union(*sources.resolve("implementation", places).values())
+            results += sources.renames(sorted(related.intersection(self.occurrences))[:1], self.to)
+        if not any(edits.keys() & places for edits in results if not isinstance(edits, Failed)):
             reason = next((each.reason for each in results if isinstance(each, Failed)), "")
+            reason = " ".join(reason.split())
             raise ToolError(
                 f"{sources.server} cannot rename {self.word} at {sources.spell(places[0])}"
                 f"{f' ({reason[:300]})' if reason else ''}. Name its definition, or use replace."
@@ -186,49 +193,6 @@ class _Rename:
                 f"{self.word} is also used in {stage.name(path) if inside else path.name}, which "
                 "was not changed: it is ignored, protected or outside the project"
             )
-
-    def _refuse_collision(
-        self, family: set[Place], splices: dict[Path, list[Splice]], edited: dict[Path, str]
-    ) -> None:
-        """Python, for one, lets a second definition replace the first without any error."""
-        renamed, others = set(), set()
-        for path, each in splices.items():
-            if not (source := self.parsed.get(path)) or self.to not in source.text:
-                continue
-            for symbol in source.symbols:
-                sibling = symbol.name.removesuffix(self.word) + self.to
-                if Place(path, name_offset(symbol)) in family:
-                    for rival in (s for s in source.symbols if s.name == sibling):
-                        raise self._taken(path, source.text, name_offset(rival))
-            for use in uses(source, [self.to]):
-                others.add(Place(path, shifted(use.start, each)))
-        if not others:
-            return
-        for (path, at), splice in self.edits.items():
-            if splice[2] == self.to:
-                renamed.add(Place(path, shifted(at, splices[path])))
-        before = [
-            Place(path, use.start)
-            for path in sorted({place.path for place in others})
-            for use in uses(self.parsed[path], [self.to])
-        ]
-        was = self.sources.resolve("definition", before)
-        now = self.sources.resolve("definition", sorted(renamed | others), edited)
-        for place, old in zip(sorted(others), before, strict=True):
-            if now[place] & renamed and was[old]:
-                raise self._taken(place.path, edited[place.path], place.offset)
-        theirs = others.union(*(now[place] for place in others)) - renamed
-        for place in sorted(renamed):
-            if now[place] & theirs:
-                raise self._taken(place.path, edited[place.path], place.offset)
-
-    def _taken(self, path: Path, text: str, offset: int) -> ToolError:
-        line = text.count("\n", 0, offset) + 1
-        return ToolError(
-            f"{self.to} already means something else at {self.sources.stage.name(path)}:{line}, "
-            "and one would hide the other. Choose another name.",
-            "already_exists",
-        )
 
     def _imported(self) -> Iterator[Place]:
         """The occurrences in imports. A definition is there only if the server cannot follow it."""
