@@ -119,7 +119,9 @@ def test_a_new_error_is_reported_once_and_an_old_one_is_not(served, dry_run):
 
 
 def test_a_subclass_of_the_same_name_stays_and_only_code_in_strings_is_listed(served):
-    user = 'import a\nclass App(a.App):\n    "Like a.App()."\nrun("a.App()", "My App")\n# "App"\n'
+    user = (
+        'import a\nclass App(a.App):\n    "Like a.App()."\nrun("a.App()\\n", "My App")\n# "App"\n'
+    )
     served.holds({"a.py": "class App: ...\n", "b.py": user})
     said = served.plan(rename("a.py", "App", "Site"))
     assert served["b.py"] == user.replace("(a.App)", "(a.Site)")

@@ -33,7 +33,9 @@ def in_strings(source: Source, word: str) -> Iterator[int]:
     whole = re.compile(rf"""["'`]?(?:[\w.]+[.:])?({name})(?:\.[\w.]+)?["'`]?""")
     code = re.compile(rf"(?<=\w\.){name}|{name}(?=\()|(?<=import ){name}")
     for node in select(source.root, {"regex": encodable(word).replace("$", r"\$")}):
-        if "string" not in node.kind() or node.named_children():
+        if "string" not in node.kind():
+            continue
+        if any(word in source.text_of(part) for part in node.named_children()):
             continue
         start, end = source.span(node)
         if match := whole.fullmatch(source.text, start, end):
