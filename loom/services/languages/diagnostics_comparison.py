@@ -91,7 +91,8 @@ def _renamed(old: _Side, new: _Side, before: Sequence[Problem]) -> dict[str, str
 
     A line that had an error is left out, or a typo replaced by another would pass as a rename.
     """
-    faulty, names = {(each.path, each.line) for each in before}, {}
+    faulty = {(each.path, each.line) for each in before}
+    names: dict[str, str] = {}
     for path, lines in old.lines.items():
         if len(lines) != len(new.lines[path]):
             continue
