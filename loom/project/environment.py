@@ -12,11 +12,22 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from loom.project.secret_names import SECRET_NAME
 from loom_supervisors import shortage
 from loom_tools.system.platform import kill_all_with
 
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
-_OUTPUT_KEPT = 256 * 1024
+_OUTPUT_KEPT = 1024 * 1024
+
+# Loom's own, those that describe the login shell or its terminal, and those that would have each
+# command's shell run more code. The sandbox grants the temp folder that Loom itself was given.
+_NOT_FROM_PROFILE = re.compile(
+    r"LOOM_.*|PATH|_|OLDPWD|PWD|SHLVL|PS\d|PROMPT.*|TERM|COLUMNS|LINES|GPG_TTY|SSH_AGENT_PID"
+    r"|BASH_.*|BASHOPTS|SHELLOPTS|ENV|CDPATH|TMPDIR|TMP|TEMP"
+)
+_SECRET_VALUE = re.compile(
+    r"://[^/\s]+@|PRIVATE KEY|\A(?:(?:sk|gh[pousr]|github_pat|glpat|xox[a-z]|hf)[-_]|AKIA|eyJ)"
+)
 
 # Runs the login shell, "$0", beside a guard that kills the whole group when standard input
 # closes. Only Loom holds the other end, so a stuck profile ends even if Loom is killed.
@@ -29,13 +40,18 @@ exec "$0" -l -i -c "$1" 3<&-
 
 
 def login_path(timeout: float = 3) -> str:
-    """The PATH that the user's profile builds, or "" if it gives none within `timeout` seconds.
+    """The PATH that the user's profile builds, or "" if it gives none within `timeout` seconds."""
+    return login_variables(timeout).get("PATH", "")
 
-    A shortage of processes or descriptors is raised, since "" would be kept as the answer.
+
+def login_variables(timeout: float = 3) -> dict[str, str]:
+    """What the user's login shell exports, or nothing if it takes more than `timeout` seconds.
+
+    A shortage of processes or descriptors is raised, since nothing would be kept as the answer.
     """
     mark = os.urandom(8).hex()
-    # A child prints the variable, because shells differ in syntax: in fish it is a list.
-    report = f"echo {mark}; /usr/bin/env PATH_END={mark} /bin/sh -c 'echo \"$PATH$PATH_END\"'"
+    # A child prints them, because shells differ in syntax: in fish, PATH is a list.
+    report = f"echo {mark}; /usr/bin/env -0; echo {mark}"
     try:
         shell = subprocess.Popen(
             ["/bin/sh", "-c", _GUARDED_LOGIN, _login_shell(), report],
@@ -49,20 +65,40 @@ def login_path(timeout: float = 3) -> str:
     except OSError as error:
         if shortage(error):
             raise
-        return ""
+        return {}
     with shell:
         assert shell.stdout
         try:
-            return _read_marked(shell.stdout.fileno(), mark, time.monotonic() + timeout)
+            listed = _read_marked(shell.stdout.fileno(), mark, time.monotonic() + timeout)
         finally:
             with suppress(OSError):
                 os.killpg(shell.pid, signal.SIGKILL)
             kill_all_with(f"LOOM_LOGIN_PROBE={mark}")  # what left the shell's group
+    return dict(entry.split("=", 1) for entry in listed.split("\0") if "=" in entry)
 
 
-def command_environment(login_path: str, root: str, extra: Mapping[str, str]) -> dict[str, str]:
-    """The variables for a command in the project at `root`. `extra` has the last word."""
-    variables = _inherited()
+def from_profile(login: Mapping[str, str]) -> dict[str, str]:
+    """The login shell's variables that a command may have.
+
+    An editor may keep secrets from the servers that it starts, and this must not bring them back.
+    """
+    return {
+        name: value
+        for name, value in login.items()
+        if not _NOT_FROM_PROFILE.fullmatch(name)
+        and not (SECRET_NAME.search(name) or _SECRET_VALUE.search(value))
+    }
+
+
+def command_environment(
+    login_path: str, root: str, extra: Mapping[str, str], profile: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    """The variables for a command in the project at `root`. `extra` has the last word.
+
+    `profile` only fills gaps, so that what Loom was started with, such as an active environment,
+    stays in force.
+    """
+    variables = {**(profile or {}), **_inherited()}
     folders = _merge(variables.get("PATH", ""), login_path)
     own = Path(sys.prefix).resolve()
     if sys.prefix != sys.base_prefix and not own.is_relative_to(os.path.realpath(root)):
@@ -101,7 +137,7 @@ def _merge(inherited: str, login: str) -> list[str]:
 
 def _read_marked(pipe: int, mark: str, deadline: float) -> str:
     """The text between two marks. It does not wait for the pipe to close: a daemon may hold it."""
-    marked = re.compile(f"{mark}\n(.*){mark}".encode())
+    marked = re.compile(f"(?s){mark}\n(.*\0){mark}\n".encode())
     poller = select.poll()
     poller.register(pipe, select.POLLIN)
     output = b""

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from loom.project.environment import command_environment, login_path
+from loom.project.environment import command_environment, from_profile, login_variables
 from loom.project.sandbox.policy import Sandbox
 from loom.project.sandbox.verdict import Verdict
 from loom.project.scratch import Scratch
@@ -37,7 +37,7 @@ class Project:
         self._protected = protected_paths(root) if root else []
         self._ports: set[Port] = set()
         self._environment_lock = threading.Lock()
-        self._login_path: str | None = None
+        self._login: dict[str, str] | None = None
         self._environment: dict[str, str] | None = None
 
     @classmethod
@@ -73,14 +73,21 @@ class Project:
             "read_only": self.settings.mcp.read_only,
         }
 
-    def environment(self) -> dict[str, str]:
-        """The variables for a user's command. The first call asks their login shell."""
+    def environment(self, *, profile: bool = True) -> dict[str, str]:
+        """The variables for a user's command. The first call asks their login shell.
+
+        Without `profile`, PATH is all that comes from that shell.
+        """
         with self._environment_lock:
-            if self._login_path is None:
-                self._login_path = login_path()
+            if self._login is None:
+                self._login = login_variables()
+            path, root = self._login.get("PATH", ""), str(self.root or "/nonexistent")
+            extra = self.settings.shell.env
+            if not profile:
+                return command_environment(path, root, extra)
             if self._environment is None:
-                root, extra = str(self.root or "/nonexistent"), self.settings.shell.env
-                self._environment = command_environment(self._login_path, root, extra)
+                exported = from_profile(self._login)
+                self._environment = command_environment(path, root, extra, exported)
             return self._environment
 
     def grants(self) -> dict[str, Any] | None:

@@ -6,12 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from loom.cli.servers.configured import ServerTable
+from loom.project.secret_names import SECRET_NAME
 
 _MASK = "***"
-_SECRET_NAME = re.compile(
-    r"(?i)(?:token|secret|passw(?:or)?d|passphrase|credentials?|key|cookie|authorization"
-    r"|(?<![a-z])(?:auth|pat|pass|pwd|sig|signature))(?![a-z])(?![-_]?(?:file|path|dir|url))"
-)
 _VARIABLE = re.compile(r"\$\{\w+(?::-([^}]*))?\}")
 _SCHEME = re.compile(r"(?i)\A(?:bearer|basic|token)\s+")
 _PAIR = re.compile(r"""(?<![\w-])(?=([\w-]+)(?:=([^&\s]+)|"?:\s*"([^"]+)|: ?([^-/].*)))""")
@@ -64,8 +61,8 @@ def _arguments(words: list[str]) -> Iterator[tuple[str, str]]:
 
 
 def _secrets_in(key: str, text: str) -> list[str]:
-    values = [text] if _SECRET_NAME.search(key) else []
-    values += ["".join(rest) for name, *rest in _PAIR.findall(text) if _SECRET_NAME.search(name)]
+    values = [text] if SECRET_NAME.search(key) else []
+    values += ["".join(rest) for name, *rest in _PAIR.findall(text) if SECRET_NAME.search(name)]
     values += ["".join(groups) for groups in _SECRET_FORMS.findall(text)]
     # Splitting leaves what lies between the variables, and their defaults.
     parts = (part for value in values for part in _VARIABLE.split(_SCHEME.sub("", value)))

@@ -75,7 +75,7 @@ class Sandbox:
         named = [path for path in (*self.project, *self.extra) if os.path.realpath(path) == path]
         writable = [*named, *_temporary(), output]
         if self.project:  # A read-only server installs nothing, and a cache may be in the project.
-            writable += caches(environment)
+            writable += caches(environment, self.project[0])
         return {"writable": writable, "network": self.network}
 
     def warnings(self) -> list[str]:

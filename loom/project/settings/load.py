@@ -14,7 +14,7 @@ from loom.project.settings.model import Settings
 from loom.project.settings.places import LOCAL_FILE, PROJECT_FILE, find_root, user_file
 
 _ADDED_UP = ("workspace.deny", "tools.disabled", "tools.modules")
-_RUNS_CODE = ("tools.modules", "shell.env", "shell.writable")
+_RUNS_CODE = ("tools.modules", "shell.env", "shell.activate", "shell.writable")
 _COMMAND = {"command", "args"}
 _SERVER_LISTS = ("mcp.servers", "languages")
 

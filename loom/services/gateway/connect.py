@@ -128,7 +128,7 @@ def explain(error: BaseException) -> str:
 
 def _start(expanded: Expanded, project: Project) -> Process:
     server = expanded.server
-    variables = {**project.environment(), **server.env, INSIDE_A_GATEWAY: "1"}
+    variables = {**project.environment(profile=False), **server.env, INSIDE_A_GATEWAY: "1"}
     if server.cwd is None:
         expanded.cwd.mkdir(0o700, parents=True, exist_ok=True)
 

@@ -190,3 +190,20 @@ def test_a_kernel_with_no_sandbox_is_reported_and_may_be_refused(project, monkey
         refused(running, "not_configured", "shell", command="true", background=True)
         refused(running, "not_configured", "git", operation="status")
         running.call("directory_list")
+
+
+@pytest.mark.parametrize(("wrapper", "own"), [("gradlew", ".gradle"), ("app/mvnw", ".m2")])
+def test_a_wrappers_first_run_can_keep_its_download(project, outside, wrapper, own):
+    write(project, {wrapper: f"mkdir -p ~/{own}/wrapper/dists/1 && ! touch ~/{own}/init.gradle"})
+    with started(project) as loom:
+        loom.call("shell", command=f"sh {wrapper}")
+    assert (outside / own / "wrapper/dists/1").is_dir()
+
+
+@pytest.mark.linux_only("XDG_CACHE_HOME")
+def test_caches_that_the_profile_moves_are_granted_there(project, outside, monkeypatch):
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    write(outside, {".profile": "export XDG_CACHE_HOME=~/moved\n", "moved/pip/old": ""})
+    with started(project) as loom:
+        loom.call("shell", command="touch $XDG_CACHE_HOME/pip/new")
+    assert (outside / "moved/pip/new").exists()

@@ -46,6 +46,8 @@ class ToolSettings(NamedTuple):
     network: bool = True
     diagnostics: bool = False
     """Whether the server checks writes for new errors."""
+    shell_activate: bool | str = False
+    """Whether commands run in the project's virtual environment, or the path of one."""
 
 
 class Host(Requester, Protocol):
@@ -95,7 +97,7 @@ class Host(Requester, Protocol):
         """The server's account of itself."""
 
     def environment(self) -> dict[str, str]:
-        """The variables for a user's command: their login PATH, and nothing of Loom's own."""
+        """The variables for a user's command: their login shell's, and nothing of Loom's own."""
 
     def end_descendants(self) -> int:
         """End every process under this worker, detached ones too, and return how many ran.

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from loom_tools.api.context import Context
+from loom_tools.commands.virtual_environment import activation
 from loom_tools.errors import ToolError, os_errors
 from loom_tools.system.platform import exit_descriptor
 
@@ -60,9 +61,10 @@ class Exit(NamedTuple):
         return f"ended {self.leftovers} process{plural} that the command left running"
 
 
-def unattended(ctx: Context) -> dict[str, str]:
+def unattended(ctx: Context, cwd: Path) -> dict[str, str]:
     """The user's variables, set so that no program waits on a pager, an editor or a password."""
-    return {**ctx.host.environment(), **_UNATTENDED}
+    variables = ctx.host.environment()
+    return {**variables, **activation(ctx, cwd, variables), **_UNATTENDED}
 
 
 def time_allowed(ctx: Context, seconds: float) -> float:
@@ -95,7 +97,7 @@ class Runner:
 
         Without a `stderr` of its own, both streams go to `stdout` in the order written.
         """
-        environment = {**unattended(self._ctx), **(variables or {})}
+        environment = {**unattended(self._ctx, cwd), **(variables or {})}
         data = stdin.encode(errors="replace") if isinstance(stdin, str) else stdin
         process = _start(argv, cwd, environment, fed=bool(stdin), merged=stderr is None)
         with process, closing(_Pipes(process, data, stdout, stderr)) as pipes:

@@ -82,7 +82,7 @@ def _command(arguments: Mapping[str, Any]) -> str | None:
     sandboxed=True,
     command=_command,
     reading_form=_reading_form,
-    uses_settings=["shell_timeout_ms"],
+    uses_settings=["shell_timeout_ms", "shell_activate"],
 )
 def Git(ctx: Context, operation: Operation, args: Args | None = None) -> str:
     """Local git; never discards work. args by operation: status, add, reset (unstages): files.

@@ -10,6 +10,7 @@ from loom_tools import AtLeast, Context, Result, ToolError, ToolSettings, tool
 from loom_tools.commands.output import Output
 from loom_tools.commands.runner import BACKSTOP, Runner, unattended
 from loom_tools.commands.sandbox_hints import sandbox_notes
+from loom_tools.commands.virtual_environment import inactive_notes
 
 _LONGEST_MS = 24 * 60 * 60 * 1000
 
@@ -25,7 +26,7 @@ def _seconds(timeout_ms: int | None, settings: ToolSettings) -> float:
     workers=8,
     sandboxed=True,
     command=lambda arguments: None if arguments.get("background") else arguments["command"],
-    uses_settings=["shell_timeout_ms"],
+    uses_settings=["shell_timeout_ms", "shell_activate"],
 )
 def Shell(
     ctx: Context,
@@ -51,7 +52,7 @@ def Shell(
     shell = _find_shell(ctx.host.environment().get("PATH", ""))
     argv = [shell, "-c", "--", command]
     if background:
-        variables = {**unattended(ctx), "TERM": "dumb"}
+        variables = {**unattended(ctx, folder), "TERM": "dumb"}
         job = {"argv": argv, "folder": str(folder), "environment": variables, "stdin": stdin}
         return ctx.host.job("start", job)
     output = Output(ctx)
@@ -73,6 +74,7 @@ def Shell(
         ctx.note(f"{done.ended()}; use background=true for one that should last")
     if done.code:
         ctx.notes += sandbox_notes(text, ctx.settings.writable is not None, ctx.settings.network)
+        ctx.notes += inactive_notes(ctx, command, folder, text)
         raise ToolError(f"{_describe(done.code)}\n{text}", "command_failed")
     ctx.note(_describe(0))
     return text
