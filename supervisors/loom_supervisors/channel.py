@@ -21,6 +21,9 @@ class Channel:
         self._reader = open(descriptor, "rb", buffering=1 << 16, closefd=False)  # noqa: SIM115
         self._sending = allocate_lock()
 
+    def fileno(self) -> int:
+        return self._descriptor
+
     def send(self, message: "Any") -> None:
         data = memoryview(json.dumps(message).encode() + b"\n")
         try:

@@ -1,12 +1,15 @@
 """The actor that owns the feed's process."""
 
+import socket
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any
 
 from loom.project.port_owner import PortOwner, cause_of_death
 from loom.project.project import Project
 from loom_supervisors import ChannelClosed, Port, settle
+from loom_tools.feed.lull import Lulls
 
 Data = dict[str, Any]
 
@@ -26,6 +29,7 @@ class FeedActor(PortOwner):
         self._recipe: Data | None = None
         self._index_folder: str | None = None
         self._work_due = False
+        self._lulls: Lulls | None = None
 
     def on_start(self) -> None:
         super().on_start()
@@ -60,14 +64,22 @@ class FeedActor(PortOwner):
         if recipe and not self._port:
             port = self._adopt(self._project.open_port("loom.services.feed.process:main"))
             port.monitor(lambda _: self.tell(port))
-            self._exchange("boot", recipe)
+            self._boot_process(port, recipe)
         if folder != self._index_folder:
             self._index_folder = folder
             self._exchange("index", folder)
 
+    def _boot_process(self, port: Port, recipe: Data) -> None:
+        with suppress(ChannelClosed, OSError):  # The port's monitor tells of a death.
+            port.send(["boot", recipe])
+            for events in socket.recv_fds(port.socket, 1, 1)[1]:
+                self._lulls = Lulls(recipe["root"], events)
+
     def _exchange(self, kind: str, data: object = None) -> Data:
         if not (port := self._port):
             return {}
+        if lulls := self._lulls:
+            lulls.end()
         try:
             port.send([kind, data])
             answer, busy, status = port.receive()
@@ -75,6 +87,8 @@ class FeedActor(PortOwner):
             if port is not self._port:
                 return {}
             raise ChildProcessError(cause_of_death(port)) from None
+        if lulls and answer.get("unwatched"):
+            answer["still_true"] = lulls.begin(*answer["unwatched"])
         self.status = status or self.status
         if busy and not self._work_due:
             self._work_due = True
@@ -82,5 +96,7 @@ class FeedActor(PortOwner):
         return dict(answer)
 
     def _close_port(self) -> None:
-        self.status = None
+        lulls, self._lulls, self.status = self._lulls, None, None
+        if lulls:
+            lulls.end()
         super()._close_port()

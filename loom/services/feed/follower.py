@@ -1,6 +1,7 @@
 """A service's handle on the feed, and what it is told."""
 
 import time
+from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Literal, NamedTuple
 
@@ -36,6 +37,8 @@ class Follower:
 
     def __init__(self, address: Address[FeedActor], wide: bool) -> None:
         self.has_asked = False
+        self.still_true: Callable[[], bool] | None = None
+        """Says whether nothing can have changed since the latest answer. Any thread may keep it."""
         self._address = address
         self._wide = wide
         self._wants_whole = False
@@ -44,7 +47,7 @@ class Follower:
 
     def start_again(self) -> None:
         """Have the next answer be the whole listing."""
-        self._wants_whole, self._request, self._held = True, None, None
+        self._wants_whole, self._request, self._held, self.still_true = True, None, None, None
 
     def changes(self, seconds: float) -> Changes | None:
         """All that changed between the last answer and now.
@@ -52,7 +55,9 @@ class Follower:
         None if there is no project, or no answer within `seconds`. Nothing is lost by that: a late
         answer is joined to the next one.
         """
-        self.has_asked = True
+        if self.still_true and self.still_true():
+            return Changes(False, {}, {})
+        self.has_asked, self.still_true = True, None
         deadline = time.monotonic() + seconds
         while True:
             is_late = self._request is not None
@@ -83,4 +88,5 @@ class Follower:
             changes = Changes(answer["whole"], entries, answer["gaps"])
             self._held = changes if is_late else None
             if not is_late:
+                self.still_true = answer.get("still_true")
                 return changes

@@ -1,9 +1,11 @@
 """The feed's process. It acts only when the server sends a message, so it idles at no cost.
 
-A message is a kind and its data. Each gets three things back: the answer, whether the index has
-more work, and the index's status. A follower's request starts no work and leaves the status alone.
+The boot data is answered with the queue of inotify events, for `Lulls`. After that, a message is
+a kind and its data. Each gets three things back: the answer, whether the index has more work, and
+the index's status. A follower's request starts no work and leaves the status alone.
 """
 
+import socket
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,16 +16,19 @@ from loom_tools.index.answers import Index
 
 
 def main(channel: Channel) -> None:
-    with suppress(ChannelClosed):
+    with suppress(ChannelClosed, ConnectionError):
         _, boot = channel.receive()
         workspace = Workspace(boot["root"], state="", scratch="", deny=boot["deny"])
         catalogue = Catalogue(workspace, boot["environment"], boot["watch"])
         index = None
-        channel.send([{}, False, None])
+        with socket.fromfd(channel.fileno(), socket.AF_UNIX, socket.SOCK_STREAM) as connection:
+            socket.send_fds(connection, [b"\n"], catalogue.watches.descriptors())
         while True:
             (kind, data), answer = channel.receive(), {}
             if kind == "changes":
-                channel.send([catalogue.changes(*data), False, None])
+                answer = catalogue.changes(*data)
+                answer["unwatched"] = None if answer["gaps"] else catalogue.unwatched()
+                channel.send([answer, False, None])
                 if index:
                     index.take_changes()
                 continue

@@ -33,8 +33,6 @@ class CatchUp(NamedTuple):
     arguments: Data = {}  # noqa: RUF012
     only_if_changed: bool = False
     """Whether it is enough to note which commands run, if the feed reports nothing."""
-    begun: str = ""
-    """The token of the command that waits for this, to begin."""
 
 
 class HistoryActor(PortOwner):
@@ -60,8 +58,6 @@ class HistoryActor(PortOwner):
         self._recipe: Data | None = None
         self._unrecorded_since: float | None = None
         self._save_due = False
-        self._uneventful: set[str] = set()
-        """The tokens of the commands since whose beginning the feed has reported nothing."""
 
     def on_start(self) -> None:
         super().on_start()
@@ -76,13 +72,9 @@ class HistoryActor(PortOwner):
     def on_call(self, request: CatchUp, reply: Future[Data]) -> None:
         seconds, changes = request.look_by - time.monotonic(), None
         if self._start() and seconds > 0:
-            changes = self._ask_feed(seconds)
+            changes = self._follower.changes(seconds)
         if ended := request.arguments.get("ended"):  # Not sooner, or a look would take its changes.
             self._running.pop(ended.token, None)
-            if (
-                changes and ended.token in self._uneventful
-            ):  # There is nothing to say, so nobody need wait.
-                settle(reply, {"looked": True})
         arguments = {"deadline": request.save_by, "look": bool(changes), **request.arguments}
         method = "mark" if changes and request.only_if_changed else "catch_up"
         answer = self._exchange(
@@ -90,13 +82,14 @@ class HistoryActor(PortOwner):
         )
         if changes and "trouble" not in answer and not answer.get("postponed"):
             self._unrecorded_since = None
-            self._uneventful &= self._running.keys()
-            if request.begun:
-                self._uneventful.add(request.begun)
+            answer["still_true"] = self._follower.still_true
         settle(reply, answer | {"looked": bool(changes)})
 
-    def on_message(self, message: str | Port) -> None:
-        if message == LOOK:
+    def on_message(self, message: str | Port | Command) -> None:
+        """A command is one that has ended, and during which nothing changed."""
+        if isinstance(message, Command):
+            self._exchange(None, "forget", {"token": message.token})
+        elif message == LOOK:
             began = time.monotonic()
             cost = self._look() if self._start() else 0
             self.send_after(max(_TICK, cost * _SWEEP_SHARE) - (time.monotonic() - began), LOOK)
@@ -111,7 +104,7 @@ class HistoryActor(PortOwner):
     def _look(self) -> float:
         """Record outside edits once the files are quiet. Returns what an idle look cost."""
         began = time.monotonic()
-        if not (changes := self._ask_feed(_TICK / 2)):
+        if not (changes := self._follower.changes(_TICK / 2)):
             return 0
         cost = 0 if changes.whole else time.monotonic() - began
         news = changes.whole or bool(changes.entries)
@@ -128,12 +121,6 @@ class HistoryActor(PortOwner):
         if "trouble" not in answer and not answer.get("postponed"):
             self._unrecorded_since = None
         return cost
-
-    def _ask_feed(self, seconds: float) -> Changes | None:
-        changes = self._follower.changes(seconds)
-        if not changes or changes.whole or changes.entries or changes.gaps:
-            self._uneventful.clear()
-        return changes
 
     def _start(self) -> bool:
         """Have a process running, unless the history is switched off."""

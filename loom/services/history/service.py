@@ -97,11 +97,9 @@ class History(Service):
         command = _command(tool, label, is_job, token)
         self._running[command.token] = command
         deadline = time.monotonic() + BEFORE_A_COMMAND
-        request = CatchUp(
-            deadline - 0.2, deadline - 0.2, {}, not self._bytes_written, command.token
-        )
+        request = CatchUp(deadline - 0.2, deadline - 0.2, {}, not self._bytes_written)
         before = self._ask(request, deadline)
-        return partial(self._end, command, _why_not(before))
+        return partial(self._end, command, before)
 
     def put_in_background(self, token: str) -> None:
         """Treat a command as a job from now on, so that outside edits do not wait for its end."""
@@ -110,7 +108,7 @@ class History(Service):
 
     def record(self, tool: str, label: str) -> Result:
         """Put what has changed down to a command that has ended, and that had no `begin` here."""
-        return self._end(_command(tool, label), None) if self.enabled else Result()
+        return self._end(_command(tool, label), {"looked": True}) if self.enabled else Result()
 
     def catch_up(self, prompt: str | None = None) -> list[str]:
         """Record what has changed, then any checkpoint for a prompt. Returns notes.
@@ -128,13 +126,18 @@ class History(Service):
         trouble = _why_not(self._ask(request, now + seconds))
         return [f"the history may not cover what this changes: {trouble}"] if trouble else []
 
-    def _end(self, command: Command, trouble_before: str | None) -> Result:
-        now = time.monotonic()
+    def _end(self, command: Command, before: Data) -> Result:
+        """`before` is the answer to the catch-up before it began."""
+        actor, still_true = self.address.current, before.get("still_true")
+        if actor and still_true and still_true():  # There is nothing to say, so nobody need wait.
+            actor.tell(command)
+            self._running.pop(command.token, None)
+            return Result()
+        now, trouble_before = time.monotonic(), _why_not(before)
         arguments = {"ended": command, "backlog": not self._serving}
         request = CatchUp(
             now + AFTER_A_COMMAND / 2, now + _SAVING_AFTER, arguments, not self._bytes_written
         )
-        actor = self.address.current
         is_starting = self._serving and not (actor and actor.has_looked)
         seconds = _AFTER_WHILE_STARTING if is_starting and trouble_before else AFTER_A_COMMAND
         answer = self._ask(request, now + seconds)
@@ -155,6 +158,7 @@ class History(Service):
         deadline = time.monotonic() + seconds
         save_by = deadline - 1 if save else time.monotonic() + _SAVING_AFTER
         answer = self._ask(CatchUp(deadline - 1, save_by, {"checkpoint": checkpoint}), deadline)
+        answer.pop("still_true", None)
         return may | answer | {"enabled": True, "trouble": _why_not(answer)}
 
     def _count_write(self, change: str) -> None:

@@ -8,6 +8,7 @@ import pytest
 from loom import Server
 from loom.app.services import SERVICES
 from loom.services.feed import follower as follower_module
+from loom_tools.system.platform import PORTABLE
 from support.repos import write
 from support.waiting import all_end, until
 
@@ -72,14 +73,17 @@ def test_a_late_answer_is_not_lost_and_a_new_process_gives_a_whole_listing(
     assert kinds(follower.changes(30)) == {"b": "file", "c": "file"}
 
     os.kill(pid, signal.SIGKILL)
+    write(repo, {"c": "cherry"})
     changes = follower.changes(30)
     assert (changes.whole, changes.entries.keys()) == (True, {"a", "b", "c", ".loom.toml"})
 
     monkeypatch.setattr(follower_module, "_PATIENCE", 0)
     os.kill(pid := pid_of(feed), signal.SIGSTOP)
+    write(repo, {"c": "citron"})
     assert follower.changes(0.05) is None
     all_end([pid])
-    assert follower.changes(30) == changes
+    again = follower.changes(30)
+    assert (again.whole, again.entries.keys()) == (True, changes.entries.keys())
 
 
 def test_the_index_joins_a_followed_process_only_when_searches_call_for_it(repo, start):
@@ -108,3 +112,31 @@ def test_a_follower_that_starts_again_gets_the_whole_listing_once(start):
     again = follower.changes(30)
     assert again.whole and "a" in again.entries
     assert not follower.changes(30).whole
+
+
+def in_a_lull(follower):
+    until(lambda: follower.changes(30) and follower.still_true and follower.still_true())
+
+
+@pytest.mark.skipif(PORTABLE, reason="Only inotify can show that nothing has changed.")
+def test_a_quiet_project_is_answered_for_without_the_process_and_no_change_is_missed(repo, start):
+    _, feed = start()
+    follower, other = feed.follow(), feed.follow()
+    in_a_lull(follower)
+    os.kill(pid := pid_of(feed), signal.SIGSTOP)
+    assert follower.changes(30) == (False, {}, {})
+    os.kill(pid, signal.SIGCONT)
+
+    write(repo, {"a": "avocado"})
+    other.changes(30)  # This empties the kernel's queue.
+    assert kinds(follower.changes(30)) == {"a": "file"}
+
+    in_a_lull(follower)
+    write(repo, {".git/info/exclude": ".loom.toml\n"})  # No event tells of this.
+    assert kinds(follower.changes(30)) == {".loom.toml": "gone"}
+
+    in_a_lull(follower)
+    still_true = follower.still_true
+    os.kill(pid, signal.SIGKILL)
+    until(lambda: not still_true())
+    assert follower.changes(30).whole

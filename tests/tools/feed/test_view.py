@@ -14,6 +14,7 @@ from loom_tools import Workspace
 from loom_tools.feed import stamps, view
 from loom_tools.feed.catalogue import Catalogue
 from loom_tools.index.answers import Index
+from loom_tools.system import parallel_filter
 from support.repos import commit, git, write
 
 KINDS = {stat.S_IFREG: "file", stat.S_IFLNK: "link", stat.S_IFDIR: "folder"}
@@ -165,3 +166,17 @@ def test_a_folder_that_cannot_be_listed_is_a_gap(repo, catalogue, monkeypatch):
     (repo / "shut").chmod(0o700)
     assert mirror.catch_up().keys() == {"shut", "shut/a"}
     assert mirror.told["gaps"] == {}
+
+
+def test_a_sweep_with_helpers_finds_exactly_the_changed_files(tmp_path, monkeypatch):
+    monkeypatch.setattr(parallel_filter, "ALONE_SECONDS", 0)
+    monkeypatch.setattr(parallel_filter, "usable_cores", lambda: 3)
+    monkeypatch.setattr(parallel_filter, "can_fork", lambda: True)  # The test runner has threads.
+    known = {}
+    for name in map(str, range(600)):
+        (tmp_path / name).touch()
+        known[name] = stamps.stamp((tmp_path / name).lstat())
+    changed = list(known)[::7]
+    for name in changed:
+        (tmp_path / name).write_text("new")
+    assert stamps.sweep(str(tmp_path), list(known), known.get) == changed

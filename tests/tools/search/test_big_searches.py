@@ -12,11 +12,11 @@ import pytest
 from loom_tools import ToolError, Workspace
 from loom_tools.finding.blocks import Binary
 from loom_tools.finding.vetting import vet
-from loom_tools.search import parallel_filter as helpers
 from loom_tools.search.content import ContentSearch
 from loom_tools.search.files import FileSearch
 from loom_tools.search.scan import scan
 from loom_tools.search.sieve import Sieve
+from loom_tools.system import parallel_filter as helpers
 from loom_tools.workspace import survey, walk
 from support.odd_searches import some_content, some_pattern
 
@@ -67,7 +67,7 @@ def test_the_sieve_drops_secrets_and_keeps_what_it_had_no_time_for(tmp_path):
 
 SIFTING = """
 import os, signal
-from loom_tools.search import parallel_filter as helpers
+from loom_tools.system import parallel_filter as helpers
 
 helpers.ALONE_SECONDS, helpers.usable_cores = 0, lambda: 3
 names, owner = [str(n) for n in range(1000)], os.getpid()

@@ -13,7 +13,7 @@ from typing import Any
 
 from loom_tools.feed import rules
 from loom_tools.feed.file_table import FileTable
-from loom_tools.feed.stamps import Stamps, cautious_stamp, differing, stamp_all
+from loom_tools.feed.stamps import Stamps, cautious_stamp, stamp_all, sweep
 from loom_tools.feed.view import View
 from loom_tools.workspace.folders import lineage
 from loom_tools.workspace.walk import PLACEHOLDERS, UNDECODED
@@ -86,6 +86,19 @@ class Catalogue(FileTable):
         gaps |= dict.fromkeys([*unreadable, *self._stale], "unreadable")
         return {**self._view.take(follower, wide, bool(self.watches.why_not)), "gaps": gaps}
 
+    def unwatched(self) -> tuple[object, Stamps] | None:
+        """The root's stamp and the inputs' for `Lulls`, or None if a refresh looks at more."""
+        if self.watches.why_not or self._ask_git or not all(n in self.watches for n in self.linked):
+            return None
+        inputs: Stamps = {}
+        for each in self._inputs.values():
+            for path, known in (*each.ignore.items(), *each.git.items()):
+                if inputs.setdefault(path, known) != known:
+                    return None
+        root = self._folders[""].stamp
+        is_settled = all(isinstance(known, int | None) for known in [root, *inputs.values()])
+        return (root, inputs) if is_settled else None
+
     def refresh(self, start: str = "") -> None:
         """Catch up with the disk, at least under the folder `start`."""
         if self.watches.remounted():
@@ -123,8 +136,7 @@ class Catalogue(FileTable):
         )
 
     def _check_folders(self, names: Iterable[str]) -> None:
-        expected = ((name, self._folders[name].stamp) for name in names)
-        self._stale.update(differing(self._top, expected))
+        self._stale.update(sweep(self._top, list(names), lambda name: self._folders[name].stamp))
 
     def _read_stale_folders(self) -> None:
         """In rounds, since reading a folder finds more. Those that fail wait for the next time."""

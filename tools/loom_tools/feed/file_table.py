@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Collection
 from itertools import filterfalse
 
-from loom_tools.feed.stamps import differing, stamp
+from loom_tools.feed.stamps import stamp, sweep
 from loom_tools.feed.view import View
 from loom_tools.feed.watches import Watches
 
@@ -40,8 +40,7 @@ class FileTable:
         return names[bisect_left(names, f"{start}/") : bisect_left(names, f"{start}0")]
 
     def _check_files(self, names: Collection[str]) -> None:
-        expected = zip(names, map(self.stamps.__getitem__, names), strict=True)
-        for name in differing(self._top, expected) if names else ():
+        for name in sweep(self._top, list(names), self.stamps.__getitem__) if names else ():
             self._look_at_file(name)
 
     def _note(self, name: str, written: bool = False) -> None:

@@ -3,8 +3,11 @@
 import os
 import stat
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import closing
 from operator import attrgetter
+
+from loom_tools.system.parallel_filter import sift
 
 _STAMPED = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino")
 _FINE_SECONDS, _COARSE_SECONDS = 0.2, 2.2
@@ -21,7 +24,7 @@ def stamp(status: os.stat_result) -> int:
 def differing(root: str, expected: Iterable[tuple[str, object]]) -> list[str]:
     """Those of these names under `root` that no longer have their stamp, or cannot be looked at.
 
-    A sweep of the project is this loop. The descriptor spares the kernel the way to the root.
+    A sweep spends its time in this loop. The descriptor spares the kernel the way to the root.
     """
     try:
         top = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
@@ -39,6 +42,16 @@ def differing(root: str, expected: Iterable[tuple[str, object]]) -> list[str]:
     finally:
         os.close(top)
     return names
+
+
+def sweep(root: str, names: list[str], known: Callable[[str], object]) -> list[str]:
+    """As `differing`, on every core if there are many names."""
+
+    def look_at(some: Iterable[str], is_helper: bool = False) -> list[str]:
+        return differing(root, ((name, known(name)) for name in some))
+
+    with closing(sift(names, look_at)) as suspects:
+        return look_at(suspects)
 
 
 def unsettled_for(status: os.stat_result) -> float:

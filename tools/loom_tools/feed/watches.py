@@ -48,6 +48,10 @@ class Watches:
     def __contains__(self, name: str) -> bool:
         return name in self._numbers
 
+    def descriptors(self) -> list[int]:
+        """That of the queue of events, if there is one."""
+        return [self._inotify.fileno()] if self._inotify else []
+
     def remounted(self) -> bool:
         """Mounting over a folder sends no event."""
         if self.why_not or (self._table and not self._table.has_changed()):
@@ -100,8 +104,10 @@ class Watches:
     def close(self, why: str) -> None:
         """Give every watch back."""
         self.why_not = why
+        if self._inotify:
+            for number in self._names:  # Closing is not enough, since the server shares the queue.
+                self._inotify.remove(number)
+            self._inotify.close()
         self._numbers.clear()
         self._names.clear()
-        if self._inotify:
-            self._inotify.close()
         self._inotify = None

@@ -119,6 +119,14 @@ class Recorder:
                     answer["effects"] = effects_of(database, self._workspace, command)
         return answer
 
+    def forget(self, token: str) -> Data:
+        """Note the end of a command during which no file changed."""
+        answer: Data = {}
+        with self._answering(answer), (database := self._open()).transaction():
+            database.set_fact("head", head_of(self._workspace.root))
+            database.execute("DELETE FROM running WHERE token = ?", (token,))
+        return answer
+
     def save(self, deadline: float) -> Data:
         """Save the files whose content is still to be stored."""
         answer: Data = {"unsaved": False}

@@ -14,9 +14,9 @@ from loom_tools.finding.page import Page, note_gaps, nothing, one_line, stop_tim
 from loom_tools.finding.pattern import Pattern, forget_patterns
 from loom_tools.finding.trigrams import query
 from loom_tools.finding.vetting import File, vet
-from loom_tools.search.parallel_filter import sift
 from loom_tools.search.scan import Line, lines_at, scan
 from loom_tools.search.sieve import Sieve
+from loom_tools.system.parallel_filter import sift
 
 MOST_CONTEXT = 40
 """With more, one hit among long lines would not fit in a result."""

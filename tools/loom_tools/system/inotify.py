@@ -62,7 +62,7 @@ class Inotify:
         limits = [int(Path(path).read_text()) for path in _LIMITS if os.path.exists(path)]
         self.limit = min(limits, default=8192)
         self._queue = INotify()
-        self.close = self._queue.close
+        self.close, self.fileno = self._queue.close, self._queue.fileno
 
     def add(self, path: str) -> int:
         return int(self._queue.add_watch(path, self._mask))

@@ -19,12 +19,12 @@ if TYPE_CHECKING:
     from mmap import mmap
 
 Keep = Callable[[list[str], bool], Iterable[str]]
-"""Those of the names that are worth a scan, in order. The flag says that nobody is waiting."""
+"""Those of the names that the caller needs, in order. The flag says that nobody is waiting."""
 
 ALONE_SECONDS = 0.005
-"""A search gets help once it has run this long, and looks like running four times as long."""
+"""A caller gets help once it has run this long, and looks like running four times as long."""
 MOST_HELPERS = 7
-"""Each has its own buffers and RE2 cache, so their number bounds a search's memory."""
+"""In a search each has its own buffers and RE2 cache, so their number bounds its memory."""
 _LONGEST_BATCH = 64
 
 # The first byte of a batch says who has it. Races are harmless: two may sieve the same batch.
