@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from typing import NamedTuple
@@ -12,7 +13,8 @@ import pytest
 from loom import Server
 from support.command import run_loom
 from support.languages import ask, errors, files_that_use, nodes, write_files
-from support.waiting import all_end
+from support.waiting import all_end, until
+from support.wire import Wire
 
 ROUNDS = int(os.environ.get("LANGUAGE_SERVER_ROUNDS", "5"))
 
@@ -140,6 +142,11 @@ def test_a_server_follows_outside_edits_and_leaves_nothing(sample, repo):
             library.write_text(sample.files[sample.library].replace(*sample.new_signature))
             assert errors(running, user) != []
             library.write_text(sample.files[sample.library])
+        spare.write_text(sample.spare_calling)
+        assert spare.name in files_that_use(running, library, "greet")
+        spare.unlink()
+        assert spare.name not in files_that_use(running, library, "greet")
+        spare.touch()
         [node] = nodes(running.call("server_info")).values()
         pids = [child.pid for child in psutil.Process(node["pid"]).children(recursive=True)]
     assert node["restarts"] == 0
@@ -147,21 +154,27 @@ def test_a_server_follows_outside_edits_and_leaves_nothing(sample, repo):
     assert sorted(repo.rglob("*")) == before
 
 
-def test_a_server_answers_checks_and_renames_through_the_command(sample, repo):
-    def call(tool, **arguments):
-        done = run_loom(repo, "call", tool, "--json", json.dumps(arguments))
-        assert done.returncode == 0, done.stderr
-        return done.stdout
+def test_a_server_answers_renames_and_checks_through_the_command(sample, repo, monkeypatch):
+    monkeypatch.setenv("LOOM_DIAGNOSTICS", "1")
+    with Wire(repo) as wire:
+        callers = wire.call("code", action="callers", name="greet", path=sample.library)
+        assert f"{sample.user}:" in callers and re.search(r"resolved by [\w-]+$", callers)
 
-    callers = call("code", action="callers", name="greet", path=sample.library)
-    assert sample.user in callers and "[loom]" not in callers, callers
-    rename = {"op": "code.rename", "path": sample.library, "name": "greet", "to": "welcome"}
-    call("execute_plan", operations=[rename])
-    for name in sample.library, sample.user:
-        assert (repo / name).read_text() == sample.files[name].replace("greet", "welcome")
-    old, new = sample.new_signature
-    (repo / sample.library).write_text((repo / sample.library).read_text().replace(old, new))
-    assert f"{sample.user}:" in call("code", action="problems", path=sample.user)
+        rename = {"op": "code.rename", "path": sample.library, "name": "greet", "to": "welcome"}
+        wire.call("execute_plan", operations=[rename])
+        for name in sample.library, sample.user:
+            assert (repo / name).read_text() == sample.files[name].replace("greet", "welcome")
+
+        old, new = sample.new_signature
+        said = [wire.call("file_edit", path=sample.library, old_string=old, new_string=new)]
+
+        def is_reported():
+            said.append(wire.call("directory_list"))
+            return re.search(rf"new\b.*: {sample.user}:\d+: error", "\n".join(said))
+
+        until(is_reported, timeout=30)
+    problems = run_loom(repo, "call", "code", "action=problems", f"path={sample.user}")
+    assert re.search(rf"{sample.user}:\d+: error", problems.stdout), problems
 
 
 def test_rust_analyzer_knows_the_standard_library_and_runs_no_build_script_until_trusted(repo):
