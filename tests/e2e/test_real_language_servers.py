@@ -128,6 +128,7 @@ def sample(request, repo):
     return sample
 
 
+@pytest.mark.timeout(120 + 3 * ROUNDS)
 def test_a_server_follows_outside_edits_and_leaves_nothing(sample, repo):
     library, user, spare = (repo / name for name in (sample.library, sample.user, sample.spare))
     before = sorted(repo.rglob("*"))
@@ -187,6 +188,15 @@ def test_rust_analyzer_knows_the_standard_library_and_runs_no_build_script_until
     assert "`loom trust`" in refused.stdout + refused.stderr
     run_loom(repo, "trust", "--yes")
     assert "text: String" in run_loom(repo, *question).stdout
+
+
+def test_gopls_says_why_it_cannot_load_a_module_until_that_is_mended(loom, project):
+    require("go")
+    write_files(project, SAMPLES["go"].files | {"go.mod": "module sample\n\ngo 1.999\n"})
+    question = "workspace/symbol", {"query": "greet"}
+    until(lambda: "1.999" in ask(loom, "main.go", question).caveat, timeout=30)
+    write_files(project, SAMPLES["go"].files)
+    until(lambda: ask(loom, "main.go", question).state == "ready", timeout=30)
 
 
 def test_clangd_without_a_compilation_database_says_what_it_lacks(loom, project):

@@ -9,6 +9,9 @@ from loom_tools.lsp.positions import to_path, to_uri
 
 Data = dict[str, Any]
 
+_GOPLS_TROUBLE = "Error loading workspace"
+"""gopls reports a fault as progress with this title, which ends when the fault is mended."""
+
 
 class Published(NamedTuple):
     version: int | None
@@ -29,6 +32,7 @@ class Reports:
         self._recipe = recipe
         self._changed = threading.Condition()
         self._working: set[object] = set()
+        self._trouble_token: object = None
         self._has_worked = False
         self._quiescent = False
 
@@ -55,9 +59,14 @@ class Reports:
                     )
                 case "$/progress" if params["value"].get("kind") == "begin":
                     self._working.add(params["token"])
+                    if params["value"].get("title") == _GOPLS_TROUBLE:
+                        self.trouble = params["value"].get("message") or _GOPLS_TROUBLE
+                        self._trouble_token = params["token"]
                 case "$/progress" if params["value"].get("kind") == "end":
                     self._working.discard(params["token"])
                     self._has_worked = True
+                    if params["token"] == self._trouble_token:
+                        self.trouble = ""
                 case "experimental/serverStatus":
                     self._quiescent = params["quiescent"]
                     self.trouble = "" if params["health"] == "ok" else params.get("message", "")

@@ -17,7 +17,15 @@ from loom.services.languages.actor import Data, Inquiry, LanguageServer
 from loom.services.languages.known import Language, language_of, languages
 from loom.services.languages.programs import Unavailable
 from loom.services.languages.recipe import recipe, root_of
-from loom_supervisors import ActorDied, Address, Backoff, ChildSpec, DynamicSupervisor, StartError
+from loom_supervisors import (
+    ActorDied,
+    Address,
+    Backoff,
+    ChildSpec,
+    DynamicSupervisor,
+    Exit,
+    StartError,
+)
 from loom_tools import ToolError, Workspace
 from loom_tools.api.context import NO_PROJECT
 from loom_tools.lsp.asking import Answers, Question
@@ -46,6 +54,15 @@ class _Seat:
     follower: Follower
     address: Address[LanguageServer] = field(default_factory=Address)
     fault: str = "it could not be started"
+    """Why the last one ended, which is the answer until the next may start."""
+
+    def new_actor(self, project: Project) -> LanguageServer:
+        actor = LanguageServer(project, self.follower)
+        actor.monitor(partial(self.note_end, actor))
+        return actor
+
+    def note_end(self, actor: LanguageServer, exit: Exit) -> None:
+        self.fault = actor.fault or str(exit.error or "it was stopped")
 
 
 class Servers:
@@ -111,7 +128,7 @@ class Servers:
             try:
                 return dict(actor.ask(inquiry, max(0, deadline - time.monotonic())))
             except ActorDied as died:
-                seat.fault = actor.fault or str(died.exit.error or "it was stopped")
+                seat.note_end(actor, died.exit)
             except TimeoutError:
                 if _replace_if_stuck(actor):
                     return {"state": "failed", "why": actor.fault}
@@ -127,7 +144,7 @@ class Servers:
         place = root.relative_to(self._project.root)
         spec = ChildSpec(
             f"{seat.language.name} in {place}" if place.name else seat.language.name,
-            partial(LanguageServer, self._project, seat.follower),
+            partial(seat.new_actor, self._project),
             restart="transient",
             shutdown=0.5,
             backoff=_BACKOFF,

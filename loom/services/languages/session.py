@@ -85,27 +85,43 @@ class Session:
         if self._recipe["complete"] == "indexed" and not self._documents.open:
             sources = filter(self._documents.is_source, self._documents.files)
             self._documents.show(islice(sources, 1), {})  # Its first document starts the indexing.
-        complete = self._reports.wait_for(self._reports.is_complete, patience)
-        asked = [
-            None
-            if path in refused or (method == _DIAGNOSTIC and path in pushed)
-            else self._connection.request(method, params)
-            for path, (method, params) in zip(paths, questions, strict=True)
-        ]
-        results = [
-            self._result(response, question, deadline)
-            if response
-            else {"error": refused[path]}
-            if path in refused
-            else self._pushed(str(path), deadline)
-            for path, question, response in zip(paths, questions, asked, strict=True)
-        ]
+        while True:
+            complete = self._reports.wait_for(self._reports.is_complete, patience)
+            results = self._results(questions, paths, pushed, refused, deadline)
+            # If it went back to indexing meanwhile, the questions are put again when it has done.
+            if not complete or self._reports.is_complete() or time.monotonic() >= patience:
+                break
         why = self._doubt(changes, complete)
         if _LATE in results:
             self._watchdog.suspect()
             why = "it was busy, and did not answer in time"
         state = "indexing" if why else "ready"
         return {"state": state, "why": why, "capabilities": self._capabilities, "results": results}
+
+    def _results(
+        self,
+        questions: list[Any],
+        paths: list[str | None],
+        pushed: list[str],
+        refused: dict[str, str],
+        deadline: float,
+    ) -> list[Data]:
+        """All the requests go out before the first is waited for."""
+        asked = [
+            None
+            if path in refused or (method == _DIAGNOSTIC and path in pushed)
+            else self._connection.request(method, params)
+            for path, (method, params) in zip(paths, questions, strict=True)
+        ]
+        results = []
+        for path, question, response in zip(paths, questions, asked, strict=True):
+            if response:
+                results.append(self._result(response, question, deadline))
+            elif path in refused:
+                results.append({"error": refused[path]})
+            else:
+                results.append(self._pushed(str(path), deadline))
+        return results
 
     def _start(self) -> None:
         recipe, self._started = self._recipe, time.monotonic()

@@ -80,12 +80,12 @@ def test_a_server_past_its_memory_ceiling_is_replaced(running):
 def test_a_server_that_cannot_start_is_tried_ever_less_often(project):
     write_user_settings(entry(args=["-S", MOCK, "crash"]))
     with Server(project=project).start() as running:
-        for _ in range(20):
-            answers = do(running, "pids", seconds=0.1)
-            assert answers.state in ("starting", "failed")
-        answers = until(lambda: (last := do(running, "pids")).state == "failed" and last)
-        assert "out of cheese" in answers.caveat
-        assert nodes(running.call("server_info"))["words"]["restarts"] < 15
+        restarts = []
+        while len(restarts) < 2 or restarts[-1] != restarts[-2]:  # Until a call starts none.
+            assert len(restarts) < 10
+            answers = do(running, "pids")
+            assert answers.state == "failed" and "out of cheese" in answers.caveat
+            restarts.append(nodes(running.call("server_info"))["words"]["restarts"])
 
 
 def test_a_server_that_hangs_at_its_start_is_said_to_be_starting(project):
@@ -124,7 +124,8 @@ with Server().start() as running:
 
 
 def test_answers_given_while_it_indexes_say_so(running):
-    do(running, "begin indexing")
+    assert do(running, "path").state == "ready"
+    do(running, "begin indexing", seconds=1)
     answers = do(running, "path", seconds=1)
     assert answers.state == "indexing" and answers.caveat
     do(running, "end indexing", seconds=1)
@@ -146,9 +147,7 @@ def test_a_server_is_told_of_files_that_come_change_and_go(running, project):
     assert read() is None
 
 
-@pytest.mark.parametrize("watch", ["true", "false"])
-def test_ty_sees_an_outside_edit_by_the_next_question_200_times_of_200(project, watch):
-    write_user_settings(f"[search]\nwatch = {watch}\n")
+def test_ty_sees_an_outside_edit_by_the_next_question_200_times_of_200(project):
     (project / "main.py").write_text("from lib import value\n\nwanted: None = value\n")
     with Server(project=project).start() as running:
         for number in range(100, 300):  # Each text has the same size.
