@@ -133,7 +133,7 @@ class Documents:
 
     def _of_folders(self, events: Mapping[str, int]) -> dict[str, int]:
         """The folders that came or went with these files. ty imports from none that it missed."""
-        found = {}
+        found: dict[str, int] = {}
         for kind in _CREATED, _DELETED:
             if folders := _folders_of(path for path in events if events[path] == kind):
                 others = _folders_of(path for path in self.files if events.get(path) != kind)

@@ -68,8 +68,14 @@ def installed(
 
 def is_in_project(path: str, top: Path) -> bool:
     """Whether the project decides what is at this path: it, or a link on the way, lies there."""
-    places = (top / path, *(top / path).parents)
-    return any(Path(os.path.realpath(place)).is_relative_to(top) for place in places)
+    real, inside = "/", os.path.join(top, "")
+    for name in filter(None, os.path.join(top, path).split("/")):
+        real = os.path.join(real, name)
+        if name in (".", "..") or os.path.islink(real):
+            real = os.path.realpath(real)
+        if os.path.join(real, "").startswith(inside):
+            return True
+    return False
 
 
 def _program(language: Language, path: str, top: Path, from_project: bool) -> Program:

@@ -1,6 +1,7 @@
 """A language server that fails costs at most one call, and leaves no process."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -10,8 +11,10 @@ import pytest
 
 from loom import Server
 from loom_tools.lsp.positions import to_uri
+from support.command import run_loom
 from support.languages import MOCK, ask, entry, errors, nodes, write_user_settings
 from support.waiting import all_end, until
+from support.wire import Wire
 
 pytestmark = pytest.mark.slow
 
@@ -108,6 +111,7 @@ def test_killing_loom_ends_even_a_stopped_server(project):
     write_user_settings(entry())
     program = """
 from loom import Server
+from support.command import run_loom
 from support.languages import ask
 with Server().start() as running:
     print(*ask(running, "a.words", ("test/do", {"action": "pids"})).results[0], flush=True)
@@ -154,3 +158,16 @@ def test_ty_sees_an_outside_edit_by_the_next_question_200_times_of_200(project):
             (project / "lib.py").write_text(f"value = {number}\n")
             [message] = errors(running, project / "main.py")
             assert str(number) in message
+
+
+def test_a_client_does_not_notice_that_ty_was_killed_but_status_does(project):
+    (project / "a.py").write_text("def f(): ...\n\n\nf()\n")
+    with Wire(project) as wire:
+        answer = wire.call("code", action="callers", name="f")
+        assert answer.endswith("resolved by ty")
+        below = psutil.Process(wire.process.pid).children(recursive=True)
+        [ty] = [process for process in below if process.name() == "ty"]
+        ty.kill()
+        assert wire.call("code", action="callers", name="f") == answer
+        status = run_loom(project, "status").stdout
+    assert re.search(r"─ python +running +\d+ +1 .*SIGKILL", status), status
