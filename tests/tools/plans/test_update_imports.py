@@ -1,4 +1,4 @@
-"""`update_imports` for Python, which needs no language server."""
+"""Renames without a working language server. `update_imports` for Python needs none."""
 
 import subprocess
 import sys
@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from loom_tools import ToolError
+from loom_tools.lsp import Answers
 from support.repos import write
 
 PACKAGE = {"pk/__init__.py": "", "pk/a.py": "X = 1\n", "pk/z.py": "", "pk/sub/__init__.py": ""}
@@ -119,3 +120,15 @@ def test_without_its_server_another_language_is_refused(plan, project):
     op = {"op": "file.rename", "from": "a.ts", "to": "b.ts", "update_imports": True}
     assert "Leave out update_imports" in plan.refused("unavailable", op)
     plan.refused("unavailable", {"op": "code.rename", "path": "a.ts", "name": "a", "to": "b"})
+
+
+def test_an_answer_from_half_an_index_renames_nothing(plan, project):
+    class HalfIndexed(NoServers):
+        def request(self, name, arguments, keywords, wait):
+            results = [[] for _ in arguments[1]]
+            return Answers("tsc", "indexing", "It is still indexing.", {}, results).to_json()
+
+    plan.host = HalfIndexed()
+    write(project, {"a.ts": "export function a() {}\n"})
+    op = {"op": "code.rename", "path": "a.ts", "name": "a", "to": "b"}
+    assert "still indexing" in plan.refused("unavailable", op)

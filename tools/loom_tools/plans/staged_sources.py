@@ -79,6 +79,10 @@ class StagedSources:
             return found
         view = self.view(texts)
         for place, result in zip(places, self._ask_at(method, places, view), strict=True):
+            if isinstance(result, Failed) and method == "implementation":
+                self.stage.renames.warn(
+                    f"overrides may be missed: {self.server} could not list them"
+                )
             for each in [result] if isinstance(result, dict) else result or ():
                 uri = each.get("targetUri") or each["uri"]
                 path = to_path(uri) or Path(uri)
