@@ -9,8 +9,8 @@ from loom_tools.lsp.positions import to_path, to_uri
 
 Data = dict[str, Any]
 
-_GOPLS_TROUBLE = "Error loading workspace"
-"""gopls reports a fault as progress with this title, which ends when the fault is mended."""
+_GO_MANIFESTS = ("/go.mod", "/go.work")
+"""gopls says that it could not load a module by an error in one of these."""
 
 
 class Published(NamedTuple):
@@ -32,7 +32,7 @@ class Reports:
         self._recipe = recipe
         self._changed = threading.Condition()
         self._working: set[object] = set()
-        self._trouble_token: object = None
+        self._manifest_errors: dict[str, str] = {}
         self._has_worked = False
         self._quiescent = False
 
@@ -57,16 +57,13 @@ class Reports:
                     self.published[str(to_path(params["uri"]))] = Published(
                         params.get("version"), params["diagnostics"], time.monotonic()
                     )
+                    if params["uri"].endswith(_GO_MANIFESTS):
+                        self._note_manifest(params["uri"], params["diagnostics"])
                 case "$/progress" if params["value"].get("kind") == "begin":
                     self._working.add(params["token"])
-                    if params["value"].get("title") == _GOPLS_TROUBLE:
-                        self.trouble = params["value"].get("message") or _GOPLS_TROUBLE
-                        self._trouble_token = params["token"]
                 case "$/progress" if params["value"].get("kind") == "end":
                     self._working.discard(params["token"])
                     self._has_worked = True
-                    if params["token"] == self._trouble_token:
-                        self.trouble = ""
                 case "experimental/serverStatus":
                     self._quiescent = params["quiescent"]
                     self.trouble = "" if params["health"] == "ok" else params.get("message", "")
@@ -79,6 +76,11 @@ class Reports:
                 case "workspace/applyEdit":
                     return {"applied": False}
         return None
+
+    def _note_manifest(self, uri: str, items: list[Data]) -> None:
+        faults = (item for item in items if item.get("source") in ("go list", "syntax"))
+        self._manifest_errors[uri] = next((fault["message"] for fault in faults), "")
+        self.trouble = next(filter(None, self._manifest_errors.values()), "")
 
     def _setting(self, section: str | None) -> Any:
         value = self._recipe["settings"]
