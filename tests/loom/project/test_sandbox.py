@@ -207,3 +207,18 @@ def test_caches_that_the_profile_moves_are_granted_there(project, outside, monke
     with started(project) as loom:
         loom.call("shell", command="touch $XDG_CACHE_HOME/pip/new")
     assert (outside / "moved/pip/new").exists()
+
+
+def test_a_push_to_a_folder_that_is_not_granted_gets_the_hint(repo, loom, outside):
+    commit(repo, {"a": "1\n"})
+    git(outside, "init", "-q", "--bare", "remote.git")
+    said = refused(loom, "command_failed", "shell", command="git push ~/remote.git HEAD:main")
+    assert "[loom] the sandbox" in said
+
+
+@pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
+def test_a_refusal_early_in_a_pipeline_gets_the_hint(loom, project):
+    write(project, {"package/package.json": '{"name": "local", "version": "1.0.0"}'})
+    command = "npm i -g --offline --no-update-notifier --prefix ~/global ./package 2>&1 | tail"
+    said = loom.call("shell", command=command)
+    assert "stage 1 of 2 in a pipeline had exit code" in said and "[loom] the sandbox" in said

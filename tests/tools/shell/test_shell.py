@@ -96,7 +96,7 @@ def test_the_default_time_limit_is_a_setting(project):
 def test_endless_output_takes_bounded_memory_and_disk(loom):
     command = "echo pid $PPID; yes"
     message = refused(loom, "timeout", "shell", command=command, timeout_ms=1000)
-    assert re.search(r"y\n\[\.\.\.\]\ny.*\[loom\] [\d,]+ of [\d,]+ bytes dropped", message, re.S)
+    assert re.search(r"\n\[\.\.\.\]\ny.*\[loom\] [\d,]+ of [\d,]+ bytes dropped", message, re.S)
     assert os.path.getsize(message.split()[-1]) <= 8 * 1024 * 1024
     assert psutil.Process(pids_in(message)[0]).memory_info().rss < 60_000_000
 
@@ -117,7 +117,7 @@ def test_file_read_accepts_the_kept_output(loom):
 
 def test_a_cut_never_splits_a_character(loom):
     for padding in "", "x", "xx":
-        text = loom.call("shell", command="cat", stdin=padding + "€" * 20_000 + padding)
+        text = loom.call("shell", command="cat", stdin=padding + "€" * 40_000 + padding)
         assert "€\n[...]\n€" in text
 
 

@@ -1,119 +1,117 @@
 """A command's output in bounded memory: its head and tail, with a capped copy on disk."""
 
-import os
-from contextlib import suppress
-from pathlib import Path
-
 from loom_tools.api.context import Context
+from loom_tools.commands.error_lines import ErrorLines
+from loom_tools.commands.raw_copy import RawCopy
+from loom_tools.commands.screen import folded, plain
+
+TIDIED = "repeated or redrawn lines are shown once"
 
 _SPARE = 1_000
 """Room in a result for what a tool puts around the output."""
-
-FILE_LIMIT = 8 * 1024 * 1024
-FILES_KEPT = 16
-
+_HELD = 512 * 1024
+"""Bytes held from each end. It is more than can be shown, since cleaning may leave little."""
 _LINE_SLACK = 500
-"""How many more bytes may be dropped so as to cut between lines."""
-_UTF8_CONTINUATIONS = bytes(range(0x80, 0xC0))
+"""How many more characters may be dropped so as to cut between lines."""
+_GAP = "[...]\n"
 
 
 class Output:
-    """Takes any amount of bytes, and gives text that fits in a result."""
+    """Takes any amount of bytes, and gives text that fits in a result.
 
-    def __init__(self, ctx: Context) -> None:
+    With `clean`, the text is as a terminal would show it, repeated lines are folded, and lines
+    that look like errors survive a cut. A diff or a file's content needs to stay as it is.
+    """
+
+    def __init__(self, ctx: Context, *, clean: bool = False) -> None:
         self._ctx = ctx
-        self._shown = ctx.budget.text - _SPARE
-        self._head_room = self._shown // 3
-        self._tail_room = self._shown - self._head_room
-        """Errors and summaries come last, so the tail gets two thirds."""
-        self._size = 0
-        self._head = b""
-        self._tail = b""
-        self._copy: _Copy | None = None
+        self._clean = clean
+        self._room = ctx.budget.text - _SPARE
+        self._held = max(_HELD, self._room)
+        self._head, self._tail = bytearray(), bytearray()
+        self._skipped = 0
+        """How many bytes came between the head and the tail."""
+        self._skipped_errors = ErrorLines()
+        self._tidied = False
+        self._copy: RawCopy | None = None
 
     def write(self, chunk: bytes) -> None:
-        self._size += len(chunk)
-        if self._copy is None:
-            self._head += chunk
-            if self._size > self._shown:
-                self._overflow()
-        else:
-            self._tail = (self._tail + chunk)[-self._tail_room :]
+        if self._copy:
             self._copy.write(chunk)
+        room = self._held - len(self._head)
+        self._head += chunk[:room]
+        self._tail += chunk[room:]
+        if self._tail:
+            self._raw_copy()
+        if len(self._tail) > 2 * self._held:
+            most = len(self._tail) - self._held
+            count = self._tail.rfind(b"\n", 0, most) + 1 or most
+            if self._clean:
+                self._skipped_errors.scan(bytes(self._tail[:count]))
+            self._skipped += count
+            del self._tail[:count]
 
     def finish(self) -> str:
-        """The text. If any was cut, a note on the call says how much and where to find it."""
-        if self._copy is None and self._cost(self._head) <= self._shown:
-            return self._head.decode(errors="replace")
-        copy = self._copy or self._overflow()
-        head, tail = _trim_end(self._head), _trim_start(self._tail)
-        while self._cost(head) > self._head_room:
-            head = _trim_end(head[: len(head) * 9 // 10])
-        while self._cost(tail) > self._tail_room:
-            tail = _trim_start(tail[len(tail) // 10 + 1 :])
-        dropped = self._size - len(head) - len(tail)
-        note = f"{dropped:,} of {self._size:,} bytes dropped at [...]"
-        if kept := copy.size:
-            part = "the whole output is" if kept == self._size else f"the first {kept:,} are"
-            note += f"; for file_read or content_search, {part} in {copy.path}"
-        self._ctx.note(note)
-        return (head.removesuffix(b"\n") + b"\n[...]\n" + tail).decode(errors="replace")
+        """The text. If any was left out, a note on the call says how much and where to find it."""
+        said = []
+        if self._skipped:
+            text, cut = self._cut(self._text(self._head), self._text(self._tail))
+            said.append(cut)
+        elif self._ctx.budget.size(text := self._text(self._head + self._tail)) > self._room:
+            head = self._start_of(text)
+            text, cut = self._cut(head, text[len(head) :])
+            said.append(cut)
+        if self._tidied:
+            said.append(TIDIED)
+        if said:
+            self._ctx.note("; ".join(said) + self._raw_copy().whereabouts())
+        return _bytes(text).decode(errors="replace")
 
-    def _overflow(self) -> "_Copy":
-        """Split all that has come into a head and a tail, and start the copy with it."""
-        whole = self._head
-        split = min(self._head_room, len(whole) // 3)
-        self._head, self._tail = whole[:split], whole[split:][-self._tail_room :]
-        self._copy = _Copy(self._ctx.workspace.scratch / "output")
-        self._copy.write(whole)
+    def _text(self, raw: bytearray) -> str:
+        """A byte that does not decode stays one byte, so that what is dropped can be counted."""
+        text = raw.decode(errors="surrogateescape")
+        if not self._clean:
+            return text
+        text, redrawn = plain(text)
+        short = folded(text)
+        self._tidied |= redrawn or len(short) < len(text)
+        return short
+
+    def _cut(self, start: str, end: str) -> tuple[str, str]:
+        """The head of one text and the tail of the other, and a note on what lay between."""
+        head = self._start_of(start)
+        room = self._room - self._room // 3  # Errors and summaries come last.
+        tail, errors, exception = self._end_of(end, room), "", ""
+        if self._clean:
+            shorter = self._end_of(end, room - self._room // 6)
+            found = ErrorLines()
+            found.scan(_bytes(start[len(head) :]))
+            found.extend(self._skipped_errors)
+            found.scan(_bytes(end.removesuffix(shorter)))
+            errors, exception = found.within(self._ctx.budget, self._room // 6)
+            tail = shorter if errors else tail
+        size = len(_bytes(start + end)) + self._skipped
+        dropped = size - len(_bytes(head + tail))
+        middle = _GAP + errors + _GAP if errors else _GAP
+        text = head.removesuffix("\n") + "\n" + middle + tail
+        return text, f"{dropped:,} of {size:,} bytes dropped at [...]{exception}"
+
+    def _start_of(self, text: str) -> str:
+        """It ends after a line if one ends nearby."""
+        head = self._ctx.budget.head(text, self._room // 3)
+        return head[: head.rfind("\n", -_LINE_SLACK) + 1] or head
+
+    def _end_of(self, text: str, room: int) -> str:
+        """It starts at a line if one starts nearby."""
+        tail = self._ctx.budget.tail(text, room)
+        return tail if tail == text else tail[tail.find("\n", 0, _LINE_SLACK) + 1 :]
+
+    def _raw_copy(self) -> RawCopy:
+        if self._copy is None:
+            self._copy = RawCopy.among_latest(self._ctx.workspace.scratch / "output")
+            self._copy.write(bytes(self._head + self._tail))
         return self._copy
 
-    def _cost(self, data: bytes) -> int:
-        """It can be more than the length: a byte that does not decode becomes three."""
-        return self._ctx.budget.size(data.decode(errors="replace"))
 
-
-class _Copy:
-    """The start of an output, in a new file. A full disk ends the copy and not the command."""
-
-    def __init__(self, folder: Path) -> None:
-        self.path = folder / f"output-{os.urandom(4).hex()}.log"
-        self.size = 0
-        self._limit = FILE_LIMIT
-        _make_room(folder)
-
-    def write(self, chunk: bytes) -> None:
-        if not (chunk := chunk[: self._limit - self.size]):
-            return
-        try:
-            with self.path.open("ab") as file:
-                file.write(chunk)
-        except OSError:
-            self._limit = self.size
-        else:
-            self.size += len(chunk)
-
-
-def _make_room(folder: Path) -> None:
-    """Delete the oldest copies, leaving room for one more. Other workers do so at the same time."""
-    copies = []
-    for path in folder.glob("output-*.log"):
-        with suppress(OSError):
-            copies.append((path.stat().st_mtime_ns, path))
-    for _, path in sorted(copies, reverse=True)[FILES_KEPT - 1 :]:
-        with suppress(OSError):
-            path.unlink()
-
-
-def _trim_end(head: bytes) -> bytes:
-    """End after a line if one ends nearby, else before the last character, which may be cut."""
-    if (newline := head.rfind(b"\n", -_LINE_SLACK)) >= 0:
-        return head[: newline + 1]
-    return head[:-4] + head[-4:].rstrip(_UTF8_CONTINUATIONS)[:-1]
-
-
-def _trim_start(tail: bytes) -> bytes:
-    """Start at a line if one starts nearby, else at a whole character."""
-    if (newline := tail.find(b"\n", 0, _LINE_SLACK)) >= 0:
-        return tail[newline + 1 :]
-    return tail[:3].lstrip(_UTF8_CONTINUATIONS) + tail[3:]
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")

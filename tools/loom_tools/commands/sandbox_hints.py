@@ -2,7 +2,11 @@
 
 import re
 
-_REFUSED = r"(?i)permission denied|operation not permitted|\bEACCES\b|\bEPERM\b|not writable"
+_REFUSED = (
+    r"(?i)permission denied|operation not permitted|\bEACCES\b|\bEPERM\b|not writable"
+    r"|unable to create temporary object directory"  # All that `git push` says of it.
+    r"|rejected by your operating system|error writing to the directory"  # The end of npm's.
+)
 _OFFLINE = r"(?i)resolv|resolution|connect|network|getaddrinfo|socket|\bEAI_"
 
 

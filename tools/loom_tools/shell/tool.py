@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated
 
 from loom_tools import AtLeast, Context, Result, ToolError, ToolSettings, tool
+from loom_tools.commands import pipelines
 from loom_tools.commands.output import Output
 from loom_tools.commands.runner import BACKSTOP, Runner, unattended
 from loom_tools.commands.sandbox_hints import sandbox_notes
@@ -55,9 +56,13 @@ def Shell(
         variables = {**unattended(ctx, folder), "TERM": "dumb"}
         job = {"argv": argv, "folder": str(folder), "environment": variables, "stdin": stdin}
         return ctx.host.job("start", job)
-    output = Output(ctx)
+    output = Output(ctx, clean=True)
     runner = Runner(ctx, seconds)
-    done = runner.run(argv, cwd=folder, stdin=stdin, stdout=output.write)
+    watching = pipelines.watch(argv, ctx.workspace.scratch / "output", ctx.host.environment())
+    try:
+        done = runner.run(argv, cwd=folder, stdin=stdin, stdout=output.write, variables=watching)
+    finally:
+        failed_stages = pipelines.failed_stages(watching)
     text = output.finish()
     if done.code is None:
         advice = (
@@ -72,9 +77,11 @@ def Shell(
         )
     if done.leftovers:
         ctx.note(f"{done.ended()}; use background=true for one that should last")
-    if done.code:
+    if done.code or failed_stages:
+        ctx.notes += failed_stages
         ctx.notes += sandbox_notes(text, ctx.settings.writable is not None, ctx.settings.network)
         ctx.notes += inactive_notes(ctx, command, folder, text)
+    if done.code:
         raise ToolError(f"{_describe(done.code)}\n{text}", "command_failed")
     ctx.note(_describe(0))
     return text
