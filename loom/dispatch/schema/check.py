@@ -133,6 +133,7 @@ def _value(schema: Schema | bool, value: Any, path: str, faults: _Faults) -> Any
         return [_value(items, each, f"{path}[{at}]", faults) for at, each in enumerate(converted)]
     elif "enum" in schema and converted not in schema["enum"]:
         problem = f"cannot be {_shown(value)}. Use one of: {', '.join(map(str, schema['enum']))}."
+        problem = f"{problem} {schema.get('description', '')}".rstrip()
     elif "minimum" in schema and converted < schema["minimum"]:
         problem = f"must be at least {schema['minimum']}, not {_shown(value)}."
     if problem:

@@ -4,15 +4,19 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from loom_tools import ToolError
+from loom_tools import ToolError, Workspace
 from loom_tools.git.arguments import Args, files, line_range, listed, project_name, stash_ref
-from loom_tools.git.repository import Repository
+from loom_tools.git.caveats import note_unwatched
+from loom_tools.git.repository import STATUS, Repository
 
 _DIFF_OPTIONS = (
     "--no-color",
     "--no-ext-diff",
     "--no-textconv",
     "--relative",
+    "--src-prefix=a/",
+    "--dst-prefix=b/",
+    "--ignore-submodules=untracked",  # Whatever the settings, a changed submodule shows.
     "--submodule=short",  # A submodule's own files are not in the list that is checked.
 )
 _STAT = "--stat=160"
@@ -24,14 +28,21 @@ _LOG_FORMAT = ("--format=%h %ad %an:%d %s", "--date=short")
 _REF_AND_PATH = re.compile(r"(?!:/)((?:[^:{]|\{[^}]*\})*):(.*)", re.DOTALL)
 
 
+def named_paths(workspace: Workspace, args: Args) -> list[str]:
+    """Every project-relative path that a call names, that of a `REF:path` included."""
+    found = _REF_AND_PATH.fullmatch(args.get("ref", ""))
+    return [*files(workspace, args), *([project_name(workspace, found[2])] if found else [])]
+
+
 def status(repo: Repository, args: Args) -> str:
-    names = files(repo.workspace, args)
+    names = repo.files(args)
     repo.note_missing(names)
-    return repo.run("status", "--long", *repo.pathspecs(names))
+    note_unwatched(repo, names)
+    return repo.run(*STATUS, *repo.pathspecs(names))
 
 
 def diff(repo: Repository, args: Args) -> str:
-    names = files(repo.workspace, args)
+    names = repo.files(args)
     command = ["diff", "--cached"] if args.get("staged") else ["diff"]
     commits = []
     if ref := args.get("ref"):
@@ -40,13 +51,15 @@ def diff(repo: Repository, args: Args) -> str:
     repo.note_missing(names, *commits)
     if text := _patch(repo, command, names, stat=args.get("stat", False)):
         return text
+    if not args.get("staged") and len(commits) < 2:
+        note_unwatched(repo, names)
     if len(command) == 1:
         return "No unstaged changes to show. Try staged=true, or status for untracked files."
     return "No changes to show."
 
 
 def log(repo: Repository, args: Args) -> str:
-    names = files(repo.workspace, args)
+    names = repo.files(args)
     ref = args.get("ref", "HEAD")
     if ref == "HEAD" and not repo.exists("HEAD"):
         return "No commits yet."
@@ -74,10 +87,10 @@ def log(repo: Repository, args: Args) -> str:
 
 
 def show(repo: Repository, args: Args) -> str:
-    names = files(repo.workspace, args)
+    names = repo.files(args)
     ref = args.get("ref", "HEAD")
     if found := _REF_AND_PATH.fullmatch(ref):
-        name = project_name(repo.workspace, found[2])
+        name = repo.own_name(project_name(repo.workspace, found[2]))
         commit = repo.commit(found[1]) if found[1] else ""
         return repo.run("show", "--no-textconv", f"{commit}:./{name}", "--")
     commit = repo.commit(ref)
@@ -89,7 +102,7 @@ def show(repo: Repository, args: Args) -> str:
 
 
 def blame(repo: Repository, args: Args) -> str:
-    names = files(repo.workspace, args)
+    names = repo.files(args)
     if len(names) != 1:
         raise ToolError('blame needs one file: {"file": "app.py", "lines": "10-20"}.')
     command = ["blame", "--no-textconv", "--date=short"]
@@ -110,7 +123,7 @@ def list_stashes(repo: Repository, args: Args) -> str:
 
 def show_stash(repo: Repository, args: Args) -> str:
     stash = repo.commit(stash_ref(args))
-    names = files(repo.workspace, args)
+    names = repo.files(args)
     repo.note_missing(names, stash, f"{stash}^")
     text = _patch(repo, ["diff", f"{stash}^", stash], names, stat=args.get("stat", False))
     return text or "No changes to show."
@@ -118,7 +131,7 @@ def show_stash(repo: Repository, args: Args) -> str:
 
 def _following(repo: Repository, names: Sequence[str]) -> list[str]:
     """Select these files' history, through renames where git can: for a single file."""
-    single = len(names) == 1 and not os.path.isdir(repo.workspace.root / names[0])
+    single = len(names) == 1 and not os.path.isdir(repo.root / names[0])
     return [*(["--follow"] if single else []), *repo.pathspecs(names)]
 
 

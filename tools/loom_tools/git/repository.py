@@ -8,27 +8,69 @@ from loom_tools import Context, ToolError
 from loom_tools.commands.output import Output
 from loom_tools.commands.runner import Runner, Sink
 from loom_tools.commands.sandbox_hints import sandbox_notes
-from loom_tools.git.arguments import listed
+from loom_tools.git.advice import advice_for
+from loom_tools.git.arguments import Args, files, listed
 from loom_tools.system.git import OPTIONS, READING, WRITING
 from loom_tools.system.git_layout import Layout, find_layout
+from loom_tools.workspace.paths import secret_error
+
+SUBMODULE_MODE = "160000"
+STATUS = ("status", "--long", "--ignore-submodules=none")
+
+_SETTINGS = (
+    # With other values, these hide a change, a commit or its id.
+    "status.showUntrackedFiles=normal",
+    "log.showRoot=true",
+    "log.diffMerges=separate",
+    "blame.blankBoundary=false",
+    "blame.markIgnoredLines=true",
+    # A secret is followed to its new name only if renames are found.
+    "diff.renames=true",
+    # Messages go in and come out as UTF-8, and lists have one plain entry a line.
+    "i18n.commitEncoding=UTF-8",
+    "i18n.logOutputEncoding=UTF-8",
+    "blame.coloring=none",
+    "column.branch=never",
+    "column.status=never",
+    "status.displayCommentPrefix=false",
+)
+_OPTIONS = (*OPTIONS, *(word for setting in _SETTINGS for word in ("-c", setting)))
 
 _prefixes: dict[tuple[Path, Layout | None], str] = {}
 
 
 class Repository:
-    """Runs git in the project root, which may be a subfolder of the work tree."""
+    """Runs git in `root`, from which names start.
 
-    def __init__(self, ctx: Context, seconds: float, *, writes: bool) -> None:
+    That is the project's root, which may be a subfolder of the work tree, or else the top of a
+    repository inside the project.
+    """
+
+    def __init__(
+        self, ctx: Context, seconds: float, *, writes: bool, root: Path | None = None
+    ) -> None:
+        self.root = root or ctx.workspace.root
         self.ctx = ctx
         self.workspace = ctx.workspace
         self._runner = Runner(ctx, seconds)
         self._variables = WRITING if writes else READING
         # Asking git costs a process, so its answer is kept while the repository stays put.
-        place = self.workspace.root, find_layout(self.workspace.root)
+        place = self.root, find_layout(self.root)
         if place not in _prefixes or place[1] is None:
             _prefixes[place] = self._find_prefix()
         self.prefix = _prefixes[place]
         """The project's path in the repository, with a final slash. Empty at the top."""
+        self.top = Path(os.path.normpath(self.root / ("../" * self.prefix.count("/"))))
+
+    def files(self, args: Args) -> list[str]:
+        """What this repository calls `file` and `files`."""
+        return [self.own_name(name) for name in files(self.workspace, args)]
+
+    def own_name(self, project_name: str) -> str:
+        name = os.path.relpath(self.workspace.root / project_name, self.root)
+        if self.workspace.denies(name):
+            raise secret_error(project_name)
+        return name
 
     def run(self, *arguments: str, stdin: str | bytes = "") -> str:
         """Git's text for the caller: both streams, bounded."""
@@ -38,11 +80,14 @@ class Repository:
         self._check(arguments[0], code, text)
         return text
 
-    def read(self, *arguments: str) -> str:
-        """Git's standard output for Loom's own use: whole, with names spelled as on disk."""
+    def read(self, *arguments: str, none_found: int = 0) -> str:
+        """Git's standard output for Loom's own use: whole, with names spelled as on disk.
+
+        `none_found` is the exit code of a search that finds nothing, which is no failure.
+        """
         stdout, stderr = bytearray(), Output(self.ctx)
         code = self._run(arguments, stdout.extend, stderr.write)
-        if code != 0:
+        if code not in (0, none_found):
             self._check(arguments[0], code, stderr.finish())
         return os.fsdecode(bytes(stdout))
 
@@ -77,8 +122,7 @@ class Repository:
 
     def require_whole_tree(self, operation: str) -> None:
         """Git would go on past a file that the sandbox keeps it from, and leave a mixed tree."""
-        top = Path(os.path.normpath(self.workspace.root / ("../" * self.prefix.count("/"))))
-        writable = self.ctx.settings.writable
+        top, writable = self.top, self.ctx.settings.writable
         if writable is not None and not any(map(top.is_relative_to, writable)):
             raise ToolError(
                 f"{operation} may change files of {top} that are outside the project, and so "
@@ -89,10 +133,12 @@ class Repository:
     def shows(self, name: str) -> bool:
         """Whether this file's content may be shown. A hard link to a secret is one too."""
         try:
-            linked = self.workspace.links.to_a_secret(os.lstat(self.workspace.root / name))
+            linked = self.workspace.links.to_a_secret(os.lstat(self.root / name))
         except OSError:
             linked = False
-        return self.workspace.admits(name) and not linked
+        in_project = self.workspace.relative(self.root / name)
+        # Its own name counts too: a nested worktree shares the history of the project's secrets.
+        return self.workspace.admits(in_project) and not (linked or self.workspace.denies(name))
 
     def exists(self, ref: str) -> bool:
         return bool(self._parse(ref, "--"))
@@ -102,7 +148,7 @@ class Repository:
 
         An answer about a mistyped path should not pass for "nothing changed".
         """
-        missing = [name for name in files if not os.path.lexists(self.workspace.root / name)]
+        missing = [name for name in files if not os.path.lexists(self.root / name)]
         if not missing:
             return
         known = self.names("ls-files", *self.pathspecs(missing))
@@ -138,7 +184,7 @@ class Repository:
         try:
             code = self._run(asking, stdout.extend, stderr.extend, LC_ALL="C")
         except ToolError as error:
-            if error.kind != "not_found" or not self.workspace.root.is_dir():
+            if error.kind != "not_found" or not self.root.is_dir():
                 raise
             raise ToolError(
                 "The git program is not on PATH. Ask the user to install it.", "not_configured"
@@ -146,7 +192,7 @@ class Repository:
         inside, _, prefix = os.fsdecode(bytes(stdout)).partition("\n")
         if inside == "false" or b"not a git repository" in stderr:
             raise ToolError(
-                f"{self.workspace.root} is not in a git repository's work tree. "
+                f"{self.root} is not in a git repository's work tree. "
                 "To start one, run `git init` with shell.",
                 "not_found",
             )
@@ -162,8 +208,8 @@ class Repository:
         **variables: str,
     ) -> int | None:
         done = self._runner.run(
-            ["git", *OPTIONS, *arguments],
-            cwd=self.workspace.root,
+            ["git", *_OPTIONS, *arguments],
+            cwd=self.root,
             stdout=stdout,
             stderr=stderr,
             stdin=stdin,
@@ -183,4 +229,5 @@ class Repository:
         if code:
             settings = self.ctx.settings
             self.ctx.notes += sandbox_notes(text, settings.writable is not None, settings.network)
+            self.ctx.notes += advice_for(text)
             raise ToolError(f"git {command}: exit code {code}\n{text}", "command_failed")

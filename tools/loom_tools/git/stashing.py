@@ -6,21 +6,20 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from loom_tools import ToolError
-from loom_tools.git.arguments import Args, files, listed, stash_ref
-from loom_tools.git.repository import Repository
+from loom_tools.git.arguments import Args, listed, stash_ref
+from loom_tools.git.repository import SUBMODULE_MODE, Repository
 
 _UNFINISHED = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
 _CHANGED = ("diff", "--name-only", "--no-renames", "--no-relative")
-_SUBMODULE_MODE = "160000"
 
 
 def push(repo: Repository, args: Args) -> str:
-    pathspecs = repo.pathspecs(files(repo.workspace, args))
+    pathspecs = repo.pathspecs(repo.files(args))
     for head, operation in _UNFINISHED.items():
         if repo.exists(head):
             raise ToolError(
                 f"A {operation} is in progress, and a stash would make git forget it. "
-                f"Commit it first, or run `git {operation} --abort` with shell."
+                f"Add its files and commit, or run `git {operation} --abort` with shell."
             )
     if repo.exists("HEAD"):
         changed = repo.names(*_CHANGED, "HEAD", *pathspecs) + repo.names(*_CHANGED, *pathspecs)
@@ -45,10 +44,10 @@ def _refuse_overwriting(
     repo: Repository, written: Sequence[str], saved: Sequence[str] = ()
 ) -> None:
     """Refuse if writing these files would remove untracked ones. Names start at the top."""
-    top = repo.workspace.root.joinpath(*[".."] * repo.prefix.count("/"))
+    top = repo.top
     index = [line.split("\t", 1) for line in repo.names("ls-files", "--stage", "--full-name", ":/")]
     tracked = {name for _, name in index}
-    submodules = {name for entry, name in index if entry.startswith(_SUBMODULE_MODE)}
+    submodules = {name for entry, name in index if entry.startswith(SUBMODULE_MODE)}
     safe = tracked.union(saved)
     lost = {
         obstacle
@@ -57,7 +56,7 @@ def _refuse_overwriting(
         if obstacle not in (safe if obstacle == name else tracked)
     }
     if lost:
-        names = sorted(os.path.relpath(top / name, repo.workspace.root) for name in lost)
+        names = sorted(os.path.relpath(top / name, repo.root) for name in lost)
         raise ToolError(
             f"These untracked or ignored files would be overwritten or deleted: {listed(names)}. "
             "Move them away first.",

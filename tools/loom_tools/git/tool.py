@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, cast
 
 from loom_tools import Context, ToolError, ToolSettings, os_errors, tool
 from loom_tools.commands.runner import BACKSTOP, time_allowed
-from loom_tools.git import committing, reading, stashing, writing
+from loom_tools.git import committing, nested, reading, stashing, writing
 from loom_tools.git.arguments import Args
 from loom_tools.git.repository import Repository
 from loom_tools.system.locks import locked
@@ -90,6 +90,9 @@ def Git(ctx: Context, operation: Operation, args: Args | None = None) -> str:
     removed), lines, stat. show: ref (or REF:path), files, stat. blame: file, lines ("10-20"), ref.
     branch: name (creates), ref. switch: name, create. commit: message, files. stash: action,
     message, files, ref.
+
+    Args:
+        operation: For others, use shell.
     """
     # Some clients fill in every field, so an empty one counts as absent.
     args = cast(Args, {field: value for field, value in (args or {}).items() if value})
@@ -109,7 +112,11 @@ def Git(ctx: Context, operation: Operation, args: Args | None = None) -> str:
             with os_errors("The git tool's lock"):
                 if not held.enter_context(locked(path, deadline - min(10, seconds / 2))):
                     raise ToolError(_BUSY, "busy")
-        repo = Repository(ctx, round(deadline - time.monotonic(), 1), writes=handler.writes)
+        paths = reading.named_paths(ctx.workspace, args)
+        root = nested.folder_for(ctx.workspace, paths)
+        left = round(deadline - time.monotonic(), 1)
+        repo = Repository(ctx, left, writes=handler.writes, root=root)
+        nested.note_other_repositories(repo, list(map(repo.own_name, paths)))
         if name in _CHECK_OUT and not (args.get("create") and "ref" not in args):
             repo.require_whole_tree(name)
         return handler.run(repo, args)

@@ -4,20 +4,23 @@ from collections.abc import Sequence
 
 from loom_tools import ToolError
 from loom_tools.commands.output import Output
-from loom_tools.git.arguments import Args, files
-from loom_tools.git.repository import Repository
+from loom_tools.git.arguments import Args
+from loom_tools.git.caveats import note_staged_markers
+from loom_tools.git.repository import STATUS, Repository
 
 
 def add(repo: Repository, args: Args) -> str:
-    names = files(repo.workspace, args)
+    names = repo.files(args)
     if not names:
         raise ToolError('add needs files: {"files": ["app.py"]}, or ["."] for every change.')
-    return repo.run("add", *repo.pathspecs(names)) + _summary(repo, names)
+    text = repo.run("add", *repo.pathspecs(names))
+    note_staged_markers(repo, names)
+    return text + _summary(repo, names)
 
 
 def reset(repo: Repository, args: Args) -> str:
     # With a path, even ".", git leaves HEAD and any merge in progress alone.
-    names = files(repo.workspace, args) or ["."]
+    names = repo.files(args) or ["."]
     repo.note_missing(names)
     output = Output(repo.ctx)
     if versions := _only_staged(repo, names):
@@ -55,7 +58,7 @@ def switch(repo: Repository, args: Args) -> str:
 
 def _summary(repo: Repository, names: Sequence[str]) -> str:
     """Where these files now stand, since git stages and unstages in silence."""
-    return repo.run("status", "--long", *repo.pathspecs(names))
+    return repo.run(*STATUS, *repo.pathspecs(names))
 
 
 def _only_staged(repo: Repository, names: Sequence[str]) -> list[str]:

@@ -133,7 +133,10 @@ class PathRules:
             raise ToolError(f"This server is read-only, so {typed} cannot be written.", "read_only")
         parts = {part for name in names for part in name.lower().split("/")}
         if ".git" in parts:
-            raise ToolError(f"{typed} is git's own data. Use the git tool.", "denied")
+            advice = "Run the git command that changes it with shell, such as git config."
+            if real.endswith("/.git/info/exclude"):
+                advice = "For a private rule, append to it with shell. Or edit .gitignore."
+            raise ToolError(f"{typed} is git's own data. {advice}", "denied")
         if parts & _SETTINGS or any(_reaches(real, status, path) for path in self._protected):
             raise ToolError(
                 f"{typed} holds Loom's settings or state, or git's data, which only the user may "
