@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from loom_supervisors import Actor, Port
+from loom_supervisors import Actor, ChannelClosed, Port
 
 
 class PortOwner(Actor):
@@ -29,6 +29,27 @@ class PortOwner(Actor):
         port, self._port = self._port, None
         if port:
             port.close()
+
+
+class PortClient(PortOwner):
+    """It puts one message at a time to its process, and crashes if that process ends."""
+
+    def finish(self, *arguments: Any, **options: Any) -> None:
+        """Its process may be ended at any moment, so a stop need not wait for an answer."""
+        super().finish(*arguments, **options)
+        self._close_port()
+
+    def _request(self, message: object) -> Any:
+        """The process's answer. None if there is no process, or this actor has closed it."""
+        if not (port := self._port):
+            return None
+        try:
+            port.send(message)
+            return port.receive()
+        except ChannelClosed:
+            if port is not self._port:
+                return None
+            raise ChildProcessError(cause_of_death(port)) from None
 
 
 def cause_of_death(port: Port) -> str:

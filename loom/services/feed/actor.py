@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 
-from loom.project.port_owner import PortOwner, cause_of_death
+from loom.project.port_owner import PortClient
 from loom.project.project import Project
 from loom_supervisors import ChannelClosed, Port, settle
 from loom_tools.feed.lull import Lulls
@@ -17,9 +17,7 @@ _WORK_SECONDS = 0.05
 ADJUST, _WORK = "adjust", "work"
 
 
-class FeedActor(PortOwner):
-    """It puts one message at a time to its process, and crashes if that process ends."""
-
+class FeedActor(PortClient):
     def __init__(self, project: Project, wanted: Callable[[], Data | None]) -> None:
         super().__init__()
         self.status: Data | None = None
@@ -49,11 +47,6 @@ class FeedActor(PortOwner):
         elif message is self._port:
             self._exchange(_WORK)
 
-    def finish(self, *arguments: Any, **options: Any) -> None:
-        """It has nothing to save, so a stop need not wait for a long listing to end."""
-        super().finish(*arguments, **options)
-        self._close_port()
-
     def _adjust(self) -> None:
         """An index can join a running process. Any other change replaces the process."""
         recipe = self._wanted()
@@ -76,17 +69,11 @@ class FeedActor(PortOwner):
                 self._lulls = Lulls(recipe["root"], events)
 
     def _exchange(self, kind: str, data: object = None) -> Data:
-        if not (port := self._port):
-            return {}
         if lulls := self._lulls:
             lulls.end()
-        try:
-            port.send([kind, data])
-            answer, busy, status = port.receive()
-        except ChannelClosed:
-            if port is not self._port:
-                return {}
-            raise ChildProcessError(cause_of_death(port)) from None
+        if (reply := self._request([kind, data])) is None:
+            return {}
+        answer, busy, status = reply
         if lulls and answer.get("unwatched"):
             answer["still_true"] = lulls.begin(*answer["unwatched"])
         self.status = status or self.status

@@ -6,10 +6,10 @@ from concurrent.futures import Future
 from itertools import islice
 from typing import Any, NamedTuple
 
-from loom.project.port_owner import PortOwner, cause_of_death
+from loom.project.port_owner import PortClient
 from loom.project.project import Project
 from loom.services.feed.follower import Changes, Follower
-from loom_supervisors import ChannelClosed, Port, settle
+from loom_supervisors import Port, settle
 from loom_tools.history.commands import Command
 
 Data = dict[str, Any]
@@ -35,8 +35,8 @@ class CatchUp(NamedTuple):
     """Whether it is enough to note which commands run, if the feed reports nothing."""
 
 
-class HistoryActor(PortOwner):
-    """It puts one message at a time to its process, and crashes if that process ends."""
+class HistoryActor(PortClient):
+    """Each transaction of its process is whole, however that process ends."""
 
     def __init__(
         self,
@@ -63,11 +63,6 @@ class HistoryActor(PortOwner):
         super().on_start()
         if self._serving:
             self.send_after(_TICK / 2, LOOK)  # The first requests get the processor first.
-
-    def finish(self, *arguments: Any, **options: Any) -> None:
-        """Each transaction is whole, so a stop need not wait for one to end."""
-        super().finish(*arguments, **options)
-        self._close_port()
 
     def on_call(self, request: CatchUp, reply: Future[Data]) -> None:
         seconds, changes = request.look_by - time.monotonic(), None
@@ -133,19 +128,12 @@ class HistoryActor(PortOwner):
         return bool(self._port)
 
     def _exchange(self, changes: Changes | None, method: str | None, arguments: Data) -> Data:
-        if not (port := self._port):
+        *earlier, last = _in_parts(changes) if changes else [None]
+        for part in earlier:
+            self._request([part, None, {}])
+        answer: Data | None = self._request([last, method, arguments])
+        if answer is None:
             return {"trouble": "it is not running"}
-        try:
-            *earlier, last = _in_parts(changes) if changes else [None]
-            for part in earlier:
-                port.send([part, None, {}])
-                port.receive()
-            port.send([last, method, arguments])
-            answer: Data = port.receive()
-        except ChannelClosed:
-            if port is not self._port:
-                return {"trouble": "it is not running"}
-            raise ChildProcessError(cause_of_death(port)) from None
         if method:
             self.trouble = answer.get("trouble")
             self.has_looked |= bool(changes)
