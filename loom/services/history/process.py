@@ -23,4 +23,4 @@ def main(channel: Channel) -> None:
             changes, method, arguments = channel.receive()
             if changes:
                 recorder.coverage.follow(*changes)
-            channel.send(getattr(recorder, method)(**arguments) if method else {})
+            channel.send(recorder.answer(method, arguments) if method else {})

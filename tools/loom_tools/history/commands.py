@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from loom_tools.history.database import Database
 from loom_tools.system.locks import is_locked
@@ -27,8 +27,9 @@ PROMPT = "prompt"
 class Commands:
     """The table as one catch-up finds it."""
 
-    def __init__(self, database: Database, server: str, own: Sequence[Command]) -> None:
-        """`own` are the commands that this server is running now."""
+    def __init__(self, database: Database, server: str, running: Sequence[Any]) -> None:
+        """`running` are the commands that this server is running now, as JSON data."""
+        own = [Command(*each) for each in running]
         self._database, self._server, self._own = database, server, own
         jobs = [(command.token,) for command in own if command.is_job]  # It may have become one.
         database.execute_many("UPDATE running SET is_job = 1 WHERE token = ? AND NOT is_job", jobs)

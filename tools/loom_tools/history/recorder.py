@@ -29,7 +29,7 @@ _ANY_PENDING = "SELECT 1 FROM baseline WHERE why = ?"
 
 
 class Recorder:
-    """Each public method returns JSON data, with `trouble` if the store could not be used."""
+    """Its public methods return JSON data. They are called through `answer`."""
 
     def __init__(
         self,
@@ -49,6 +49,13 @@ class Recorder:
         self._expired_at = -float("inf")
         self._seen: int | None = None
         """The number of the latest change when this process last compared the disk."""
+
+    def answer(self, method: str, arguments: Data) -> Data:
+        """What a method returns, or the `trouble` if the store could not be used."""
+        try:
+            return dict(getattr(self, method)(**arguments))
+        except (OSError, sqlite3.Error) as error:
+            return {"trouble": self._trouble(error)}
 
     def catch_up(
         self,
@@ -70,11 +77,10 @@ class Recorder:
         were already waiting to be saved are left for `save`.
         """
         answer: Data = {}
-        with self._answering(answer), self._writing(deadline) as (database, baseline):
-            server = str(self._workspace.scratch)
-            commands = Commands(database, server, [Command(*each) for each in running])
+        with self._writing(deadline) as (database, baseline):
+            commands = Commands(database, str(self._workspace.scratch), running)
             if quietly and commands.any_in_foreground():
-                return answer | {"postponed": True}
+                return {"postponed": True}
             command = commands.find(Command(*ended)) if ended else None
             is_anew = self._seen is not None and not baseline.row("")
             self._doubt_what_others_recorded(database)
@@ -91,8 +97,6 @@ class Recorder:
             if command:
                 answer["effects"] = self._effects(database, baseline, command, is_anew)
             seen = latest_number(database)
-        if "trouble" in answer:
-            return answer
         recent = Store(self._workspace.state).history(str(self._workspace.root))
         for change in work.taken:
             with suppress(OSError):
@@ -100,52 +104,43 @@ class Recorder:
         if busy is not None:
             self._seen = seen
             self.coverage.stamps, self.coverage.is_whole = dict.fromkeys(busy, ""), False
-        return answer | self.save(deadline if backlog else 0) | {"postponed": bool(busy)}
+        saved = self.answer("save", {"deadline": deadline if backlog else 0})
+        return answer | saved | {"postponed": bool(busy)}
 
     def mark(self, running: Sequence[Any], ended: Sequence[Any] | None = None, **rest: Any) -> Data:
         """Do as `catch_up`, but if no file may have changed, only note which commands run."""
-        answer: Data = {}
-        with self._answering(answer):
-            database, coverage = self._open(), self.coverage
-            if coverage.stamps or coverage.is_whole or database.one(_ANY_PENDING, PENDING):
-                return self.catch_up(running, ended=ended, **rest)
-            with database.transaction():
-                server = str(self._workspace.scratch)
-                commands = Commands(database, server, [Command(*each) for each in running])
-                database.set_fact("head", head_of(self._workspace.root))
-                commands.update()
-                if ended and Command(*ended).token in commands.known:
-                    command = commands.find(Command(*ended))
-                    answer["effects"] = effects_of(database, self._workspace, command)
-        return answer
+        database, coverage = self._open(), self.coverage
+        if coverage.stamps or coverage.is_whole or database.one(_ANY_PENDING, PENDING):
+            return self.catch_up(running, ended=ended, **rest)
+        with database.transaction():
+            commands = Commands(database, str(self._workspace.scratch), running)
+            database.set_fact("head", head_of(self._workspace.root))
+            commands.update()
+            if ended and (command := Command(*ended)).token in commands.known:
+                return {"effects": effects_of(database, self._workspace, commands.find(command))}
+        return {}
 
     def forget(self, token: str) -> Data:
         """Note the end of a command during which no file changed."""
-        answer: Data = {}
-        with self._answering(answer), (database := self._open()).transaction():
+        with (database := self._open()).transaction():
             database.set_fact("head", head_of(self._workspace.root))
             database.execute("DELETE FROM running WHERE token = ?", (token,))
-        return answer
+        return {}
 
     def save(self, deadline: float) -> Data:
         """Save the files whose content is still to be stored."""
-        answer: Data = {"unsaved": False}
-        with self._answering(answer):
-            while self._open().one(_ANY_PENDING, PENDING):
-                if time.monotonic() >= deadline:
-                    return {"unsaved": True}
-                root = self._workspace.root
-                names = self._pending or iter(pending_names(self._open(), root, self._environment))
-                self._pending = None
-                with self._writing(min(deadline, time.monotonic() + _SLICE)) as (
-                    database,
-                    baseline,
-                ):
-                    finished = baseline.save_pending(names)
-                    self._tidy(database, baseline)
-                self._pending = None if finished else names
-                time.sleep(0.002)  # A process that waits for the lock only polls it.
-        return answer
+        while self._open().one(_ANY_PENDING, PENDING):
+            if time.monotonic() >= deadline:
+                return {"unsaved": True}
+            root = self._workspace.root
+            names = self._pending or iter(pending_names(self._open(), root, self._environment))
+            self._pending = None
+            with self._writing(min(deadline, time.monotonic() + _SLICE)) as (database, baseline):
+                finished = baseline.save_pending(names)
+                self._tidy(database, baseline)
+            self._pending = None if finished else names
+            time.sleep(0.002)  # A process that waits for the lock only polls it.
+        return {"unsaved": False}
 
     def _doubt_what_others_recorded(self, database: Database) -> None:
         """This server's feed never reports a file that came and went between two of its looks."""
@@ -199,16 +194,12 @@ class Recorder:
         if database:
             database.close()
 
-    @contextmanager
-    def _answering(self, answer: Data) -> Iterator[None]:
-        try:
-            yield
-        except (OSError, sqlite3.Error) as error:
-            answer.clear()
-            answer["trouble"] = str(getattr(error, "strerror", None) or error)
-            if isinstance(error, sqlite3.Error) and store.is_damage(error):
-                self._close()
-                with suppress(OSError):
-                    os.replace(self._path, f"{self._path}.damaged")
-                    store.remove(self._path)
-                answer["trouble"] = f"it was damaged ({error}), so a new one is begun"
+    def _trouble(self, error: OSError | sqlite3.Error) -> str:
+        """Words for a failure of the store. A damaged one is set aside."""
+        if not (isinstance(error, sqlite3.Error) and store.is_damage(error)):
+            return str(getattr(error, "strerror", None) or error)
+        self._close()
+        with suppress(OSError):
+            os.replace(self._path, f"{self._path}.damaged")
+            store.remove(self._path)
+        return f"it was damaged ({error}), so a new one is begun"
