@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from loom.services.hooks.shown_files import shown_files
@@ -74,23 +74,24 @@ def patch(envelope: str) -> Use:
     return Use("write", list(dict.fromkeys(map(str.strip, _IN_A_PATCH.findall(envelope)))))
 
 
-def event_of(moment: Moment | None, data: Data, use: Use | None) -> Event | None:
-    """An event whose fields have the names that most clients use. None if Loom passes over it."""
-    is_of_a_tool = moment in ("before", "after")
+def event_of(
+    moment: Moment | None, data: Data, use_of: Callable[[str, Data], Use | None]
+) -> Event | None:
+    """An event whose fields have the names that most clients use. None if Loom passes over it.
+
+    `use_of` says what the client's tool does, given its name and arguments.
+    """
+    tool, given = text(data, "tool_name"), data.get("tool_input")
+    arguments = given if isinstance(given, dict) else {}
+    use, is_of_a_tool = use_of(tool, arguments), moment in ("before", "after")
     if not moment or (is_of_a_tool and not use) or not os.path.isabs(cwd := text(data, "cwd")):
         return None
     if moment == "start" and data.get("source") == "resume":
         moment = "resume"
     if use and use.kind == "command":
-        folder = text(tool_call(data)[1], "workdir", "dir_path", "working_directory", "cwd")
+        folder = text(arguments, "workdir", "dir_path", "working_directory", "cwd")
         use = use._replace(paths=[os.path.join(folder, name) for name in shown_files(use.command)])
     # A sub-agent has its parent's session, but has been told nothing of what the parent was.
     conversation = f"{text(data, 'session_id')} {text(data, 'agent_id')}"
-    fields = text(data, "prompt"), text(data, "tool_name"), text(data, "tool_use_id")
+    fields = text(data, "prompt"), tool, text(data, "tool_use_id")
     return Event(moment, cwd, conversation, *fields, use if is_of_a_tool else None)
-
-
-def tool_call(data: Data) -> tuple[str, Data]:
-    """The tool's name and its arguments."""
-    arguments = data.get("tool_input")
-    return text(data, "tool_name"), arguments if isinstance(arguments, dict) else {}

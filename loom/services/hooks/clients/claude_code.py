@@ -1,16 +1,6 @@
 """Claude Code's events."""
 
-from loom.services.hooks.event import (
-    Answer,
-    Data,
-    Event,
-    Use,
-    event_of,
-    search,
-    text,
-    texts,
-    tool_call,
-)
+from loom.services.hooks.event import Answer, Data, Event, Use, event_of, search, text, texts
 from loom_tools.hooks.tool import Moment
 
 MOMENTS: dict[str, Moment] = {
@@ -24,7 +14,7 @@ MOMENTS: dict[str, Moment] = {
 
 
 def read(data: Data) -> Event | None:
-    return event_of(MOMENTS.get(text(data, "hook_event_name")), data, _use(*tool_call(data)))
+    return event_of(MOMENTS.get(text(data, "hook_event_name")), data, _use)
 
 
 def _use(tool: str, arguments: Data) -> Use | None:

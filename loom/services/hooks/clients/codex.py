@@ -2,11 +2,11 @@
 
 from loom.services.hooks.clients.claude_code import MOMENTS
 from loom.services.hooks.clients.claude_code import write as write
-from loom.services.hooks.event import Data, Event, Use, event_of, patch, text, tool_call
+from loom.services.hooks.event import Data, Event, Use, event_of, patch, text
 
 
 def read(data: Data) -> Event | None:
-    return event_of(MOMENTS.get(text(data, "hook_event_name")), data, _use(*tool_call(data)))
+    return event_of(MOMENTS.get(text(data, "hook_event_name")), data, _use)
 
 
 def _use(tool: str, arguments: Data) -> Use | None:

@@ -1,16 +1,6 @@
 """Cursor's events, as its documentation gives them. This has never run against Cursor."""
 
-from loom.services.hooks.event import (
-    Answer,
-    Data,
-    Event,
-    Use,
-    event_of,
-    search,
-    text,
-    texts,
-    tool_call,
-)
+from loom.services.hooks.event import Answer, Data, Event, Use, event_of, search, text, texts
 from loom_tools.hooks.tool import Moment
 
 _MOMENTS: dict[str, Moment] = {
@@ -30,7 +20,7 @@ def read(data: Data) -> Event | None:
         "session_id": text(data, "conversation_id", "session_id"),
     }
     moment = _MOMENTS.get(text(data, "hook_event_name"))
-    return event_of(moment, data | usual, _use(*tool_call(data)))
+    return event_of(moment, data | usual, _use)
 
 
 def _use(tool: str, arguments: Data) -> Use | None:

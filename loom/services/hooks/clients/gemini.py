@@ -1,16 +1,6 @@
 """Gemini CLI's events. They carry no ID for a tool's call."""
 
-from loom.services.hooks.event import (
-    Answer,
-    Data,
-    Event,
-    Use,
-    event_of,
-    search,
-    text,
-    texts,
-    tool_call,
-)
+from loom.services.hooks.event import Answer, Data, Event, Use, event_of, search, text, texts
 from loom_tools.hooks.tool import Moment
 
 _MOMENTS: dict[str, Moment] = {
@@ -31,7 +21,7 @@ def read(data: Data) -> Event | None:
     prompt = text(data, "prompt")
     if prompt.startswith("<hook_context>"):  # `gemini -p` puts the briefing before the prompt.
         data = data | {"prompt": prompt.partition("</hook_context>")[2]}
-    return event_of(moment, data, _use(*tool_call(data)))
+    return event_of(moment, data, _use)
 
 
 def _use(tool: str, arguments: Data) -> Use | None:

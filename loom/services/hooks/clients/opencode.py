@@ -2,25 +2,14 @@
 
 from typing import get_args
 
-from loom.services.hooks.event import (
-    Answer,
-    Data,
-    Event,
-    Use,
-    event_of,
-    patch,
-    search,
-    text,
-    texts,
-    tool_call,
-)
+from loom.services.hooks.event import Answer, Data, Event, Use, event_of, patch, search, text, texts
 from loom_tools.hooks.tool import Moment
 
 _MOMENTS: dict[str, Moment] = {moment: moment for moment in get_args(Moment)}
 
 
 def read(data: Data) -> Event | None:
-    return event_of(_MOMENTS.get(text(data, "event")), data, _use(*tool_call(data)))
+    return event_of(_MOMENTS.get(text(data, "event")), data, _use)
 
 
 def _use(tool: str, arguments: Data) -> Use | None:
