@@ -1,8 +1,10 @@
 """What each client must register so that its events reach `loom hook CLIENT`."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
+
+from loom.services.hooks.clients import claude_code, cursor, gemini
 
 TIMEOUT_SECONDS = 30
 """The time-out to register. A hook gives up sooner. Gemini CLI counts in milliseconds."""
@@ -12,39 +14,18 @@ _CODEX = "^(Bash|apply_patch)$"
 _GEMINI = "^(run_shell_command|read_file|read_many_files|grep_search|write_file|replace)$"
 _CURSOR = "^(Shell|Read|Grep|Write|Delete)$"
 
-EVENTS: dict[str, dict[str, str | None]] = {
-    "claude-code": {
-        "SessionStart": None,
-        "UserPromptSubmit": None,
-        "PreToolUse": _CLAUDE_CODE,
-        "PostToolUse": _CLAUDE_CODE,
-        "PostToolUseFailure": _CLAUDE_CODE,
-        "Stop": None,
-    },
-    "codex": {
-        "SessionStart": None,
-        "UserPromptSubmit": None,
-        "PreToolUse": _CODEX,
-        "PostToolUse": _CODEX,
-        "Stop": None,
-    },
-    "gemini": {
-        "SessionStart": None,
-        "PreCompress": "manual",
-        "BeforeAgent": None,
-        "BeforeTool": _GEMINI,
-        "AfterTool": _GEMINI,
-        "AfterAgent": None,
-    },
-    "cursor": {
-        "sessionStart": None,
-        "preCompact": None,
-        "beforeSubmitPrompt": None,
-        "preToolUse": _CURSOR,
-        "postToolUse": _CURSOR,
-        "postToolUseFailure": _CURSOR,
-        "stop": None,
-    },
+
+def _events(moments: Mapping[str, str], tools: str, lacks: str = "") -> dict[str, str | None]:
+    """The events that an adapter reads, but for one that its client `lacks`."""
+    matchers = {"before": tools, "after": tools}
+    return {event: matchers.get(moment) for event, moment in moments.items() if event != lacks}
+
+
+EVENTS = {
+    "claude-code": _events(claude_code.MOMENTS, _CLAUDE_CODE),
+    "codex": _events(claude_code.MOMENTS, _CODEX, lacks="PostToolUseFailure"),
+    "gemini": _events(gemini.MOMENTS, _GEMINI) | {"PreCompress": "manual"},
+    "cursor": _events(cursor.MOMENTS, _CURSOR),
 }
 """Each client's events, with the matcher of each, or None if it takes none.
 

@@ -3,7 +3,7 @@
 from loom.services.hooks.event import Answer, Data, Event, Use, event_of, search, text, texts
 from loom_tools.hooks.tool import Moment
 
-_MOMENTS: dict[str, Moment] = {
+MOMENTS: dict[str, Moment] = {
     "sessionStart": "start",
     "preCompact": "compacting",
     "beforeSubmitPrompt": "prompt",
@@ -19,7 +19,7 @@ def read(data: Data) -> Event | None:
         "cwd": next(iter(texts(data, "cwd", "workspace_roots")), ""),
         "session_id": text(data, "conversation_id", "session_id"),
     }
-    moment = _MOMENTS.get(text(data, "hook_event_name"))
+    moment = MOMENTS.get(text(data, "hook_event_name"))
     return event_of(moment, data | usual, _use)
 
 

@@ -3,7 +3,7 @@
 from loom.services.hooks.event import Answer, Data, Event, Use, event_of, search, text, texts
 from loom_tools.hooks.tool import Moment
 
-_MOMENTS: dict[str, Moment] = {
+MOMENTS: dict[str, Moment] = {
     "SessionStart": "start",
     "PreCompress": "compacting",
     "BeforeAgent": "prompt",
@@ -14,7 +14,7 @@ _MOMENTS: dict[str, Moment] = {
 
 
 def read(data: Data) -> Event | None:
-    moment = _MOMENTS.get(text(data, "hook_event_name"))
+    moment = MOMENTS.get(text(data, "hook_event_name"))
     # An automatic PreCompress comes on every turn, before Gemini decides whether to compress.
     if data.get("mcp_context") or (moment == "compacting" and data.get("trigger") != "manual"):
         return None
