@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from loom.cli import COMMANDS
+from loom.cli.parser import COMMANDS
 from loom.project.settings.model import Settings
 
 TOP = Path(__file__).parents[1]

@@ -8,21 +8,6 @@ import io
 import os
 import sys
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from loom.cli.parser import COMMANDS as COMMANDS
-    from loom.cli.parser import build_parser as build_parser
-else:
-
-    def __getattr__(name):
-        if name in ("COMMANDS", "build_parser"):
-            from loom.cli import parser
-
-            return getattr(parser, name)
-        raise AttributeError(f"module 'loom.cli' has no attribute {name!r}")
-
 
 def _prepare_streams() -> None:
     # In this order, so that each closed stream gets its own descriptor back, and no file does.
@@ -33,7 +18,7 @@ def _prepare_streams() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
-def _hook(words: "Sequence[str]") -> None:
+def _hook(words: list[str]) -> None:
     """Exit code 2 would block the editor's tool, so not even wrong arguments may give it."""
     try:
         from loom.cli.hook import respond
@@ -42,17 +27,17 @@ def _hook(words: "Sequence[str]") -> None:
     respond(words[0] if words else "")
 
 
-def main(arguments: "Sequence[str] | None" = None) -> int:
+def main(arguments: list[str] | None = None) -> int:
     _prepare_streams()
     is_the_program = arguments is None
-    arguments = sys.argv[1:] if arguments is None else arguments
+    arguments = sys.argv[1:] if arguments is None else list(arguments)
     if os.name == "nt":
         print("loom: Loom does not run on Windows. Install and run it inside WSL.", file=sys.stderr)
-        if list(arguments[:1]) != ["hook"]:
+        if arguments[:1] != ["hook"]:
             return 1
         print("{}")  # With no output, Gemini CLI takes standard error for the answer.
         return 0
-    if list(arguments[:1]) == ["hook"] and not {"-h", "--help"} & set(arguments):
+    if arguments[:1] == ["hook"] and not {"-h", "--help"} & set(arguments):
         _hook(arguments[1:])
         if is_the_program:
             os._exit(0)  # The editor need not wait for the interpreter to tidy up.
@@ -60,7 +45,7 @@ def main(arguments: "Sequence[str] | None" = None) -> int:
     return _run(arguments)
 
 
-def _run(arguments: "Sequence[str]") -> int:
+def _run(arguments: list[str]) -> int:
     from loom.cli.parser import build_parser
     from loom.errors import SettingsError
 
