@@ -16,7 +16,7 @@ _ADVICE = {
     "content_search": "Find code with content_search and file_search before reading whole files.",
     "file_edit": "Change a file with file_edit: it replaces one exact match or changes nothing.",
     "shell": "shell runs one command at a time; cd and exports do not persist.",
-    "shell_job": "Run a server or a long build with background=true, and follow it with shell_job.",
+    "shell_job": "Give a server background=true and a long build wait_ms; follow with shell_job.",
     "code": "To see a file's shape or one definition, use code rather than reading it whole.",
     "doc_set": "Change JSON, YAML and TOML with doc_set, which keeps comments and layout.",
     "execute_plan": "Make a change to several files as one execute_plan: all or nothing.",

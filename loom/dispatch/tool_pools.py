@@ -120,6 +120,7 @@ class ToolPools:
         values: dict[str, Any] = {
             "read_only": settings.mcp.read_only,
             "shell_timeout_ms": settings.shell.timeout_ms,
+            "shell_on_timeout": settings.shell.on_timeout,
             "shell_activate": settings.shell.activate,
             "model": settings.model.model_dump(),
             "diagnostics": settings.code.diagnostics,

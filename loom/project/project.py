@@ -105,11 +105,12 @@ class Project:
         output: int = 2,
         variables: dict[str, str] | None = None,
         folder: Path | None = None,
+        terminal: bool = False,
     ) -> Port:
         """Start a process, by default in the root. `close_ports` ends it if nothing else has."""
         variables = variables or {k: v for k, v in os.environ.items() if k != "LOOM_MCP_AUTH_TOKEN"}
         folder = folder or (self.root if self.root and os.path.isdir(self.root) else Path("/"))
-        port = Port(target, cwd=str(folder), env=variables, output=output)
+        port = Port(target, cwd=str(folder), env=variables, output=output, terminal=terminal)
         self._ports.add(port)
         port.monitor(lambda _: self._ports.discard(port))
         return port

@@ -25,7 +25,7 @@ _OWNER_CHECK_MS = 1000
 """How often to look for the owner's death, where no descriptor tells of it."""
 
 
-def main() -> None:
+def main(terminal: bool = False) -> None:
     """Arguments: lifeline, channel, then `call MODULE:FUNCTION` or `exec PROGRAM ARGUMENT...`."""
     lifeline, channel = int(sys.argv[1]), int(sys.argv[2])
     owner = os.getppid()
@@ -34,6 +34,11 @@ def main() -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     resume_when_orphaned()
     adopt_orphans()
+    if terminal:  # Only a session's leader can take one.
+        import fcntl
+        import termios
+
+        fcntl.ioctl(1, termios.TIOCSCTTY, 0)
     try:
         child = os.fork()  # Safe: this process has no threads. It saves starting a second Python.
     except OSError as error:
@@ -43,6 +48,8 @@ def main() -> None:
     if child == 0:
         os.close(lifeline)
         os.setpgid(0, 0)  # So that a script's `kill 0` does not reach the keeper.
+        if terminal:
+            _come_to_foreground()
         _run_target(channel, sys.argv[3], sys.argv[4:])
         return
     os.close(channel)
@@ -58,6 +65,14 @@ def main() -> None:
             send(-child, signal.SIGKILL)
     _report(lifeline, statuses.get(child, -signal.SIGKILL))
     os._exit(0)
+
+
+def _come_to_foreground() -> None:
+    """Become the group that may read the terminal, and that gets the signals of its keys."""
+    signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # Asking from the background would stop it.
+    os.tcsetpgrp(1, os.getpgrp())
+    for number in (signal.SIGTTOU, signal.SIGINT, signal.SIGQUIT):
+        signal.signal(number, signal.SIG_DFL)
 
 
 def _run_target(channel: int, mode: str, target: list[str]) -> None:

@@ -15,7 +15,7 @@ from typing import IO, Any
 from loom_supervisors.channel import Channel
 from loom_supervisors.processes import end_session
 
-_BOOT = "import sys; sys.path[:] = {path!r}; from loom_supervisors.keeper import main; main()"
+_BOOT = "import sys; sys.path[:] = {path!r}; from loom_supervisors.keeper import main; main({how})"
 
 
 class Port:
@@ -24,6 +24,7 @@ class Port:
     `target` is `"module:function"`, which a new Python calls with the Channel that `send`
     and `receive` talk to, or a command line, whose input and output are `port.socket`.
     Whatever else the process prints goes to `output`: by default, this one's standard error.
+    With `terminal`, that is a pseudo-terminal, and becomes the process's controlling terminal.
     """
 
     def __init__(
@@ -33,6 +34,7 @@ class Port:
         cwd: str | None = None,
         env: Mapping[str, str] | None = None,
         output: int | IO[Any] = 2,
+        terminal: bool = False,
     ) -> None:
         if not target or (isinstance(target, str) and ":" not in target):
             raise ValueError(
@@ -47,7 +49,8 @@ class Port:
             env = {**env, "LOOM_PORTABLE": os.environ["LOOM_PORTABLE"]}
         mode = ["call", target] if isinstance(target, str) else ["exec", *target]
         # -P and the owner's own path: a file in `cwd` must not shadow a module.
-        boot = _BOOT.format(path=[os.path.abspath(entry) for entry in sys.path if entry])
+        path = [os.path.abspath(entry) for entry in sys.path if entry]
+        boot = _BOOT.format(path=path, how="terminal=True" if terminal else "")
         with ExitStack() as on_failure:
             with ExitStack() as handed_over:
                 self._lifeline, their_lifeline = self._connect(on_failure, handed_over)

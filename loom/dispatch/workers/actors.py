@@ -9,6 +9,7 @@ from opentelemetry import context, propagate, trace
 
 from loom.dispatch.call import Call
 from loom.dispatch.workers.execute import OUTDATED, CallHost, Data, Executor
+from loom.dispatch.workers.handover import Handover
 from loom.dispatch.workers.requests import Requests, Surroundings
 from loom.project.port_owner import PortOwner, cause_of_death
 from loom.telemetry.observe import Observer
@@ -113,7 +114,11 @@ class ProcessWorker(PortOwner, _ToolWorker):
             arguments, keywords = fields
             answer: list[Any]
             try:
-                answer = [None, requests(*arguments, **keywords), {}]
+                try:
+                    answer = [None, requests(*arguments, **keywords), {}]
+                except Handover as handover:
+                    result, self._port = handover.take(port), None
+                    return result
             except ToolError as error:
                 answer = [error.kind, error.message, error.facts]
             except Suspended:

@@ -72,6 +72,7 @@ class Workspace(Section):
 class Shell(Section):
     timeout_ms: Annotated[int, Field(ge=1)] = 30_000
     env: dict[str, str] = {}
+    on_timeout: Literal["kill", "job"] = "kill"
     activate: bool | str = False
     sandbox: Literal[True, False, "required"] = True
     network: bool = True

@@ -1,69 +1,44 @@
-"""One job: an actor that owns a command, and the terminal that it runs on."""
+"""What every job is: an actor that owns a command's processes, and collects its output."""
 
-import os
-import select
-import termios
 import threading
 import time
-import tty
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import ExitStack, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from loom.project.port_owner import PortOwner
 from loom.services.jobs.log import Log
-from loom_supervisors import ChannelClosed, Port, shortage
 from loom_tools import Result, ToolError
 
 _BYTES_A_SECOND = 4e6
 """A job that prints faster is slowed to this, so that it cannot starve the server."""
-_WRITE_SECONDS = 2
-_LAUNCH = "loom.services.jobs.launch:main"
+
+
+class Activity(NamedTuple):
+    """What a job is doing at one moment."""
+
+    quiet: float
+    """Seconds since it printed or was typed at."""
+    accepting: bool | None = False
+    """Whether it waits for input. None if the system does not tell."""
+    busy: bool = False
+    """Whether any of its threads is running."""
+    unread_input: bool = False
 
 
 class Job(PortOwner):
-    """A terminal rather than a pipe, so that programs flush each line and show their prompts."""
-
-    def __init__(
-        self,
-        command: str,
-        launch: list[Any],
-        open_port: Callable[..., Port],
-        report: Callable[[], Result],
-    ) -> None:
+    def __init__(self, command: str, log: Log, report: Callable[[], Result]) -> None:
         super().__init__()
         self.command = " ".join(command[:200].split())
-        self.log = Log()
+        self.log = log
         self.effects = Result()
         """What it changed, from its end until someone has been told."""
+        self.failed_stages: list[str] = []
+        self.advice: list[str] = []
+        """Notes for the case that it fails."""
         self._report = report
-        self._launch = launch
-        self._open_port = open_port
         self._exit_code: Future[int] = Future()
         self._why: str | None = None
-        self._typing = threading.Lock()
-        """Held to use the terminal's number on another thread than the one that closes it."""
-
-    def on_start(self) -> None:
-        """Return once its process is about to become the command."""
-        super().on_start()
-        self._terminal, theirs = os.openpty()
-        with ExitStack() as on_failure:
-            on_failure.callback(os.close, self._terminal)
-            try:
-                _plain(theirs)
-                # No local names the port, or a failure's traceback would keep its descriptors.
-                self._adopt(self._open_port(_LAUNCH, output=theirs)).monitor(
-                    self._exit_code.set_result
-                )
-            finally:
-                os.close(theirs)
-            os.set_blocking(self._terminal, False)
-            threading.Thread(target=self._collect, name=self.name, daemon=True).start()
-            on_failure.pop_all()
-        if failure := self._port and self._launch_on(self._port):
-            raise ChildProcessError(failure)
 
     def describe(self) -> dict[str, Any]:
         return {**super().describe(), "command": self.command}
@@ -75,59 +50,26 @@ class Job(PortOwner):
             port.close()
 
     def type(self, text: str) -> None:
-        data = memoryview(text.encode(errors="replace"))
-        deadline = time.monotonic() + _WRITE_SECONDS
-        while data:
-            with self._typing, suppress(OSError):
-                if self.log.ending or time.monotonic() > deadline:
-                    said = "has ended" if self.log.ending else "is not reading its input"
-                    raise ToolError(
-                        f"The job {said}, so {len(data):,} bytes were not sent.", "io_error"
-                    )
-                data = data[os.write(self._terminal, data) :]
-            if data:
-                time.sleep(0.005)
+        raise ToolError(
+            "This job began as an ordinary command, so it has no terminal to type at. "
+            "Start one that takes input with background=true."
+        )
 
-    def _launch_on(self, port: Port) -> str | None:
-        """Hand over the command. Returns why it will not run, if it will not."""
-        with suppress(ChannelClosed):
-            port.send(self._launch)
-            port.receive()
-            return None
-        port.close()
-        ended = f"its process {Port.explain(self._exit_code.result())}"
-        last_words = self.log.unread().strip().rpartition("\n")[2]
-        return shortage(port.start_error) or f"{ended}. {last_words}".strip()
+    def interrupt(self) -> None:
+        raise TypeError("Use a subclass.")
+
+    def activity(self) -> Activity:
+        return Activity(self.log.quiet())
+
+    def _start_collecting(self) -> None:
+        threading.Thread(target=self._collect, name=self.name, daemon=True).start()
 
     def _collect(self) -> None:
-        """The keeper holds the terminal too, so its end comes when every process has gone."""
-        poller = select.poll()
-        poller.register(self._terminal, select.POLLIN)
-        while True:
-            poller.poll()
-            try:
-                chunk = os.read(self._terminal, 1 << 16)
-            except BlockingIOError:
-                continue
-            except OSError:
-                chunk = b""
-            if not chunk:
-                break
-            self.log.add(chunk)
-            time.sleep(len(chunk) / _BYTES_A_SECOND)
-        code = self._exit_code.result()
-        self.effects = self._report()
-        with self._typing:
-            os.close(self._terminal)
-            self.log.end(self._why or f"exit code {code if code >= 0 else 128 - code}")
-        self.finish()
+        """On a thread of its own: fill the log until every process has gone, then end it."""
+        raise TypeError("Use a subclass.")
 
+    def _pace(self, chunk: bytes) -> None:
+        time.sleep(len(chunk) / _BYTES_A_SECOND)
 
-def _plain(terminal: int) -> None:
-    """No echo, no added carriage returns, and wide lines. Ctrl-D still ends the input."""
-    mode = termios.tcgetattr(terminal)
-    mode[tty.LFLAG] &= ~termios.ECHO
-    mode[tty.OFLAG] &= ~termios.OPOST
-    mode[tty.IFLAG] &= ~termios.IXON
-    termios.tcsetattr(terminal, termios.TCSANOW, mode)
-    termios.tcsetwinsize(terminal, (50, 200))
+    def _ending(self, code: int) -> str:
+        return self._why or f"exit code {code if code >= 0 else 128 - code}"

@@ -1,27 +1,36 @@
 """A server's jobs, and the requests that `shell` and `shell_job` make of them."""
 
 import itertools
-import re
+import os
 import threading
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import Any, Protocol
+from weakref import WeakSet
 
 from loom.dispatch.call import Call
 from loom.dispatch.catalog import ToolSpec
 from loom.dispatch.dispatcher import Dispatcher
 from loom.dispatch.service import FOR_EVER, Service
+from loom.dispatch.workers.handover import Handover
 from loom.project.project import Project
+from loom.services.jobs.continued_job import ContinuedJob
+from loom.services.jobs.dialogue import Dialogue, input_notes, keystrokes
 from loom.services.jobs.job import Job
-from loom_supervisors import Address, ChildSpec, DynamicSupervisor, StartError, shortage
+from loom.services.jobs.log import Log
+from loom.services.jobs.terminal_job import TerminalJob
+from loom_supervisors import Address, ChildSpec, DynamicSupervisor, Port, StartError, shortage
 from loom_tools import Result, ToolError
 from loom_tools.api.requests import JOB, Handler
+from loom_tools.commands import pipelines
+from loom_tools.commands.raw_copy import RawCopy
 from loom_tools.commands.sandbox_hints import sandbox_notes
 
 RUNNING_LIMIT = 16
 ENDED_KEPT = 16
-_LINE_LIMIT = 4000
-"""Bytes. A terminal cuts a longer line of input without a word."""
+_FOLLOW = "follow it with shell_job; it ends when Loom does"
 
 
 class Begin(Protocol):
@@ -39,6 +48,8 @@ class Jobs(Service):
         self._jobs: dict[str, Job] = {}
         self._numbers = itertools.count(1)
         self._starting = threading.Lock()
+        self._under_present_settings: WeakSet[Call] = WeakSet()
+        """The commands that began since jobs were last ended. Only these may go on as jobs."""
 
     def child_spec(self) -> ChildSpec:
         return ChildSpec("jobs", DynamicSupervisor, address=self.address, backoff=FOR_EVER)
@@ -51,6 +62,11 @@ class Jobs(Service):
         if self._project.settings.mcp.read_only or self._sandbox.tighter_than(before):
             self.end_all("stopped, because the settings became stricter")
 
+    def before_call(self, call: Call) -> list[str]:
+        if call.options.command:
+            self._under_present_settings.add(call)
+        return []
+
     def describe(self) -> dict[str, Any]:
         return {"jobs": self.listing()}
 
@@ -58,32 +74,23 @@ class Jobs(Service):
         if not call.origin.startswith("loom_tools.shell."):
             raise ToolError("Reach jobs by calling shell and shell_job.", "denied")
         if action == "start":
-            return self._start(**fields)
+            return self._start(call, **fields)
+        if action == "continue":
+            raise Handover(partial(self._continue, call, **fields))
         if action == "list":
-            rows = (f"{row['job']}  {row['state']}  {row['command']}" for row in self.listing())
+            rows = (_row(id, job) for id, job in self._jobs.copy().items())
             return Result("\n".join(rows) or "No jobs. Start one with shell and background=true.")
         job, notes = self._find(fields["job"]), []
+        dialogue = Dialogue(job, call, fields["seconds"], fields["until"])
         if action == "write":
-            _write(job, fields["input"])
+            notes = dialogue.write(fields["input"])
+        if action == "interrupt":
+            notes = dialogue.interrupt()
         if action == "stop":
             job.end("stopped")
         if action in ("wait", "stop"):
-            notes = _wait(job, call, fields["until"], fields["seconds"])
-        with job.log.changed:
-            # A call that was given up must not use up output that nobody will see.
-            text, dropped = ("", 0) if call.reply.done() else job.log.take()
-            ending, effects = job.log.ending, Result()
-            if ending and not call.reply.done():
-                effects, job.effects = job.effects, Result()
-        kept = call.budget.tail(text, call.budget.text)
-        text, dropped = kept, dropped + len(text) - len(kept)
-        if dropped:
-            notes.append(f"{dropped:,} earlier characters were dropped")
-        if ending not in (None, "stopped", "exit code 0"):
-            notes += sandbox_notes(text, self._sandbox.on, self._sandbox.network)
-            notes += self._project.verdict().faults or []
-        notes += [f"job {fields['job']}: {ending or 'still running'}", *effects.notes]
-        return Result(text, notes=notes, facts=effects.facts)
+            notes = dialogue.wait()
+        return self._tell(fields["job"], job, call, notes)
 
     def listing(self) -> list[dict[str, str]]:
         return [
@@ -93,6 +100,7 @@ class Jobs(Service):
 
     def end_all(self, why: str) -> None:
         with self._starting:  # One that is starting may already have the old grants.
+            self._under_present_settings = WeakSet()
             for job in self._jobs.values():
                 job.end(why)
 
@@ -102,75 +110,114 @@ class Jobs(Service):
         known = ", ".join(self._jobs.copy()) or "none"
         raise ToolError(f"There is no job {id!r}. The jobs are: {known}.", "not_found")
 
+    def _tell(self, id: str, job: Job, call: Call, notes: list[str]) -> Result:
+        """Its unread output and its state."""
+        if call.reply.done():  # A call that was given up must not use up what nobody will see.
+            return Result()
+        now = job.activity()
+        with job.log.changed:
+            output, ending, effects = job.log.take(call.budget), job.log.ending, Result()
+            if ending:
+                effects, job.effects = job.effects, Result()
+        notes = [*notes, *output.notes]
+        if not ending:
+            notes += input_notes(now)
+        elif job.failed_stages or ending not in ("stopped", "exit code 0"):
+            notes += job.failed_stages
+            notes += sandbox_notes(output.text, self._sandbox.on, self._sandbox.network)
+            notes += self._project.verdict().faults or []
+            notes += job.advice
+        notes += [f"job {id}: {ending or 'still running'}", *effects.notes]
+        return Result(output.text, notes=notes, facts=effects.facts)
+
     def _start(
-        self, argv: list[str], folder: str, environment: dict[str, str], stdin: str
+        self,
+        call: Call,
+        argv: list[str],
+        folder: str,
+        environment: dict[str, str],
+        stdin: str,
+        seconds: float = 0,
+        advice: Sequence[str] = (),
     ) -> Result:
+        keys = stdin and keystrokes(stdin)
+        with self._starting:
+            self._make_room()
+            grants = self._project.grants()
+            watching = pipelines.watch(argv, Path(self._project.scratch.output), environment)
+            launch = [grants, argv, folder, environment | watching]
+            kind = partial(
+                TerminalJob, launch=launch, open_port=self._project.open_port, watching=watching
+            )
+            id, job = self._add(argv[-1], kind)
+        job.advice = list(advice)
+        notes = [_FOLLOW]
+        if keys:
+            try:
+                job.type(keys)
+            except ToolError as error:  # The job has started, so the caller needs its id.
+                notes.append(f"stdin: {error}")
+        if seconds <= 0:
+            return Result(f"job: {id}", notes=notes, facts={"job": id})
+        Dialogue(job, call, seconds).wait_for_prompt()
+        told = self._tell(id, job, call, notes[1:] if job.log.ending else notes)
+        return told._replace(text=f"job: {id}\n{told.text}", facts={**told.facts, "job": id})
+
+    def _continue(
+        self,
+        call: Call,
+        worker: Port,
+        command: str,
+        was_asked: bool,
+        group: int,
+        text: str,
+        notes: list[str],
+    ) -> Result:
+        """Make a job of the command that this worker's process is running."""
+        if call.parent and not was_asked:  # It would take the command for finished.
+            raise ToolError("Another tool is waiting for it.")
+        with self._starting:
+            if call not in self._under_present_settings or call.reply.done():
+                raise ToolError("The settings became stricter while it ran.", "denied")
+            self._make_room()
+            id, _ = self._add(command, partial(ContinuedJob, worker=worker, group=group))
+        notes = [*notes, _FOLLOW, f"job {id}: still running"]
+        return Result(f"job: {id}\n{text}", notes=notes, facts={"job": id})
+
+    def _make_room(self) -> None:
+        """Refuse a job that there is no room for, and forget the oldest that have ended."""
         if "shell_job" not in self._dispatcher.routes:
             raise ToolError(
                 "This server has no shell_job tool to read or stop a job with. Start, use and stop "
                 "it within one command, or ask the user for the full surface.",
                 "not_configured",
             )
-        _check_input(stdin)
-        with self._starting:
-            ended = [id for id, job in self._jobs.items() if job.log.ending]
-            if len(self._jobs) - len(ended) >= RUNNING_LIMIT:
-                said = f"{RUNNING_LIMIT} jobs are running, which is the limit. Stop one first."
-                raise ToolError(said, "busy")
-            for id in ended[:-ENDED_KEPT]:
-                del self._jobs[id]
-            id = str(next(self._numbers))
-            launch = [self._project.grants(), argv, folder, environment]
-            report = self._begin("job", argv[-1], is_job=True)
-            job = Job(argv[-1], launch, self._project.open_port, report)
-            try:
-                self.address.wait().start_child(ChildSpec(id, lambda: job, restart="temporary"))
-            except (StartError, TimeoutError) as error:
-                report()
-                why = shortage(error) or error.__cause__ or error
-                raise ToolError(f"The job did not start: {why}", "unavailable") from error
-            self._jobs[id] = job
-        notes = ["follow it with shell_job; it ends when Loom does"]
-        if stdin:
-            try:
-                _write(job, stdin)
-            except ToolError as error:  # The job has started, so the caller needs its id.
-                notes.append(f"stdin: {error}")
-        return Result(f"job: {id}", notes=notes, facts={"job": id})
+        ended = [id for id, job in self._jobs.items() if job.log.ending]
+        if len(self._jobs) - len(ended) >= RUNNING_LIMIT:
+            said = f"{RUNNING_LIMIT} jobs are running, which is the limit. Stop one first."
+            raise ToolError(said, "busy")
+        for id in ended[:-ENDED_KEPT]:
+            with suppress(OSError):
+                self._jobs.pop(id).log.copy.path.unlink()
+
+    def _add(self, command: str, kind: Callable[..., Job]) -> tuple[str, Job]:
+        id = str(next(self._numbers))
+        # Not in the folder for output, where a command could put a link in the file's place.
+        copy = RawCopy(Path(self._project.scratch.path, f"job-{id}-{os.urandom(4).hex()}.log"))
+        report = self._begin("job", command, is_job=True)
+        job = kind(command, Log(copy), report)
+        try:
+            self.address.wait().start_child(ChildSpec(id, lambda: job, restart="temporary"))
+        except (StartError, TimeoutError) as error:
+            report()
+            why = shortage(error) or error.__cause__ or error
+            raise ToolError(f"The job did not start: {why}", "unavailable") from error
+        self._jobs[id] = job
+        return id, job
 
 
-def _write(job: Job, text: str) -> None:
-    _check_input(text)
-    if not text.endswith(("\n", "\x04")):
-        text += "\n"
-    elif re.search(r"[^\n\x04]\x04\Z", text):
-        text += "\x04"  # In mid-line, the first only hands over the line.
-    job.type(text)
-
-
-def _check_input(text: str) -> None:
-    if "\x03" in text:
-        raise ToolError('Ctrl-C does not reach a job. Use shell_job with action="stop".')
-    if any(len(line) > _LINE_LIMIT for line in text.encode(errors="replace").split(b"\n")):
-        said = f"A job takes lines of up to {_LINE_LIMIT:,} bytes. Put longer input in a file."
-        raise ToolError(said, "too_large")
-
-
-def _wait(job: Job, call: Call, until: str | None, seconds: float) -> list[str]:
-    """Until the unread output matches, the job ends, or time is up. Returns a note on which."""
-    pattern = None
-    if until:  # Stopping a job must need no import.
-        from loom_tools.finding.pattern import compile_pattern
-
-        pattern = compile_pattern(until, literal=False, ignore_case=False)
-    log, deadline = job.log, time.monotonic() + seconds
-    call.reply.add_done_callback(lambda _: log.wake())
-    while True:
-        with log.changed:
-            unread = log.unread().encode(errors="replace") if pattern else b""
-            if pattern and unread and pattern.search(unread, 0, len(unread)):
-                return ["until matched"]
-            if log.ending or call.reply.done() or (left := deadline - time.monotonic()) <= 0:
-                return ["until did not match the output since the last read"] * bool(pattern)
-            log.changed.wait(left)
-        time.sleep(0.02)  # Each look reads all that is unread, so a flood is taken in batches.
+def _row(id: str, job: Job) -> str:
+    state = job.log.ending or (
+        "running, accepting input" if job.activity().accepting else "running"
+    )
+    return f"{id}  {state}  {job.command}"

@@ -13,6 +13,8 @@ from loom.dispatch.call import Call
 from loom.services.jobs import registry
 from loom.services.jobs.log import LIMIT, Log
 from loom.services.jobs.registry import Jobs
+from loom_tools.api.budget import DEFAULT
+from loom_tools.commands.raw_copy import RawCopy
 from support.calls import refused
 from support.repos import write
 from support.waiting import all_end, until
@@ -48,7 +50,7 @@ def test_a_dev_server_is_started_awaited_fetched_and_stopped(loom, project):
 def test_an_ended_job_keeps_its_output_and_its_code(loom):
     job = start(loom, r"printf '\033[31mbad\033[0m é\n10%%\r100%%\n' >&2; exit 3")
     until(lambda: "exit code 3" in loom.call("shell_job", action="list"))
-    assert job("read") == "bad é\n100%\n[loom] job 1: exit code 3"
+    assert job("read").startswith("bad é\n100%\n[loom] ")
     assert job("read") == "[loom] job 1: exit code 3"
     refused(loom, "io_error", "shell_job", action="write", job="1", input="late")
 
@@ -56,7 +58,7 @@ def test_an_ended_job_keeps_its_output_and_its_code(loom):
 def test_a_prompt_is_seen_and_answered(loom):
     job = start(loom, f"read a; {PYTHON} -c 'print(input(\"Name? \") * 2)'; cat", stdin="first\n")
     assert job("wait", until=r"Name\?").startswith("Name? ")
-    assert "abab" in job("write", input="ab") + job("wait", until="abab", timeout_ms=2000)
+    assert "abab" in job("write", input="ab", until="abab")
     assert "exit code 0" in job("write", input="\x04") + job("wait")
 
 
@@ -74,24 +76,28 @@ def test_a_wait_that_runs_out_is_no_error_and_a_cancelled_one_loses_nothing(loom
 
 
 def test_a_flood_is_bounded(loom):
-    job = start(loom, "yes | head -c 2500000; echo end")
+    job = start(loom, "seq 9; echo fatal: early; seq 400000; echo end")
     text = job("wait")
-    assert "y\nend\n[loom] 2,463,004 earlier characters were dropped" in text
+    assert text.startswith("fatal: early\n[...]\n") and len(text) < 38_000
+    assert re.search(r"\n400000\nend\n\[loom\] 2,65\d,\d+ earlier characters were dropped", text)
+    raw = re.search(r"the whole output is in (\S+)", text)[1]
+    assert loom.call("file_read", path=raw, offset=11, limit=2).startswith("1\n2\n")
 
 
-def test_the_log_keeps_no_more_than_its_limit():
-    log = Log()
+def test_the_log_keeps_no_more_than_its_limit(tmp_path):
+    log = Log(RawCopy(tmp_path / "raw"))
     log.add(b"y" * 3 * LIMIT)
-    text, dropped = log.take()
-    assert len(text) <= LIMIT and len(text) + dropped == 3 * LIMIT
+    assert len(log.unread()) <= LIMIT
+    taken = log.take(DEFAULT)
+    assert taken.notes[0].startswith(f"{3 * LIMIT - len(taken.text):,} earlier characters")
 
 
-def test_a_colour_code_split_between_reads_is_removed():
-    log = Log()
+def test_a_colour_code_split_between_reads_is_removed(tmp_path):
+    log = Log(RawCopy(tmp_path / "raw"))
     log.add(b"a\x1b[3")
-    assert log.take() == ("a", 0)
+    assert log.take(DEFAULT).text == "a"
     log.add(b"1mb")
-    assert log.take() == ("b", 0)
+    assert log.take(DEFAULT).text == "b"
 
 
 def test_input_with_no_final_newline_arrives_and_can_be_ended(loom):
@@ -146,7 +152,7 @@ def test_jobs_are_capped(loom, monkeypatch):
         ("not_found", {"action": "read", "job": "9"}),
         ("invalid_input", {"action": "read"}),
         ("invalid_input", {"action": "wait", "job": "1", "until": "("}),
-        ("invalid_input", {"action": "write", "job": "1", "input": "\x03"}),
+        ("invalid_input", {"action": "write", "job": "1", "input": "x", "until": "("}),
         ("too_large", {"action": "write", "job": "1", "input": "x" * 5000}),
     ],
 )

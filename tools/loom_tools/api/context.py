@@ -48,6 +48,8 @@ class ToolSettings(NamedTuple):
     """Whether the server checks writes for new errors."""
     shell_activate: bool | str = False
     """Whether commands run in the project's virtual environment, or the path of one."""
+    shell_on_timeout: str = "kill"
+    """What becomes of a command that runs out of time: "kill" or "job"."""
 
 
 class Host(Requester, Protocol):

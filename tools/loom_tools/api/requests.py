@@ -40,6 +40,8 @@ class Request(Generic[P, R]):
 
 
 JOB: Request[[str, Data], Result] = Request("job", Result._make)
+JOB_OUTPUT: Request[[str], object] = Request("job_output", bool)
+"""The output of a command that has gone on as a job, a byte to a character."""
 INDEX: Request[[Data, float], Data] = Request("index", dict)
 WALKED: Request[[int], object] = Request("walked", bool)
 INFO: Request[[], Data] = Request("info", dict)

@@ -5,6 +5,7 @@ from loom_tools.commands.error_lines import ErrorLines
 from loom_tools.commands.raw_copy import RawCopy
 from loom_tools.commands.screen import folded, plain
 
+GAP = "[...]\n"
 TIDIED = "repeated or redrawn lines are shown once"
 
 _SPARE = 1_000
@@ -13,7 +14,6 @@ _HELD = 512 * 1024
 """Bytes held from each end. It is more than can be shown, since cleaning may leave little."""
 _LINE_SLACK = 500
 """How many more characters may be dropped so as to cut between lines."""
-_GAP = "[...]\n"
 
 
 class Output:
@@ -92,7 +92,7 @@ class Output:
             tail = shorter if errors else tail
         size = len(_bytes(start + end)) + self._skipped
         dropped = size - len(_bytes(head + tail))
-        middle = _GAP + errors + _GAP if errors else _GAP
+        middle = GAP + errors + GAP if errors else GAP
         text = head.removesuffix("\n") + "\n" + middle + tail
         return text, f"{dropped:,} of {size:,} bytes dropped at [...]{exception}"
 

@@ -1,6 +1,7 @@
 """The runner of unattended programs, which feeds, drains, times, ends and reaps each."""
 
 import errno
+import math
 import os
 import select
 import signal
@@ -61,6 +62,15 @@ class Exit(NamedTuple):
         return f"ended {self.leftovers} process{plural} that the command left running"
 
 
+class Release(NamedTuple):
+    """A chance for a command to be freed from its call, and so from every time limit."""
+
+    after: float
+    """Seconds from the start. If the time limit is sooner, the chance comes then."""
+    attempt: Callable[[int], bool]
+    """It takes the command's process group, and returns whether the command is free."""
+
+
 def unattended(ctx: Context, cwd: Path) -> dict[str, str]:
     """The user's variables, set so that no program waits on a pager, an editor or a password."""
     variables = ctx.host.environment()
@@ -92,6 +102,7 @@ class Runner:
         stderr: Sink | None = None,
         stdin: str | bytes = "",
         variables: Mapping[str, str] | None = None,
+        release: Release | None = None,
     ) -> Exit:
         """Run a program, and return once it and all that it started have ended.
 
@@ -102,6 +113,10 @@ class Runner:
         process = _start(argv, cwd, environment, fed=bool(stdin), merged=stderr is None)
         with process, closing(_Pipes(process, data, stdout, stderr)) as pipes:
             try:
+                if release:
+                    chance = min(self._started + release.after, self._deadline)
+                    if self._wait(process, pipes, chance) is None and release.attempt(process.pid):
+                        self._deadline = math.inf
                 code = self._wait(process, pipes, self._deadline)
                 if code is None:
                     _end_group(process, pipes, min(_TERM_GRACE, self._ctx.time_left() / 2))
