@@ -135,7 +135,7 @@ def test_scalars_are_read_as_yaml_1_2():
 
 
 def test_a_key_that_is_a_collection_is_read_as_its_text():
-    assert data("a: {{ b }}\n") == {"a": {"{ b }": None}}
+    assert data("a: {[b]: 1}\n") == {"a": {"[b]": 1}}
 
 
 def test_setting_an_inherited_key_gives_the_mapping_its_own():

@@ -1,1 +1,1 @@
-"""JSON, YAML and TOML, edited in place."""
+"""JSON and its relatives, YAML, TOML and front matter, edited in place."""

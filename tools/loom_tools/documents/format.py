@@ -1,6 +1,6 @@
 """Edits, what they do to data, and what a format provides to make them in its text."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 SIZE_LIMIT = 8 << 20
@@ -48,6 +48,13 @@ class Change:
 UNCHANGED = Change()
 
 
+class Remark(NamedTuple):
+    """Something that the text says of a place and the data does not, such as "is written 0755"."""
+
+    path: Path
+    says: str
+
+
 class Document(Protocol):
     """Made from text with no BOM. Making one raises `parse_error` or `too_large`."""
 
@@ -55,6 +62,13 @@ class Document(Protocol):
     """Dicts, lists and scalars. It is never changed in place."""
 
     def __init__(self, text: str, name: str) -> None: ...
+
+    def remarks(self) -> Iterator[Remark]:
+        """The places where the data alone would mislead. An empty path means the whole file."""
+
+    def tags(self) -> dict[Path, str]:
+        """The tags, such as `!Ref`, which give values a meaning that the data lacks."""
+        return {}
 
     def following(self, edits: Sequence[Edit]) -> list[Edit]:
         """What else changes in the data, by its paths after `edits`, where values are shared."""

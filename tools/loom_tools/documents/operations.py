@@ -10,11 +10,21 @@ from operator import getitem
 from typing import Any
 
 from loom_tools import ToolError
-from loom_tools.documents.format import Edit, Insert, Path, Put, Remove, gathered, intended
+from loom_tools.documents import remarks
+from loom_tools.documents.format import (
+    Document,
+    Edit,
+    Insert,
+    Path,
+    Put,
+    Remove,
+    gathered,
+    intended,
+)
 from loom_tools.documents.loading import load
 from loom_tools.documents.places import Keys, Place, find, label
 from loom_tools.documents.selectors import Every, Step, parse
-from loom_tools.documents.values import MISSING, given, kind, require_depth, same
+from loom_tools.documents.values import MISSING, given, holds, kind, require_depth, same
 
 __all__ = ["MISSING", "OPERATIONS", "apply", "get"]
 
@@ -22,10 +32,20 @@ OPERATIONS = ("set", "ensure", "append", "prepend", "merge", "delete", "move")
 _FOLLOWERS_SHOWN = 10
 
 
-def get(text: str, name: str, selector: str) -> Any:
-    """The value selected. `[*]`, or a filter that matches several, gives a list of them."""
+def get(text: str, name: str, selector: str, *, note: Callable[[str], None] | None = None) -> Any:
+    """The value selected. `[*]`, or a filter that matches several, gives a list of them.
+
+    `note` is told what the text says of it that the value does not show.
+    """
     steps = parse(selector)
-    values = [place.value for place in find(load(text, name).data, steps, name)]
+    document = load(text, name)
+    places: list[Place] = []
+    try:
+        places = find(document.data, steps, name)
+    finally:  # A remark on the whole file may explain a miss.
+        if note and (said := remarks.on_read(document, [each.path for each in places], name)):
+            note(said)
+    values = [place.value for place in places]
     return values if len(values) > 1 or Every() in steps else values[0]
 
 
@@ -42,13 +62,15 @@ def apply(
 ) -> str:
     """The text after one operation. `name` picks the format, and `text` has no BOM.
 
-    `note` is told of places that change although the operation does not name them.
+    `note` is told of places that change although the operation does not name them, and of what
+    became of tags.
     """
     if op not in OPERATIONS:
         raise ToolError(f"{op!r} is not a document operation. Use one of: {', '.join(OPERATIONS)}.")
     steps = parse(selector)
     document = load(text, name)
     edits: list[Edit]
+    places: list[Place] = []
     if op == "delete":
         edits = [_removal(place, name) for place in find(document.data, steps, name)]
     elif op == "move":
@@ -57,13 +79,31 @@ def apply(
         value = given(value, value_json)
         places = find(document.data, steps, name, create=True)
         edits = [edit for place in places for edit in _writes(op, place, value, name)]
-    if not edits:
-        return text
+    written = [place.path for place in places if op == "set"]
+    written += [edit.path for edit in edits if isinstance(edit, Put) and op != "move"]
+    edited = (
+        _edited(document, edits, places if op == "merge" else [], value, name, note)
+        if edits
+        else text
+    )
+    if written and document.tags():
+        for said in remarks.on_write(document, load(edited, name), written):
+            note(said)
+    return edited
+
+
+def _edited(
+    document: Document,
+    edits: Sequence[Edit],
+    merged_into: Sequence[Place],
+    value: Any,
+    name: str,
+    note: Callable[[str], None],
+) -> str:
     meant = intended(document.data, gathered(edits))
     if following := document.following(edits):
         meant = intended(meant, gathered(following))
-        if op == "merge":
-            _require_merged(meant, places, value, name)
+        _require_merged(meant, merged_into, value, name)
     require_depth(meant, f"The new content of {name}")
     edited = document.edited(edits)
     require_intended(edited, name, meant)
@@ -94,7 +134,7 @@ def _writes(op: str, place: Place, value: Any, name: str) -> Iterator[Edit]:
         if not absent:
             _require(dict, place, op, name)
         yield from _merged(place, value, name)
-    elif op == "set" and not same(old, value):
+    elif op == "set" and not holds(old, value):
         yield Put(path, value)
 
 
@@ -112,7 +152,7 @@ def _merged(place: Place, value: Any, name: str) -> Iterator[Edit]:
         for key, each in value.items():
             [child] = find(place.value, [key], name, create=True, keys=keys)
             yield from _merged(Place(place.path + child.path, child.value), each, name)
-    elif not same(place.value, value):
+    elif not holds(place.value, value):
         yield Put(place.path, value)
 
 

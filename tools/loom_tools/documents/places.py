@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from loom_tools import ToolError
+from loom_tools.documents.characters import visible
 from loom_tools.documents.format import Path
 from loom_tools.documents.selectors import Every, Step, Where, written
-from loom_tools.documents.values import MISSING, kind, spelling
+from loom_tools.documents.values import MISSING, kind, spelling, spellings
 
 _SHOWN = 40
 
@@ -41,7 +42,8 @@ class Keys:
         if text in mapping:
             return [text]
         if id(mapping) not in self._others:
-            found = {spelling(key): key for key in reversed(mapping) if not isinstance(key, str)}
+            typed = (key for key in reversed(mapping) if not isinstance(key, str))
+            found = {each: key for key in typed for each in spellings(key)}
             self._others[id(mapping)] = mapping, found
         others = self._others[id(mapping)][1]
         return [others[text]] if text in others else []
@@ -68,7 +70,7 @@ def find(
 
 def label(path: Path) -> str:
     """What an error calls a place."""
-    return written(path)[:300] or "the top level"
+    return visible(written(path)[:300]) or "the top level"
 
 
 def _children(place: Place, step: Step, known: Keys) -> list[Place]:
@@ -79,7 +81,7 @@ def _children(place: Place, step: Step, known: Keys) -> list[Place]:
     if isinstance(step, Every | Where):
         keys = value if isinstance(value, dict) else range(len(value))
         if isinstance(step, Where):
-            keys = [key for key in keys if _field(value[key], step.key) == step.value]
+            keys = [key for key in keys if step.value in _field(value[key], step.key)]
     elif isinstance(value, dict):
         keys = known.spelled(value, str(step))
     else:
@@ -97,9 +99,10 @@ def _index(step: str | int) -> int | None:
     return int(step) if step.isdecimal() and len(step) < 19 else None
 
 
-def _field(item: Any, key: str) -> str | None:
+def _field(item: Any, key: str) -> tuple[str, ...]:
+    """The spellings of the scalar that an item holds under `key`."""
     keys = Keys().spelled(item, key) if isinstance(item, dict) else []
-    return spelling(item[keys[0]]) if keys and not isinstance(item[keys[0]], dict | list) else None
+    return spellings(item[keys[0]]) if keys and not isinstance(item[keys[0]], dict | list) else ()
 
 
 def _made(place: Place, key: str, name: str) -> Place:
@@ -114,7 +117,7 @@ def _miss(places: list[Place], step: Step, name: str) -> ToolError:
     path, value, _ = places[0]
     if isinstance(step, Where) and isinstance(value, dict | list) and value:
         items = list(value.values()) if isinstance(value, dict) else value
-        held = [text for item in items if (text := _field(item, step.key)) is not None]
+        held = [text for item in items for text in _field(item, step.key)[:1]]
         keys = (key for item in items if isinstance(item, dict) for key in item)
         said = f"has no item with {step.key}={step.value}. " + (
             f"Values of {step.key}: {listed(held, step.value)}."
@@ -147,4 +150,4 @@ def listed(keys: Iterable[Any], wanted: str) -> str:
         more = f", and {len(texts) - _SHOWN:,} more"
         nearest = process.extract(wanted[:200], texts, scorer=fuzz.ratio, limit=_SHOWN)
         texts = [hit[0] for hit in nearest]
-    return ", ".join(text[:80] for text in texts) + more or "none"
+    return ", ".join(visible(text[:80]) for text in texts) + more or "none"

@@ -4,6 +4,12 @@ import re
 from collections.abc import Iterable
 
 from loom_tools import ToolError
+from loom_tools.documents.characters import (
+    NOT_UTF8,
+    PASS_ENCODING,
+    line_has_undecoded,
+    mistaken_at,
+)
 from loom_tools.text.diff import Splice
 from loom_tools.text.line_ends import end_near
 
@@ -55,9 +61,17 @@ def indent_at(text: str, position: int) -> str:
     return text[start : after_spaces(text, start)]
 
 
-def broken(name: str, title: str, problem: str, line: int, column: int) -> ToolError:
+def broken(name: str, title: str, problem: str, text: str, at: int) -> ToolError:
+    """The error for a text that stops parsing at `at`. It names a cause that cannot be seen."""
+    line, column = text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at)
+    advice = "Repair it with file_edit."
+    if character := mistaken_at(text, at):
+        problem += f". The character there is {character}"
+    elif line_has_undecoded(text, at):
+        problem += f". That line {NOT_UTF8}"
+        advice = PASS_ENCODING
     return ToolError(
         f"{name} is not valid {title} at line {line}, column {column}: {problem}.",
         "parse_error",
-        advice="Repair it with file_edit.",
+        advice=advice,
     )

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from loom_tools import Context, os_errors, tool
+from loom_tools import Context, ToolError, os_errors, tool
 from loom_tools.annotators import FileUse, annotate
 from loom_tools.documents import operations
 from loom_tools.documents.format import SIZE_LIMIT
@@ -10,15 +10,15 @@ from loom_tools.documents.loading import require_size
 from loom_tools.documents.places import listed
 from loom_tools.documents.values import MISSING, json_pieces
 from loom_tools.text.diff import difference
-from loom_tools.text.encoding import decode_file, printable
+from loom_tools.text.encoding import decode_file, has_undecoded, printable
 from loom_tools.workspace.changeset import seen
 from loom_tools.workspace.changeset.staging import changeset
 from loom_tools.workspace.regular import open_regular
 
 
 @tool(name="doc_get", read_only=True)
-def DocGet(ctx: Context, path: str, selector: str = "") -> str:
-    """Read a value from a JSON, YAML or TOML file, as JSON.
+def DocGet(ctx: Context, path: str, selector: str = "", encoding: str | None = None) -> str:
+    """Read a value from JSON, JSON5, JSONL, YAML, TOML or front matter, as JSON.
 
     Args:
         selector: a.b, a[0], a[-1], a[*], a[name=api], a["dotted.key"]. Default: all.
@@ -28,7 +28,16 @@ def DocGet(ctx: Context, path: str, selector: str = "") -> str:
     with os_errors(name), open_regular(real, name)[0] as file:
         data = file.read(SIZE_LIMIT + 1)
     require_size(len(data), name)
-    value = operations.get(decode_file(data, name)[0], name, selector)
+    source, spelling = decode_file(data, name, encoding)
+    undecoded = f"some bytes of {name} are not {spelling.codec}, and show as \ufffd; pass encoding"
+    try:
+        value = operations.get(source, name, selector, note=ctx.note)
+    except ToolError as error:
+        if error.kind == "no_match" and has_undecoded(source):
+            raise ToolError(
+                printable(error.message), error.kind, advice=f"Note that {undecoded}."
+            ) from error
+        raise
     seen.keep(ctx.workspace, real, seen.Mark.of(data))
     annotate(ctx, FileUse(path))
 
@@ -41,7 +50,11 @@ def DocGet(ctx: Context, path: str, selector: str = "") -> str:
     text = ctx.budget.head("".join(pieces), ctx.budget.text)
     if len(text) < length:
         ctx.note(f"cut after {len(text):,} characters; {_smaller(value)}")
-    return printable(text)
+    if has_undecoded(text) and has_undecoded(source):
+        ctx.note(undecoded)
+        text = printable(text)
+    # What is left was an escape in the file, of half a pair.
+    return text.encode(errors="backslashreplace").decode()
 
 
 def _smaller(value: Any) -> str:
@@ -61,7 +74,7 @@ def DocSet(
     value_json: str | None = None,
     dry_run: bool = False,
 ) -> str:
-    """Set a value in a JSON, YAML or TOML file, keeping comments and layout. Makes parents.
+    """Set a value in JSON, YAML, TOML or front matter, keeping comments and layout. Makes parents.
 
     Args:
         selector: a.b, a[0], a[-1], a[*], a[name=api], a["dotted.key"]

@@ -2,7 +2,8 @@
 
 import json
 import math
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from loom_tools import ToolError
@@ -11,20 +12,43 @@ from loom_tools.documents.format import DEPTH_LIMIT
 MISSING: Any = object()
 """No value at all, where None is the value null."""
 
+_DECIMAL = re.compile(r"(?:\+|(-))?0*([0-9]*)(?:(\.)([0-9]*))?([eE].*)?")
+
 
 class Spelled(float):
     """A number whose text says more than a float can, such as `1.10` or `1e400`."""
 
     text: str
+    """Its digits as they were written, in the form that JSON allows."""
 
     @classmethod
     def read(cls, text: str) -> float:
         plain = float(text)
-        if repr(plain) == text:
+        if repr(plain) == text or not (parts := _DECIMAL.fullmatch(text.replace("_", ""))):
             return plain
-        number = cls(plain)
+        sign, whole, point, fraction, exponent = parts.groups("")
+        return cls.of(f"{sign}{whole or 0}{point and '.' + (fraction or '0')}{exponent}")
+
+    @classmethod
+    def of(cls, text: str) -> "Spelled":
+        number = cls(text)
         number.text = text
         return number
+
+
+class SpelledInt(int):
+    """An integer with its text, such as `0755`, which JSON may be unable to write."""
+
+    text: str
+
+    @classmethod
+    def of(cls, value: int, text: str) -> "SpelledInt":
+        number = cls(value)
+        number.text = text
+        return number
+
+
+_UNSPELLED: dict[type, type] = {Spelled: float, SpelledInt: int}
 
 
 def given(value: Any, value_json: str | None) -> Any:
@@ -41,17 +65,22 @@ def given(value: Any, value_json: str | None) -> Any:
         )
     require_depth(value, "The value")
     try:
-        return json.loads(json.dumps(value, ensure_ascii=False, allow_nan=False).encode().decode())
+        text = json.dumps(value, ensure_ascii=False, allow_nan=False).encode().decode()
     except (TypeError, ValueError) as error:
         raise ToolError(
             f"The value is not JSON data: {error}. Use valid Unicode text, finite numbers, "
             "booleans, null, lists and objects."
         ) from error
+    value = value if value_json else json.loads(text)
+    # A number that is given alone is meant as it is spelled: 1.3 is to replace 1.30.
+    if type(value) is int:
+        return SpelledInt.of(value, text)
+    return Spelled.of(text) if type(value) is float else value
 
 
 def _loaded(value_json: str) -> Any:
     try:
-        return json.loads(value_json)
+        return json.loads(value_json, parse_float=Spelled.read)
     except RecursionError as error:
         raise too_deep("The value") from error
     except ValueError as error:
@@ -93,17 +122,33 @@ def past_parser_limit(name: str, error: RecursionError | ValueError) -> ToolErro
 
 def same(a: Any, b: Any) -> bool:
     """Whether two values are equal in type too: 1, 1.0 and true differ. Key order is free."""
+    return _equal(a, b, same)
+
+
+def holds(old: Any, new: Any) -> bool:
+    """Whether writing `new` is needless: it is the same, in any spelling that it asks for."""
+    if isinstance(new, Spelled | SpelledInt) and same(old, new):
+        return spelling(old) == new.text
+    return _equal(old, new, holds)
+
+
+def _equal(a: Any, b: Any, members_equal: Callable[[Any, Any], bool]) -> bool:
     if isinstance(a, dict):
         return (
             isinstance(b, dict)
             and a.keys() == b.keys()
-            and all(map(same, a.values(), map(b.get, a)))
+            and all(map(members_equal, a.values(), map(b.get, a)))
         )
     if isinstance(a, list):
-        return isinstance(b, list) and len(a) == len(b) and all(map(same, a, b))
+        return isinstance(b, list) and len(a) == len(b) and all(map(members_equal, a, b))
     if isinstance(a, float):
         return isinstance(b, float) and (a == b or (math.isnan(a) and math.isnan(b)))
-    return type(a) is type(b) and bool(a == b)
+    return type_of(a) is type_of(b) and bool(a == b)
+
+
+def type_of(value: Any) -> type:
+    """A value's type, however it is spelled."""
+    return _UNSPELLED.get(type(value), type(value))
 
 
 def kind(value: Any) -> str:
@@ -116,11 +161,18 @@ def kind(value: Any) -> str:
 
 def spelling(scalar: Any) -> str:
     """A scalar or a key as a selector writes it: its JSON text, without quotes."""
-    if isinstance(scalar, Spelled):
+    if isinstance(scalar, Spelled | SpelledInt):
         return scalar.text
     if scalar is None or isinstance(scalar, bool):
         return json.dumps(scalar)
     return str(scalar.isoformat() if hasattr(scalar, "isoformat") else scalar)
+
+
+def spellings(scalar: Any) -> tuple[str, ...]:
+    """The ways in which a selector may name a scalar: as it is written, and by its value."""
+    if isinstance(scalar, Spelled | SpelledInt):
+        return scalar.text, str(type_of(scalar)(scalar))
+    return (spelling(scalar),)
 
 
 def json_pieces(value: Any, line: str = "\n") -> Iterator[str]:
@@ -134,6 +186,8 @@ def json_pieces(value: Any, line: str = "\n") -> Iterator[str]:
                 member = value[member]
             yield from json_pieces(member, line + "  ")
         yield line + closing
+    elif isinstance(value, SpelledInt):
+        yield str(int(value))
     elif (
         value is None
         or isinstance(value, int | dict | list | Spelled)

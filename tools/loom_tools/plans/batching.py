@@ -9,7 +9,7 @@ from loom_tools.documents.loading import load
 from loom_tools.documents.operations import require_intended
 from loom_tools.documents.places import Keys, find
 from loom_tools.documents.selectors import parse
-from loom_tools.documents.values import MISSING, given, same
+from loom_tools.documents.values import MISSING, given, holds
 from loom_tools.plans.fields import Fields
 from loom_tools.plans.stage import Stage
 
@@ -24,12 +24,12 @@ def set_together(stage: Stage, operations: Sequence[Fields]) -> int:
     with suppress(ToolError):
         document = load(stage.text(path), name)
         puts: dict[Path, Put | None] = {}
-        keys = Keys()
+        keys, tags = Keys(), document.tags()
         for op in operations:
             if op["op"] != "doc.set" or op["path"] != operations[0]["path"]:
                 break
             found = _leaf(document.data, keys, op, name)
-            if found is None or found[0] in puts:
+            if found is None or found[0] in puts or found[0] in tags:  # A tag gets a note.
                 break
             if found[1] and document.following([found[1]]):  # it changes other places too
                 break
@@ -53,5 +53,5 @@ def _leaf(data: object, keys: Keys, op: Fields, name: str) -> tuple[Path, Put | 
             [(path, old, below)] = find(data, steps, name, create=True, keys=keys)
             value = given(op.get("value", MISSING), op.get("value_json"))
             if not below and not any(isinstance(each, dict | list) for each in (old, value)):
-                return path, None if old is not MISSING and same(old, value) else Put(path, value)
+                return path, None if old is not MISSING and holds(old, value) else Put(path, value)
     return None

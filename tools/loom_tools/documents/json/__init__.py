@@ -1,1 +1,1 @@
-"""JSON, with comments and trailing commas."""
+"""JSON, with comments and trailing commas; JSON5; and JSON Lines."""

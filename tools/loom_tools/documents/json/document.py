@@ -1,14 +1,18 @@
 """Edits to a JSON text. Only the collections on the way to an edit are located."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from loom_tools.documents.brackets import Brackets, Member
-from loom_tools.documents.format import Document, Edit, Insert, Path, Put, Remove
+from loom_tools.documents.format import Document, Edit, Insert, Path, Put, Remark, Remove
 from loom_tools.documents.json import reading
 from loom_tools.documents.json.writing import Style
 from loom_tools.documents.splicing import indent_at, spliced, starts_line
 from loom_tools.text.diff import Splice
+
+NO_VALUE = Remark((), "holds no value, which is read as an empty mapping")
+
+Members = Callable[[str, str, int], tuple[list[Member], int]]
 
 
 class JsonDocument(Document):
@@ -16,20 +20,36 @@ class JsonDocument(Document):
         self._text = text
         self.data, self._strict = reading.read(text, name)
 
+    def remarks(self) -> Iterator[Remark]:
+        if self._strict.strip():
+            yield from reading.repeated_keys(self._strict, ())
+        else:
+            yield NO_VALUE
+
     def edited(self, edits: Sequence[Edit]) -> str:
         text, strict = self._text, self._strict
         if not strict.strip():
-            root = "{}\n" if text.endswith("\n") or not text else "\n{}\n"
-            seeded = spliced(text, [Splice(len(text), len(text), root)])
-            return JsonDocument(seeded, "").edited(edits)
-        return _Editor(text, strict).edited(edits)
+            return JsonDocument(seeded(text), "").edited(edits)
+        return Editor(text, strict, Style(strict), reading.members).edited(edits)
 
 
-class _Editor:
-    def __init__(self, text: str, strict: str) -> None:
+def seeded(text: str) -> str:
+    """A text with no value in it, with an empty mapping added."""
+    root = "{}\n" if text.endswith("\n") or not text else "\n{}\n"
+    return spliced(text, [Splice(len(text), len(text), root)])
+
+
+class Editor:
+    """One batch of edits. `strict` is the text with spaces over its comments."""
+
+    def __init__(
+        self, text: str, strict: str, style: Style, members: Members, *, one_line: bool = False
+    ) -> None:
         self._text = text
         self._strict = strict
-        self._style = Style(strict)
+        self._style = style
+        self._members = members
+        self._one_line = one_line
         start, end = reading.skip(strict, 0), len(strict.rstrip())
         self._root = Member(None, start, start, start, end, None)
         self._located: dict[Path, tuple[Brackets, dict[Any, list[int]]]] = {}
@@ -48,7 +68,7 @@ class _Editor:
             else:
                 splices.append(self._replacement(edit))
         for path, (brackets, _) in self._located.items():
-            unit = self._style.unit if starts_line(self._text, self._member(path).start) else None
+            unit = self._style.unit if self._has_own_line(self._member(path)) else None
             splices += brackets.splices(self._style.gap, unit)
         return spliced(self._text, splices)
 
@@ -56,7 +76,7 @@ class _Editor:
         """The collection, and where each key is in it. JSON lets a key repeat."""
         if path not in self._located:
             opening = self._member(path).value
-            members, closing = reading.members(self._text, self._strict, opening)
+            members, closing = self._members(self._text, self._strict, opening)
             positions: dict[Any, list[int]] = {}
             for position, member in enumerate(members):
                 positions.setdefault(member.key, []).append(position)
@@ -71,7 +91,8 @@ class _Editor:
 
     def _replacement(self, edit: Put) -> Splice:
         member = self._member(edit.path)
-        new = self._style.written(edit.value, self._expands(edit.value, member))
+        old = self._text[member.value : member.end][:20]
+        new = self._style.written(edit.value, self._expands(edit.value, member), old)
         if "\n" in new:
             new = new.replace("\n", "\n" + indent_at(self._text, member.value))
         return Splice(member.value, member.end, new)
@@ -79,7 +100,7 @@ class _Editor:
     def _add(self, path: Path, position: int, key: str | None, value: Any) -> None:
         brackets, _ = self._collection(path)
         model = brackets.neighbour(position) or self._member(path)
-        expanded = starts_line(self._text, model.start) and self._expands(value, model)
+        expanded = self._has_own_line(model) and self._expands(value, model)
         if key is None:
             brackets.add(position, self._style.written(value, expanded))
         else:
@@ -92,4 +113,7 @@ class _Editor:
         old = self._strict[model.value : model.end]
         if old[0] == ("{" if isinstance(value, dict) else "[") and old[1:-1].strip():
             return "\n" in old
-        return starts_line(self._text, model.start)
+        return self._has_own_line(model)
+
+    def _has_own_line(self, member: Member) -> bool:
+        return not self._one_line and starts_line(self._text, member.start)

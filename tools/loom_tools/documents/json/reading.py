@@ -6,11 +6,16 @@ and column of an error, is also that of the original text.
 
 import json
 import re
+from collections import Counter
+from collections.abc import Iterator
 from typing import Any, NoReturn
 
 from loom_tools.documents.brackets import Member
+from loom_tools.documents.format import Path, Remark
 from loom_tools.documents.splicing import broken, past
 from loom_tools.documents.values import Spelled, past_parser_limit, require_depth
+
+REPEATED = "is written more than once, and only the last is shown"
 
 # A string or a comment that never closes runs to the end, so no stretch is searched twice.
 _STRING = r'"(?:[^"\\]++|\\.?)*+"?'
@@ -31,12 +36,51 @@ def read(text: str, name: str) -> tuple[Any, str]:
             strict = _TRAILING_COMMA.sub(_blanked, _COMMENT.sub(_blanked, text))
             data = _loads(strict) if skip(strict, 0) < len(strict) else {}
     except json.JSONDecodeError as error:
-        problem = error.msg.removesuffix(" at").removesuffix(" starting")
-        raise broken(name, "JSON", problem, error.lineno, error.colno) from error
+        raise broken(name, "JSON", _problem(error), text, error.pos) from error
     except (RecursionError, ValueError) as error:
         raise past_parser_limit(name, error) from error
     require_depth(data, name)
     return data, strict
+
+
+def read_line(text: str, start: int, end: int, name: str) -> Any:
+    """The data of one record of JSON Lines."""
+    try:
+        return _loads(text[start:end])
+    except json.JSONDecodeError as error:
+        problem = _problem(error)
+        if start + error.pos == end or error.msg == "Extra data":
+            problem += ". Each line must hold one whole value"
+        raise broken(name, "JSON Lines", problem, text, start + error.pos) from error
+    except (RecursionError, ValueError) as error:
+        raise past_parser_limit(name, error) from error
+
+
+def repeated_keys(strict: str, path: Path) -> Iterator[Remark]:
+    """The keys that a mapping has twice, in a valid text whose value lies at `path`."""
+    try:
+        _REPEAT_DETECTOR.decode(strict)
+    except KeyError:
+        yield from _repeats(json.loads(strict, object_pairs_hook=tuple), path)
+
+
+def _require_unique(pairs: list[tuple[str, Any]]) -> None:
+    if len(dict(pairs)) < len(pairs):
+        raise KeyError
+
+
+def _repeats(value: Any, path: Path) -> Iterator[Remark]:
+    """A mapping comes as a tuple of its pairs."""
+    if isinstance(value, tuple):
+        counts = Counter(key for key, _ in value)
+        yield from (Remark((*path, key), REPEATED) for key in counts if counts[key] > 1)
+    if isinstance(value, tuple | list):
+        for step, each in dict(value).items() if isinstance(value, tuple) else enumerate(value):
+            yield from _repeats(each, (*path, step))
+
+
+def _problem(error: json.JSONDecodeError) -> str:
+    return error.msg.removesuffix(" at").removesuffix(" starting")
 
 
 def skip(strict: str, position: int) -> int:
@@ -70,8 +114,16 @@ def _blanked(match: re.Match[str]) -> str:
 
 
 def _loads(text: str) -> Any:
-    def refuse(constant: str) -> NoReturn:
-        position = next(match.start() for match in _CONSTANT.finditer(text) if match[1])
-        raise json.JSONDecodeError(f"{constant} is not a JSON value", text, position)
+    try:
+        return _READER.decode(text)
+    except KeyError as error:
+        at = next(match.start() for match in _CONSTANT.finditer(text) if match[1])
+        raise json.JSONDecodeError(f"{error.args[0]} is not a JSON value", text, at) from None
 
-    return json.loads(text, parse_float=Spelled.read, parse_constant=refuse)
+
+def _refuse(constant: str) -> NoReturn:
+    raise KeyError(constant)
+
+
+_READER = json.JSONDecoder(parse_float=Spelled.read, parse_constant=_refuse)
+_REPEAT_DETECTOR = json.JSONDecoder(object_pairs_hook=_require_unique)

@@ -25,8 +25,11 @@ class Style:
         self._padding = " " if _PADDED.search(strict) else ""
         self._ascii = strict.isascii() and bool(_ESCAPED.search(strict))
 
-    def written(self, value: Any, expanded: bool) -> str:
-        """The value on one line, or if `expanded`, with a line for each member."""
+    def written(self, value: Any, expanded: bool, old: str = "") -> str:
+        """The value on one line, or if `expanded`, with a line for each member.
+
+        `old` is the start of the text that it replaces.
+        """
         if isinstance(value, str):
             return _SURROGATE.sub(self._surrogate, json.dumps(value, ensure_ascii=self._ascii))
         if isinstance(value, Spelled):

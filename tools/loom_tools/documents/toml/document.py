@@ -1,18 +1,20 @@
-"""A TOML text. The standard library reads its data, and positions are found only for an edit."""
+"""A TOML 1.1 text. tomli reads its data, and positions are found only for an edit."""
 
 import re
-import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from datetime import datetime, time
 from typing import Any
 
-from loom_tools.documents.format import DEPTH_LIMIT, Document, Edit
+import tomli
+
+from loom_tools.documents.format import DEPTH_LIMIT, Document, Edit, Path, Remark
 from loom_tools.documents.splicing import broken
 from loom_tools.documents.toml.layout import KEY_PART, STRING
 from loom_tools.documents.toml.tables import Editor
-from loom_tools.documents.values import past_parser_limit, require_depth, too_deep
+from loom_tools.documents.values import Spelled, past_parser_limit, require_depth, too_deep
 from loom_tools.text.line_ends import end_near
 
-_PLACE = re.compile(r"(.*) \(at (?:line (\d+), column (\d+)|end of document)\)", re.DOTALL)
+_FINE_TIME = re.compile(r"([0-9]{2}:[0-9]{2}:[0-9]{2}\.[0-9]{6})[0-9]*[1-9][0-9]*")
 _MANY_DOTS = re.compile(rf"^(?:[^.\n]*+\.){{{DEPTH_LIMIT}}}", re.MULTILINE)
 _LONG_KEY = re.compile(rf"{STRING}|#[^\n]*+|((?:\.[ \t]*+{KEY_PART}[ \t]*+){{1,{DEPTH_LIMIT}}}+)")
 _PART = re.compile(KEY_PART)
@@ -23,6 +25,10 @@ class TomlDocument(Document):
         self._text = text
         self.data = _read(text, name)
 
+    def remarks(self) -> Iterator[Remark]:
+        if fine := {match[1]: match[0] for match in _FINE_TIME.finditer(self._text)}:
+            yield from _cut_times(self.data, (), fine)
+
     def edited(self, edits: Sequence[Edit]) -> str:
         text = self._text
         if text.endswith("\n") or not text:
@@ -31,19 +37,26 @@ class TomlDocument(Document):
         return Editor(text + end, self.data).edited(edits).removesuffix("\n").removesuffix("\r")
 
 
+def _cut_times(value: Any, path: Path, fine: dict[str, str]) -> Iterator[Remark]:
+    """Python's times end at microseconds. `fine` has the longer ones, by what is left of them."""
+    if isinstance(value, dict | list):
+        for step, each in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _cut_times(each, (*path, step), fine)
+    elif isinstance(value, datetime | time) and (written := fine.get(f"{value:%H:%M:%S.%f}")):
+        yield Remark(path, f"has the time {written[:60]}, which is shown cut to microseconds")
+
+
 def _read(text: str, name: str) -> Any:
-    # tomllib's time and memory grow with the square of a dotted key's length.
+    # The parser's time and memory grow with the square of a dotted key's length.
     if _MANY_DOTS.search(text) and any(
         len(_PART.findall(key)) == DEPTH_LIMIT for key in _LONG_KEY.findall(text)
     ):
         raise too_deep(name)
     try:
-        data = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        problem, line, column = str(error), text.count("\n") + 1, len(text) - text.rfind("\n")
-        if place := _PLACE.fullmatch(problem):
-            problem, line, column = place[1], int(place[2] or line), int(place[3] or column)
-        raise broken(name, "TOML", problem[:200], line, column) from error
+        data = tomli.loads(text, parse_float=Spelled.read)
+    except tomli.TOMLDecodeError as error:
+        # The parser counts positions in a copy whose lines end with LF alone.
+        raise broken(name, "TOML", error.msg[:200], error.doc, error.pos) from error
     except (RecursionError, ValueError) as error:
         raise past_parser_limit(name, error) from error
     require_depth(data, name)

@@ -1,8 +1,9 @@
 """Where things are in a TOML text that is known to be valid and to end with a line end."""
 
 import re
-import tomllib
 from typing import Any, NamedTuple
+
+import tomli
 
 from loom_tools.documents.brackets import Member
 from loom_tools.documents.format import Path
@@ -134,7 +135,7 @@ def _key(text: str, start: int) -> tuple[tuple[str, ...], int]:
 
 def _unquoted(part: str) -> Any:
     if "\\" in part:
-        return tomllib.loads(f"key = {part}")["key"]
+        return tomli.loads(f"key = {part}")["key"]
     return part[1:-1] if part[0] in "\"'" else part
 
 

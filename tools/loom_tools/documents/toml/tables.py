@@ -10,7 +10,7 @@ from loom_tools.documents.places import label
 from loom_tools.documents.splicing import past, spliced
 from loom_tools.documents.toml import inline, writing
 from loom_tools.documents.toml.layout import Layout, Pair, Section
-from loom_tools.documents.values import MISSING, kind, same
+from loom_tools.documents.values import MISSING, holds, kind
 from loom_tools.text.diff import Splice
 
 _BLANK_LINES = re.compile(r"(?:[ \t]*+\r?\n)*+")
@@ -219,7 +219,7 @@ def _differences(path: Path, old: dict[Any, Any], new: dict[Any, Any]) -> Iterat
     for key, value in new.items():
         if isinstance(key, int) and key not in old:
             yield Insert(path, len(old), value)
-        elif not same(old.get(key, MISSING), value):
+        elif not holds(old.get(key, MISSING), value):
             yield Put((*path, key), value)
 
 

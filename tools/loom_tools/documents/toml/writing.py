@@ -7,7 +7,7 @@ from typing import Any
 
 from loom_tools import ToolError
 from loom_tools.documents.format import Path
-from loom_tools.documents.values import spelling
+from loom_tools.documents.values import spelling, type_of
 
 _BARE = re.compile(r"[A-Za-z0-9_-]+")
 _NOT_LITERAL = re.compile(r"['\x00-\x1f\x7f]")
@@ -15,6 +15,8 @@ _NOT_LITERAL_LINES = re.compile(r"'''|[\x00-\x09\x0b-\x1f\x7f]")
 _QUOTE = re.compile("[\"']")
 _QUOTE_RUN = re.compile(r'"(?=""|\Z)')
 _EXPANDED = re.compile(r"\[[^\n]*+\n\s*?([ \t]*+)[^\s]")
+_EXPANDED_TABLE = re.compile(r"\{[ \t]*+(?:#[^\n]*+)?\r?\n\s*?([ \t]*+)[^\s]")
+"""TOML 1.0 has no such table, so one is written only where the file has one."""
 _RADIXES = {"0x": "x", "0o": "o", "0b": "b"}
 
 
@@ -32,7 +34,7 @@ def inline(value: Any, model: str = "") -> str:
         return _string(value, model)
     if isinstance(value, dict | list):
         return _collection(value, model)
-    if type(value) is int:
+    if type_of(value) is int:
         if not -(2**63) <= value < 2**63:
             raise ToolError("TOML's integers have 64 bits. Write a larger one as a string.")
         if value >= 0 and model[:2] in _RADIXES:
@@ -72,16 +74,23 @@ def quote_of(model: str) -> str:
 def _collection(value: dict[str, Any] | list[Any], model: str) -> str:
     quote = quote_of(model)
     if isinstance(value, dict):
-        pairs = ", ".join([f"{key((name,))} = {inline(v, quote)}" for name, v in value.items()])
+        members = [f"{key((name,))} = {inline(v, quote)}" for name, v in value.items()]
+        if members and (expanded := _EXPANDED_TABLE.match(model)):
+            return f"{{{_on_lines(members, expanded[1], model)}}}"
+        pairs = ", ".join(members)
         tight = not pairs or (model[:1] == "{" and model[1:2] not in " }")
         return f"{{{pairs}}}" if tight else f"{{ {pairs} }}"
     items = [inline(each, quote) for each in value]
     if not (items and (expanded := _EXPANDED.match(model))):
         return f"[{', '.join(items)}]"
+    return f"[{_on_lines(items, expanded[1], model)}]"
+
+
+def _on_lines(members: list[str], indent: str, model: str) -> str:
     comma = "," if model[:-1].rstrip().endswith(",") else ""
     closing = model[model.rindex("\n") + 1 : -1]
-    lines = ",".join(f"\n{expanded[1]}{item}" for item in items)
-    return f"[{lines}{comma}\n{'' if closing.strip() else closing}]"
+    lines = ",".join(f"\n{indent}{member}" for member in members)
+    return f"{lines}{comma}\n{'' if closing.strip() else closing}"
 
 
 def _string(value: str, model: str) -> str:

@@ -3,9 +3,11 @@
 Reading:
 
 - Scalars are read as YAML 1.2 reads them: `on` and `no` are strings, and `0644` is 644. Numbers
-  may hold `_`. Dates stay strings. A tag such as `!Ref` is not part of the data.
+  may hold `_`. Dates stay strings. A tag such as `!Ref` is not part of the data: it is
+  among the remarks, as is a spelling such as `0644`.
 - Aliases and `<<` are expanded. A file of several documents is a list, and an empty one is null.
-- A key that is itself a collection, as in `a: {{ b }}`, is read as its text.
+- A template's `{{ b }}`, and a key that is itself a collection, are read as their text. Other
+  template syntax outside strings gives `parse_error`.
 - A repeated key, an alias inside its own anchor, and an anchor name with more than letters,
   digits, `-` and `_` give `parse_error`. More than 200 levels, or aliases that expand past 8 MiB,
   give `too_large`.

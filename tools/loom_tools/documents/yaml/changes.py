@@ -5,7 +5,7 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from loom_tools.documents.format import KEEP, UNCHANGED, Change, Edit, Remove, changed_items
-from loom_tools.documents.values import same
+from loom_tools.documents.values import holds
 from loom_tools.documents.yaml.nodes import Child, Node
 
 
@@ -25,7 +25,7 @@ def narrowed(old: Any, change: Change) -> Change:
     new = change.value
     if new is KEEP:
         return change
-    if same(old, new):
+    if holds(old, new):
         return UNCHANGED
     parts = Change()
     if isinstance(old, dict) and isinstance(new, dict):
@@ -45,7 +45,7 @@ def narrowed(old: Any, change: Change) -> Change:
 
 
 def _matching(old: Iterable[Any], new: Iterable[Any]) -> int:
-    return sum(takewhile(bool, map(same, old, new)))
+    return sum(takewhile(bool, map(holds, old, new)))
 
 
 def copied(node: Node, change: Change, text: str) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from loom_tools import ToolError
-from loom_tools.documents.format import KEEP, Change, Edit, gathered, intended
+from loom_tools.documents.format import KEEP, Change, Edit, Path, Remark, gathered, intended
 from loom_tools.documents.splicing import past
 from loom_tools.documents.values import same
 from loom_tools.documents.yaml.anchors import Spread, differences
@@ -12,6 +12,7 @@ from loom_tools.documents.yaml.changes import carried
 from loom_tools.documents.yaml.editor import Editor
 from loom_tools.documents.yaml.nodes import Node
 from loom_tools.documents.yaml.reader import BLOCK_HEADER, read
+from loom_tools.documents.yaml.remarks import own_tag, placed, remarks
 from loom_tools.documents.yaml.source import YamlText, line_and_column, without_last_break
 
 
@@ -21,6 +22,15 @@ class YamlDocument:
         self._roots = [root.entry.value for root in self._reader.roots]
         values = [root.value for root in self._roots] or [None]
         self.data: Any = values if len(values) > 1 else values[0]
+
+    def remarks(self) -> Iterator[Remark]:
+        return remarks(self._roots, self._reader.text)
+
+    def tags(self) -> dict[Path, str]:
+        if not self._reader.has_tags:
+            return {}
+        text = self._reader.text
+        return {path: tag for path, _, node in placed(self._roots) if (tag := own_tag(node, text))}
 
     def following(self, edits: Sequence[Edit]) -> list[Edit]:
         if not self._reader.aliases:

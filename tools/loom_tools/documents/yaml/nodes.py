@@ -16,6 +16,7 @@ class Node:
         "entries",
         "flow",
         "height",
+        "is_placeholder",
         "kind",
         "lead",
         "members",
@@ -41,6 +42,8 @@ class Node:
         self.value: Any = None
         self.style = ""
         self.flow = False
+        self.is_placeholder = False
+        """Whether a scalar is a template's `{{ name }}`, which YAML would take for a mapping."""
         self.anchor: str | None = None
         self.tag: Tag | None = None
         self.target: Node | None = None

@@ -2,6 +2,7 @@
 
 import gc
 import re
+from contextlib import suppress
 from typing import Any
 
 from ruamel.yaml import YAML, events
@@ -9,8 +10,12 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
 from loom_tools import ErrorKind, ToolError
+from loom_tools.documents.characters import NOT_UTF8, PASS_ENCODING, named
 from loom_tools.documents.format import DEPTH_LIMIT, SIZE_LIMIT
 from loom_tools.documents.splicing import past
+from loom_tools.documents.values import spelling
+from loom_tools.documents.yaml import masks, templates
+from loom_tools.documents.yaml.errors import ANCHOR_NAME, error_at, explained, template_error
 from loom_tools.documents.yaml.nodes import Child, Kind, Node, Root, Tag, key_of
 from loom_tools.documents.yaml.scalars import STANDARD, resolve
 from loom_tools.documents.yaml.source import line_and_column, next_token
@@ -19,11 +24,7 @@ from loom_tools.text.encoding import has_undecoded
 BLOCK_HEADER = re.compile(r"[|>][-+0-9]*")
 _PROPERTY = re.compile(r"&[\w-]+|!\S*")
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
-# A `:` or `?` inside a word, but not one in a directive or a tag.
-_INNER_MARK = re.compile(
-    r"""^%.*|(?<![^\s\[{,])!\S*|(?P<mark>(?<=[^\s"'\]}]):(?=[^\s,\[\]{}])|(?<=[^\s\[{,])\?)""",
-    re.MULTILINE,
-)
+_AFTER_ANCHOR = re.compile(r"[ \t\r\n,\]}]|\Z")
 
 
 def read(text: str, name: str) -> "Reader":
@@ -38,36 +39,37 @@ def read(text: str, name: str) -> "Reader":
 
 
 def _read(text: str, name: str) -> "Reader":
-    reader = Reader(text, name)
     if forbidden := _FORBIDDEN.search(text):
-        problem = f"YAML does not allow the character U+{ord(forbidden[0]):04X}"
+        at = forbidden.start()
         if has_undecoded(forbidden[0]):
-            problem = "this byte is not UTF-8, so the file may be in another encoding"
-        raise reader.error(forbidden.start(), problem)
+            raise error_at(text, name, at, f"this byte {NOT_UTF8}", advice=PASS_ENCODING)
+        raise error_at(text, name, at, f"YAML does not allow the character {named(text[at])}")
+    if not masks.is_misread(text):
+        with suppress(MarkedYAMLError, ReaderError):
+            return Reader(text, name).run(text, {})
     try:
-        return reader.run(text, {})
-    except (MarkedYAMLError, ReaderError):
-        reader = Reader(text, name)
-    try:
-        return reader.run(*_masked(text))
+        return _read_masked(text, name)
     except MarkedYAMLError as error:
-        problem = str(error.problem)
+        problem, context = str(error.problem), None
         if error.context and error.context_mark:
-            line, _ = line_and_column(text, error.context_mark.index)
-            problem += f" ({error.context} from line {line})"
-        raise reader.error(error.problem_mark.index, problem) from None
+            context = error.context_mark.index
+            problem += f" ({error.context} from line {line_and_column(text, context)[0]})"
+        if "alphabetic or numeric" in problem and context is not None and text[context] in "&*":
+            problem = f"{ANCHOR_NAME}. A string that starts with {text[context]} needs quotes"
+        at = min(error.problem_mark.index, len(text))
+        raise explained(text, name, at, context, problem) from None
     except ReaderError as error:
         at = len(text.encode()[: error.position].decode(errors="ignore"))
-        raise reader.error(at, error.reason) from None
+        raise error_at(text, name, at, error.reason) from None
 
 
-def _masked(text: str) -> tuple[str, dict[int, str]]:
-    """The C parser rejects `[80:80, http://a?b]`, which is valid, so hide those marks from it."""
-    present = set(text)
-    unused = (chr(code) for code in range(0x10FFFD, 0xF0000, -1) if chr(code) not in present)
-    masks = dict(zip(":?", unused, strict=False))
-    masked = _INNER_MARK.sub(lambda match: masks.get(match["mark"], match[0]), text)
-    return masked, {ord(mask): mark for mark, mask in masks.items()}
+def _read_masked(text: str, name: str) -> "Reader":
+    masked, unmask = masks.masked(text)
+    untabbed = masks.without_idle_tabs(masked)
+    reader = Reader(text, name).run(untabbed, unmask)
+    # Only a parse tells which of the tabs were in block scalars, where they count.
+    exact = masks.without_idle_tabs(masked, reader.blocks)
+    return reader if exact == untabbed else Reader(text, name).run(exact, unmask)
 
 
 class Reader:
@@ -81,21 +83,23 @@ class Reader:
         """Block collections, each with one of its entries that holds a block collection."""
         self.styles = {'"': 0, "'": 0, "|": 0, ">": 0}
         """How many scalars have each style."""
+        self.blocks: list[tuple[int, int]] = []
+        """The spans of block scalars, with the blank lines after them."""
+        self.has_tags = False
+        self._has_templates = any(opener in text for opener in ("{{", "{%", "<%"))
+        # The parser drops a last line of nothing but spaces unless it is ended.
+        self._ending = "\n" if text.endswith(" ") and text.rstrip(" ").endswith("\n") else ""
         self._anchors: dict[str, Node] = {}
         self._expansion = 0
 
     def error(self, at: int, problem: str, kind: ErrorKind = "parse_error") -> ToolError:
-        line, column = line_and_column(self.text, at)
-        advice = "Repair it" if kind == "parse_error" else "Use file_read, and change it"
-        return ToolError(
-            f"{self.name}, line {line}, column {column}: {problem}. {advice} with file_edit.", kind
-        )
+        return error_at(self.text, self.name, at, problem, kind)
 
     def run(self, stream: str, unmask: dict[int, str]) -> "Reader":
         above: list[tuple[Node, list[Node]]] = []
         children: list[Node] = []
         opening: Any = None
-        for event in YAML(typ="safe").parse(stream):
+        for event in YAML(typ="safe").parse(stream + self._ending):
             kind = type(event)
             if kind is events.ScalarEvent:
                 children.append(self._scalar(event, unmask))
@@ -141,6 +145,9 @@ class Reader:
             node.lead = past(_PROPERTY, self.text, node.body)
             if self.text[node.body] == "!":
                 node.tag = Tag(str(tag), node.body, node.lead)
+                self.has_tags = True
+            elif not _AFTER_ANCHOR.match(self.text, node.lead):
+                raise self.error(node.body, ANCHOR_NAME)
             node.body = next_token(self.text, node.lead)
         if anchor is not None:
             node.anchor = anchor
@@ -156,14 +163,17 @@ class Reader:
             node.style = event.style
             self.styles[node.style] += 1
             if node.is_block_scalar:
+                self.blocks.append((node.body, node.end))
                 node.end = self._block_end(node)
         elif node.body > node.end:
             node.body = node.end
+        elif self._has_templates and (tag := templates.tag_misread_in(node, self.text)) is not None:
+            raise template_error(self.text, self.name, tag)
         return node
 
     def _block_end(self, node: Node) -> int:
         """The end of the last line that counts: the parser's mark is past blank lines too."""
-        written = self.text[node.body : node.end]
+        written = self.text[node.body : node.end] + self._ending * (node.end > len(self.text))
         header = written[: past(BLOCK_HEADER, written, 0)]
         lines = re.split(r"(\r\n?|\n)", written)
         if "+" in header:
@@ -212,6 +222,11 @@ class Reader:
                 self.nested.append((node, entry))
             at = value.end
         node.end = event.end_mark.index if bracketed else at
+        if bracketed and templates.is_placeholder(node, text):
+            node.kind, node.flow, node.is_placeholder = "scalar", False, True
+            node.value = text[node.body : node.end]
+            node.weight += len(node.value)
+            return
         node.bare = node.flow and not bracketed
         node.height = 1 + max([child.height for child in children], default=0)
         node.weight += sum([child.weight for child in children])
@@ -242,7 +257,12 @@ class Reader:
             key = key_of(entry, self.text)
             if (first := own.setdefault(key, entry)) is not entry:
                 line, _ = line_and_column(self.text, first.start)
-                raise self.error(entry.start, f"the key {key!r} repeats the one on line {line}")
+                problem = f"the key {spelling(key)!r} repeats the one on line {line}"
+                if spelling(other := key_of(first, self.text)) != spelling(key):
+                    problem += (
+                        f", since {spelling(other)} has the same value. Quotes keep them apart"
+                    )
+                raise explained(self.text, self.name, entry.start, None, problem)
         return inherited | own if inherited else own
 
     def _inherit(self, entry: Child, members: dict[Any, Child]) -> None:
@@ -251,6 +271,8 @@ class Reader:
         sources = [item.value for item in value.entries] if value.kind == "list" else [value]
         for source in sources:
             mapping = source.target or source
+            if mapping.is_placeholder:
+                raise template_error(self.text, self.name, mapping.body)
             if mapping.kind != "mapping":
                 raise self.error(source.start, "`<<` takes a mapping or a list of mappings")
             for key, member in mapping.members.items():

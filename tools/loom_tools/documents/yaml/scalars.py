@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from loom_tools import ToolError
+from loom_tools.documents.values import Spelled, SpelledInt, type_of
 
 STANDARD = "tag:yaml.org,2002:"
 
@@ -47,7 +48,7 @@ def resolve(text: str, style: str, tag: str | None) -> Any:
         return _plain(text)
     if tag == STANDARD + "float":
         value = _plain(text)
-        return float(value) if type(value) is int and value.bit_length() < 1024 else value
+        return float(value) if type_of(value) is int and value.bit_length() < 1024 else value
     return text if style else _plain(text)
 
 
@@ -59,9 +60,10 @@ def _plain(text: str) -> Any:
         return text
     digits = text.replace("_", "")
     try:
-        if number["decimal"]:
-            return int(digits)
-        return int(digits, 0) if number["based"] else float(digits)
+        if not (number["decimal"] or number["based"]):
+            return Spelled.read(text)
+        value = int(digits, 0 if number["based"] else 10)
+        return value if str(value) == text else SpelledInt.of(value, text)
     except ValueError:
         return text
 
@@ -101,6 +103,8 @@ def spelled(value: Any) -> str:
         return "true" if value else "false"
     if isinstance(value, int):
         return str(value)
+    if isinstance(value, Spelled) and "e" not in value.text.lower():
+        return value.text
     if not isinstance(value, float):
         raise ToolError(f"YAML cannot hold a {type(value).__name__} here. Send it as a string.")
     if not math.isfinite(value):

@@ -8,7 +8,7 @@ from itertools import accumulate
 from loom_tools.documents.splicing import before_spaces, past
 from loom_tools.documents.yaml.nodes import Node
 
-_GAP = re.compile(r"(?:[ \t\r\n\x85\u2028\u2029]++|#[^\r\n\x85\u2028\u2029]*+)*+")
+_GAP = re.compile(r"(?:[ \t\r\n]++|#[^\r\n]*+)*+")
 _BREAK = re.compile(r"\r\n?|\n")
 _REST = re.compile(r"[ \t]*+(?:#[^\r\n]*+)?(?:\r\n?|\n)")
 

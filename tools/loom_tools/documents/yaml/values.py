@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from loom_tools.documents.splicing import after_spaces, before_spaces, past
+from loom_tools.documents.values import type_of
 from loom_tools.documents.yaml.changes import Tagged
 from loom_tools.documents.yaml.entries import remove_lines
 from loom_tools.documents.yaml.nodes import Child, Node
@@ -43,7 +44,7 @@ def replace(
 def _tag_fits(node: Node, value: Any) -> bool:
     assert node.tag is not None
     if node.kind != "scalar" or node.tag.name.startswith(STANDARD) or node.tag.name == "!":
-        return type(value) is type(node.value)
+        return type_of(value) is type_of(node.value)
     return not isinstance(value, dict | list)
 
 

@@ -1,0 +1,68 @@
+"""Notes on what a document says that its data does not show: spellings, tags, repeated keys."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from loom_tools.documents.format import Document, Path
+from loom_tools.documents.places import label
+from loom_tools.documents.values import MISSING, same
+from loom_tools.text.wording import abridged
+
+_ROOM = 1500
+_TAGS_SHOWN = 5
+
+
+def on_read(document: Document, selected: Sequence[Path], name: str) -> str:
+    """One note on the selected values, what they hold and what holds them. It may be empty."""
+    chosen = set(selected)
+    above = {path[:length] for path in selected for length in range(len(path))} | {()}
+    shown: list[str] = []
+    length = more = 0
+    for path, says in document.remarks():
+        if path not in above and not _is_within(path, chosen):
+            continue
+        if length < _ROOM:
+            shown.append(f"{label(path) if path else name} {says}")
+            length += len(shown[-1])
+        else:
+            more += 1
+    if more:
+        shown.append(f"{more:,} more such places, which a narrower selector shows")
+    return "; ".join(shown)
+
+
+def on_write(before: Document, after: Document, written: Sequence[Path]) -> Iterator[str]:
+    """What became of the tags at and below the paths that were given values."""
+    chosen = set(written)
+    old, new = (
+        {path: tag for path, tag in each.tags().items() if _is_within(path, chosen)}
+        for each in (before, after)
+    )
+    kept = [
+        f"{tag} on {label(path)}"
+        for path, tag in new.items()
+        if path in chosen or not same(_at(before.data, path), _at(after.data, path))
+    ]
+    # An item that only moved along its list has lost nothing.
+    fewer = Counter(old.values()) - Counter(new.values())
+    lost = [
+        f"{tag} on {label(path)}" for path, tag in old.items() if tag in fewer and path not in new
+    ]
+    if kept:
+        yield f"kept the tag {abridged(kept, _TAGS_SHOWN)}; if it should go, use file_edit"
+    if lost:
+        yield f"removed the tag {abridged(lost, _TAGS_SHOWN)}"
+
+
+def _is_within(path: Path, chosen: set[Path]) -> bool:
+    return any(path[:length] in chosen for length in range(len(path) + 1))
+
+
+def _at(data: Any, path: Path) -> Any:
+    try:
+        for step in path:
+            data = data[step]
+    except (LookupError, TypeError):
+        return MISSING
+    return data
