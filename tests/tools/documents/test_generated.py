@@ -4,9 +4,9 @@ import copy
 import json
 import random
 import re
-import tomllib
 
 import pytest
+import tomli
 
 from loom_tools import ToolError
 from loom_tools.documents.operations import apply, get
@@ -88,7 +88,7 @@ class Json(Writer):
 
 class Toml(Writer):
     comments = (' # "n", [', " # n = '")
-    read = staticmethod(tomllib.loads)
+    read = staticmethod(tomli.loads)
 
     def key(self, parts):
         names = (part for part in parts if isinstance(part, str))
@@ -97,7 +97,8 @@ class Toml(Writer):
     def value(self, value, path, lines=True):
         if isinstance(value, dict):
             parts = [part for key in value for part in self.pairs(value[key], path, (key,), False)]
-            return self.bracketed("{}", parts, False, False)
+            lines = lines and self.rng.random() < 0.3
+            return self.bracketed("{}", parts, lines, lines and self.rng.random() < 0.5)
         if isinstance(value, list):
             lines = lines and self.rng.random() < 0.5
             parts = [((*path, n), self.value(v, (*path, n), lines)) for n, v in enumerate(value)]
@@ -183,7 +184,9 @@ def cases(writer, count):
         yield seed, data, call, marked, re.sub("[«»]", "", marked), expected
 
 
-FORMATS = pytest.mark.parametrize(("writer", "name"), [(Json, "f.json"), (Toml, "f.toml")])
+FORMATS = pytest.mark.parametrize(
+    ("writer", "name"), [(Json, "f.json"), (Json, "f.json5"), (Toml, "f.toml")]
+)
 
 
 @FORMATS

@@ -9,22 +9,27 @@ from loom_tools.documents.format import SIZE_LIMIT, Document
 _ENDINGS = {
     "JSON": (
         *(".json", ".jsonc", ".ipynb", ".geojson", ".webmanifest", ".code-workspace"),
-        *(".babelrc", ".eslintrc", ".swcrc", "/composer.lock", "/pipfile.lock", "/flake.lock"),
+        *(".eslintrc", ".swcrc", "/composer.lock", "/pipfile.lock", "/flake.lock", "/bun.lock"),
+        *("/deno.lock", ".code-snippets", ".jsonld", ".har", ".jshintrc"),
     ),
+    "JSON5": (".json5", ".babelrc"),
+    "JSON Lines": (".jsonl", ".ndjson"),
+    "Front matter": (".md", ".markdown", ".mdx", ".mdc", ".qmd", ".rmd"),
     "YAML": (".yaml", ".yml", ".cff", ".clang-format", ".clang-tidy", ".yamllint", ".condarc"),
-    "TOML": (".toml", "/pipfile", "/cargo.lock", "/poetry.lock", "/uv.lock"),
+    "TOML": (".toml", "/pipfile", "/cargo.lock", "/poetry.lock", "/uv.lock", "/pdm.lock"),
 }
 
 
 def format_of(name: str) -> str:
-    """JSON, YAML or TOML."""
+    """JSON, JSON5, JSON Lines, YAML, TOML or Front matter."""
     stem, last = os.path.splitext(f"/{name.lower()}")
     telling = stem if last in (".example", ".sample", ".dist") else stem + last
     for title, endings in _ENDINGS.items():
         if telling.endswith(endings):
             return title
     raise ToolError(
-        f"{name} is not named as JSON, YAML or TOML (.json, .jsonc, .yaml, .yml, .toml).",
+        f"{name} is not named as JSON, YAML or TOML (.json, .jsonc, .json5, .jsonl, .yaml, .yml, "
+        ".toml), or as Markdown (.md).",
         advice="Use file_read and file_edit.",
     )
 
@@ -47,6 +52,18 @@ def load(text: str, name: str, title: str | None = None) -> Document:
         from loom_tools.documents.json.document import JsonDocument
 
         return JsonDocument(text, name)
+    if title == "JSON5":
+        from loom_tools.documents.json.json5 import Json5Document
+
+        return Json5Document(text, name)
+    if title == "JSON Lines":
+        from loom_tools.documents.json.lines import JsonLinesDocument
+
+        return JsonLinesDocument(text, name)
+    if title == "Front matter":
+        from loom_tools.documents.front_matter import FrontMatterDocument
+
+        return FrontMatterDocument(text, name)
     if title == "TOML":
         from loom_tools.documents.toml.document import TomlDocument
 

@@ -5,16 +5,13 @@ from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from loom_tools import ToolError
+from loom_tools.text.front_matter import find_front_matter
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-_FRONT_MATTER = re.compile(
-    r"---[ \t]*\r?\n(?!\s*\n)(?:.*\n)*?(?:---|\.\.\.)[ \t]*\r?$|\+\+\+\r?\n(?:.*\n)*?\+\+\+\r?$",
-    re.MULTILINE,
-)
 _TYPED = re.compile(r"(#{1,6})\s+(.*?)(?:\s+#+)?", re.DOTALL)
 _LINK = re.compile(r"\[([^\[\]]*)\](?:\([^()]*\))?")
 
@@ -38,7 +35,7 @@ class Outline:
 
     def __init__(self, text: str) -> None:
         self.lines = split(text)
-        front = _FRONT_MATTER.match(text)
+        front = find_front_matter(text)
         hidden = re.sub(r"[^\r\n]", "", front[0]) + text[front.end() :] if front else text
         found: dict[str, Any] = {}
         self.tokens: list[Token] = _parser().parse(hidden, found)
