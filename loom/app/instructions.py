@@ -11,6 +11,8 @@ _BUDGET = Budget(2040, in_bytes=True)
 """Clients keep the first 2,048 bytes."""
 _WAIT = 0.05
 """Seconds that a handshake waits for a decision graph that another process holds."""
+_MOST_TO_MERGE = 1 << 20
+"""The largest shared export that a handshake reads."""
 
 _ADVICE = {
     "content_search": "Find code with content_search and file_search before reading whole files.",
@@ -83,7 +85,10 @@ def _briefing(project: Project, room: int) -> str:
     if not (arguments := project.workspace_arguments()):
         return ""
     try:
-        return briefing(Workspace(**arguments), read_only=True, max_bytes=room, wait=_WAIT)
+        workspace = Workspace(**arguments)
+        return briefing(
+            workspace, read_only=True, max_bytes=room, wait=_WAIT, most_to_merge=_MOST_TO_MERGE
+        )
     except Exception:  # Whatever is stored, the client must still connect.
         log.exception("The briefing could not be written")
         return ""

@@ -3,10 +3,12 @@
 import os
 import sys
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import get_args
 
+from loom.cli.decisions_share import set_up_sharing
 from loom.cli.parser import add_project
 from loom.cli.terminal import read_input
 from loom.errors import SettingsError
@@ -14,9 +16,11 @@ from loom.project.settings.deny import deny_regex
 from loom.project.settings.load import load
 from loom.project.settings.places import require_root, state_folder
 from loom_tools import ToolError, Workspace, os_errors
-from loom_tools.decisions import drawing, exchange, queries
-from loom_tools.memory.graph import reading, writing
-from loom_tools.memory.node import NodeType
+from loom_tools.decisions import drawing, queries
+from loom_tools.memory import exchange, opening
+from loom_tools.memory.graph import Graph
+from loom_tools.memory.node import NodeType, plain
+from loom_tools.memory.place import USUAL_EXPORT
 from loom_tools.memory.wording import headline
 from loom_tools.system.atomic_write import save_users_file
 
@@ -52,6 +56,8 @@ def configure(parser: ArgumentParser) -> None:
     command.add_argument("--force", action="store_true", help="replace FILE whatever it holds")
     command = add("import", _import, "merge an export into the graph")
     command.add_argument("file", metavar="FILE", help="- reads stdin")
+    command = add("share", _share, "keep a file in the repository in step with the graph")
+    command.add_argument("file", metavar="PATH", nargs="?", help=f"default: {USUAL_EXPORT}")
 
 
 def open_project(root: Path) -> tuple[Workspace, bool]:
@@ -62,6 +68,7 @@ def open_project(root: Path) -> tuple[Workspace, bool]:
         state=str(state_folder()),
         scratch=os.devnull,
         deny=deny_regex(tuple(settings.workspace.deny)),
+        decisions_file=settings.decisions.share,
     )
     return workspace, settings.mcp.read_only
 
@@ -78,8 +85,16 @@ def run(options: Namespace) -> int:
     return 0
 
 
+@contextmanager
+def _reading(workspace: Workspace, read_only: bool) -> Iterator[Graph]:
+    with opening.reading(workspace, read_only=read_only) as graph:
+        for note in graph.notes:
+            print(f"[loom] {note}", file=sys.stderr)
+        yield graph
+
+
 def _list(options: Namespace, workspace: Workspace, read_only: bool) -> str:
-    with reading(workspace, read_only=read_only) as graph:
+    with _reading(workspace, read_only) as graph:
         nodes = graph.recent(options.limit + 1, [options.type] if options.type else [])
         lines = [f"{node.created[:10]} {headline(graph, node)}" for node in nodes[: options.limit]]
     if len(nodes) > options.limit:
@@ -92,7 +107,7 @@ def _briefing(options: Namespace, workspace: Workspace, read_only: bool) -> str:
 
 
 def _show(options: Namespace, workspace: Workspace, read_only: bool) -> str:
-    with reading(workspace, read_only=read_only) as graph:
+    with _reading(workspace, read_only) as graph:
         if options.history:
             return queries.history(graph, options.id, 1000).render()
         return queries.node(graph, options.id).render()
@@ -101,13 +116,13 @@ def _show(options: Namespace, workspace: Workspace, read_only: bool) -> str:
 def _search(options: Namespace, workspace: Workspace, read_only: bool) -> str:
     if not (text := " ".join(options.words).strip()):
         raise SettingsError("There is nothing to search for. Give a word.")
-    with reading(workspace, read_only=read_only) as graph:
+    with _reading(workspace, read_only) as graph:
         return queries.search(graph, text, options.limit).render()
 
 
 def _graph(options: Namespace, workspace: Workspace, read_only: bool) -> str:
     draw = drawing.dot if options.format == "dot" else drawing.mermaid
-    with reading(workspace, read_only=read_only) as graph:
+    with _reading(workspace, read_only) as graph:
         if options.id:
             return draw(graph, [node for _, node in graph.story(graph.get(options.id), -1)])
         return draw(graph, graph.everything())
@@ -121,7 +136,7 @@ def _export(options: Namespace, workspace: Workspace, read_only: bool) -> str:
             held = exchange.load(read_input(name), name)
         except ToolError as error:
             raise ToolError(f"{error.message} Or pass --force to replace it.", error.kind) from None
-    with reading(workspace, read_only=read_only) as graph:
+    with _reading(workspace, read_only) as graph:
         if unseen := exchange.news(graph, held):
             raise ToolError(
                 f"{name} has news of {_node_count(len(unseen))}, which this export would lose. "
@@ -138,16 +153,34 @@ def _export(options: Namespace, workspace: Workspace, read_only: bool) -> str:
 
 
 def _import(options: Namespace, workspace: Workspace, read_only: bool) -> str:
+    _require_writable(read_only, "import")
+    name = "stdin" if options.file == "-" else options.file
+    nodes = exchange.load(read_input(options.file), name)
+    source = name if options.file == "-" else _source(workspace, name)
+    with opening.writing(workspace, with_shared=False) as graph:
+        count, added, updated, _, remarks = exchange.merge(graph, nodes, source, asked=True)
+    notes = opening.publish(workspace)  # If that is the file imported, it makes the same remarks.
+    summary = f"{added:,} added, {updated:,} updated, {count - added - updated:,} already known."
+    return "\n".join([summary, *remarks, *(n for n in notes if not n.endswith(tuple(remarks)))])
+
+
+def _share(options: Namespace, workspace: Workspace, read_only: bool) -> str:
+    _require_writable(read_only, "share")
+    name = options.file and workspace.relative(workspace.resolve(os.path.abspath(options.file)))
+    return set_up_sharing(workspace, name or workspace.decisions_file or USUAL_EXPORT)
+
+
+def _source(workspace: Workspace, name: str) -> str:
+    """How a node names the file that it came from."""
+    inside = workspace.relative(os.path.realpath(name))
+    return plain(os.path.basename(name) if os.path.isabs(inside) else inside)
+
+
+def _require_writable(read_only: bool, verb: str) -> None:
     if read_only:
         raise ToolError(
-            "Loom is read-only here. Turn off read_only or LOOM_READ_ONLY to import.", "read_only"
+            f"Loom is read-only here. Turn off read_only or LOOM_READ_ONLY to {verb}.", "read_only"
         )
-    nodes = exchange.load(
-        read_input(options.file), "stdin" if options.file == "-" else options.file
-    )
-    with writing(workspace) as graph:
-        added, updated = exchange.merge(graph, nodes)
-    return f"{added:,} added, {updated:,} updated, {len(nodes) - added - updated:,} already known."
 
 
 def _save(path: Path, data: bytes) -> None:

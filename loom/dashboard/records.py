@@ -10,8 +10,8 @@ from typing import Any
 
 from loom.project.settings.places import LOCAL_FILE, PROJECT_FILE, user_file
 from loom_tools import Workspace
-from loom_tools.memory.graph import reading
-from loom_tools.memory.place import existing
+from loom_tools.memory.opening import reading
+from loom_tools.memory.place import existing, shared_name
 from loom_tools.memory.targets import MARK
 from loom_tools.memory.versions import version
 from loom_tools.text.diff import MAX_LINES
@@ -58,7 +58,10 @@ def _file(file: FileChange) -> Data:
 def decisions(workspace: Workspace, page_version: str) -> Data | None:
     """The graph's nodes, oldest first, with only what the picture needs."""
     place = existing(workspace)
-    current = str(version(place.database) or os.urandom(8).hex()) if place else "none"
+    sources = [place.database if place else "", f"{workspace.root}/{shared_name(workspace)}"]
+    current = str(
+        [version(path) or os.urandom(8).hex() for path in sources if os.path.exists(path)]
+    )
     if current == page_version:
         return None
     with reading(workspace, read_only=True, wait=_LOCK_SECONDS) as graph:
@@ -80,7 +83,7 @@ def decisions(workspace: Workspace, page_version: str) -> Data | None:
 def decision(workspace: Workspace, id: str) -> Data:
     with reading(workspace, read_only=True, wait=_LOCK_SECONDS) as graph:
         node = graph.get(id)
-        changed = graph.changed(node)
+        changed = [graph.place.shown(each.target) for each in graph.differences(node)]
         files = [
             {"name": name, "changed": name in changed}
             for name in map(graph.place.shown, node.files)

@@ -60,6 +60,8 @@ class Call:
     reply: "Future[Result]" = field(init=False)
     job: "Future[Result] | None" = field(init=False, default=None)
     """Its place in a pool or at an upstream. Cancelling it ends the work."""
+    session: str = field(init=False, default="")
+    """What tells its client from another of the same name, where a transport has several."""
     budget: Budget = field(init=False, default=DEFAULT)
     """How large its result may be. Only a call from an MCP client has another than the default."""
     size: int = field(init=False, default=0)

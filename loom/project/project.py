@@ -71,6 +71,7 @@ class Project:
             "deny": deny_regex(tuple(self.settings.workspace.deny)),
             "protected": self._protected,
             "read_only": self.settings.mcp.read_only,
+            "decisions_file": self.settings.decisions.share,
         }
 
     def environment(self, *, profile: bool = True) -> dict[str, str]:

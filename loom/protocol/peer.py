@@ -34,6 +34,7 @@ async def perform(offering: Offering, request: Request, call: Call) -> Result | 
     client = request.session.client_params
     call.client = client.client_info.name if client else ""
     call.peer = peer
+    call.session = request.request.headers.get("mcp-session-id", "") if request.request else ""
     reply = current_exchange.get().submit(offering.dispatcher, call, peer.notify)
     reply.add_done_callback(lambda _: peer.post(None))
     while notification := await peer.outbox.get():

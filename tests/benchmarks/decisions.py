@@ -12,8 +12,8 @@ from harness import LOOM, Peer, medians, report, timed
 
 from loom_tools import Workspace
 from loom_tools.memory.fingerprints import fingerprint
-from loom_tools.memory.graph import writing
 from loom_tools.memory.node import Node, stamp
+from loom_tools.memory.opening import writing
 from loom_tools.memory.versions import version
 
 FILES = [f"src/part{number // 25}/file{number}.py" for number in range(500)]

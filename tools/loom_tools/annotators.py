@@ -1,11 +1,12 @@
 """The annotators, which add `[loom]` lines to a call that read or wrote files."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from loom_tools.api.context import Context
 from loom_tools.lsp.diagnostics_requests import Rewrite, have_checked
-from loom_tools.memory.reminders import remind
+from loom_tools.memory.place import may_have_decisions
 
 
 class FileUse(NamedTuple):
@@ -17,6 +18,8 @@ class FileUse(NamedTuple):
     """The real name, old bytes, new bytes and encoding, if the tool did not check the syntax."""
     rewrite: Rewrite | None = None
     """What a language server is to check."""
+    lines: range | None = None
+    """The numbers of the lines that a read showed. Negative ones count from the end."""
 
 
 def annotate(ctx: Context, *files: FileUse) -> None:
@@ -40,7 +43,25 @@ def _new_errors(ctx: Context, files: Sequence[FileUse]) -> None:
 
 
 def _decisions(ctx: Context, files: Sequence[FileUse]) -> None:
-    remind(ctx, [file.path for file in files])
+    if may_have_decisions(ctx.workspace):
+        from loom_tools.memory.reminders import remind
+
+        remind(ctx, {file.path: partial(_in_view, file) for file in files})
+
+
+def _in_view(file: FileUse) -> list[range] | None:
+    """The lines that were read, or those around each change."""
+    from loom_tools.text.alignment import differing
+    from loom_tools.text.encoding import text_of
+
+    if not ((rewrite := file.rewrite) and rewrite.before and rewrite.after):
+        return [file.lines] if file.lines else None
+    old, new = (text_of(data, rewrite.encoding) or "" for data in (rewrite.before, rewrite.after))
+    found, line, at = [], 1, 0
+    for stretch in differing(old, new):
+        line, at = line + new.count("\n", at, stretch.start), stretch.start
+        found.append(range(max(1, line - 1), line + new.count("\n", at, stretch.stop) + 1))
+    return found
 
 
 ANNOTATORS: list[Callable[[Context, Sequence[FileUse]], None]] = [

@@ -77,6 +77,8 @@ def _job(call: Call) -> Data:
         "arguments": call.arguments,
         "deadline": call.deadline,
         "client": call.client,
+        # What a nested call is told reaches no model.
+        "listener": None if call.parent else f"{call.client} {call.session}",
         "budget": call.budget,
         "scope": call.scope,
         "claim": call.claim,

@@ -1,6 +1,7 @@
 """Calling a tool's function, in a worker's process or on its thread."""
 
 import json
+import zlib
 from collections.abc import Callable, Coroutine
 from contextlib import ExitStack, asynccontextmanager, contextmanager
 from functools import partial
@@ -89,6 +90,9 @@ class Executor:
             state=self._state,
             budget=Budget(*job["budget"]),
         )
+        if self._workspace and (listener := job["listener"]):
+            key = zlib.crc32(listener.encode(errors="replace"))
+            ctx.conversation = f"{ctx.workspace.scratch}/.told/{key:08x}"
         try:
             arguments = self._build(job["arguments"])
             value = self._function(**arguments, **({self._context: ctx} if self._context else {}))

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 
 class Section(BaseModel):
@@ -93,6 +93,17 @@ class History(Section):
     secrets: bool = False
 
 
+def _export_name(name: str) -> str:
+    """A repository may set it, so it must not name a file that anything would run."""
+    if not name.endswith(".jsonl") or {"", ".", ".."} & set(name.split("/")) or name[0] == "~":
+        raise ValueError("write a path inside the project that ends in .jsonl")
+    return name
+
+
+class Decisions(Section):
+    share: Annotated[str, AfterValidator(_export_name)] | None = None
+
+
 class Code(Section):
     diagnostics: bool = True
 
@@ -131,6 +142,7 @@ class Settings(Section):
     shell: Shell = Shell()
     search: Search = Search()
     history: History = History()
+    decisions: Decisions = Decisions()
     code: Code = Code()
     languages: list[LanguageServer] = []
     supervisor: Supervisor = Supervisor()

@@ -13,14 +13,15 @@ from weakref import WeakKeyDictionary
 from loom.dispatch.call import Call
 from loom.dispatch.service import Service
 from loom.project.project import Project
+from loom.project.settings.places import state_folder
 from loom.services.feed.service import Feed
 from loom.services.languages.diagnostics_report import WAIT_SECONDS, Report
 from loom.services.languages.service import Languages
-from loom_tools import Result, Workspace
+from loom_tools import Result
 from loom_tools.api.requests import Data, Handler
-from loom_tools.hooks.conversation import Conversation
 from loom_tools.hooks.tool import Hook
 from loom_tools.lsp.diagnostics_requests import BEFORE_REMOVAL, SUFFIXES, WRITTEN
+from loom_tools.memory.conversation import Conversation
 
 if TYPE_CHECKING:
     from loom.services.languages.diagnostics_check import Baselines, Check, Findings, Scope
@@ -197,8 +198,8 @@ class Diagnostics(Service):
     def _is_news(self, call: Call, subject: str) -> bool:
         """Whether the listener has yet to hear of this, as it now will."""
         if call.tool == Hook.name:  # With no server, each event has a new process.
-            workspace = Workspace(**self._project.workspace_arguments() or {})
-            record, word = Conversation(workspace, _listener(call)), f"unchecked-{subject}"
+            record = Conversation.of_hooks(state_folder(), _listener(call))
+            word = f"unchecked-{subject}"
             if is_news := word not in record.told():
                 record.add([word])
             return is_news

@@ -4,8 +4,8 @@ import signal
 import pytest
 
 from loom.cli.decisions import open_project
-from loom_tools.memory.graph import writing
 from loom_tools.memory.node import Node, now
+from loom_tools.memory.opening import writing
 from support.dashboard import workers_of
 from support.wire import Wire
 

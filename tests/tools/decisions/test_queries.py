@@ -40,12 +40,12 @@ def test_pulse_names_what_needs_attention(project, loom, log, ask):
     write(project, {"a": "1"})
     idle, busy, done = (log(title, "goal") for title in ("Idle", "Busy", "Done"))
     log("Given up", "action", parent_id=idle, status="abandoned")
-    log("Work", "action", parent_id=log("How", parent_id=busy, confidence=50))
+    step = log("Work", "action", parent_id=log("How", parent_id=busy, confidence=50))
     loom.call("decision_log", id=done, status="completed")
     unsure, stale = log("Unsure", confidence=49), log("Old", files=["a"])
     write(project, {"a": "2"})
     sections = re.split(r"\n(?=\S)", ask("pulse"))
-    assert list(map(ids, sections)) == [[busy, idle], [idle], [unsure], [stale]]
+    assert list(map(ids, sections)) == [[busy, idle], [step], [idle], [unsure], [stale]]
     loom.call("decision_log", id=unsure, status="confirmed", confidence=90)
     assert unsure not in ask("pulse")
 
@@ -101,7 +101,6 @@ def test_bad_input_says_what_to_do_and_stores_nothing(project, loom, ask):
         ("invalid_input", "0 to 100", new | {"confidence": 101}),
         ("invalid_input", "needs parent_id", new | {"edge_type": "chosen"}),
         ("not_found", "'nope'", new | {"parent_id": "nope"}),
-        ("invalid_input", "src is a directory", new | {"files": ["src"]}),
         ("outside_project", "inside", new | {"files": ["../x"]}),
         ("denied", "secret", new | {"files": [".env"]}),
         ("invalid_input", "leave id out", new | {"id": "x"}),

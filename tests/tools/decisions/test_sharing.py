@@ -103,7 +103,7 @@ def test_a_bad_import_names_the_fault_and_stores_none_of_it(project, load, cli):
         "<<<<<<< HEAD\n": "line 2: This is a merge conflict",
         "{\n": "line 2: This is not JSON",
         "[]\n": "not a node",
-        line(B, format=2): "Upgrade Loom",
+        line(B, format=3): "Upgrade Loom",
         line(B, titel="x"): "'titel' is not a field",
         line(B, title=None): "title is missing",
         line('x"]'): "id cannot be",

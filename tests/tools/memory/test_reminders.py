@@ -7,7 +7,7 @@ import pytest
 
 from loom_tools import Context, ToolSettings
 from loom_tools.files.read import FileRead
-from loom_tools.memory import fingerprints
+from loom_tools.memory import contents
 from loom_tools.memory.versions import version
 from support.calls import refused
 from support.repos import write
@@ -37,17 +37,6 @@ def test_a_decision_is_stale_from_a_change_until_it_is_confirmed(project, loom, 
     assert notes(loom.call("file_write", path="b", content="2")) == [fresh]
     written = notes(loom.call("file_write", path="b", content="3"))
     assert "stale" in written[0] and written[1].startswith("change: ")
-
-
-def test_line_ends_and_a_bom_make_nothing_stale_but_a_move_does(project, loom, log, ask):
-    write(project, {"é.txt": "é\n"})
-    id = log("A", files=["é.txt"])
-    write(project, {"é.txt": "\ufeffé\r\n"})
-    assert ask("stale") == "Nothing is stale."
-    (project / "é.txt").rename(project / "new")
-    assert "stale: é.txt changed" in ask("stale")
-    loom.call("decision_log", id=id, status="confirmed", files=["new"])
-    assert notes(loom.call("file_read", path="new")) == [f"decision {id}: A"]
 
 
 def test_a_file_that_does_not_exist_is_pointed_out(loom):
@@ -113,7 +102,7 @@ def test_a_read_reopens_the_graph_and_rehashes_a_file_only_after_a_change(
     assert read("a") == [f"decision {id}: Old"]
     with monkeypatch.context() as patch:
         patch.delattr(sqlite3, "connect")
-        patch.delattr(fingerprints, "open_regular")
+        patch.delattr(contents, "open_regular")
         assert read("a") == [f"decision {id}: Old"] and read("plain") == []
 
     before = (repo / "b").stat()

@@ -7,7 +7,7 @@ import pytest
 
 from loom import Server, ToolError
 from loom_tools.memory import database
-from loom_tools.memory.graph import reading, writing
+from loom_tools.memory.opening import reading, writing
 from support.calls import refused
 from support.repos import commit, git, write
 

@@ -61,5 +61,6 @@ def test_a_symbol_is_kept_through_export_and_import(project, tmp_path, log, cli)
     write(clone := tmp_path / "clone", {"a.py": "import os\n" + CART})
     cli(clone, "import", tmp_path / "d.jsonl")
     with Server(project=clone).start() as other:
-        assert other.call("file_read", path="a.py").endswith(f"{id} on Cart.total: Cents")
+        said = other.call("file_read", path="a.py")
+        assert said.endswith(f'{id} on Cart.total: "Cents" (quoted from d.jsonl)')
         assert "stale" in other.call("file_edit", path="a.py", old_string="é", new_string="e")

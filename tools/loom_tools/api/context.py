@@ -135,8 +135,8 @@ class Context:
         self.notes: list[str] = []
         self.facts: dict[str, Any] = {}
         """These become the result's `facts`."""
-        self.decisions_told: set[str] | None = None
-        """If it is set, a file's decisions with these IDs are left out, and the rest are added."""
+        self.conversation: str | None = None
+        """The file that lists what this client has been told, so that it is not told twice."""
         self._deadline = deadline
 
     @property

@@ -18,7 +18,7 @@ from loom_tools.code.resolving import resolve
 from loom_tools.code.wording import heading, hit
 from loom_tools.finding.page import one_line
 from loom_tools.finding.vetting import vet
-from loom_tools.memory.graph import reading
+from loom_tools.memory.opening import reading
 from loom_tools.memory.wording import reminder
 from loom_tools.syntax.source import Language, Source, Symbol, language_of
 from loom_tools.syntax.uses import is_identifier, uses
@@ -194,9 +194,13 @@ def _history(ctx: Context, file: str) -> str:
 def _decisions(ctx: Context, file: str) -> str:
     try:
         with reading(ctx.workspace, read_only=ctx.settings.read_only, wait=1) as graph:
-            nodes = graph.on_file(file, -1)
-            path = graph.place.stored(file)
-            rows = [reminder(node, path, graph.changed(node)) for node in nodes[:_SHOWN]]
+            targets = graph.tree.leading_to(path := graph.place.stored(file))
+            nodes = graph.on_targets(targets, -1)
+            rows = [
+                reminder(graph.tree, node, path, targets, graph.rivals(node))
+                for node in nodes[:_SHOWN]
+            ]
+            ctx.notes += graph.notes
     except ToolError as error:
         return f"Decisions: unknown. {error.message}"
     return _section("Decisions", rows, total=len(nodes))

@@ -32,7 +32,9 @@ def dot(graph: Graph, nodes: Sequence[Node]) -> str:
 def _boxes(graph: Graph, nodes: Sequence[Node]) -> Iterator[tuple[Node, list[str], bool]]:
     for node in nodes:
         standing = graph.standing(node)
-        heading = f"{node.type} {node.id}, {standing}" + (", stale" if graph.changed(node) else "")
+        heading = f"{node.type} {node.id}, {standing}" + (
+            ", stale" if graph.differences(node) else ""
+        )
         yield node, [heading, *textwrap.wrap(node.title, 48)], standing in _RETIRED
 
 

@@ -25,7 +25,7 @@ def DecisionLog(
     Args:
         confidence: 0-100.
         edge_type: From parent_id. supersedes retires the parent.
-        files: path or path::Symbol. Shown when opened; stale once they change, until confirmed.
+        files: path, path::Symbol, folder or glob. Shown when opened; stale once changed.
     """
     from loom_tools.decisions import recording
 

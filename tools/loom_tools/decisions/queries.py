@@ -8,9 +8,11 @@ from loom_tools.api.budget import DEFAULT
 from loom_tools.memory.briefing import briefing
 from loom_tools.memory.graph import LOW_CONFIDENCE, Graph
 from loom_tools.memory.node import Node
-from loom_tools.memory.wording import body, entry, headline
+from loom_tools.memory.sharing import is_published
+from loom_tools.memory.wording import body, conflict, entry, headline
 
 _MORE = "there are more; raise limit"
+_UNFINISHED = "Unfinished steps"
 _DEEPEST_INDENT = 12
 
 
@@ -43,19 +45,30 @@ def history(graph: Graph, id: str, limit: int, budget: Budget = DEFAULT) -> Resu
     return _bounded((step(*told) for told in story[:limit]), "\n", len(story) > limit, budget)
 
 
-def pulse(graph: Graph, limit: int, budget: Budget) -> Result:
+def pulse(graph: Graph, workspace: Workspace, limit: int, budget: Budget) -> Result:
     sections: dict[str, Callable[[int], list[Node]]] = {
         "Open goals": graph.open_goals,
+        _UNFINISHED: graph.unfinished_steps,
         "Goals with no action": partial(graph.open_goals, without_action=True),
         f"Low confidence (under {LOW_CONFIDENCE})": graph.doubtful,
         "Stale": graph.stale,
     }
     lines = []
+    if conflicts := graph.conflicts(limit + 1):
+        lines.append("Conflicts (abandon all but one of each):")
+        lines += [f"  {conflict(each, most=100)}" for each in conflicts[:limit]]
+        lines += [f"  ({_MORE})"] if len(conflicts) > limit else []
     for title, find in sections.items():
-        nodes = find(limit + 1)
+        if not (nodes := find(limit + 1)) and title == _UNFINISHED:
+            continue
         lines.append(f"{title}:" if nodes else f"{title}: none")
         lines += [f"  {headline(graph, node)}" for node in nodes[:limit]]
         lines += [f"  ({_MORE})"] if len(nodes) > limit else []
+    if (name := workspace.decisions_file) and not is_published(graph, workspace):
+        lines.append(
+            f"Not shared: {name} lacks some nodes here. The next decision_log writes them, "
+            "as does `loom decisions share`."
+        )
     return _bounded(lines, "\n", more=False, budget=budget)
 
 

@@ -35,7 +35,7 @@ def DecisionQuery(
         limit: Default 10; 100 for history.
     """
     from loom_tools.decisions import queries
-    from loom_tools.memory.graph import reading
+    from loom_tools.memory.opening import reading
 
     def needed(field: str, value: str | None, example: str) -> str:
         if value and value.strip():
@@ -47,6 +47,7 @@ def DecisionQuery(
     if query_type == "briefing":
         return queries.brief(workspace, read_only=ctx.settings.read_only, budget=budget)
     with reading(workspace, read_only=ctx.settings.read_only) as graph:
+        ctx.notes += graph.notes
         match query_type:
             case "active_goals":
                 nodes, if_none = graph.open_goals(limit + 1), "No goal is open."
@@ -54,7 +55,7 @@ def DecisionQuery(
                 nodes = graph.recent(limit + 1, ("decision", "option"))
                 if_none = "No decision has been logged."
             case "pulse":
-                return queries.pulse(graph, limit, budget)
+                return queries.pulse(graph, workspace, limit, budget)
             case "stale":
                 nodes, if_none = graph.stale(limit + 1), "Nothing is stale."
             case "search":
@@ -67,6 +68,8 @@ def DecisionQuery(
                 return queries.history(graph, needed("id", id, "k3f9x2mq7a"), limit, budget)
             case "for_path":
                 name = workspace.relative(workspace.resolve(needed("path", path, "src/app.py")))
-                nodes = graph.on_file(name, limit + 1) or graph.in_folder(name, limit + 1)
+                is_folder = (workspace.root / name).is_dir()
+                nodes = [] if is_folder else graph.on_file(name, limit + 1)
+                nodes = nodes or graph.in_folder(name, limit + 1)
                 if_none = f"No active decision names {name}."
         return queries.listing(graph, nodes, limit, if_none, budget)

@@ -1,21 +1,25 @@
 """Adding a node, and changing its status."""
 
 import os
+from contextlib import suppress
 
 from loom_tools import Context, ToolError, Workspace
 from loom_tools.commands.runner import time_allowed
-from loom_tools.memory.fingerprints import ABSENT, fingerprint, full_name
-from loom_tools.memory.graph import Graph, writing
+from loom_tools.memory.contents import Contents, contents
+from loom_tools.memory.fingerprints import ABSENT, fingerprint
+from loom_tools.memory.graph import Graph
 from loom_tools.memory.node import Node, Status, checked, new_id, now
+from loom_tools.memory.opening import publish, writing
 from loom_tools.memory.place import in_git
-from loom_tools.memory.targets import MARK, split
+from loom_tools.memory.targets import MARK, is_glob, split
 from loom_tools.syntax.languages import NAMES, language_of
 from loom_tools.system.git import ask_git
+from loom_tools.workspace.globs import compile_glob
 
 
 def add(ctx: Context, draft: Node, files: list[str]) -> str:
     """Store a node that has only what the caller typed, and give it its id, times and origin."""
-    named, commit = _fingerprints(ctx, files), _head(ctx)
+    named, commit, author = _fingerprints(ctx, files), _head(ctx), _author(ctx)
     with writing(ctx.workspace) as graph:
         parent = graph.get(draft.parent) if draft.parent else None
         inherited = parent if parent and draft.edge == "supersedes" and not files else None
@@ -29,9 +33,13 @@ def add(ctx: Context, draft: Node, files: list[str]) -> str:
             updated=created,
             commit=commit,
             client=ctx.client,
-            files=_refreshed(graph, inherited) if inherited else _stored(graph, named),
+            author=author,
+            files=_refreshed(ctx, graph, inherited) if inherited else _stored(graph, named),
         )
         graph.put(node := checked(node))
+        if rivals := graph.rivals(node):
+            ctx.note(f"this is in conflict with {', '.join(rivals)}: abandon all but one")
+    ctx.notes += [*graph.notes, *publish(ctx.workspace)]
     _note_absent(ctx, named)
     retired = f" It supersedes {node.parent}." if node.edge == "supersedes" else ""
     return f"id: {id}\nLogged the {node.type}.{retired}"
@@ -50,7 +58,7 @@ def update(ctx: Context, id: str, status: Status, confidence: int | None, files:
                 raise ToolError(
                     f"{node.id} was rejected. To take it up, log a node that supersedes it."
                 )
-            node = node._replace(files=_refreshed(graph, node))
+            node = node._replace(files=_refreshed(ctx, graph, node))
         node = node._replace(
             status=status,
             updated=now(after=node.updated),
@@ -58,6 +66,7 @@ def update(ctx: Context, id: str, status: Status, confidence: int | None, files:
             files=_stored(graph, named) or node.files,
         )
         graph.put(checked(node))
+    ctx.notes += [*graph.notes, *publish(ctx.workspace)]
     _note_absent(ctx, named)
     return f"id: {node.id}\nThe {node.type} is {status}."
 
@@ -71,12 +80,16 @@ def _fingerprints(ctx: Context, files: list[str]) -> dict[str, str]:
 def _target(workspace: Workspace, typed: str) -> str:
     path, symbol = split(typed)
     name = workspace.relative(real := workspace.resolve(path))
-    if os.path.isdir(real):
-        raise ToolError(f"{name} is a directory. In files, name the files that it bears on.")
+    if not symbol and (os.path.isdir(real) or (path.endswith("/") and not os.path.exists(real))):
+        return "**" if name == "." else f"{name}/**"
     if symbol.strip() and language_of(name):
-        return name + MARK + full_name(workspace, name, symbol)
+        file = contents(workspace, name) or Contents(name, b"", 0)
+        return name + MARK + file.full_name(symbol)
     if MARK in name and not os.path.exists(real):
         raise ToolError(f"{name}: path::Symbol needs a file in {NAMES}. Name the whole file.")
+    if is_glob(name) and not os.path.exists(real):
+        compile_glob(workspace, f"./{name}", workspace.root)  # It refuses one that it cannot use.
+        return name if "/" in path or name == "**" else f"**/{name}"  # As in a search.
     return name
 
 
@@ -84,8 +97,15 @@ def _stored(graph: Graph, named: dict[str, str]) -> dict[str, str]:
     return {graph.place.stored(name): value for name, value in named.items()}
 
 
-def _refreshed(graph: Graph, node: Node) -> dict[str, str]:
-    return {path: graph.fingerprints.of(path) or was for path, was in node.files.items()}
+def _refreshed(ctx: Context, graph: Graph, node: Node) -> dict[str, str]:
+    """Its files as they are now, under the names that they have now."""
+    files = {}
+    for target, was in node.files.items():
+        current = graph.tree.find(target, was) or target
+        files[current] = ABSENT if graph.tree.hashes(current) == (ABSENT,) else was
+        with suppress(ToolError):
+            files[current] = fingerprint(ctx.workspace, graph.place.shown(current))
+    return files
 
 
 def _note_absent(ctx: Context, named: dict[str, str]) -> None:
@@ -101,6 +121,14 @@ def _head(ctx: Context) -> str | None:
     """The id of HEAD. None without a repository, a commit, or the git program."""
     if not in_git(ctx.workspace):
         return None
-    asking, seconds = ["rev-parse", "--quiet", "--verify", "HEAD"], time_allowed(ctx, 10)
-    output = ask_git(asking, ctx.workspace.root, ctx.host.environment(), seconds)
-    return output and output.strip()
+    return _ask_git(ctx, "rev-parse", "--quiet", "--verify", "HEAD") or None
+
+
+def _author(ctx: Context) -> str:
+    """The name that git would put on a commit, without the address."""
+    return _ask_git(ctx, "var", "GIT_AUTHOR_IDENT").partition(" <")[0]
+
+
+def _ask_git(ctx: Context, *arguments: str) -> str:
+    output = ask_git(arguments, ctx.workspace.root, ctx.host.environment(), time_allowed(ctx, 10))
+    return (output or "").strip()

@@ -47,7 +47,7 @@ def FileRead(
     if not path:
         raise ToolError('No file was named. Pass path, such as "README.md", or paths for several.')
     result = _read(ctx, path, request, ctx.budget.text, IMAGE_LIMIT)
-    annotate(ctx, FileUse(path))
+    annotate(ctx, _use(path, request, result))
     ctx.notes += result.notes
     return result._replace(notes=())
 
@@ -113,7 +113,9 @@ def _read_several(ctx: Context, paths: list[str], request: ReadRequest) -> Resul
     text = "\n".join(sections)
     if all(result.error for result in results.values()):
         raise ToolError(f"No file could be read.\n{text}", results[paths[0]].error or "io_error")
-    annotate(ctx, *(FileUse(path) for path in paths if not results[path].error))
+    annotate(
+        ctx, *(_use(path, request, results[path]) for path in paths if not results[path].error)
+    )
     return Result(
         text,
         [block for path in paths for block in results[path].blocks],
@@ -126,3 +128,8 @@ def _size(ctx: Context, path: str) -> int:
         return ctx.workspace.resolve(path).stat().st_size
     except (OSError, ToolError):
         return 0
+
+
+def _use(path: str, request: ReadRequest, result: Result) -> FileUse:
+    count = result.text.removesuffix("\n").count("\n") + 1
+    return FileUse(path, lines=range(request.offset, request.offset + count))

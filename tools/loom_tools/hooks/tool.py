@@ -11,10 +11,10 @@ from loom_tools.annotators import FileUse, annotate
 from loom_tools.api.context import Context
 from loom_tools.api.definition import tool
 from loom_tools.errors import ToolError
-from loom_tools.hooks.conversation import Conversation
 from loom_tools.hooks.guards import check_read, check_write, in_project
 from loom_tools.hooks.requests import IS_OWN_SERVER, RECORD
 from loom_tools.lsp.diagnostics_requests import Rewrite
+from loom_tools.memory.conversation import Conversation
 from loom_tools.workspace.claims.store import Claim
 
 Moment = Literal["start", "resume", "compacting", "prompt", "before", "after", "stop"]
@@ -34,7 +34,8 @@ def Hook(
     read_only: bool = False,
 ) -> str:
     """Act on one event of an editor. The text and notes are for the model."""
-    record = Conversation(ctx.workspace, conversation)
+    record = Conversation.of_hooks(ctx.workspace.state, conversation)
+    ctx.conversation = str(record.path)
     read_only, paths = read_only or ctx.settings.read_only, paths or []
     if moment in ("start", "compacting"):
         record.forget()
@@ -54,13 +55,10 @@ def Hook(
         return _briefing(ctx, read_only)
     if moment != "after":
         return ""
-    told = record.told()
-    if is_briefing_due := _BRIEFING_DUE in told:
+    if is_briefing_due := _BRIEFING_DUE in record.told():
         record.forget()
     if paths and kind != "search":
-        ctx.decisions_told = set(told)
         annotate(ctx, *_uses(ctx, paths, kind == "write", change))
-        record.add(ctx.decisions_told - told)
     return _briefing(ctx, read_only) if is_briefing_due else ""
 
 

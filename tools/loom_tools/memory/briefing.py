@@ -3,15 +3,14 @@
 Stored text is always quoted, after Loom's own words and on their line, so it cannot pass for them.
 """
 
-import json
 import os
 from collections.abc import Callable
 from itertools import zip_longest
 from typing import NamedTuple
 
 from loom_tools.errors import ToolError
-from loom_tools.memory.node import Node, one_line
-from loom_tools.memory.place import existing
+from loom_tools.memory.node import Node, quoted
+from loom_tools.memory.place import may_have_decisions
 from loom_tools.workspace.claims.store import Claim, covering
 from loom_tools.workspace.workspace import Workspace
 
@@ -39,6 +38,7 @@ def briefing(
     read_only: bool,
     max_bytes: int | None = None,
     wait: float = 1.0,
+    most_to_merge: int | None = None,
     is_own: Callable[[Claim], bool] | None = None,
 ) -> str:
     """Open goals, the unfinished step, the newest decisions, conflicts and others' claims.
@@ -49,6 +49,7 @@ def briefing(
         read_only: Write nothing beside the database.
         max_bytes: A bound in UTF-8, besides LIMIT.
         wait: Seconds to wait for a database that another process holds.
+        most_to_merge: The bytes of a shared export that there is time to merge first.
         is_own: Picks the reader's own claims, if they are not those of `workspace`.
     """
     claims = [
@@ -56,30 +57,38 @@ def briefing(
         for claim in covering(workspace, workspace.root)
         if not (is_own(claim) if is_own else claim.is_held_by(workspace))
     ]
-    sections = _from_graph(workspace, read_only, wait)
+    sections = _from_graph(workspace, read_only, wait, most_to_merge)
     sections.append(_Section("Claimed by others, so do not write there:", claims, 5, "claim"))
     return _fitted([section for section in sections if section.lines], max_bytes)
 
 
-def _from_graph(workspace: Workspace, read_only: bool, wait: float) -> list[_Section]:
-    if not existing(workspace):
+def _from_graph(
+    workspace: Workspace, read_only: bool, wait: float, most_bytes: int | None
+) -> list[_Section]:
+    if not may_have_decisions(workspace):
         return []
-    from loom_tools.memory.graph import reading
+    from loom_tools.memory import wording
+    from loom_tools.memory.opening import reading
+
+    def line(node: Node) -> str:
+        return f"{node.id} {quoted(node.title, _QUOTED)}{wording.source_of(node)}"
 
     def section(heading: str, find: Callable[[int], list[Node]], most: int) -> _Section:
-        return _Section(heading, [_node(node) for node in find(most + 1)], most)
+        return _Section(heading, list(map(line, find(most + 1))), most)
 
     try:
-        with reading(workspace, read_only=read_only, wait=wait) as graph:
-            conflicts = [_conflict(rivals) for rivals in graph.conflicts(4)]
+        with reading(workspace, read_only=read_only, wait=wait, most_bytes=most_bytes) as graph:
+            conflicts = list(map(wording.conflict, graph.conflicts(4)))
+            notes = [note for note in graph.notes if not any(each in note for each in conflicts)]
             return [
                 section("Open goals:", graph.open_goals, 3),
                 section("Unfinished step:", graph.unfinished_steps, 1),
                 section("Newest decisions:", graph.active_decisions, 5),
                 _Section("Conflicts (abandon all but one of each):", conflicts, 3),
+                _Section("From the shared decisions:", notes, 3),
             ]
     except ToolError as error:
-        return [_Section("The decisions could not be read:", [_quoted(error.message, 400)], 1)]
+        return [_Section("The decisions could not be read:", [quoted(error.message, 400)], 1)]
 
 
 def _fitted(sections: list[_Section], max_bytes: int | None) -> str:
@@ -110,16 +119,6 @@ def _text(sections: list[_Section], shown: list[int]) -> str:
     return "\n".join(lines)
 
 
-def _node(node: Node) -> str:
-    return f"{node.id} {_quoted(node.title)}"
-
-
-def _conflict(rivals: list[Node]) -> str:
-    named = " and ".join(f"{node.id} {_quoted(node.title, _QUOTED // 2)}" for node in rivals[:2])
-    others = f" and {len(rivals) - 2} more" if len(rivals) > 2 else ""
-    return f"{named}{others} each supersede {rivals[0].parent}"
-
-
 def _claim(workspace: Workspace, claim: Claim) -> str:
     """It names only the paths that this project may read."""
     names = []
@@ -127,12 +126,7 @@ def _claim(workspace: Workspace, claim: Claim) -> str:
         name = os.path.relpath(os.path.join(real, glob), workspace.root)
         if not (name.startswith("../") or workspace.denies(name)):
             names.append(name)
-    paths = ", ".join(_quoted(name, _QUOTED // 2) for name in names[:_PATHS]) or "some paths"
+    paths = ", ".join(quoted(name, _QUOTED // 2) for name in names[:_PATHS]) or "some paths"
     if names and len(claim.patterns) > len(names[:_PATHS]):
         paths += " and more"
-    return f"{paths} by {_quoted(claim.holder)}, to {_quoted(claim.intent)}"
-
-
-def _quoted(text: str, most: int = _QUOTED) -> str:
-    text = one_line(text)
-    return json.dumps(text[:most], ensure_ascii=False) + ("..." if len(text) > most else "")
+    return f"{paths} by {quoted(claim.holder, _QUOTED)}, to {quoted(claim.intent, _QUOTED)}"

@@ -32,6 +32,14 @@ MIGRATIONS = [
         """CREATE VIRTUAL TABLE words USING fts5(
             title, description, tokenize = "porter ascii tokenchars '+#'")""",
     ),
+    (
+        "ALTER TABLE nodes ADD COLUMN author TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE nodes ADD COLUMN source TEXT NOT NULL DEFAULT ''",
+        "CREATE TABLE moves (old TEXT PRIMARY KEY, new TEXT NOT NULL) WITHOUT ROWID",
+        """CREATE TABLE shared (
+            path BLOB PRIMARY KEY, digest TEXT NOT NULL, revision TEXT NOT NULL,
+            trouble TEXT NOT NULL) WITHOUT ROWID""",
+    ),
 ]
 """Entry N takes version N to N + 1. Add to the list; never change a released entry."""
 

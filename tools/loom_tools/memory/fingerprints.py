@@ -1,129 +1,160 @@
-"""What a file or a definition holds now, in a form that can be compared with what it held."""
+"""What a file or a definition held, in a few characters that can be compared with what it holds.
+
+A fingerprint has three parts in hex, joined by `x`:
+
+- a hash of the text without its layout, which tells whether it has changed;
+- a sketch of its wording, by which it is known again after a move and some edits;
+- marks. A file has one for each of its parts, which tell where it has changed. A definition has
+  one for each name in its file, which tell a new name for it from a neighbour that was there.
+
+One of format 1 is only a hash, and that of the exact text.
+"""
 
 import codecs
 import hashlib
+import heapq
+import os
+import re
+import zlib
 from functools import lru_cache
-from importlib import import_module
-from pathlib import Path
+from itertools import pairwise
 
-from loom_tools.errors import ToolError, os_errors
-from loom_tools.memory.node import Node
-from loom_tools.memory.place import Place
-from loom_tools.memory.targets import split
+from loom_tools.memory.contents import MOST_BYTES, Contents, contents
+from loom_tools.memory.targets import folder_of, is_glob, short_name, split
 from loom_tools.memory.versions import Version, version
-from loom_tools.syntax.languages import language_of
-from loom_tools.syntax.source import LARGEST, Source, Symbol, split_name, symbols_named
-from loom_tools.system.fork import call_in_child
-from loom_tools.text.encoding import Encoding
-from loom_tools.workspace.regular import open_regular
 from loom_tools.workspace.workspace import Workspace
 
 ABSENT = "absent"
-HASHED = 4 << 20
-"""Past this many bytes only the size counts, so that a decision on a huge file slows no read."""
-_SECONDS = 5.0
+ANY = "any"
+"""That of a glob whose folder exists. No edit changes it."""
+HASH_LENGTH = 16
+TOP_LEVEL = "its top level"
+"""The part of a source file that is in no definition."""
+
+_SKETCH_SIZE = 16
+_SKETCHED_CHARACTERS = 1 << 17
+_MOST_MARKS = 200
+_LAST_COMMA = re.compile(r",(?=[)\]}])")
+_PARAGRAPH = re.compile(r"(?m)(?:^.*\S.*\n?)+")
+
+Hashes = tuple[str, ...]
+_settled_hashes: dict[tuple[str, Version], Hashes] = {}
 
 
 def fingerprint(workspace: Workspace, target: str) -> str:
-    """The same for CRLF and LF, with a BOM or without: teammates' checkouts differ in those."""
+    """That of a project-relative target as it is now."""
     name, symbol = split(target)
-    real = workspace.resolve(name)
-    settled = version(real)
-    return _kept(real, name, symbol, settled) if settled else _hash(real, name, symbol)
-
-
-def full_name(workspace: Workspace, name: str, symbol: str) -> str:
-    """The qualified name of a symbol as typed, so that a later namesake is not taken for it."""
-    data, size = _read(workspace.resolve(name), name) or (b"", 0)
-    if size > LARGEST:
-        raise ToolError(
-            f"{name} is over {LARGEST >> 20} MiB, the limit for parsing. Name the whole file.",
-            "too_large",
-        )
-    found = _definitions(data, name, symbol)[1]
-    if len(names := dict.fromkeys(each.name for each in found)) > 1:
-        raise ToolError(
-            f"{name} has several definitions of {symbol[:200]}. "
-            f"Name one of these: {', '.join(names)[:1000]}.",
-            "ambiguous",
-        )
-    wanted, arity, _ = split_name(symbol)
-    return (found[0].name if found else wanted) + (f"/{arity}" if arity is not None else "")
-
-
-@lru_cache(maxsize=4096)
-def _kept(real: Path, name: str, symbol: str, settled: Version) -> str:
-    return _hash(real, name, symbol)
-
-
-def _hash(real: Path, name: str, symbol: str) -> str:
-    """Of a symbol's overloads together, or of its whole file once that is too large to parse."""
-    if (found := _read(real, name)) is None:
+    if _is_pattern(workspace, target):
+        return hashes(workspace, target)[0]
+    file = contents(workspace, name)
+    if not file or (current := hashes_in(file, symbol)) == (ABSENT,):
         return ABSENT
-    data, size = found
-    if symbol and size <= LARGEST:
-        text, symbols = _definitions(data, name, symbol)
-        definitions = [text[each.start : each.end] for each in symbols]
-        if not definitions:
-            return ABSENT
-        data = "\n".join(definitions).encode(errors="surrogatepass")
-    digest = hashlib.sha256(data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n"))
-    if size > HASHED:
-        digest.update(b"%d" % size)
-    return digest.hexdigest()[:16]
+    if symbol and file.is_parsed:
+        text, marks = file.definition(symbol), {mark(each.name) for each in file.symbols}
+    else:
+        text, marks = file.text, {mark(part) for part in parts(file).values()}
+    listed = "".join(sorted(marks)) if len(marks) <= _MOST_MARKS else ""
+    return "x".join([current[0], "".join(_sketch(text)), listed])
 
 
-def _definitions(data: bytes, name: str, symbol: str) -> tuple[str, list[Symbol]]:
-    """The file's text, and the symbols with exactly that name, else with that ending."""
-    text, symbols = _outline(data, name)
-    if symbols is None:
-        raise ToolError(f"{name} could not be parsed in time. Name the whole file.", "timeout")
-    wanted, arity, _ = split_name(symbol)
-    return text, symbols_named(symbols, wanted, arity)
+def hashes(workspace: Workspace, target: str) -> Hashes:
+    """A fingerprint of this target is up to date if it starts with one of these."""
+    name, symbol = split(target)
+    if _is_pattern(workspace, target):
+        # Format 1 has every glob as absent.
+        return (ANY, ABSENT) if workspace.resolve(folder_of(target)).is_dir() else (ABSENT,)
+    settled = version(workspace.resolve(name))
+    if settled and (kept := _settled_hashes.get((target, settled))):
+        return kept
+    file = contents(workspace, name)
+    current = hashes_in(file, symbol) if file else (ABSENT,)
+    if settled:
+        if len(_settled_hashes) > 4096:
+            _settled_hashes.clear()
+        _settled_hashes[target, settled] = current
+    return current
 
 
-@lru_cache(maxsize=1)  # The symbols of one file are asked for together.
-def _outline(data: bytes, name: str) -> tuple[str, list[Symbol] | None]:
-    import_module("ast_grep_py")  # or else each child would load it
-    language, encoding = language_of(name), Encoding.of(data)
-    assert language
-    text = encoding.decode(data[len(encoding.bom) :]).replace("\r\n", "\n")
-    return text, call_in_child(lambda: Source(text, language).symbols, _SECONDS)
+def hashes_in(file: Contents, symbol: str) -> Hashes:
+    """Of a symbol, or of its whole file once that is too large to parse."""
+    data, text = file.data, file.text
+    if symbol and file.is_parsed:
+        if not (text := file.definition(symbol)):
+            return (ABSENT,)
+        data = text.encode(errors="surrogatepass")
+        text = _without_name(text, symbol)
+    size = b"%d" % file.size if file.size > MOST_BYTES else b""
+    exact = data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+    bare = _without_layout(text, file.is_parsed).encode(errors="surrogatepass")
+    return tuple(hashlib.sha256(each + size).hexdigest()[:HASH_LENGTH] for each in (bare, exact))
 
 
-def _read(real: Path, name: str) -> tuple[bytes, int] | None:
-    """The bytes that count, and the size."""
-    with os_errors(name):
-        try:
-            file, status = open_regular(real, name)
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        with file:
-            return file.read(min(status.st_size, HASHED)), status.st_size
+def likeness(was: str, file: Contents, symbol: str = "") -> float:
+    """From 0 to 1, how much of its wording a file or a definition shares with a fingerprint."""
+    text = file.definition(symbol) if symbol else file.text
+    if not text.strip():
+        return 0  # That both are empty proves nothing.
+    if was[:HASH_LENGTH] in hashes_in(file, symbol):
+        return 1
+    old, new = _pieces(was, part=1, digits=6), set(_sketch(text))
+    # The lowest hashes of the two together are a fair sample of all their pairs of words.
+    sample = heapq.nsmallest(_SKETCH_SIZE, old | new)
+    return sum(each in old and each in new for each in sample) / (len(sample) + 1)
 
 
-class Fingerprints:
-    """The work tree's fingerprints for one call, by stored path. Each file is read once."""
+def parts(file: Contents) -> dict[str, str]:
+    """A file's text without its layout, by definition if it has any, and else by paragraph."""
+    text, found = file.text, {}
+    if not file.symbols:
+        line, at = 1, 0
+        for paragraph in _PARAGRAPH.finditer(text):
+            line, at = line + text.count("\n", at, paragraph.start()), paragraph.start()
+            last = line + paragraph[0].rstrip().count("\n")
+            found[f"lines {line}-{last}" if last > line else f"line {line}"] = paragraph[0]
+    else:
+        outer = [each for each in file.symbols if each.depth < 2]
+        edges = sorted({0, len(text), *(at for each in outer for at in (each.start, each.end))})
+        owners = dict.fromkeys(edges, TOP_LEVEL)
+        position = {at: index for index, at in enumerate(edges)}
+        for each in outer:
+            owners |= dict.fromkeys(edges[position[each.start] : position[each.end]], each.name)
+        for start, end in pairwise(edges):
+            found[owners[start]] = found.get(owners[start], "") + text[start:end]
+    bare = {label: _without_layout(part, file.is_parsed) for label, part in found.items()}
+    return {label: part for label, part in bare.items() if part}
 
-    def __init__(self, workspace: Workspace, place: Place) -> None:
-        self._workspace = workspace
-        self._place = place
-        self._known: dict[str, str | None] = {}
 
-    def of(self, stored: str) -> str | None:
-        """None for a file that this project may not read. It is not held against a node."""
-        if stored not in self._known:
-            try:
-                self._known[stored] = fingerprint(self._workspace, self._place.shown(stored))
-            except ToolError as error:
-                is_no_file = error.kind == "invalid_input"
-                self._known[stored] = ABSENT if is_no_file else None
-        return self._known[stored]
+def marks_of(fingerprint: str) -> set[str]:
+    """Empty if it has none, as when there were too many."""
+    return _pieces(fingerprint, part=2, digits=4)
 
-    def changed(self, node: Node) -> list[str]:
-        """The node's files that differ from what it recorded, by project-relative path."""
-        return [
-            self._place.shown(path)
-            for path, was in node.files.items()
-            if self.of(path) not in (was, None)
-        ]
+
+def mark(text: str) -> str:
+    return f"{zlib.crc32(text.encode(errors='surrogatepass')) >> 16:04x}"
+
+
+def _is_pattern(workspace: Workspace, target: str) -> bool:
+    return is_glob(target) and not os.path.isfile(workspace.root / target)
+
+
+def _without_layout(text: str, is_source: bool) -> str:
+    """In source code, formatters also change quotes, and add a comma before a closing bracket."""
+    bare = "".join(text.split())
+    return _LAST_COMMA.sub("", bare.replace("'", '"')) if is_source else bare
+
+
+def _without_name(definition: str, symbol: str) -> str:
+    return re.sub(rf"(?<!\w){re.escape(short_name(symbol))}(?!\w)", "", definition)
+
+
+@lru_cache(maxsize=2)
+def _sketch(text: str) -> list[str]:
+    """The lowest hashes of its pairs of neighbouring words."""
+    words = re.findall(r"\w+", text[:_SKETCHED_CHARACTERS])
+    pairs = {" ".join(pair).encode(errors="surrogatepass") for pair in pairwise(["", *words, ""])}
+    lowest = heapq.nsmallest(_SKETCH_SIZE, {zlib.crc32(pair) >> 8 for pair in pairs})
+    return [f"{each:06x}" for each in lowest]
+
+
+def _pieces(fingerprint: str, part: int, digits: int) -> set[str]:
+    return set(re.findall("." * digits, [*fingerprint.split("x"), "", ""][part]))

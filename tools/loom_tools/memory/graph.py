@@ -3,24 +3,25 @@
 import heapq
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 from loom_tools.errors import ToolError
-from loom_tools.memory import database, words
-from loom_tools.memory.fingerprints import Fingerprints
+from loom_tools.memory import words
+from loom_tools.memory.fingerprints import ABSENT, HASH_LENGTH
 from loom_tools.memory.node import Node, one_line, plain
-from loom_tools.memory.place import Place, existing, in_git, in_state
-from loom_tools.memory.targets import MARK
-from loom_tools.syntax.languages import language_of
+from loom_tools.memory.place import Place
+from loom_tools.memory.staleness import Difference, differences
+from loom_tools.memory.targets import Targets, split
+from loom_tools.memory.work_tree import WorkTree
 from loom_tools.workspace.workspace import Workspace
 
-WAIT = 30.0
 LOW_CONFIDENCE = 50
 
 _COLUMNS = (
     "id, type, title, description, confidence, parent, edge, status, created, updated, "
-    "git_commit, client"
+    "git_commit, client, author, source"
 )
 _SELECTED = ", ".join(f"n.{column}" for column in _COLUMNS.split(", "))
 _NEWEST = "ORDER BY n.created DESC, n.id DESC"
@@ -36,31 +37,28 @@ _HAS_ACTION = """EXISTS (
     SELECT 1 FROM below WHERE type = 'action' AND status != 'abandoned')"""
 
 
-@contextmanager
-def reading(workspace: Workspace, *, read_only: bool, wait: float = WAIT) -> Iterator["Graph"]:
-    """The project's graph, which may be empty. It creates nothing."""
-    place = existing(workspace)
-    with database.reading(place and place.database, wait, read_only=read_only) as db:
-        yield Graph(db, workspace, place or in_state(workspace))
+_TARGETS = """WITH RECURSIVE each (path) AS (
+        SELECT min(path) FROM files UNION ALL
+        SELECT (SELECT min(path) FROM files WHERE path > each.path) FROM each WHERE path NOTNULL)
+    SELECT path, (SELECT fingerprint FROM files f WHERE f.path = each.path ORDER BY created DESC)
+    FROM each WHERE path NOTNULL"""
+_FILES_AT = Node._fields.index("files")
 
 
-@contextmanager
-def writing(workspace: Workspace) -> Iterator["Graph"]:
-    """The project's graph, for one transaction. It takes over a graph from before `git init`."""
-    former = in_state(workspace)
-    place = in_git(workspace) or former
-    with database.writing(place.database, WAIT) as db:
-        graph = Graph(db, workspace, place)
-        if moving := place != former and os.path.exists(former.database):
-            with database.reading(former.database, WAIT, read_only=False) as old:
-                for node in Graph(old, workspace, former).everything():
-                    if not graph.find(node.id):
-                        files = {place.stored(path): was for path, was in node.files.items()}
-                        graph.put(node._replace(files=files))
-        yield graph
-    if moving:
-        with suppress(OSError):
-            os.replace(former.database, f"{former.database}.moved")
+class Conflict(NamedTuple):
+    over: str
+    """The id of the node that was superseded in several ways."""
+    rivals: list[Node]
+    """The active node at the end of each way."""
+
+
+class Taken(NamedTuple):
+    """What is known of a shared export, as it was when it was last merged."""
+
+    digest: str = ""
+    revision: str = ""
+    """The graph's, if the file held all of it."""
+    trouble: str = ""
 
 
 class Graph:
@@ -68,7 +66,9 @@ class Graph:
 
     def __init__(self, db: sqlite3.Connection, workspace: Workspace, place: Place) -> None:
         self.place = place
-        self.fingerprints = Fingerprints(workspace, place)
+        self.tree = WorkTree(workspace, place, self._targets)
+        self.notes: list[str] = []
+        """What its reader should know of the shared export."""
         self._db = db
 
     def put(self, node: Node) -> None:
@@ -78,7 +78,7 @@ class Graph:
             run("DELETE FROM nodes WHERE key = ?", [key])
             run("DELETE FROM words WHERE rowid = ?", [key])
             run("DELETE FROM files WHERE node = ?", [node.id])
-        row = node[:-1]
+        row = node[:_FILES_AT] + node[_FILES_AT + 1 :]
         added = run(f"INSERT INTO nodes ({_COLUMNS}) VALUES ({', '.join('?' * len(row))})", row)
         texts = (" ".join(words.tokens(text)) for text in (node.title, node.description))
         run(
@@ -135,21 +135,42 @@ class Graph:
             f"nodes n WHERE n.type = 'decision' AND {_ACTIVE} {_NEWEST} LIMIT ?", limit
         )
 
-    def conflicts(self, limit: int) -> list[list[Node]]:
-        """Each group of active decisions that supersede the same node."""
-        rivals = f"n.edge = 'supersedes' AND +n.type = 'decision' AND {_ACTIVE}"
-        parents = self._db.execute(
-            f"""SELECT n.parent FROM nodes n WHERE n.parent IN (
-                SELECT parent FROM nodes WHERE edge = 'supersedes'
-                GROUP BY parent HAVING count(*) > 1)
-            AND {rivals} GROUP BY n.parent HAVING count(*) > 1
-            ORDER BY max(n.created) DESC LIMIT ?""",
-            [limit],
+    def conflicts(self, limit: int) -> list[Conflict]:
+        forks = self._db.execute(
+            """SELECT parent FROM nodes WHERE edge = 'supersedes'
+            GROUP BY parent HAVING count(*) > 1 ORDER BY max(created) DESC"""
         )
-        return [
-            self._nodes(f"nodes n WHERE n.parent = ? AND {rivals} {_NEWEST}", parent)
-            for (parent,) in parents.fetchall()
-        ]
+        found: dict[str, Conflict] = {}
+        for (id,) in forks.fetchall():
+            if len(found) == limit:
+                break
+            if conflict := self._conflict_at(self.get(id)):
+                found[conflict.over] = conflict
+        return list(found.values())
+
+    def rivals(self, node: Node) -> list[str]:
+        """The ids of the nodes that this one is in conflict with."""
+        conflict = self._conflict_at(node) if node.edge == "supersedes" else None
+        ids = [each.id for each in conflict.rivals] if conflict else []
+        return [id for id in ids if id != node.id] if node.id in ids else []
+
+    def _conflict_at(self, node: Node) -> Conflict | None:
+        """Among all that supersede, or are superseded by, this node, however indirectly."""
+        while node.edge == "supersedes" and node.parent:
+            node = self.get(node.parent)
+        rivals = self._nodes(
+            f"""(WITH RECURSIVE line (id) AS (SELECT ?1 UNION ALL SELECT s.id FROM line
+                JOIN nodes s ON s.parent = line.id AND s.edge = 'supersedes') SELECT id FROM line) l
+            CROSS JOIN nodes n ON n.id = l.id WHERE +n.type IN ('decision', ?2) AND {_ACTIVE}
+            {_NEWEST}""",
+            node.id,
+            node.type,
+        )
+        if len(rivals) < 2:
+            return None
+        while len(next_ones := self._successors(node)) == 1:
+            node = self.get(next_ones[0])
+        return Conflict(node.id, rivals)
 
     def doubtful(self, limit: int) -> list[Node]:
         """Active nodes of low confidence, lowest first."""
@@ -160,25 +181,24 @@ class Graph:
         )
 
     def on_file(self, name: str, limit: int) -> list[Node]:
-        """The active nodes that name this project-relative path, or a symbol in that file."""
-        whole = self._nodes(
-            f"files f CROSS JOIN nodes n ON n.id = f.node WHERE f.path = ? AND {_ACTIVE} "
-            "ORDER BY f.created DESC, f.node DESC LIMIT ?",
-            self._stored(name),
-            limit,
+        """The active nodes that bear on this project-relative path, or `path::Symbol`."""
+        path, symbol = split(wanted := self._stored(name))
+        targets = self.tree.leading_to(path)
+        if symbol:
+            targets = [each for each in targets if wanted in (each, self.tree.followed.get(each))]
+        return self.on_targets(targets, limit)
+
+    def on_targets(self, targets: Sequence[str], limit: int) -> list[Node]:
+        """The active nodes that name any of these."""
+        asking = f"""SELECT f.created, f.node FROM files f CROSS JOIN nodes n ON n.id = f.node
+            WHERE f.path = ? AND {_ACTIVE} ORDER BY f.created DESC, f.node DESC LIMIT ?"""
+        return self._newest(
+            {row for target in targets for row in self._db.execute(asking, [target, limit])}, limit
         )
-        if not language_of(name):
-            return whole
-        found = {node.id: node for node in whole + self._below(name + MARK, limit)}
-        nodes = sorted(found.values(), key=lambda node: (node.created, node.id), reverse=True)
-        return nodes if limit < 0 else nodes[:limit]
 
     def in_folder(self, name: str, limit: int) -> list[Node]:
-        """The active nodes that name any file below this project-relative path."""
-        return self._below("" if name == "." else f"{name}/", limit)
-
-    def _below(self, prefix: str, limit: int) -> list[Node]:
-        start = self._stored(prefix)
+        """The active nodes that name any file that is below this project-relative path, or was."""
+        start = self._stored("" if name == "." else f"{name}/")
         rows = self._db.execute(
             "SELECT DISTINCT created, node FROM files WHERE path >= ? AND path < ? "
             "ORDER BY created DESC, node DESC",
@@ -189,26 +209,22 @@ class Graph:
             if len(found) == limit:
                 break
             found += self._nodes(f"nodes n WHERE n.id = ? AND {_ACTIVE}", id)
-        return found
-
-    def paths(self) -> list[str]:
-        """Every stored path that a node names."""
-        return [path for (path,) in self._db.execute("SELECT DISTINCT path FROM files")]
+        around = self.tree.globs_over(start)
+        found += self.on_targets([*around, *self.tree.moved_below(start)], limit)
+        return self._newest({(node.created, node.id) for node in found}, limit)
 
     def stale(self, limit: int) -> list[Node]:
         """The active nodes with a changed file. Each named file is read once."""
         found: set[tuple[str, str]] = set()
-        for path in self.paths():
-            if current := self.fingerprints.of(path):
-                found.update(
-                    self._db.execute(
-                        "SELECT f.created, f.node FROM files f CROSS JOIN nodes n ON n.id = f.node "
-                        f"WHERE f.path = ? AND f.fingerprint != ? AND {_ACTIVE} "
-                        "ORDER BY f.created DESC, f.node DESC LIMIT ?",
-                        [path, current, limit],
-                    )
-                )
-        return [self.get(id) for _, id in heapq.nlargest(len(found) if limit < 0 else limit, found)]
+        asking = f"""SELECT f.created, f.node FROM files f CROSS JOIN nodes n ON n.id = f.node
+            WHERE f.path = ? AND substr(f.fingerprint, 1, {HASH_LENGTH}) NOT IN (?, ?) AND {_ACTIVE}
+            ORDER BY f.created DESC, f.node DESC LIMIT ?"""
+        for target, was in self.tree.targets.fingerprints.items():
+            if (current := self.tree.hashes(target)) == (ABSENT,) and self.on_targets([target], 1):
+                current = self.tree.hashes(self.tree.find(target, was) or target)
+            if current:
+                found.update(self._db.execute(asking, [target, current[0], current[-1], limit]))
+        return self._newest(found, limit)
 
     def search(self, text: str, limit: int, *, every_word: bool = True) -> list[Node]:
         """Best first: matches in the title alone, then the rest, each by BM25."""
@@ -253,9 +269,7 @@ class Graph:
 
     def successor(self, node: Node) -> str | None:
         """The id of a node that supersedes this one."""
-        asking = "SELECT min(id) FROM nodes WHERE parent = ? AND edge = 'supersedes'"
-        id: str | None = self._db.execute(asking, [node.id]).fetchone()[0]
-        return id
+        return min(self._successors(node), default=None)
 
     def standing(self, node: Node) -> str:
         """Its status, or `superseded` or `rejected` where an edge says so."""
@@ -263,12 +277,46 @@ class Graph:
             return "superseded"
         return "rejected" if node.edge == "rejected" else node.status
 
-    def changed(self, node: Node) -> list[str]:
-        """The project-relative files that make an active node stale."""
+    def differences(self, node: Node) -> list[Difference]:
+        """What makes an active node stale."""
         asking = f"SELECT 1 FROM nodes n WHERE n.id = ? AND {_ACTIVE}"
         if not (node.files and self._db.execute(asking, [node.id]).fetchone()):
             return []
-        return self.fingerprints.changed(node)
+        return differences(self.tree, node)
+
+    def count(self) -> int:
+        return int(self._db.execute("SELECT count(*) FROM nodes").fetchone()[0])
+
+    def revision(self) -> str:
+        """Text that changes when a node is added or updated."""
+        asking = "SELECT count(*), max(updated), total(key) FROM nodes"
+        return " ".join(map(str, self._db.execute(asking).fetchone()))
+
+    def taken(self, export: Path) -> Taken:
+        asking = "SELECT digest, revision, trouble FROM shared WHERE path = ?"
+        return Taken(*self._db.execute(asking, [os.fsencode(export)]).fetchone() or ())
+
+    def note_taken(self, export: Path, taken: Taken) -> None:
+        row = os.fsencode(export), taken.digest, taken.revision, plain(taken.trouble)
+        self._db.execute("INSERT OR REPLACE INTO shared VALUES (?, ?, ?, ?)", row)
+
+    def note_moves(self, moves: Mapping[str, str]) -> None:
+        rows = [(old, new) for old, new in moves.items() if plain(new) == new]
+        self._db.executemany("INSERT OR REPLACE INTO moves VALUES (?, ?)", rows)
+
+    def copy_to(self, other: sqlite3.Connection) -> None:
+        self._db.backup(other)
+
+    def _targets(self) -> Targets:
+        return Targets(self._db.execute(_TARGETS), dict(self._db.execute("SELECT * FROM moves")))
+
+    def _successors(self, node: Node) -> list[str]:
+        asking = "SELECT id FROM nodes WHERE parent = ? AND edge = 'supersedes'"
+        return [id for (id,) in self._db.execute(asking, [node.id])]
+
+    def _newest(self, found: set[tuple[str, str]], limit: int) -> list[Node]:
+        """From pairs of a time and an id."""
+        return [self.get(id) for _, id in heapq.nlargest(len(found) if limit < 0 else limit, found)]
 
     def _stored(self, name: str) -> str:
         return self.place.stored(name).encode(errors="replace").decode()
@@ -277,6 +325,6 @@ class Graph:
         run = self._db.execute
         files = "SELECT path, fingerprint FROM files WHERE node = ? ORDER BY path"
         return [
-            Node._make((*row, dict(run(files, row[:1]))))
+            Node._make((*row[:_FILES_AT], dict(run(files, row[:1])), *row[_FILES_AT:]))
             for row in run(f"SELECT {_SELECTED} FROM {source}", values).fetchall()
         ]

@@ -1,5 +1,6 @@
 """A node of the graph, with the edge from its parent, and the rules for what it may hold."""
 
+import json
 import os
 import re
 from collections.abc import Mapping
@@ -35,6 +36,9 @@ class Node(NamedTuple):
     client: str = ""
     files: Mapping[str, str] = {}
     """Each file's path from the top of the work tree, and its fingerprint."""
+    author: str = ""
+    source: str = ""
+    """The file that its text came from, unless it was logged here. An export leaves it out."""
 
 
 def new_id() -> str:
@@ -64,6 +68,17 @@ def one_line(text: str) -> str:
     return " ".join(plain(text).split())
 
 
+def quoted(text: str, most: int | None = None) -> str:
+    """Stored text on one line, in a form that cannot pass for Loom's own words."""
+    text = one_line(text)
+    return json.dumps(text[:most], ensure_ascii=False) + ("..." if text[:most] != text else "")
+
+
+def as_word(name: str) -> str:
+    """A name that a repository may have chosen, quoted if it could read as a sentence."""
+    return quoted(name) if re.search(r"\s", name) else plain(name)
+
+
 def checked(node: Node) -> Node:
     """The node as it is stored, or a ToolError."""
     title, description = one_line(node.title), plain(node.description)
@@ -83,4 +98,5 @@ def checked(node: Node) -> Node:
     for path in node.files:
         if _CONTROLS.search(path) or "\n" in path or {"", ".", ".."} & set(path.split("/")):
             raise ToolError(f"files cannot hold {path!r}. Use a plain path inside the project.")
-    return node._replace(title=title, description=description, client=one_line(node.client)[:100])
+    client, author = (one_line(name)[:100] for name in (node.client, node.author))
+    return node._replace(title=title, description=description, client=client, author=author)

@@ -6,6 +6,10 @@ from typing import NamedTuple
 from loom_tools.system.git_layout import find_layout
 from loom_tools.workspace.workspace import Workspace
 
+USUAL_EXPORT = "decisions.jsonl"
+SHARING = "decisions"
+"""The tool that the history gives for a write of the shared export."""
+
 
 class Place(NamedTuple):
     database: str
@@ -40,3 +44,12 @@ def existing(workspace: Workspace) -> Place | None:
         return place
     place = in_state(workspace)
     return place if os.path.exists(place.database) else None
+
+
+def shared_name(workspace: Workspace) -> str:
+    """The export that is merged into the graph. Only one that the settings name is written."""
+    return workspace.decisions_file or USUAL_EXPORT
+
+
+def may_have_decisions(workspace: Workspace) -> bool:
+    return bool(existing(workspace)) or os.path.exists(f"{workspace.root}/{shared_name(workspace)}")

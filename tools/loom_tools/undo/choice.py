@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from loom_tools.errors import ToolError
 from loom_tools.history.reading import Event
+from loom_tools.memory.place import SHARING
 from loom_tools.undo.timeline import Standing, is_undo, missing, standings
 from loom_tools.workspace.changeset.settling import REPAIR
 
@@ -66,7 +67,7 @@ def choose(timeline: Sequence[Event], request: Request) -> list[Standing]:
 
 def is_edit(event: Event) -> bool:
     """Whether a file tool made it on request."""
-    return event.kind == "write" and event.tool != REPAIR
+    return event.kind == "write" and event.tool not in (REPAIR, SHARING)
 
 
 def passed_over(timeline: Sequence[Event], chosen: Sequence[Standing]) -> list[Event]:

@@ -27,6 +27,7 @@ class PathRules:
         shared: bool = False,
         claim: str | None = None,
         scope: str | None = None,
+        decisions_file: str | None = None,
         write_through: Callable[[str, dict[str, Any]], Any] | None = None,
     ) -> None:
         """All three folders are real paths. `deny` is a regex over project-relative paths.
@@ -46,6 +47,8 @@ class PathRules:
         """Whether the server has many clients, so that it is not itself the holder of claims."""
         self.claim = claim
         """The id of the claim that this call carries."""
+        self.decisions_file = decisions_file
+        """The export that is kept in step with the decision graph, if the settings name one."""
         self._protected = protected
         self._read_only = read_only
         self.links = Links(root, deny, self.denies)
