@@ -49,7 +49,7 @@ class Report(Service):
             "surface": project.settings.mcp.surface,
             "tool_count": len(self._offering.dispatcher.listings()),
             "read_only": project.settings.mcp.read_only,
-            "sandbox": project.sandbox.describe(),
+            "sandbox": project.sandbox.describe(project.grants() if project.sandbox.on else None),
             **{key: value for service in services for key, value in service.describe().items()},
             "protocol_version": protocol,
             "warnings": self._reloader.warnings + troubles,

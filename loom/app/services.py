@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from loom.dispatch.dispatcher import Dispatcher
 from loom.dispatch.reloader import Reloader
 from loom.dispatch.service import Service
+from loom.project.guest import Guest
 from loom.project.project import Project
 from loom.services.control.server import Control
 from loom.services.feed.service import Feed
@@ -18,6 +19,9 @@ from loom.services.languages.diagnostics import Diagnostics
 from loom.services.languages.service import Languages
 from loom.services.live_settings.watcher import LiveSettings
 from loom.services.modules.loader import Modules
+from loom.services.reach.guests import Borrowed, Guests, GuestTree
+from loom.services.reach.refusals import Refusals
+from loom.services.reach.revocation import Revocation
 from loom.services.repairs.repairs import Repairs
 
 
@@ -36,9 +40,12 @@ class Parts(NamedTuple):
     """Whether the server has a transport, and so is long-lived."""
     built_in: bool
     """Whether it serves the built-in tools, to which settings may add others."""
+    build_guest: Callable[[Guest], GuestTree]
 
 
 SERVICES: list[Callable[[Parts], Service | None]] = [
+    lambda it: Revocation(it.project, it.reloader),
+    lambda it: Refusals(it.project),
     lambda it: Repairs(it.project),
     lambda it: it.feed,
     lambda it: it.history,
@@ -48,6 +55,7 @@ SERVICES: list[Callable[[Parts], Service | None]] = [
     lambda it: Diagnostics(it.project, it.languages, it.feed, it.serving),
     lambda it: Modules(it.project, it.reloader, it.serving) if it.built_in else None,
     lambda it: Gateway(it.project, it.dispatcher, it.reloader, it.serving) if it.built_in else None,
+    lambda it: Guests(it.project, it.dispatcher, it.build_guest),
     lambda it: LiveSettings(it.reloader, it.dispatcher.pools) if it.serving else None,
     lambda it: it.hooks,
     lambda it: (
@@ -57,3 +65,16 @@ SERVICES: list[Callable[[Parts], Service | None]] = [
     ),
 ]
 """They are configured and started in this order, and stopped in reverse."""
+
+
+def guest_services(it: Parts, host: list[Service]) -> list[Service]:
+    """Those of an allowed worktree: its own for all that concerns its files, and some of `host`."""
+    return [
+        *(Borrowed(each) for each in host if isinstance(each, Revocation | Refusals | Jobs)),
+        Repairs(it.project),
+        it.feed,
+        it.history,
+        Index(it.project, it.feed, it.serving),
+        it.languages,
+        Diagnostics(it.project, it.languages, it.feed, it.serving),
+    ]

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple, Self
 from loom.app import surfaces
 from loom.app.instructions import instructions
 from loom.app.report import Report
-from loom.app.services import SERVICES, Parts
+from loom.app.services import SERVICES, Parts, guest_services
 from loom.dispatch.catalog import ToolSpec, describe_all
 from loom.dispatch.dispatcher import Dispatcher
 from loom.dispatch.reloader import Reloader
 from loom.dispatch.service import FOR_EVER
 from loom.dispatch.workers.actors import Crash
 from loom.errors import SettingsError
+from loom.project.guest import Guest
 from loom.project.project import Project
 from loom.project.scratch import Scratch, sweep
 from loom.protocol.offering import Offering
@@ -52,10 +53,16 @@ class Tree(Supervisor):
         project: Project,
         transport: Transport | None,
         log_file: str | None = None,
+        host: "Tree | None" = None,
     ) -> None:
+        """With a `host`, it serves a worktree for that tree, whose router admits the calls."""
         name, version, tools, published, opening = definition
         built_in, shared = tools is None, isinstance(transport, Http)
+        shared = host._shared if host else shared
         described = describe_all(tools or [], published.tools)
+        self._host = host
+        self._shared: bool = shared
+        self._serving: bool = host._serving if host else bool(transport)
 
         def own_tools() -> list[ToolSpec]:
             if not built_in:
@@ -70,10 +77,14 @@ class Tree(Supervisor):
         guide = partial(instructions, project, dispatcher, reloader, opening, advice=built_in)
         self.offering = Offering(name, version, dispatcher, published, guide, built_in)
         report = Report(self.offering, project, reloader, self.tree, shared=shared)
-        feed, serving = Feed(project), bool(transport)
+        feed, serving = Feed(project), self._serving
         history = History(project, feed, serving)
         hooks = Hooks(project, dispatcher.perform, history, serving and built_in)
         languages = Languages(project, feed)
+
+        def build_guest(guest: Guest) -> Tree:
+            return Tree(definition, guest, None, host=self)
+
         parts = Parts(
             project,
             dispatcher,
@@ -85,8 +96,12 @@ class Tree(Supervisor):
             report.status,
             serving,
             built_in,
+            build_guest,
         )
-        dispatcher.services += [*filter(None, (make(parts) for make in SERVICES)), report]
+        if host:
+            dispatcher.services += guest_services(parts, host.dispatcher.services)
+        else:
+            dispatcher.services += [*filter(None, (make(parts) for make in SERVICES)), report]
 
         children = [
             dispatcher.pools.child_spec(),
@@ -119,9 +134,12 @@ class Tree(Supervisor):
     def on_start(self) -> None:
         offering, recording = self.offering, ExitStack()
         self.own(recording.close)
-        recording.enter_context(exporting(offering.name, offering.version, self.reloader.notices))
-        recording.enter_context(call_log(self._log_file))
-        self.project.scratch, self.dispatcher.open = Scratch(), True
+        if not self._host:
+            notices = self.reloader.notices
+            recording.enter_context(exporting(offering.name, offering.version, notices))
+            recording.enter_context(call_log(self._log_file))
+            self.project.scratch = Scratch()
+        self.dispatcher.open = True
         self.own(self._close)
         self.reloader.apply()
         if self._transport:
@@ -144,7 +162,8 @@ class Tree(Supervisor):
         self.project.close_ports()
         for service in reversed(self.dispatcher.services):
             service.close()
-        self.project.scratch.remove()
+        if not self._host:
+            self.project.scratch.remove()
 
 
 def _log_crash(event: ChildEvent) -> None:

@@ -12,6 +12,7 @@ COMMANDS = {
     "doctor": "check the set-up, and say how to repair it",
     "init": "write a commented .loom.toml",
     "trust": "approve the project's settings that run code",
+    "allow": "let tools reach dependencies, worktrees or a path outside the project",
     "mcp": "serve the tools to an MCP client",
     "hook": "act on one event of an editor, which runs this itself",
     "status": "show the running servers and their trees",

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from opentelemetry import context
 
+from loom.project.reach.allowances import Allowance
 from loom_tools import Result
 from loom_tools.api.budget import DEFAULT, Budget
 from loom_tools.api.content import valid
@@ -56,6 +57,8 @@ class Call:
     """Whose kind of value the function returns: a "tool", a "resource" or a "prompt"."""
     trace: context.Context = field(default_factory=context.get_current)
     """The caller's, and once the router has opened this call's span, that span's."""
+    once: tuple[Allowance, ...] = ()
+    """What the user has allowed for this call alone."""
 
     reply: "Future[Result]" = field(init=False)
     job: "Future[Result] | None" = field(init=False, default=None)
@@ -73,6 +76,8 @@ class Call:
     """The module of the tool that it went to."""
     options: Options = field(init=False)
     """That tool's traits."""
+    place: str | None = field(init=False, default=None)
+    """The allowed worktree or folder that it runs in, if not the server's own project."""
     pid: int | None = field(init=False, default=None)
 
     def start_clock(self) -> None:

@@ -7,7 +7,9 @@ from typing import Any
 
 from loom.dispatch.call import Call
 from loom.dispatch.clients import budget_for
+from loom.dispatch.consent import Consent
 from loom.dispatch.outcomes import outcome
+from loom.dispatch.places import place_of
 from loom.dispatch.router import Router
 from loom.dispatch.service import FOR_EVER, Service
 from loom.dispatch.tool_pools import Route, ToolPools
@@ -30,14 +32,26 @@ class Dispatcher:
         surroundings = Surroundings(project, self.services, self.perform, self._callable)
         self.pools = ToolPools(surroundings, shared=shared)
         self._listeners: set[Callable[[], object]] = set()
+        self.consent = Consent(project.reach)
+        self.submit_elsewhere: Callable[[str, Call], None] | None = None
+        """Queues a call in the pool of another project of this server, and sets its `job`."""
 
     @property
     def routes(self) -> dict[str, Route]:
         return self.pools.routes
 
     def router_spec(self) -> ChildSpec:
-        start = partial(Router, lambda: self.routes)
+        start = partial(Router, lambda: self.routes, self._locate)
         return ChildSpec("router", start, backoff=FOR_EVER, address=self.router)
+
+    def _locate(self, call: Call) -> Callable[[], None] | None:
+        """How to queue a call that is about another project."""
+        if self.submit_elsewhere:
+            call.place = call.place or place_of(call, self._project.reach)
+        call.once += self.consent.spend(call)
+        if self.submit_elsewhere and call.place:
+            return partial(self.submit_elsewhere, call.place, call)
+        return None
 
     def listings(self) -> list[dict[str, Any]]:
         """The entries of `tools/list`."""

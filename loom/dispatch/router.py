@@ -1,6 +1,7 @@
 """The router: the one way in. It owns every pending call, its deadline and its cancellation."""
 
 import math
+import os
 import threading
 import time
 import traceback
@@ -30,6 +31,7 @@ STUCK_LIMIT = 32
 NESTING_LIMIT = 8
 BOOT_SECONDS = 30
 """How far past a call's deadline its process may take to start."""
+_NO_THREAD = "The machine has no thread to spare. Try again."
 
 
 class Router(Actor):
@@ -39,9 +41,14 @@ class Router(Actor):
     An answer goes from the worker straight to the reply.
     """
 
-    def __init__(self, routes: Callable[[], Mapping[str, Route]]) -> None:
+    def __init__(
+        self,
+        routes: Callable[[], Mapping[str, Route]],
+        locate: Callable[[Call], Callable[[], None] | None],
+    ) -> None:
         super().__init__()
         self._routes = routes
+        self._locate = locate
         self._pending: set[Call] = set()
         self._timing: set[Call] = set()
         """The calls that are inside their tool's `timeout` function."""
@@ -127,7 +134,7 @@ class Router(Actor):
         if call.size < LARGE_BYTES and not _has_own_timeout_function(route):
             self._prepare(call, route)
         elif not _in_thread(_attempt, call, self._prepare, route):
-            raise ToolError("The machine has no thread to spare. Try again.", "unavailable")
+            raise ToolError(_NO_THREAD, "unavailable")
 
     def _check_room(self, call: Call, size: int) -> None:
         full = None
@@ -152,8 +159,18 @@ class Router(Actor):
             call.claim = take("claim") or call.claim
         seconds = self._seconds(call, route)
         call.seconds = min(seconds, call.seconds or seconds)
-        if not call.reply.done():
+        if call.reply.done():
+            return
+        if not (queue := self._locate(call)):
             self._dispatch(call, route)
+        elif not _in_thread(_attempt, call, self._dispatch_elsewhere, route, queue):
+            raise ToolError(_NO_THREAD, "unavailable")
+
+    def _dispatch_elsewhere(self, call: Call, route: Route, queue: Callable[[], None]) -> None:
+        """It has a thread, because the other project's tree may have to start."""
+        queue()
+        assert call.job
+        self._follow(call, route, call.job)
 
     def _seconds(self, call: Call, route: Route) -> float:
         timeout = route.spec.options.timeout
@@ -188,6 +205,9 @@ class Router(Actor):
         if not (job := call.job):  # A reload has replaced the route since it was looked up.
             self._admit(call, self._route(call))
             return
+        self._follow(call, route, job)
+
+    def _follow(self, call: Call, route: Route, job: Future[Result]) -> None:
         job.add_done_callback(
             lambda _: job.cancelled() or settle(call.reply, self._answer(call, route, job))
         )
@@ -197,6 +217,9 @@ class Router(Actor):
 
     def _answer(self, call: Call, route: Route, job: Future[Result]) -> Result:
         result = job_outcome(call, job)
+        if call.place and os.path.isdir(call.place):
+            where = f"in {call.place}: give its path or cwd to use these names and IDs"
+            result = result._replace(notes=[where, *result.notes])
         if (result.error or result.notes) and route.spec.built_in and not call.parent:
             absent = [name for name, each in self._routes().items() if each.spec.nested_only]
             return reworded(result, absent) if absent else result

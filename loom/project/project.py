@@ -4,17 +4,20 @@ import os
 import threading
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 from loom.project.environment import command_environment, from_profile, login_variables
+from loom.project.reach.allowances import Allowance
+from loom.project.reach.reach import Once, Reach
 from loom.project.sandbox.policy import Sandbox
 from loom.project.sandbox.verdict import Verdict
 from loom.project.scratch import Scratch
 from loom.project.settings.deny import deny_regex
 from loom.project.settings.guards import never_looser
 from loom.project.settings.load import load
-from loom.project.settings.places import find_root, protected_paths, state_folder
+from loom.project.settings.places import find_root, own_folders, protected_paths, state_folder
 from loom_supervisors import Port
 from loom_tools.api.context import NO_PROJECT
 
@@ -35,10 +38,13 @@ class Project:
         self._held: list[str] = []
         """The guards that the files would loosen, and that stay as they were."""
         self._protected = protected_paths(root) if root else []
+        self._private = list(map(str, own_folders()))
         self._ports: set[Port] = set()
         self._environment_lock = threading.Lock()
         self._login: dict[str, str] | None = None
         self._environment: dict[str, str] | None = None
+        self.reach: Reach = Reach(root, lambda: self.sandbox, self._users_environment)
+        self.sandbox = replace(self.sandbox, allowed=self.allowed_to_write())
 
     @classmethod
     def find(cls, named: str | os.PathLike[str] | None, flags: Mapping[str, Any]) -> Self:
@@ -48,12 +54,13 @@ class Project:
         """Read the settings again. What is broken stays as it last was, and no guard loosens."""
         self._loaded = load(self.root, self._flags, self._loaded)
         settings, self._held = never_looser(self.settings, self._loaded.settings)
-        self.sandbox = Sandbox.of(settings, self.root).within(self.sandbox)
+        sandbox = Sandbox.of(settings, self.root).within(self.sandbox)
+        self.sandbox = replace(sandbox, allowed=self.allowed_to_write())
         with self._environment_lock:
             self.settings, self._environment = settings, None
 
     def warnings(self) -> list[str]:
-        warnings = [*self._loaded.warnings, *self.sandbox.warnings()]
+        warnings = [*self._loaded.warnings, *self.sandbox.warnings(), *self.reach.warnings()]
         if self.root is None:
             warnings.append(NO_PROJECT)
         if held := ", ".join(self._held):
@@ -70,6 +77,7 @@ class Project:
             "scratch": self.scratch.path,
             "deny": deny_regex(tuple(self.settings.workspace.deny)),
             "protected": self._protected,
+            "private": self._private,
             "read_only": self.settings.mcp.read_only,
             "decisions_file": self.settings.decisions.share,
         }
@@ -91,9 +99,20 @@ class Project:
                 self._environment = command_environment(path, root, extra, exported)
             return self._environment
 
-    def grants(self) -> dict[str, Any] | None:
+    def _users_environment(self) -> dict[str, str]:
+        """The same, with nothing that the settings add."""
+        self.environment()
+        login = self._login or {}
+        return command_environment(login.get("PATH", ""), "/nonexistent", {}, from_profile(login))
+
+    def allowed_to_write(self) -> frozenset[Allowance]:
+        return frozenset(each for each in self.reach.allowances() if each.write)
+
+    def grants(self, once: Once = ()) -> dict[str, Any] | None:
         """What a new sandboxed process is allowed."""
-        return self.sandbox.grants(self.scratch.output, self.environment())
+        return self.sandbox.grants(
+            self.scratch.output, self.environment(), self.reach.writable(once)
+        )
 
     def verdict(self) -> Verdict:
         """What the trial of the present sandbox found. Other settings need another trial."""

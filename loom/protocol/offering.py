@@ -7,6 +7,9 @@ from loom.dispatch.dispatcher import Dispatcher
 from loom.protocol.revisions import META_PREFIX, REVISIONS
 from loom.resources.published import Published
 
+HELD = "loom/heldRefusal"
+"""The key by which a request names its own earlier result, which waits for the user's answer."""
+
 GUIDE = {
     "uri": "loom://guide",
     "name": "guide",

@@ -7,8 +7,8 @@ from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 
 from loom.dispatch.call import Call
+from loom.protocol.consent import perform_with_consent
 from loom.protocol.offering import Offering
-from loom.protocol.peer import perform
 from loom.protocol.revisions import tool_reply
 from loom.protocol.sessions import Request
 from loom_tools import Result, ToolError
@@ -22,7 +22,7 @@ def serve_tools(server: Server[Any], offering: Offering) -> None:
         outcome: Result | ToolError | dict[str, Any]
         call = Call(params.name, params.arguments or {})
         try:
-            outcome = await perform(offering, request, call)
+            outcome, call = await perform_with_consent(offering, request, call)
         except ToolError as refusal:
             outcome = refusal
         if isinstance(outcome, dict):

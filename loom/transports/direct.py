@@ -2,7 +2,8 @@
 
 Importing the SDK would be a third of the start, so the handshake and the tool list are answered
 here until it is needed. Its dispatcher is a third of a small call's time, so calls to built-in and
-relayed tools always are: they ask the client nothing, and send it nothing but progress.
+relayed tools always are: they ask the client nothing, and send it nothing but progress. A refusal
+that the user could lift is handed to the SDK with its request, for the question to be put there.
 """
 
 from concurrent.futures import Future
@@ -13,8 +14,9 @@ from mcp_types import JSONRPCMessage, JSONRPCNotification, JSONRPCRequest, Reque
 from mcp_types.methods import serialize_server_result, validate_client_request
 
 from loom.dispatch.call import Call
+from loom.dispatch.consent import Refusal
 from loom.protocol.exchange import REPLAYED, Exchange, Json
-from loom.protocol.offering import Offering, framed, plain_result
+from loom.protocol.offering import HELD, Offering, framed, plain_result
 from loom.protocol.revisions import META_PREFIX, REVISIONS, tool_reply
 from loom.transports.connection import Connection
 from loom_tools import Result
@@ -66,7 +68,8 @@ class DirectCalls:
             exchange = Exchange(id, method, params, revision)
         except Exception:  # The SDK will say what is wrong. Here it would end the session.
             return False
-        self._begin(id, exchange, Call(params["name"], params.get("arguments", {}), client))
+        assert isinstance(message, JSONRPCRequest)
+        self._begin(message, exchange, Call(params["name"], params.get("arguments", {}), client))
         return True
 
     def close(self) -> None:
@@ -103,6 +106,7 @@ class DirectCalls:
             and params.keys() <= {"name", "arguments", "_meta"}
             and isinstance(params.get("arguments", {}), dict)
             and isinstance(meta, dict)
+            and HELD not in meta
             and type(meta.get("progressToken", 0)) in (int, str)
         )
 
@@ -121,7 +125,9 @@ class DirectCalls:
             raise ValueError("The request and the session are of different eras.")
         return revision, client["name"] if client else ""
 
-    def _begin(self, id: RequestId, exchange: Exchange, call: Call) -> None:
+    def _begin(self, request: JSONRPCRequest, exchange: Exchange, call: Call) -> None:
+        id, consent = request.id, self._offering.dispatcher.consent
+
         def notify(notification: Json) -> None:
             with self._connection.lock:
                 if self._running.get(id) is exchange:
@@ -130,10 +136,35 @@ class DirectCalls:
         def conclude(outcome: Future[Result]) -> None:
             if self._running.get(id) is exchange:
                 result = outcome.exception() or outcome.result()
-                self._end(id, tool_reply(result, exchange.revision, call.budget))
+                if (
+                    isinstance(result, Result)
+                    and consent.should_ask(result)
+                    and self._asks(request)
+                ):
+                    self._connection.soon(partial(self._hand_over, request, Refusal(call, result)))
+                else:
+                    self._end(id, tool_reply(result, exchange.revision, call.budget))
 
         self._running[id] = exchange
         exchange.submit(self._offering.dispatcher, call, notify).add_done_callback(conclude)
+
+    def _asks(self, request: JSONRPCRequest) -> bool:
+        """Whether the client says that it can put a question to its user."""
+        meta = (request.params or {}).get("_meta", {})
+        declared = meta.get(f"{META_PREFIX}clientCapabilities")
+        return "elicitation" in (declared or self._connection.hello.get("capabilities") or {})
+
+    def _hand_over(self, request: JSONRPCRequest, refusal: Refusal) -> None:
+        """On the loop. The token keeps the SDK's handler from running the call again."""
+        if exchange := self._running.pop(request.id, None):
+            exchange.end({"result": {"isError": bool(refusal.result.error)}})
+            params = request.params or {}
+            meta = {
+                **params.get("_meta", {}),
+                HELD: self._offering.dispatcher.consent.hold(refusal),
+            }
+            again = request.model_copy(update={"params": {**params, "_meta": meta}})
+            self._connection.inbox.put_nowait(again)
 
     def _end(self, id: RequestId, reply: Json | None) -> bool:
         """Send the reply, or cancel the call. Returns False if the call had already ended."""

@@ -12,6 +12,7 @@ from loom.dispatch.workers.execute import OUTDATED, CallHost, Data, Executor
 from loom.dispatch.workers.handover import Handover
 from loom.dispatch.workers.requests import Requests, Surroundings
 from loom.project.port_owner import PortOwner, cause_of_death
+from loom.project.project import Project
 from loom.telemetry.observe import Observer
 from loom_supervisors import ChannelClosed, Port, Worker, shortage
 from loom_tools import Result, Tool, ToolError
@@ -68,7 +69,7 @@ class _ToolWorker(Worker):
             self._observer.restarted("its call was cancelled or ran out of time", self._call)
 
 
-def _job(call: Call) -> Data:
+def _job(call: Call, project: Project) -> Data:
     carrier: dict[str, str] = {}
     if trace.get_current_span(call.trace).is_recording():
         propagate.inject(carrier, call.trace)
@@ -82,6 +83,7 @@ def _job(call: Call) -> Data:
         "budget": call.budget,
         "scope": call.scope,
         "claim": call.claim,
+        "readable": project.reach.readable(call.once),
         "returns": call.returns,
         "trace": carrier,
     }
@@ -89,6 +91,9 @@ def _job(call: Call) -> Data:
 
 class ProcessWorker(PortOwner, _ToolWorker):
     """Its process starts with its first call, and is replaced if it dies between calls."""
+
+    _granted: list[str] | None = None
+    """What its process may write to by the user's allowance."""
 
     def on_message(self, message: str) -> None:
         """A process has ended. The message does not name its port, or the mailbox would keep it."""
@@ -130,10 +135,16 @@ class ProcessWorker(PortOwner, _ToolWorker):
 
     def _hand_over(self, call: Call) -> Port:
         """A process that dies before it says `begun` has not run the call, so a new one may."""
+        if self._boot_data["sandboxed"]:
+            allowed = self._project.reach.writable(call.once)
+            if allowed != self._granted and (outdated := self._port):
+                self._port = None
+                outdated.stop(grace=1)
+            self._granted = allowed
         for last_try in False, False, True:
             port = self._port or self._start_process(call)
             try:
-                port.send(_job(call))
+                port.send(_job(call, self._project))
                 while port.receive() != ["begun"]:  # Progress from a thread of an earlier call.
                     continue
                 break
@@ -150,7 +161,7 @@ class ProcessWorker(PortOwner, _ToolWorker):
         port.monitor(lambda _: self.tell("ended"))
         verdict = self._project.verdict()
         with suppress(ChannelClosed):  # The wait for its answer then says why.
-            port.send(self._boot_data | self._confinement() | {"trial": verdict.faults is None})
+            port.send(self._boot_data | self._confinement(call) | {"trial": verdict.faults is None})
         _, faults = self._receive_from(port)
         if faults is not None:
             verdict.faults = faults
@@ -162,11 +173,11 @@ class ProcessWorker(PortOwner, _ToolWorker):
         for service in self._surroundings.services:
             service.worker_ended()
 
-    def _confinement(self) -> Data:
+    def _confinement(self, call: Call) -> Data:
         """The sandbox's grants. Each process gets its own, since folders come and go."""
         if not self._boot_data["sandboxed"]:
             return {"sandbox": None, "environment": None}
-        grants = self._project.grants()
+        grants = self._project.grants(call.once)
         settings = self._boot_data["settings"]._replace(**grants or {})
         return {"sandbox": grants, "settings": settings, "environment": self._project.environment()}
 
@@ -209,7 +220,9 @@ class ThreadWorker(_ToolWorker):
             if self._executor is None:
                 self._executor = Executor(tool.function, tool.options.setup, self._boot_data)
             # The server's descendants are not this tool's to end.
-            return self._executor.run(_job(call), CallHost(requests, requests, lambda: 0))
+            return self._executor.run(
+                _job(call, self._project), CallHost(requests, requests, lambda: 0)
+            )
         except BaseException as error:
             raise Crash(f"{type(error).__name__}: {error}\n{traceback.format_exc()}") from error
         finally:

@@ -13,6 +13,7 @@ from loom_tools import Budget, Context, Result, ToolError, ToolSettings, Workspa
 from loom_tools.api.context import Suspended
 from loom_tools.api.definition import Setup
 from loom_tools.api.requests import INDEX, INFO, JOB, RESOURCE_CHANGED, WALKED
+from loom_tools.workspace.paths import REFUSED_PATH
 
 Data = dict[str, Any]
 
@@ -81,8 +82,9 @@ class Executor:
 
     def run(self, job: Data, host: CallHost) -> Result:
         """Anything raised here is a crash."""
+        workspace = self._open_workspace(job, host)
         ctx = Context(
-            workspace=self._open_workspace(job, host),
+            workspace=workspace,
             settings=self._settings,
             host=host,
             deadline=job["deadline"],
@@ -103,6 +105,8 @@ class Executor:
                 result = result._replace(text=Result(result.text).render(ctx.budget))
         except ToolError as error:
             result = Result.failure(error)
+            if error.kind == "outside_project" and workspace and workspace.refused:
+                ctx.facts[REFUSED_PATH] = workspace.refused
         except (Suspended, BaseExceptionGroup) as error:
             if isinstance(error, BaseExceptionGroup) and error.split(Suspended)[1]:
                 raise
@@ -125,7 +129,11 @@ class Executor:
         # The sandbox keeps a worker from the locks and the journal, so the server writes for it.
         write_through = host.call if self._settings.writable is not None else None
         return Workspace(
-            **self._workspace, scope=job["scope"], claim=job["claim"], write_through=write_through
+            **self._workspace,
+            scope=job["scope"],
+            claim=job["claim"],
+            write_through=write_through,
+            readable=job.get("readable", {}),
         )
 
     def _set_up(self, made: Any) -> Any:

@@ -2,8 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,8 @@ class Sandbox:
     project: tuple[str, ...]
     """The project and git's common directory, unless the server is read-only."""
     extra: tuple[str, ...]
+    allowed: frozenset[tuple[str, bool]] = field(default=frozenset(), compare=False)
+    """The user's allowances to write. A worker follows those itself, before each call."""
 
     @classmethod
     def of(cls, settings: Settings, root: Path | None) -> "Sandbox":
@@ -64,10 +66,16 @@ class Sandbox:
         return replace(self, project=project, extra=extra)
 
     def tighter_than(self, other: "Sandbox") -> bool:
-        lost = set(other.extra) - set(self.extra) or other.network > self.network
-        return bool(self.on and (lost or not other.on))
+        lost = set(other.extra) - set(self.extra) or other.allowed - self.allowed
+        return bool(self.on and (lost or other.network > self.network or not other.on))
 
-    def grants(self, output: str, environment: Mapping[str, str]) -> dict[str, Any] | None:
+    def folders(self) -> list[str]:
+        """What it grants, but for the package caches and what the user has allowed."""
+        return [*self.project, *self.extra, *_temporary()]
+
+    def grants(
+        self, output: str, environment: Mapping[str, str], allowed: Sequence[str] = ()
+    ) -> dict[str, Any] | None:
         """What `kernel.enter` takes. `output` is where cut output is kept."""
         if not self.on:
             return None
@@ -75,7 +83,7 @@ class Sandbox:
         named = [path for path in (*self.project, *self.extra) if os.path.realpath(path) == path]
         writable = [*named, *_temporary(), output]
         if self.project:  # A read-only server installs nothing, and a cache may be in the project.
-            writable += caches(environment, self.project[0])
+            writable += [*caches(environment, self.project[0]), *allowed]
         return {"writable": writable, "network": self.network}
 
     def warnings(self) -> list[str]:
@@ -88,15 +96,15 @@ class Sandbox:
             f"[shell] writable: {p} does not exist." for p in self.extra if not os.path.exists(p)
         ]
 
-    def describe(self) -> dict[str, Any]:
-        if not self.on:
+    def describe(self, grants: Mapping[str, Any] | None) -> dict[str, Any]:
+        if not grants:
             return {"active": False, "reason": self.missing or "[shell] sandbox = false"}
-        writable = [*self.project, *self.extra]
+        writable = list(dict.fromkeys(filter(os.path.exists, grants["writable"])))
         # The kernel can grant a folder, but cannot carve another out of it.
         exposed = [
             str(folder)
             for folder in own_folders()
-            if any(folder.is_relative_to(grant) for grant in (*writable, *_temporary()))
+            if any(folder.is_relative_to(grant) for grant in writable)
         ]
         return {"active": True, "network": self.network, "writable": writable, "exposed": exposed}
 

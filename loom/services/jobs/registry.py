@@ -143,7 +143,7 @@ class Jobs(Service):
         keys = stdin and keystrokes(stdin)
         with self._starting:
             self._make_room()
-            grants = self._project.grants()
+            grants = self._project.grants(call.once)
             watching = pipelines.watch(argv, Path(self._project.scratch.output), environment)
             launch = [grants, argv, folder, environment | watching]
             kind = partial(

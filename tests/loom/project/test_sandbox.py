@@ -50,7 +50,7 @@ def test_a_command_cannot_write_outside_and_is_told_the_setting(loom, outside):
     attempts += [f"touch {user_file()}", "echo > ~/precious", "rm ~/precious", "mv ~/precious ."]
     attempts += ["ln -s ~/precious link && echo > link", "truncate -s 0 ~/precious"]
     for command in attempts:
-        assert "[shell] writable" in refused(loom, "command_failed", "shell", command=command)
+        assert "loom allow" in refused(loom, "command_failed", "shell", command=command)
     refused(loom, "command_failed", "shell", command="ln ~/precious hard")
     assert (outside / "precious").read_text() == "kept"
     sandbox = loom.call("server_info")["sandbox"]

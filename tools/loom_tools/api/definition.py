@@ -12,6 +12,7 @@ Isolation = Literal["process", "thread"]
 Timeout = float | Callable[[Mapping[str, Any], ToolSettings], float]
 Setup = Callable[[], Iterator[Any] | AsyncIterator[Any]]
 CommandText = Callable[[Mapping[str, Any]], str | None]
+Paths = Sequence[str] | Callable[[Mapping[str, Any]], Sequence[str]]
 ReadingForm = Callable[[dict[str, Any]], str]
 
 
@@ -38,6 +39,7 @@ class Options(NamedTuple):
     uses_settings: Sequence[str] = ()
     command: CommandText | None = None
     always_load: bool = False
+    paths: Paths = ()
 
 
 class Tool(Generic[P, R]):
@@ -78,6 +80,7 @@ def tool(
     uses_settings: Sequence[str] = ...,
     command: CommandText | None = ...,
     always_load: bool = ...,
+    paths: Paths = ...,
 ) -> Callable[[Callable[P, R]], Tool[P, R]]: ...
 
 
@@ -100,6 +103,7 @@ def tool(
     uses_settings: Sequence[str] = (),
     command: CommandText | None = None,
     always_load: bool = False,
+    paths: Paths = (),
 ) -> Any:
     """Make a tool of a function. Its docstring describes it; an `Args:` section, its parameters.
 
@@ -125,6 +129,9 @@ def tool(
             to that command's text, or to None. The history records what such a call changed.
         always_load: On the `companion` surface, ask the client to keep it in the model's tool
             list, and not behind a tool search. It then costs tokens in every conversation.
+        paths: For a built-in tool, the arguments that hold paths, such as "args.files", or a
+            function that names them. If `cwd`, or else all of them, lie in an allowed worktree,
+            that is the call's project.
     """
     if function is not None and not callable(function):
         raise TypeError(f"@tool takes keyword arguments only. Write @tool(name={function!r}).")

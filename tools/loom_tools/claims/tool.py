@@ -16,7 +16,7 @@ _INTENT_LIMIT = 500
 _SHOWN = 100
 
 
-@tool(name="claim", destructive=False, takes_claim=True)
+@tool(name="claim", destructive=False, takes_claim=True, paths=["paths"])
 def Claim(
     ctx: Context,
     action: Literal["declare", "check", "renew", "release", "list"],
@@ -24,10 +24,12 @@ def Claim(
     intent: str = "",
     claim: str = "",
     seconds: Annotated[int, AtLeast(1)] = _SECONDS,
+    cwd: str = ".",
 ) -> str:
     """Reserve files against other assistants' writes. declare: paths (files, folders or globs),
     intent, seconds (the lease; each write renews it). check (what changed, and what strayed
     outside it), renew, release: claim."""
+    ctx.workspace.require_root(cwd)
     with os_errors("Loom's record of claims"):
         if action == "declare":
             return _declare(ctx, paths or [], " ".join(intent.split()), seconds)
@@ -117,7 +119,7 @@ def _held(ctx: Context, id: str) -> Lease:
 def _check(ctx: Context, held: Lease) -> str:
     workspace = ctx.workspace
     if held.root != str(workspace.root):
-        raise ToolError(f"That claim was made in {held.root}. Check it there.", "outside_project")
+        raise ToolError(f"That claim was made in {held.root}. Give that as cwd.", "outside_project")
     with open(store.file_of(workspace, held, "baseline")) as file:
         changes = baseline.changes(ctx, json.load(file))
     others = [other for other in store.active(workspace) if other.id != held.id]

@@ -128,7 +128,8 @@ class Inquiry:
         if not (path := to_path(uri)):
             return Elsewhere(key, printable(f"{uri[:200]}:{line} (inside the language server)"))
         try:
-            file = workspace.relative(workspace.resolve(path))
+            if os.path.isabs(file := workspace.relative(workspace.resolve(path))):
+                return Elsewhere(key, self._outside(path, line))
             if not (document := self._documents.get(file)):
                 document = self._documents[file] = Document(file, workspace.read_text(file))
         except ToolError as error:

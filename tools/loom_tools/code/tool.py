@@ -7,7 +7,7 @@ from loom_tools import Context, ToolError, tool
 _LONGEST_NAME = 500
 
 
-@tool(name="code", read_only=True, always_load=True)
+@tool(name="code", read_only=True, always_load=True, paths=["path"])
 def Code(
     ctx: Context,
     action: Literal[

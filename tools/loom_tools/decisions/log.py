@@ -6,7 +6,7 @@ from loom_tools import AtLeast, Context, ToolError, tool
 from loom_tools.memory.node import EdgeType, Node, NodeType
 
 
-@tool(name="decision_log", destructive=False, always_load=True)
+@tool(name="decision_log", destructive=False, always_load=True, paths=["files"])
 def DecisionLog(
     ctx: Context,
     node_type: NodeType | None = None,

@@ -19,7 +19,7 @@ QueryType = Literal[
 _MOST = 1000
 
 
-@tool(name="decision_query", read_only=True, always_load=True)
+@tool(name="decision_query", read_only=True, always_load=True, paths=["path"])
 def DecisionQuery(
     ctx: Context,
     query_type: QueryType,

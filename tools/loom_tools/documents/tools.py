@@ -16,7 +16,7 @@ from loom_tools.workspace.changeset.staging import changeset
 from loom_tools.workspace.regular import open_regular
 
 
-@tool(name="doc_get", read_only=True)
+@tool(name="doc_get", read_only=True, paths=["path"])
 def DocGet(ctx: Context, path: str, selector: str = "", encoding: str | None = None) -> str:
     """Read a value from JSON, JSON5, JSONL, YAML, TOML or front matter, as JSON.
 
@@ -65,7 +65,7 @@ def _smaller(value: Any) -> str:
     return "use file_read or content_search for the rest"
 
 
-@tool(name="doc_set", idempotent=True, takes_claim=True)
+@tool(name="doc_set", idempotent=True, takes_claim=True, paths=["path"])
 def DocSet(
     ctx: Context,
     path: str,

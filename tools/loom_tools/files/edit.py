@@ -9,7 +9,7 @@ from loom_tools.text.encoding import Encoding, decode_file, has_undecoded
 from loom_tools.workspace.changeset.staging import changeset
 
 
-@tool(name="file_edit", takes_claim=True)
+@tool(name="file_edit", takes_claim=True, paths=["path"])
 def FileEdit(
     ctx: Context,
     path: str,

@@ -11,7 +11,7 @@ from loom_tools import AtLeast, Context, ToolError, os_errors, tool
 from loom_tools.workspace.regular import kind_of
 
 
-@tool(name="directory_list", read_only=True)
+@tool(name="directory_list", read_only=True, paths=["path"])
 def DirectoryList(ctx: Context, path: str = ".", depth: Annotated[int, AtLeast(1)] = 1) -> str:
     """List a directory: kind, size in bytes, time modified, name."""
     real = ctx.workspace.resolve(path)

@@ -9,6 +9,7 @@ from loom_tools.annotators import FileUse, annotate
 from loom_tools.files.excerpt import ReadRequest, excerpt
 from loom_tools.text.encoding import HEAD, Encoding
 from loom_tools.workspace.changeset import seen
+from loom_tools.workspace.paths import REFUSED_PATH
 from loom_tools.workspace.regular import open_regular
 
 IMAGE_LIMIT = 16 << 20
@@ -22,7 +23,7 @@ _IMAGE = re.compile(
 )
 
 
-@tool(name="file_read", read_only=True)
+@tool(name="file_read", read_only=True, paths=["path", "paths"])
 def FileRead(
     ctx: Context,
     path: str | None = None,
@@ -113,6 +114,8 @@ def _read_several(ctx: Context, paths: list[str], request: ReadRequest) -> Resul
     text = "\n".join(sections)
     if all(result.error for result in results.values()):
         raise ToolError(f"No file could be read.\n{text}", results[paths[0]].error or "io_error")
+    if ctx.workspace.refused:
+        ctx.facts[REFUSED_PATH] = ctx.workspace.refused
     annotate(
         ctx, *(_use(path, request, results[path]) for path in paths if not results[path].error)
     )

@@ -7,7 +7,7 @@ from loom_tools.text.wording import counted
 from loom_tools.workspace.overwrite import overwrite
 
 
-@tool(name="file_write", idempotent=True, takes_claim=True)
+@tool(name="file_write", idempotent=True, takes_claim=True, paths=["path"])
 def FileWrite(
     ctx: Context, path: str, content: str, force: bool = False, encoding: str | None = None
 ) -> str:

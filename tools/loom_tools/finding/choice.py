@@ -7,8 +7,9 @@ from typing import Any
 from loom_tools.api.context import Context
 from loom_tools.errors import ToolError, os_errors
 from loom_tools.workspace.globs import select
+from loom_tools.workspace.paths import PathRules
 from loom_tools.workspace.regular import kind_of
-from loom_tools.workspace.walk import Listing, walk
+from loom_tools.workspace.walk import Listing, repositories, walk
 
 
 def choose(
@@ -47,18 +48,23 @@ def choose_newest(
             return Listing(answer["names"], []), answer["older"]
 
     select(workspace, glob, start, [])  # A bad glob is refused before the walk.
+    top = workspace.root if in_project else _checkout_around(start, workspace) or workspace.root
     names, gaps = walk(
-        workspace.root,
-        start,
-        ctx.time_left(),
-        ctx.host.environment,
-        include_ignored=include_ignored,
+        top, start, ctx.time_left(), ctx.host.environment, include_ignored=include_ignored
     )
+    if not in_project:
+        names = [workspace.relative(top / name) for name in names]
     if in_project and not include_ignored:
         ctx.host.walked(len(names))
     if without := set(answer.get("without", ())):
         names = [name for name in names if name not in without]
     return Listing(select(workspace, glob, start, names), gaps), 0
+
+
+def _checkout_around(start: Path, workspace: PathRules) -> Path | None:
+    """The allowed repository that holds a folder outside the project. Its ignore rules count."""
+    tops = repositories(start)
+    return next((top for top in tops if any(map(top.is_relative_to, workspace.readable))), None)
 
 
 def _is_folder(path: Path, name: str) -> bool:

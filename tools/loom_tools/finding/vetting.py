@@ -1,4 +1,4 @@
-"""The check that a name is a file that may be shown: regular, in the project, and no secret."""
+"""The check that a name is a file that may be shown: regular, within reach, and no secret."""
 
 import os
 import stat
@@ -28,10 +28,9 @@ def vet(workspace: Workspace, names: Iterable[str], *, links: bool = False) -> I
     top = os.path.join(workspace.root, "")
     admits, to_a_secret = workspace.admits, workspace.links.to_a_secret
     for name in names:
-        in_scratch = name.startswith("/")
-        if not in_scratch and not admits(name):
+        if not admits(name):
             continue
-        real = name if in_scratch else top + name
+        real = name if name.startswith("/") else top + name
         try:
             status = os.lstat(real)
             if links and stat.S_ISLNK(status.st_mode):

@@ -14,7 +14,7 @@ from loom_tools.git.repository import SUBMODULE_MODE, Repository
 from loom_tools.system.git_layout import find_layout
 
 
-def folder_for(workspace: Workspace, names: Sequence[str]) -> Path:
+def folder_for(workspace: Workspace, names: Sequence[str], cwd: Path) -> Path:
     """Where to run git for these project-relative names. A submodule itself is its parent's."""
     owners = {_owner(workspace, (workspace.root / name).parent): name for name in names}
     if len(owners) > 1:
@@ -22,7 +22,7 @@ def folder_for(workspace: Workspace, names: Sequence[str]) -> Path:
             f"These paths belong to different repositories: {listed([*owners.values()])}. "
             "Make one call for each repository."
         )
-    return next(iter(owners), workspace.root)
+    return next(iter(owners), None) or _owner(workspace, cwd)
 
 
 def note_other_repositories(repo: Repository, names: Sequence[str]) -> None:

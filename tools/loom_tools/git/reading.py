@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from loom_tools import ToolError, Workspace
 from loom_tools.git.arguments import Args, files, line_range, listed, project_name, stash_ref
@@ -26,6 +27,18 @@ _LOG_FORMAT = ("--format=%h %ad %an:%d %s", "--date=short")
 
 # A colon in braces, as in `main@{10:30}`, and the search `:/text` do not start a path.
 _REF_AND_PATH = re.compile(r"(?!:/)((?:[^:{]|\{[^}]*\})*):(.*)", re.DOTALL)
+
+
+def from_folder(folder: Path, args: Args) -> Args:
+    """The same arguments, with the files that were named from `folder` named in full."""
+    moved = args.copy()
+    if "file" in args:
+        moved["file"] = str(folder / args["file"])
+    if "files" in args:
+        moved["files"] = [str(folder / name) for name in args["files"] if name]
+    if found := _REF_AND_PATH.fullmatch(args.get("ref", "")):
+        moved["ref"] = f"{found[1]}:{folder / found[2]}"
+    return moved
 
 
 def named_paths(workspace: Workspace, args: Args) -> list[str]:

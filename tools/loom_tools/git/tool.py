@@ -80,11 +80,12 @@ def _command(arguments: Mapping[str, Any]) -> str | None:
     destructive=False,
     timeout=lambda _, settings: _seconds(settings) + BACKSTOP,
     sandboxed=True,
+    paths=["args.file", "args.files"],
     command=_command,
     reading_form=_reading_form,
     uses_settings=["shell_timeout_ms", "shell_activate"],
 )
-def Git(ctx: Context, operation: Operation, args: Args | None = None) -> str:
+def Git(ctx: Context, operation: Operation, args: Args | None = None, cwd: str = ".") -> str:
     """Local git; never discards work. args by operation: status, add, reset (unstages): files.
     diff: files, staged, ref (or A..B), stat. log: file, ref, count, search (text added or
     removed), lines, stat. show: ref (or REF:path), files, stat. blame: file, lines ("10-20"), ref.
@@ -104,6 +105,8 @@ def Git(ctx: Context, operation: Operation, args: Args | None = None) -> str:
             f"This server is read-only, and {name} writes. These work: {allowed}.", "read_only"
         )
     _check_fields(name, handler, args)
+    if (folder := ctx.workspace.resolve_cwd(cwd)) != ctx.workspace.root:
+        args = reading.from_folder(folder, args)
     seconds = time_allowed(ctx, _seconds(ctx.settings))
     deadline = time.monotonic() + seconds
     with ExitStack() as held:
@@ -113,7 +116,7 @@ def Git(ctx: Context, operation: Operation, args: Args | None = None) -> str:
                 if not held.enter_context(locked(path, deadline - min(10, seconds / 2))):
                     raise ToolError(_BUSY, "busy")
         paths = reading.named_paths(ctx.workspace, args)
-        root = nested.folder_for(ctx.workspace, paths)
+        root = nested.folder_for(ctx.workspace, paths, folder)
         left = round(deadline - time.monotonic(), 1)
         repo = Repository(ctx, left, writes=handler.writes, root=root)
         nested.note_other_repositories(repo, list(map(repo.own_name, paths)))

@@ -1,6 +1,7 @@
 """The `execute_plan` tool."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Any
 
 from loom_tools import Context, ToolError, tool
 from loom_tools.api.marks import Holds
@@ -9,12 +10,24 @@ from loom_tools.plans.fields import Envelope, Operations
 OPERATION_LIMIT = 1000
 
 
-@tool(name="execute_plan", takes_claim=True)
+def _paths(arguments: Mapping[str, Any]) -> list[str]:
+    """A glob or a diff is about the project, unless `cwd` names another."""
+    fields = []
+    for number, operation in enumerate(arguments.get("operations", [])):
+        if operation.get("glob") or operation.get("diff"):
+            return []
+        keys = ("path", "from", "to") if operation["op"].startswith("file.") else ("path",)
+        fields += [f"operations.{number}.{key}" for key in keys]
+    return fields
+
+
+@tool(name="execute_plan", takes_claim=True, paths=_paths)
 def ExecutePlan(
     ctx: Context,
     operations: Operations,
     dry_run: bool = False,
     plan: Annotated[Envelope | None, Holds("operations")] = None,
+    cwd: str = ".",
 ) -> str:
     """Edit many files, all or nothing; returns the diff. Later operations see earlier ones. Each
     has op, path and:
@@ -43,6 +56,7 @@ def ExecutePlan(
     """
     from loom_tools.plans.run import run
 
+    ctx.workspace.require_root(cwd)
     plan = plan or {}
     if plan.get("version", 1) not in (1, "1", "1.0", ""):
         raise ToolError("plan.version must be 1. Leave it out, or pass operations alone.")

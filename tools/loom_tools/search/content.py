@@ -31,7 +31,7 @@ class Hit(NamedTuple):
     line: Line
 
 
-@tool(name="content_search", read_only=True)
+@tool(name="content_search", read_only=True, paths=["path"])
 def ContentSearch(
     ctx: Context,
     pattern: str,

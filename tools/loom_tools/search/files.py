@@ -9,7 +9,7 @@ from loom_tools.finding.page import Page, note_gaps, nothing, one_line, stop_tim
 from loom_tools.finding.vetting import vet
 
 
-@tool(name="file_search", read_only=True)
+@tool(name="file_search", read_only=True, paths=["path"])
 def FileSearch(
     ctx: Context,
     pattern: str,

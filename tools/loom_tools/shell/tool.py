@@ -32,6 +32,7 @@ def _call_seconds(arguments: Mapping[str, Any], settings: ToolSettings) -> float
     timeout=_call_seconds,
     workers=8,
     sandboxed=True,
+    paths=["cwd"],
     command=lambda arguments: None if arguments.get("background") else arguments["command"],
     uses_settings=["shell_timeout_ms", "shell_activate", "shell_on_timeout"],
 )

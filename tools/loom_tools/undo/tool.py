@@ -37,7 +37,7 @@ def _timeout(arguments: Mapping[str, Any], settings: ToolSettings) -> float:
     return 55 if arguments.get("action") in ("list", "checkpoint") else 600
 
 
-@tool(name="undo", always_load=True, takes_claim=True, timeout=_timeout)
+@tool(name="undo", always_load=True, takes_claim=True, timeout=_timeout, paths=["paths"])
 def Undo(
     ctx: Context,
     action: Literal["undo", "redo", "list", "checkpoint", "rewind"] = "undo",
@@ -49,6 +49,7 @@ def Undo(
     to: str | None = None,
     paths: list[str] | None = None,
     offset: int | None = None,
+    cwd: str = ".",
 ) -> str:
     """Take back file changes, commands' too. undo, redo: the file tools' last write, or any ID;
     never overwrites later edits. rewind: put files back as they were.
@@ -59,6 +60,7 @@ def Undo(
         name: For checkpoint.
         to: For rewind: an ID, checkpoint or age (10m). Default: last change.
     """
+    ctx.workspace.require_root(cwd)
     if change is not None and since is not None:
         raise ToolError("Both change and since were given. Pass change for one, since for several.")
     given = {

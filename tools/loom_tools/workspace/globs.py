@@ -105,7 +105,7 @@ def _compile_one(workspace: PathRules, glob: str, folder: Path) -> Callable[[str
 
 def _from_root(workspace: PathRules, glob: str, folder: Path) -> str:
     real = Path(os.path.realpath(folder / glob.replace("\0", "")))
-    if not real.is_relative_to(workspace.root):
+    if not (real.is_relative_to(workspace.root) or real.is_relative_to(folder)):
         raise ToolError(
             f"The glob {glob} leads outside the project, {workspace.root}. "
             "Write it from the project root, such as src/**/*.py.",

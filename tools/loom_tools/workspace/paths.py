@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,8 @@ from loom_tools.errors import ToolError
 from loom_tools.workspace.links import Links
 
 _SETTINGS = {".loom.toml", ".loom.local.toml"}
+REFUSED_PATH = "refused_path"
+"""The key of `PathRules.refused` in a result's facts."""
 
 
 class PathRules:
@@ -29,12 +31,20 @@ class PathRules:
         scope: str | None = None,
         decisions_file: str | None = None,
         write_through: Callable[[str, dict[str, Any]], Any] | None = None,
+        readable: Mapping[str, str] = {},
+        private: Sequence[str] = (),
+        guest_of: str | None = None,
+        only: str | None = None,
     ) -> None:
         """All three folders are real paths. `deny` is a regex over project-relative paths.
 
         `protected` files and folders cannot be written, nor can what they are links to.
         `scope` is the project-relative path that a sub-agent is confined to. `write_through`
         calls a tool and returns its `Result`, for a process that cannot reach `state` itself.
+
+        `readable` has the real paths outside that the user lets tools read, each with a regex of
+        its own deny rules. `private` folders stay closed, even inside those. `guest_of` is the
+        server's own project, if this is another. `only` names the one file that was allowed.
         """
         self.root = Path(root)
         self.state = Path(state)
@@ -52,8 +62,14 @@ class PathRules:
         self._protected = protected
         self._read_only = read_only
         self.links = Links(root, deny, self.denies)
-        self._scope = scope
+        self._scope = scope or only
         self._write_through = write_through
+        self._home = guest_of or root
+        self._is_guest = bool(guest_of)
+        self.readable = {**readable, guest_of: ""} if guest_of else readable
+        self._private = tuple(f"{folder}/".lower() for folder in private)
+        self.refused: tuple[str, bool] | None = None
+        """The last real path that an allowance could have opened, and whether it was to write."""
 
     def resolve(self, path: str | os.PathLike[str], *, write: bool = False) -> Path:
         """The real path of `path`, which need not exist, or a ToolError if it is off limits."""
@@ -70,18 +86,31 @@ class PathRules:
         """
         return self._resolve(os.fspath(path), write, _normal_path, os.lstat)
 
+    def resolve_cwd(self, cwd: str) -> Path:
+        """The folder that a `cwd` names, for a tool that works on a whole project."""
+        if cwd in ("", "."):
+            return self.root
+        if not self._inside(located := _real_path(self._spelled(cwd), cwd)):
+            raise self._outside(cwd, located, write=True)
+        real = self.resolve(cwd)
+        if not real.is_dir():
+            raise ToolError(f"cwd {cwd} is not a folder. Check the path.", "not_found")
+        return real
+
+    def require_root(self, cwd: str) -> None:
+        """Check a `cwd` whose only use is to choose among the server's projects."""
+        if self.resolve_cwd(cwd) != self.root:
+            raise ToolError(
+                f"cwd only chooses a project or an allowed worktree, and {cwd} is a folder in "
+                f"{self.root}. Give that, with paths relative to it."
+            )
+
     def leads_to_protected(self, real: str | os.PathLike[str]) -> bool:
         """Whether a link at this path would decide where a protected path leads."""
         prefix = f"{os.fspath(real)}/".lower()
         return any(f"{path}/".lower().startswith(prefix) for path in self._protected)
 
-    def _resolve(
-        self,
-        typed: str,
-        write: bool,
-        locate: Callable[[str, str], str],
-        look: Callable[[str], os.stat_result],
-    ) -> Path:
+    def _spelled(self, typed: str) -> str:
         if "\0" in typed:
             raise ToolError("The path holds a NUL character. Remove it.")
         # Only `~/`: taken as typed it would make a folder named `~`, which is hard to remove.
@@ -91,6 +120,16 @@ class PathRules:
             os.fsencode(spelled)
         except UnicodeEncodeError as error:
             raise ToolError("The path is not valid Unicode. Check its spelling.") from error
+        return spelled
+
+    def _resolve(
+        self,
+        typed: str,
+        write: bool,
+        locate: Callable[[str, str], str],
+        look: Callable[[str], os.stat_result],
+    ) -> Path:
+        spelled = self._spelled(typed)
         real = locate(spelled, typed)
         inside = self._inside(real)
         if self._scope and inside == ".":  # Where a search or a listing starts by default.
@@ -103,12 +142,13 @@ class PathRules:
         if inside is None:
             if not write and Path(real).is_relative_to(self.scratch):
                 return Path(real)
-            raise ToolError(
-                f"{typed} leads outside the project, {self.root}. Use a path inside it.",
-                "outside_project",
-            )
+            if write or not self._holders(real):
+                raise self._outside(typed, real, write)
         # A link's own name counts as well as its target: `.env` may point at a plainer name.
-        names = {inside, self._inside(os.path.normpath(spelled)) or inside}
+        names = {inside or real}
+        if (named := os.path.normpath(spelled)) != real:
+            in_reach = self._holders(named) and named
+            names.add(self._inside(named) or in_reach or inside or real)
         status = _status(real, look)
         if any(map(self.denies, names)) or (status and self.links.to_a_secret(status)):
             raise secret_error(typed)
@@ -116,13 +156,43 @@ class PathRules:
             self._check_writable(typed, real, names, status)
         return Path(real)
 
+    def _outside(self, typed: str, real: str, write: bool) -> ToolError:
+        said = f"{typed} leads outside the project, {self.root}. Use a path inside it."
+        if self._holders(real):
+            said = (
+                f"{typed} may be read, but not changed from the project {self.root}. If it is in "
+                "an allowed worktree or folder, give its real path, in a call about that alone."
+            )
+        if not self._denies_outside(real):
+            self.refused = real, write
+        return ToolError(said, "outside_project")
+
+    def _holders(self, path: str) -> list[str]:
+        """The allowed places that are or hold an absolute path."""
+        return [each for each in self.readable if f"{path}/".startswith(os.path.join(each, ""))]
+
+    def _denies_outside(self, path: str) -> bool:
+        """Rules count from each allowed place, and from where the path leaves the project's."""
+        if f"{path}/".lower().startswith(self._private):
+            return not f"{path}/".startswith(f"{self.scratch}/")
+        names = [os.path.relpath(path, os.path.commonpath([path, self._home]))]
+        for place in self._holders(path):
+            names.append(name := path[len(place) :].lstrip("/"))
+            if (own := self.readable[place]) and re.match(own, name, re.IGNORECASE):
+                return True
+        return bool(self._deny and any(map(self._deny.match, names)))
+
     def admits(self, relative: str) -> bool:
         """Whether a project-relative path, free of links, may be shown. Cheap enough for a walk."""
         return not self.denies(relative) and self._in_scope(relative)
 
     def denies(self, relative: str) -> bool:
-        """Whether a project-relative path matches a deny rule."""
-        return bool(self._deny and self._deny.match(relative))
+        """Whether a path, as `relative` spells it, matches a deny rule."""
+        if relative.startswith("/"):
+            return self._denies_outside(relative)
+        if self._deny and self._deny.match(relative):
+            return True
+        return self._is_guest and self._denies_outside(self._prefix + relative)
 
     def relative(self, real: str | os.PathLike[str]) -> str:
         """How results name a real path: relative inside the project, absolute outside it."""

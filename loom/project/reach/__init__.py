@@ -1,0 +1,1 @@
+"""What the user lets tools and commands reach beyond the project."""

@@ -1,0 +1,1 @@
+"""The services that follow what the user allows beyond the project."""
