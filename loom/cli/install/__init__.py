@@ -106,6 +106,12 @@ def _add(options: Namespace, config: ClientConfig, scope: str, root: Path | None
         say(f"{name} is already in {path}{', with its hooks' * bool(registry)}. Nothing changed.")
     if client.pins != "never" and scope == "user" and entry.project not in (None, client.workspace):
         say(f"It serves {entry.project} in every window. --project DIR changes that.")
+    if entry_changed and not old:
+        say(
+            "Loom reaches only the project. Most people also want these two:",
+            "  loom allow dependencies --everywhere   # read standard libraries and packages",
+            "  loom allow worktrees --everywhere      # work in a repository's other worktrees",
+        )
     for note in notes:
         warn(note)
 
