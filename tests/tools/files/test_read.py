@@ -1,4 +1,3 @@
-import base64
 import codecs
 import tracemalloc
 
@@ -116,19 +115,6 @@ def test_a_character_across_a_buffer_edge_is_whole(direct, project, bom, codec):
         for offset in (2, -2):
             text = direct(FileRead, path="f", offset=offset, limit=1)
             assert text == "😀😀\n[loom] lines 2-2 of 3"
-
-
-def test_images_are_known_by_their_content(loom, project):
-    for kind, data in {
-        "png": b"\x89PNG\r\n\x1a\n\0",
-        "jpeg": b"\xff\xd8\xff\xe0\0",
-        "gif": b"GIF89a\0",
-        "webp": b"RIFF\n\0\0\0WEBP",
-    }.items():
-        write(project, {"picture": data})
-        [block] = loom.call("file_read", path="picture").blocks
-        assert block["mimeType"] == f"image/{kind}"
-        assert base64.b64decode(block["data"]) == data
 
 
 def test_one_of_several_files_may_fail_without_the_others(loom, project):

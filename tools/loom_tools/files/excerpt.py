@@ -16,6 +16,7 @@ class ReadRequest(NamedTuple):
     limit: int | None
     line_numbers: bool
     encoding: str | None
+    cells: bool = False
 
 
 def excerpt(

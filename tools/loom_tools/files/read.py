@@ -2,23 +2,29 @@
 
 import os
 import re
+from io import FileIO
 from typing import Annotated
 
-from loom_tools import AtLeast, Context, Image, Result, ToolError, os_errors, tool
+from loom_tools import AtLeast, Budget, Context, Result, ToolError, tool
 from loom_tools.annotators import FileUse, annotate
+from loom_tools.files.cells import BASE64, read_cells
 from loom_tools.files.excerpt import ReadRequest, excerpt
-from loom_tools.text.encoding import HEAD, Encoding
+from loom_tools.text import notebook
+from loom_tools.text.encoding import HEAD, Encoding, decode_file
 from loom_tools.workspace.changeset import seen
+from loom_tools.workspace.lookalikes import path_errors
 from loom_tools.workspace.paths import REFUSED_PATH
 from loom_tools.workspace.regular import open_regular
 
 IMAGE_LIMIT = 16 << 20
-"""For all the images of one call. In base64 they still fit in a message."""
+"""For one image's file, and for all that one call sends. In base64 that still fits in a message."""
+PDF_LIMIT = 64 << 20
 PATH_LIMIT = 50
 _NOTE_SIZE = 70
 
 _IMAGE = re.compile(
-    rb"(?P<png>\x89PNG\r\n\x1a\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF.{4}WEBP)",
+    rb"(?P<png>\x89PNG\r\n\x1a\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF.{4}WEBP)"
+    rb"|(?P<bmp>BM.{4}\0{4})|(?P<tiff>II\*\0|MM\0\*)",
     re.DOTALL,
 )
 
@@ -32,56 +38,87 @@ def FileRead(
     limit: Annotated[int, AtLeast(1)] | None = None,
     line_numbers: bool = False,
     encoding: str | None = None,
+    cells: bool = False,
 ) -> Result:
-    """Read a text file or an image (PNG, JPEG, GIF, WebP).
+    """Read a text file, image or PDF.
 
     Args:
         paths: Several files, instead of path.
-        offset: First line, from 1. Negative counts from the end.
+        offset: First line (or page, cell), from 1. Negative: from the end.
         limit: Most lines.
+        cells: For .ipynb.
     """
-    request = ReadRequest(offset or 1, limit, line_numbers, encoding)
+    request = ReadRequest(offset or 1, limit, line_numbers, encoding, cells)
     if path and paths:
         raise ToolError("Both path and paths were given. Put every file in paths.")
     if paths:
         return _read_several(ctx, list(dict.fromkeys(paths)), request)
     if not path:
         raise ToolError('No file was named. Pass path, such as "README.md", or paths for several.')
-    result = _read(ctx, path, request, ctx.budget.text, IMAGE_LIMIT)
+    result = _read(ctx, path, request, ctx.budget.text)
     annotate(ctx, _use(path, request, result))
     ctx.notes += result.notes
     return result._replace(notes=())
 
 
-def _read(ctx: Context, path: str, request: ReadRequest, share: int, room: int) -> Result:
-    """One file, as up to `share` of the budget in text, or `room` bytes of image."""
+def _read(ctx: Context, path: str, request: ReadRequest, share: int) -> Result:
+    """One file, with up to `share` of the budget in text."""
     real = ctx.workspace.resolve(path)
     name = ctx.workspace.relative(real)
-    with os_errors(name):
+    with path_errors(ctx.workspace, real):
         file, status = open_regular(real, name)
         with file:
             mark = seen.observe(ctx.workspace, real, file.fileno(), status)
-            head = os.pread(file.fileno(), HEAD, 0)
-            if not request.encoding and (image := _IMAGE.match(head)):
-                if status.st_size > room:
-                    raise ToolError(
-                        f"{name} is {status.st_size:,} bytes, and the limit for the images of one "
-                        f"call is {IMAGE_LIMIT >> 20} MiB. Read a smaller copy, or fewer at once.",
-                        "too_large",
-                    )
-                mime_type = f"image/{image.lastgroup}"
-                block = Image(file.readall(), mime_type).block()
-                result = Result(f"{name} ({mime_type}, {status.st_size:,} bytes)", [block])
-            else:
-                encoding = Encoding.of(head, request.encoding)
-                encoding.require_text(head, name)
-                text, notes = excerpt(
-                    file.fileno(), status.st_size, name, encoding, request, ctx.budget, share
-                )
-                result = Result(text, notes=notes)
+            result = _by_format(file, status.st_size, name, request, ctx.budget, share)
     if mark:
         seen.keep(ctx.workspace, real, mark)
     return result
+
+
+def _by_format(
+    file: FileIO, size: int, name: str, request: ReadRequest, budget: Budget, share: int
+) -> Result:
+    """Pillow and PDFium are imported here, so that only a worker that needs one pays for it."""
+
+    def whole(limit: int, kind: str, advice: str) -> bytes:
+        if size > limit:
+            said = f"{name} is {size:,} bytes, and the limit for {kind} is {limit >> 20} MiB."
+            raise ToolError(said, "too_large", advice=advice)
+        return file.readall()
+
+    head = os.pread(file.fileno(), HEAD, 0)
+    if not request.encoding and (image := _IMAGE.match(head)):
+        data = whole(IMAGE_LIMIT, "an image", "Read a smaller copy.")
+        from loom_tools.files.images import read_image
+
+        return read_image(data, str(image.lastgroup), name)
+    if not request.encoding and _is_pdf(head, name):
+        data = whole(PDF_LIMIT, "a PDF", "Split it, or extract its text with shell.")
+        from loom_tools.files.pdf import read_pdf
+
+        return read_pdf(data, name, request, budget, share)
+    if request.cells and notebook.is_notebook(name):
+        data = whole(notebook.SIZE_LIMIT, "a notebook", "Read it without cells.")
+        text, _ = decode_file(data, name, request.encoding)
+        return read_cells(text, name, request, budget, share)
+
+    encoding = Encoding.of(head, request.encoding)
+    encoding.require_text(head, name)
+    text, notes = excerpt(file.fileno(), size, name, encoding, request, budget, share)
+    if notebook.is_notebook(name) and size:
+        if not request.encoding and (data_start := BASE64.search(text)):
+            share = budget.size(text[: data_start.start()])
+            text, notes = excerpt(file.fileno(), size, name, encoding, request, budget, share)
+            notes.append("stopped before base64 data")
+        notes.append("this is a notebook: cells=true gives its cells, with short outputs")
+    elif request.cells:
+        notes.append("cells has no effect: this is not an .ipynb notebook")
+    return Result(text, notes=notes)
+
+
+def _is_pdf(head: bytes, name: str) -> bool:
+    """Readers take a header anywhere in the first 1,024 bytes, but so may a text about PDFs."""
+    return head.startswith(b"%PDF-") or (name.lower().endswith(".pdf") and b"%PDF-" in head[:1024])
 
 
 def _read_several(ctx: Context, paths: list[str], request: ReadRequest) -> Result:
@@ -103,12 +140,17 @@ def _read_several(ctx: Context, paths: list[str], request: ReadRequest) -> Resul
     for path in sorted(paths, key=lambda path: _size(ctx, path)):
         share = left // (len(paths) - len(results))
         try:
-            result = _read(ctx, path, request, share, room)
+            result = _read(ctx, path, request, share)
+            if _image_bytes(result) > room:
+                raise ToolError(
+                    f"The images of one call may be {IMAGE_LIMIT >> 20} MiB. Read fewer at once.",
+                    "too_large",
+                )
         except ToolError as error:
             result = Result(budget.head(str(error), share), error=error.kind)
         results[path] = result
         left -= budget.size(result.text)
-        room -= sum(len(block["data"]) * 3 // 4 for block in result.blocks)
+        room -= _image_bytes(result)
 
     sections = (headings[path] + results[path].text.removesuffix("\n") + "\n" for path in paths)
     text = "\n".join(sections)
@@ -124,6 +166,10 @@ def _read_several(ctx: Context, paths: list[str], request: ReadRequest) -> Resul
         [block for path in paths for block in results[path].blocks],
         notes=[f"{path}: {note}" for path in paths for note in results[path].notes],
     )
+
+
+def _image_bytes(result: Result) -> int:
+    return sum(len(block["data"]) * 3 // 4 for block in result.blocks)
 
 
 def _size(ctx: Context, path: str) -> int:

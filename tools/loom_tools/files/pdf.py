@@ -1,0 +1,82 @@
+"""A PDF as the text of its pages, which PDFium extracts. Only the pages shown are parsed."""
+
+from contextlib import closing
+from typing import Any
+
+import pypdfium2
+import pypdfium2.raw as pdfium
+
+from loom_tools import Budget, Result, ToolError
+from loom_tools.files.excerpt import ReadRequest
+from loom_tools.files.paging import fitting
+
+_END_WINDOW = 4096
+_SAMPLES = 50
+# PDFium joins a word that was broken over two lines, and marks the place with U+0002.
+_CLEANED = str.maketrans({"\x02": "-", "\r": None, "\0": "\ufffd"})
+
+
+def read_pdf(data: bytes, name: str, request: ReadRequest, budget: Budget, room: int) -> Result:
+    with closing(_opened(data, name)) as document:
+        total = len(document)
+        run = fitting(lambda index: _page(document, index), total, "page", request, budget, room)
+        notes = []
+        if b"%%EOF" not in data[-_END_WINDOW:]:
+            notes.append("the PDF has no end marker, so it may be cut short and lack some text")
+        if document.get_formtype() != pdfium.FORMTYPE_NONE:
+            notes.append("the PDF is a form, and what its fields hold is not shown")
+    if run.is_cut:
+        notes.append(f"page {run.shown.stop} is cut; extract it with shell for the rest")
+    if len(run.shown) < total:
+        notes.append(f"pages {run.shown.start + 1}-{run.shown.stop} of {total}{run.onward}")
+    return Result(run.text, notes=notes)
+
+
+def _opened(data: bytes, name: str) -> Any:
+    try:
+        return pypdfium2.PdfDocument(data)
+    except pypdfium2.PdfiumError as error:
+        if error.err_code in (pdfium.FPDF_ERR_PASSWORD, pdfium.FPDF_ERR_SECURITY):
+            raise ToolError(
+                f"{name} is an encrypted PDF that needs a password. Ask for a copy without one.",
+                "denied",
+            ) from error
+        raise ToolError(
+            f"{name} is a PDF that is damaged, cut short or has no pages. Get a whole copy, or "
+            'pass encoding="latin-1" to read it as plain text.',
+            "parse_error",
+        ) from error
+
+
+def _page(document: Any, index: int) -> str:
+    """A page's text, under a heading that says what the text leaves out."""
+    try:
+        with closing(document[index]) as page, closing(page.get_textpage()) as layer:
+            text = layer.get_text_bounded(errors="replace").translate(_CLEANED).strip()
+            gaps = _gaps(page, layer, text)
+    except pypdfium2.PdfiumError:
+        text, gaps = "", ["damaged, and not read"]
+    heading = f"--- page {index + 1}" + (f" ({'; '.join(gaps)})" if gaps else "")
+    return f"{heading}\n{text}\n" if text else f"{heading}\n"
+
+
+def _gaps(page: Any, layer: Any, text: str) -> list[str]:
+    gaps = [] if text else ["no text layer"]
+    count = layer.count_chars()
+    sample = range(0, count, count // _SAMPLES + 1)
+    if 2 * sum(pdfium.FPDFText_HasUnicodeMapError(layer, at) == 1 for at in sample) > len(sample):
+        gaps.append("its fonts do not say which characters they draw, so the text may be wrong")
+    if next(page.get_objects(filter=[pdfium.FPDF_PAGEOBJ_IMAGE]), None):
+        gaps.append("images not shown")
+    if any(_is_comment(page, index) for index in range(pdfium.FPDFPage_GetAnnotCount(page))):
+        gaps.append("comments not shown")
+    return gaps
+
+
+def _is_comment(page: Any, index: int) -> bool:
+    annotation = pdfium.FPDFPage_GetAnnot(page, index)
+    try:
+        is_link = pdfium.FPDFAnnot_GetSubtype(annotation) == pdfium.FPDF_ANNOT_LINK
+        return not is_link and bool(pdfium.FPDFAnnot_HasKey(annotation, b"Contents"))
+    finally:
+        pdfium.FPDFPage_CloseAnnot(annotation)
