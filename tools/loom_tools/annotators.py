@@ -31,10 +31,13 @@ def annotate(ctx: Context, *files: FileUse) -> None:
 def _syntax_errors(ctx: Context, files: Sequence[FileUse]) -> None:
     for file in files:
         if file.edit:
-            from loom_tools.syntax.checks import new_error_note  # A read does not pay for it.
+            # Imported here, so that a read does not pay for them.
+            from loom_tools.documents import checks as document_checks
+            from loom_tools.syntax import checks as source_checks
 
-            if note := new_error_note(*file.edit):
-                ctx.note(note)
+            for checks in source_checks, document_checks:
+                if note := checks.new_error_note(*file.edit):
+                    ctx.note(note)
 
 
 def _new_errors(ctx: Context, files: Sequence[FileUse]) -> None:

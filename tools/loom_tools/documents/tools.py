@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from loom_tools import Context, ToolError, os_errors, tool
+from loom_tools import Context, ToolError, tool
 from loom_tools.annotators import FileUse, annotate
 from loom_tools.documents import operations
 from loom_tools.documents.format import SIZE_LIMIT
@@ -13,6 +13,7 @@ from loom_tools.text.diff import difference
 from loom_tools.text.encoding import decode_file, has_undecoded, printable
 from loom_tools.workspace.changeset import seen
 from loom_tools.workspace.changeset.staging import changeset
+from loom_tools.workspace.lookalikes import path_errors
 from loom_tools.workspace.regular import open_regular
 
 
@@ -25,7 +26,7 @@ def DocGet(ctx: Context, path: str, selector: str = "", encoding: str | None = N
     """
     real = ctx.workspace.resolve(path)
     name = ctx.workspace.relative(real)
-    with os_errors(name), open_regular(real, name)[0] as file:
+    with path_errors(ctx.workspace, real), open_regular(real, name)[0] as file:
         data = file.read(SIZE_LIMIT + 1)
     require_size(len(data), name)
     source, spelling = decode_file(data, name, encoding)

@@ -7,7 +7,8 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Annotated
 
-from loom_tools import AtLeast, Context, ToolError, os_errors, tool
+from loom_tools import AtLeast, Context, ToolError, tool
+from loom_tools.workspace.lookalikes import path_errors
 from loom_tools.workspace.regular import kind_of
 
 
@@ -18,7 +19,7 @@ def DirectoryList(ctx: Context, path: str = ".", depth: Annotated[int, AtLeast(1
     name = ctx.workspace.relative(real)
     rows: dict[tuple[str, ...], str] = {}
     room = ctx.budget.text
-    with os_errors(name):
+    with path_errors(ctx.workspace, real):
         mode = real.stat().st_mode
         if not stat.S_ISDIR(mode):
             raise ToolError(

@@ -6,6 +6,7 @@ from itertools import islice
 
 from loom_tools import ToolError
 from loom_tools.text.diff import Splice, apply
+from loom_tools.text.encoding import has_undecoded
 from loom_tools.text.line_ends import conform, end_near
 from loom_tools.workspace.changeset.staging import require_size
 
@@ -28,7 +29,10 @@ def replacements(
     if not spans:
         from loom_tools.files.nearest import explain_miss
 
-        raise ToolError(f"{called} is not in {name}. {explain_miss(text, old, called)}", "no_match")
+        said = f"{called} is not in {name}. {explain_miss(text, old, called)}"
+        if not old.isascii() and has_undecoded(text):
+            said += " Some bytes of the file do not decode: pass its encoding."
+        raise ToolError(said, "no_match")
     if len(spans) > 1 and not replace_all:
         raise _ambiguous(text, spans, name, called)
     if len(spans) > MATCH_LIMIT:

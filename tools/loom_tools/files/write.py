@@ -2,8 +2,11 @@
 
 from loom_tools import Context, tool
 from loom_tools.annotators import FileUse, annotate
+from loom_tools.files.replaced import loss
 from loom_tools.lsp.diagnostics_requests import Rewrite
 from loom_tools.text.wording import counted
+from loom_tools.workspace.changeset.seen import last_seen
+from loom_tools.workspace.lookalikes import lookalike
 from loom_tools.workspace.overwrite import overwrite
 
 
@@ -16,6 +19,8 @@ def FileWrite(
     Args:
         force: Replace a file that is binary, or has changed since it was read.
     """
+    real = ctx.workspace.resolve(path, write=True)
+    was_read = last_seen(ctx.workspace, real) is not None
     name, before, after, change = overwrite(
         ctx.workspace,
         path,
@@ -25,6 +30,10 @@ def FileWrite(
         force=force,
         check_drift=True,
     )
+    if before is None and (twin := lookalike(ctx.workspace, real)):
+        ctx.note(f"this is a new file beside {twin}, whose name looks the same")
+    elif change and before and (lost := loss(before, after, encoding, was_read=was_read)):
+        ctx.note(f"{lost}; undo with change={change} brings the old content back")
     edit = (name, before, after, encoding) if change and before is not None else None
     rewrite = Rewrite(str(ctx.workspace.root / name), before, after, encoding)
     annotate(ctx, FileUse(path, written=change is not None, edit=edit, rewrite=rewrite))

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from loom_tools.api.context import Context
-from loom_tools.errors import ToolError, os_errors
+from loom_tools.errors import ToolError
 from loom_tools.workspace.globs import select
+from loom_tools.workspace.lookalikes import path_errors
 from loom_tools.workspace.paths import PathRules
 from loom_tools.workspace.regular import kind_of
 from loom_tools.workspace.walk import Listing, repositories, walk
@@ -36,7 +37,7 @@ def choose_newest(
     """
     workspace = ctx.workspace
     name = workspace.relative(start)
-    if not _is_folder(start, name):
+    if not _is_folder(workspace, start, name):
         return Listing(select(workspace, glob, start.parent, [name]), []), 0
 
     answer: dict[str, Any] = {}
@@ -67,8 +68,8 @@ def _checkout_around(start: Path, workspace: PathRules) -> Path | None:
     return next((top for top in tops if any(map(top.is_relative_to, workspace.readable))), None)
 
 
-def _is_folder(path: Path, name: str) -> bool:
-    with os_errors(name):
+def _is_folder(workspace: PathRules, path: Path, name: str) -> bool:
+    with path_errors(workspace, path):
         mode = path.stat().st_mode
     if not stat.S_ISDIR(mode) and not stat.S_ISREG(mode):
         raise ToolError(f"{name} is a {kind_of(mode)}. Name a regular file or a folder.")

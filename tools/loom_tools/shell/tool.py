@@ -13,6 +13,7 @@ from loom_tools.commands.runner import BACKSTOP, Release, Runner, unattended
 from loom_tools.commands.sandbox_hints import sandbox_notes
 from loom_tools.commands.virtual_environment import inactive_notes
 from loom_tools.shell.going_on import GoingOn
+from loom_tools.workspace.lookalikes import missing_error
 
 _LONGEST_MS = 24 * 60 * 60 * 1000
 
@@ -118,7 +119,9 @@ def _folder(ctx: Context, cwd: str) -> Path:
         return folder
     if os.path.exists(folder):
         raise ToolError(f"cwd {cwd} is not a folder. Name the folder that holds it.")
-    raise ToolError(f"cwd {cwd} does not exist. Find it with directory_list.", "not_found")
+    raise missing_error(ctx.workspace, folder) or ToolError(
+        f"cwd {cwd} does not exist. Find it with directory_list.", "not_found"
+    )
 
 
 @cache

@@ -101,6 +101,24 @@ def decode_file(data: bytes, name: str, requested: str | None = None) -> tuple[s
     return encoding.decode(data[len(encoding.bom) :]), encoding
 
 
+def decode_to_edit(data: bytes, name: str, requested: str | None) -> tuple[str, Encoding]:
+    """As `decode_file`, but only if writing the text back would give the same bytes.
+
+    Some legacy encodings spell one character in two ways, and would swap one for the other.
+    """
+    text, encoding = decode_file(data, name, requested)
+    try:
+        faithful = encoding.codec == "utf-8" or encoding.encode(text) == data
+    except UnicodeEncodeError:
+        faithful = False
+    if not (faithful or text == ""):
+        raise ToolError(
+            f"Writing {name} back as {encoding.codec} would change bytes outside the edit. "
+            "Check the encoding, or leave it out and edit only ASCII text."
+        )
+    return text, encoding
+
+
 def has_undecoded(text: str) -> bool:
     return not text.isascii() and UNDECODED.search(text) is not None
 

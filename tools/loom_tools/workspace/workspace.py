@@ -2,7 +2,6 @@
 
 import os
 
-from loom_tools.errors import os_errors
 from loom_tools.workspace.paths import PathRules
 
 
@@ -12,11 +11,12 @@ class Workspace(PathRules):
     def read_text(self, path: str | os.PathLike[str], *, encoding: str | None = None) -> str:
         """A whole text file, without its BOM. `write_text` restores bytes that do not decode."""
         from loom_tools.text.encoding import decode_file
+        from loom_tools.workspace.lookalikes import path_errors
         from loom_tools.workspace.regular import open_regular
 
         real = self.resolve(path)
         name = self.relative(real)
-        with os_errors(name), open_regular(real, name)[0] as file:
+        with path_errors(self, real), open_regular(real, name)[0] as file:
             return decode_file(file.readall(), name, encoding)[0]
 
     def write_text(

@@ -39,6 +39,7 @@ from loom_tools.workspace.changeset.record import (
 from loom_tools.workspace.changeset.seen import note_change
 from loom_tools.workspace.changeset.store import Store
 from loom_tools.workspace.claims import store as claims
+from loom_tools.workspace.lookalikes import missing_error
 from loom_tools.workspace.paths import PathRules
 from loom_tools.workspace.regular import not_a_file, open_regular
 
@@ -278,7 +279,7 @@ class Changeset:
     def _existing(self, path: Path) -> Version:
         file = self._regular(path)
         if file.after is None:
-            raise ToolError(
+            raise missing_error(self._workspace, path) or ToolError(
                 f"{file.name} does not exist. Find it with file_search, "
                 "or make it with file_write.",
                 "not_found",
