@@ -111,6 +111,6 @@ def test_the_store_of_a_project_that_is_gone_is_removed_after_a_day(repo, open_i
 def test_filters_change_only_with_the_format_number():
     sample = "Straße \u212a ÉCOLE\r\n\tx = 1\n".encode() + b"\xff"
     assert (FORMAT, make_filter(sample).hex()) == (
-        1,
-        "2c9a23402160000764041cc801151800043030143c030c00",
+        2,
+        "002d664018009013c09030905d840a1101d400191030840000",
     )

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from loom_tools.system.git_layout import find_layout
 from loom_tools.workspace.folders import lineage
+from loom_tools.workspace.global_ignore import config_inputs, global_ignore_file
 from loom_tools.workspace.walk import UNDECODED, git_files, repositories, rule_walker
 
 _RULE_FILES = (".gitignore", ".ignore", ".git", ".jj")
 _GIT_FILES = ("HEAD", "index", "config", "config.worktree")
-_EXCLUDES_FILE = re.compile(r'(?im)^\s*excludesfile\s*=\s*"?\s*(.+?)\s*"?\s*$')
 _SUBMODULE_PATH = re.compile(r'(?im)^\s*path\s*=\s*"?(.+?)"?\s*$')
 
 
@@ -77,12 +77,9 @@ def ignore_inputs(root: Path, folder: str, entries: Collection[str]) -> Iterator
         yield from (f"{root}/{folder}/{name}" for name in present)
     else:
         yield from (str(above / name) for above in (root, *root.parents) for name in _RULE_FILES)
-        yield f"{_git_settings(os.environ)}/ignore"
-        for config in _configs(os.environ):
-            yield config
-            with suppress(OSError):
-                for path in _EXCLUDES_FILE.findall(os.fsdecode(Path(config).read_bytes())):
-                    yield os.path.join(root, path.replace("~", os.path.expanduser("~")))
+        yield from config_inputs(root, os.environ)
+        if global_rules := global_ignore_file(root):
+            yield global_rules
     for place in _repositories(root, folder, entries):
         yield from (f"{data}/info/exclude" for data in _git_folders(place))
 
@@ -92,7 +89,7 @@ def git_inputs(
 ) -> Iterator[str]:
     """The files whose change may alter what git tracks under a folder."""
     if not folder:
-        yield from _configs(environment)
+        yield from config_inputs(root, environment)
     for place in _repositories(root, folder, entries):
         yield f"{place}/.gitmodules"
         # A submodule in an ignored folder is not catalogued until git tracks a file in it.
@@ -119,16 +116,6 @@ def _repositories(root: Path, folder: str, entries: Collection[str]) -> list[Pat
 def _git_folders(place: Path) -> set[str]:
     layout = find_layout(place)
     return {f"{place}/.git", *((layout.own, layout.common) if layout else ())}
-
-
-def _git_settings(environment: Mapping[str, str]) -> str:
-    return f"{environment.get('XDG_CONFIG_HOME') or os.path.expanduser('~/.config')}/git"
-
-
-def _configs(environment: Mapping[str, str]) -> list[str]:
-    usual = [os.path.expanduser("~/.gitconfig"), f"{_git_settings(environment)}/config"]
-    named = [environment.get(name) for name in ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM")]
-    return [*usual, "/etc/gitconfig", *filter(None, named)]
 
 
 def tracked(root: Path, environment: Mapping[str, str]) -> list[str] | None:

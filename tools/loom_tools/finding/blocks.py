@@ -15,6 +15,8 @@ LONGEST_LINE = 4 << 20
 """A longer line comes in pieces."""
 MARGIN = 64 << 10
 """How much of its neighbours a piece carries on each side."""
+LARGEST_WHOLE = 64 << 20
+"""The most bytes of a file that is held in memory at once."""
 
 _FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 """These keep a file that became a link or a FIFO since it was vetted from doing harm."""
@@ -25,6 +27,13 @@ _ANY_BOM = tuple(MARKS.values())
 
 class Binary(Exception):
     """The file has a NUL near its start, which is how git tells a binary file."""
+
+    def __init__(self, start: bytes) -> None:
+        self.head = start[:_SNIFF]
+
+
+class TooLarge(Exception):
+    """The file is needed whole, and has more than LARGEST_WHOLE bytes."""
 
 
 class OutOfTime(Exception):
@@ -42,10 +51,18 @@ class Block(NamedTuple):
     """`data[start:stop]` is this block's own. The rest is margin, for a match to run into."""
 
 
-def read_blocks(file: File, deadline: float, *, keep_cr: bool = False) -> Iterator[Block]:
-    """Stream a file until a monotonic `deadline`. Raises Binary, OutOfTime or OSError."""
+def whole_block(chunks: Iterable[bytes], *, keep_cr: bool = False) -> Block:
+    """All the text from `as_utf8` at once. Unlike in `split_blocks`, no line feed is added."""
+    data = b"".join(chunks)
+    if not keep_cr and _CR in data:
+        data = data.replace(b"\r\n", b"\n")
+    return Block(data, 1, 0, len(data))
+
+
+def split_blocks(chunks: Iterable[bytes], *, keep_cr: bool = False) -> Iterator[Block]:
+    """The text from `as_utf8`, a block at a time."""
     line, start, held, passed = 1, 0, b"", b""
-    for chunk in as_utf8(_chunks(file, deadline)):
+    for chunk in chunks:
         data = held + chunk
         cut = data.rfind(b"\n") + 1
         if not cut and len(data) <= LONGEST_LINE:
@@ -67,7 +84,7 @@ def read_blocks(file: File, deadline: float, *, keep_cr: bool = False) -> Iterat
 
 
 def read_plain(file: File, deadline: float, keep_cr: bool) -> bytes | None:
-    """A small file's text in one read, or None if it takes `read_blocks`. Raises as that does."""
+    """A small file's text in one read, or None if it must be streamed. Raises Binary too."""
     size = file.status.st_size
     if size >= CHUNK:
         return None
@@ -81,11 +98,12 @@ def read_plain(file: File, deadline: float, keep_cr: bool) -> bytes | None:
     if len(data) != size or data.startswith(_ANY_BOM):
         return None
     if data.find(0, 0, _SNIFF) >= 0:
-        raise Binary
+        raise Binary(data)
     return data.replace(b"\r\n", b"\n") if _CR in data and not keep_cr else data
 
 
-def _chunks(file: File, deadline: float) -> Iterator[bytes]:
+def read_chunks(file: File, deadline: float) -> Iterator[bytes]:
+    """A file's bytes, until a monotonic `deadline`. Raises OutOfTime or OSError."""
     descriptor = os.open(file.real, _FLAGS)
     try:
         size = min(file.status.st_size + _SNIFF, CHUNK)
@@ -97,13 +115,30 @@ def _chunks(file: File, deadline: float) -> Iterator[bytes]:
         os.close(descriptor)
 
 
-def as_utf8(chunks: Iterator[bytes]) -> Iterable[bytes]:
-    """The text in the chunks of a file, as the matcher sees it. Raises Binary."""
+def as_utf8(
+    chunks: Iterator[bytes],
+    encoding: str | None = None,
+    *,
+    mend: bool = False,
+    nuls_too: bool = False,
+) -> Iterable[bytes]:
+    """The text in the chunks of a file, as the matcher sees it. Raises Binary, unless `nuls_too`.
+
+    A byte order mark outranks `encoding`. What does not decode becomes U+FFFD, though in UTF-8
+    with no mark only if `mend` asks for that work.
+    """
     first = next(chunks, b"")
     if first.startswith(_ANY_BOM):
         codec, bom = Encoding.of(first)
-        unmarked = chain((first[len(bom) :],), chunks)
-        return map(str.encode, codecs.iterdecode(unmarked, codec, "replace"))
-    if first.find(b"\0", 0, _SNIFF) >= 0:
-        raise Binary
-    return chain((first,), chunks)
+        first = first[len(bom) :]
+    elif encoding:
+        codec = (named := Encoding.of(first, encoding)).codec
+        if not nuls_too and named.is_binary(first):
+            raise Binary(first)
+    elif first.find(b"\0", 0, _SNIFF) >= 0:
+        raise Binary(first)
+    elif mend:
+        codec = "utf-8"
+    else:
+        return chain((first,), chunks)
+    return map(str.encode, codecs.iterdecode(chain((first,), chunks), codec, "replace"))

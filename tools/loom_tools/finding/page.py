@@ -47,6 +47,12 @@ def note_gaps(ctx: Context, gaps: list[str]) -> None:
         ctx.note(f"skipped {len(distinct) - _GAPS_SHOWN:,} more")
 
 
+def note_denied(ctx: Context, glob: str) -> None:
+    """For a glob that found nothing. Only its spelling counts, so the note gives nothing away."""
+    if ctx.workspace.denies(glob.removeprefix("./").removeprefix("**/")):
+        ctx.note("a deny rule covers such names, so they are never listed or searched")
+
+
 def nothing(what: str, offset: int, ignored_too: bool) -> str:
     """The answer when a page is empty."""
     if offset:

@@ -1,4 +1,4 @@
-"""A caller's regex, compiled for RE2 so that it matches within a line and knows every alphabet."""
+"""A caller's regex, compiled for RE2 so that it keeps to its lines and knows every alphabet."""
 
 import re
 from collections.abc import Callable
@@ -10,7 +10,9 @@ from loom_tools.errors import ToolError
 WORD = r"\pL\pM\pN\p{Pc}"
 _NOT_WORD = r"\p{Pd}\p{Ps}\p{Pe}\p{Pi}\p{Pf}\p{Po}\pS\pZ\pC"
 _IN_CLASS = {r"\w": WORD, r"\W": _NOT_WORD}
-_ALONE = {r"\w": f"[{WORD}]", r"\W": f"[^{WORD}]", r"\A": "^", r"\z": "$"}
+_ALONE = {r"\w": f"[{WORD}]", r"\W": f"[^{WORD}]"}
+_IN_ONE_LINE = {r"\A": "^", r"\z": "$"}
+_BEYOND_ASCII = r"\\p|\\x[89a-fA-F]|\\x\{0*(?:[89a-fA-F]\w|[1-9a-fA-F]\w\w)"
 
 _ESCAPE = r"\\[pPx]\{[^}]*\}|\\[pP].|\\x..|\\[0-7]{1,3}|\\."
 TOKEN = rf"(?s)\\Q.*?(?:\\E|\Z)|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^]])*\]|{_ESCAPE}|\{{[\d,]+\}}|."
@@ -29,6 +31,8 @@ _BACK_REFERENCE = (
 class Match(Protocol):
     def start(self) -> int: ...
 
+    def end(self) -> int: ...
+
 
 class Pattern(NamedTuple):
     """A compiled search."""
@@ -39,27 +43,41 @@ class Pattern(NamedTuple):
     """The pattern names a carriage return, so CRLF must reach it as it is."""
     caveat: str | None
     """What the caller should know before trusting the hits."""
+    multiline: bool = False
+    """A match may span lines, so a file must reach it whole."""
+    beyond_ascii: bool = False
+    """The pattern names characters that other encodings spell differently."""
+    exact: bool = False
+    """It matches only the ASCII that it spells, so bytes that do not decode cannot matter."""
 
 
-def compile_pattern(source: str, *, literal: bool = False, ignore_case: bool = False) -> Pattern:
+def compile_pattern(
+    source: str, *, literal: bool = False, ignore_case: bool = False, multiline: bool = False
+) -> Pattern:
     """Compile `source`, or raise a ToolError that says how to rewrite it."""
     if literal:
         tokens = [c if c.isalnum() or c == "\n" else rf"\x{{{ord(c):x}}}" for c in source]
     else:
         _compile(source, ignore_case)  # First as typed, so that an error quotes the caller's text.
         tokens = re.findall(TOKEN, source)
-    if "\n" in tokens or r"\n" in tokens:
+    if not multiline and {"\n", r"\n", r"\x0a", r"\x0A"}.intersection(tokens):
         raise ToolError(
             "The pattern holds a line break, but each line is matched alone. "
-            "Search for one line of it, and set context to see the lines around."
+            "Search for one line of it, and set context to see the lines around. "
+            "In content_search, multiline=true lets a match span lines."
         )
     wants_cr = r"\r" in tokens or "\r" in source
+    beyond_ascii = not source.isascii() or any(re.search(_BEYOND_ASCII, t) for t in tokens)
+    exact = not beyond_ascii and (literal or not re.search(r"[.[\\]", source))
     tokens = _widen_boundaries(tokens)
     caveat = None
     if not source.isascii() and (r"\b" in tokens or r"\B" in tokens):
         caveat = r"here \b and \B know only ASCII letters; (^|\W) and (\W|$) know all"
-    regex = _compile("(?m)" + "".join(map(widen, tokens)), ignore_case)
-    return Pattern(regex.search, wants_cr, caveat)
+    if not multiline:
+        tokens = [_IN_ONE_LINE.get(token, token) for token in tokens]
+    flags = "(?ms)" if multiline else "(?m)"
+    regex = _compile(flags + "".join(map(widen, tokens)), ignore_case, multiline)
+    return Pattern(regex.search, wants_cr, caveat, multiline, beyond_ascii, exact)
 
 
 def forget_patterns() -> None:
@@ -87,14 +105,14 @@ def _widen_boundaries(tokens: list[str]) -> list[str]:
     head, tail = [*tokens, "", "", ""][:3], ["", "", "", *tokens][-3:]
     tokens = list(tokens)
     if head[0] == r"\b" and is_word(head[1]) and not head[2].startswith(("?", "*", "{0")):
-        tokens[0] = f"(?:^|[^{WORD}])"
+        tokens[0] = rf"(?:^|[^{WORD}\n])"
     if tail[2] == r"\b" and is_word(tail[0] if tail[1] == "+" else tail[1]):
-        tokens[-1] = f"(?:[^{WORD}]|$)"
+        tokens[-1] = rf"(?:[^{WORD}\n]|$)"
     return tokens
 
 
-def _compile(source: str, ignore_case: bool) -> Any:
-    flags = {"case_sensitive": not ignore_case, "never_nl": True, "never_capture": True}
+def _compile(source: str, ignore_case: bool, multiline: bool = False) -> Any:
+    flags = {"case_sensitive": not ignore_case, "never_nl": not multiline, "never_capture": True}
     return compile_re2(source.encode(errors="surrogatepass"), "set literal=true", **flags)
 
 

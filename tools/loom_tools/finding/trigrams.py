@@ -9,22 +9,26 @@ from typing import Any, TypeAlias
 
 from loom_tools.finding.blocks import Binary, as_utf8
 from loom_tools.finding.required_literals import Need, fold_case, required_literals
+from loom_tools.finding.unread import text_behind_nuls
 
 Query: TypeAlias = str | list[Any]
 """A trigram, or "and" or "or" followed by two or more queries. A trigram may hold a `"`."""
 
 MOST_TRIGRAMS = 96
+UNDECODABLE = "\ufffd"
+"""In place of a trigram, this asks for the text files that are not UTF-8."""
 
 
 def fold(data: bytes) -> str | None:
     """The text to index for a whole file, or None if the file must always be a candidate.
 
-    It holds no NUL and no surrogate. It is empty for a binary file, in which nothing matches.
+    It holds no NUL and no surrogate. It is empty for a binary file, in which nothing matches,
+    unless that may be text: a search must open such a file to say what it passes over.
     """
     try:
         text = b"".join(as_utf8(iter((data,))))
-    except Binary:
-        return ""
+    except Binary as binary:
+        return None if text_behind_nuls(binary.head) else ""
     except UnicodeError:
         return None
     return fold_case(text).replace(b"\0", b"\n").decode(errors="replace")

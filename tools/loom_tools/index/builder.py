@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from loom_tools.feed.stamps import stamp, unsettled_for
 from loom_tools.index.filters import make_filter
-from loom_tools.index.store import FAULTS, IndexStore, Row, erase, erase_unused, writing
+from loom_tools.index.store import FAULTS, FORMAT, IndexStore, Row, erase, erase_unused, writing
 from loom_tools.system.fork import fork
 from loom_tools.workspace.workspace import Workspace
 
@@ -46,6 +46,8 @@ class Builder:
             os.nice(19)
             with writing(folder, self._workspace.root):
                 erase_unused(folder.parent)
+                for older in range(1, FORMAT):
+                    erase(folder, older)
                 try:
                     self._fill(folder)
                 except FAULTS:

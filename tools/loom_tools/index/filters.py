@@ -6,11 +6,15 @@ from functools import cache
 from itertools import compress, islice
 from math import isqrt
 
-from loom_tools.finding.trigrams import Query, fold
+from loom_tools.finding.trigrams import UNDECODABLE, Query, fold
+from loom_tools.finding.unread import is_undecodable
 
 _BITS_A_TRIGRAM = 5
 _SIZES = [int(24 * 1.25**step) for step in range(41)]
-"""In bytes. A file with too many trigrams for the last gets no filter."""
+"""In bytes. A file with too many trigrams for the last gets no filter.
+
+A file that is not UTF-8 gets one byte more, so that its filter's length tells it apart.
+"""
 _CHUNK = 1 << 18
 
 
@@ -26,6 +30,8 @@ def make_filter(data: bytes) -> bytes:
         if len(trigrams) * _BITS_A_TRIGRAM > _SIZES[-1] * 8:
             return b""
     size = _SIZES[bisect_left(_SIZES, len(trigrams) * _BITS_A_TRIGRAM / 8)]
+    if text and is_undecodable([data]):
+        size += 1
     first, second = _primes(size)
     digits, one = bytearray(b"0" * (size * 8)), ord("1")
     for trigram in trigrams:
@@ -105,6 +111,8 @@ class _Shelf:
         """Those of `files` that may satisfy `query`. A set of files is a byte, 0 or 1, for each."""
         if not files:
             return 0
+        if query == UNDECODABLE:
+            return 0 if self._width in _SIZES else files
         if isinstance(query, str):
             data = b"" if "\n" in query else query.encode(errors="surrogatepass")
             for at in range(len(data) - 2):

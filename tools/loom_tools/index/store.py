@@ -11,7 +11,7 @@ from pathlib import Path
 
 from loom_tools.system.locks import locked
 
-FORMAT = 1
+FORMAT = 2
 """Raise it when the table, the stamp, the filter or `trigrams.fold` changes."""
 FAULTS = (sqlite3.Error, OSError, UnicodeError)
 """What a damaged or unreachable store raises."""
@@ -78,10 +78,10 @@ def writing(folder: Path, project: Path) -> Iterator[None]:
         yield
 
 
-def erase(folder: Path) -> None:
-    """Delete the database, under `writing`."""
+def erase(folder: Path, version: int = FORMAT) -> None:
+    """Delete the database of one format, under `writing`."""
     for ending in "-wal", "-shm", "":
-        (folder / f"{_DATABASE}{ending}").unlink(missing_ok=True)
+        (folder / f"filters-{version}.sqlite{ending}").unlink(missing_ok=True)
 
 
 def erase_unused(parent: Path) -> None:

@@ -8,15 +8,25 @@ from itertools import groupby, islice
 from typing import Annotated, NamedTuple
 
 from loom_tools import TEXT_BUDGET, AtLeast, Context, ToolError, os_errors, tool
-from loom_tools.finding.blocks import Binary, OutOfTime
+from loom_tools.finding.blocks import (
+    LARGEST_WHOLE,
+    Binary,
+    OutOfTime,
+    TooLarge,
+    as_utf8,
+    read_chunks,
+)
 from loom_tools.finding.choice import choose
-from loom_tools.finding.page import Page, note_gaps, nothing, one_line, stop_time
+from loom_tools.finding.page import Page, note_denied, note_gaps, nothing, one_line, stop_time
 from loom_tools.finding.pattern import Pattern, forget_patterns
-from loom_tools.finding.trigrams import query
+from loom_tools.finding.trigrams import UNDECODABLE, query
 from loom_tools.finding.vetting import File, vet
+from loom_tools.search.misses import Unread, syntax_notes
+from loom_tools.search.notebooks import is_notebook
 from loom_tools.search.scan import Line, lines_at, scan
 from loom_tools.search.sieve import Sieve
 from loom_tools.system.parallel_filter import sift
+from loom_tools.text.encoding import Encoding
 
 MOST_CONTEXT = 40
 """With more, one hit among long lines would not fit in a result."""
@@ -44,24 +54,40 @@ def ContentSearch(
     limit: Annotated[int, AtLeast(1)] = 100,
     offset: Annotated[int, AtLeast(0)] = 0,
     include_ignored: bool = False,
+    multiline: bool = False,
+    encoding: str | None = None,
 ) -> str:
     """Search file contents; gives path:line:text. Honours .gitignore.
 
     Args:
-        pattern: RE2 regex, within one line.
+        pattern: RE2 regex, within one line unless multiline.
         glob: Such as *.py or !tests/**.
         context: Lines around each hit.
     """
     began, deadline = time.monotonic(), stop_time(ctx)
-    sieve = Sieve(ctx.workspace, pattern, deadline, literal=literal, ignore_case=ignore_case)
+    encoding = _other_than_utf8(encoding)
+    sieve = Sieve(ctx.workspace, pattern, deadline, literal, ignore_case, multiline, encoding)
     compiled = sieve.pattern
     start = ctx.workspace.resolve(path)
-    wanted = query(pattern, literal=literal, ignore_case=ignore_case)
+    # The index knows the files as UTF-8, so for another encoding it only lists them.
+    wanted = None if encoding else query(pattern, literal=literal, ignore_case=ignore_case)
+    if wanted and compiled.beyond_ascii:
+        wanted = ["or", wanted, UNDECODABLE]
+    unread = Unread(compiled, encoding, deadline)
     names, gaps = choose(ctx, start, glob, include_ignored=include_ignored, query=wanted)
     limit = min(limit, _MOST_LINES)
     with closing(sift(names, sieve.keep)) as sifted:
         files = vet(ctx.workspace, sifted)
-        stream = _search(files, compiled, deadline, gaps, named=str(start), first_only=files_only)
+        stream = _search(
+            files,
+            compiled,
+            deadline,
+            encoding,
+            unread,
+            gaps,
+            named=str(start),
+            first_only=files_only,
+        )
         hits = list(islice(islice(stream, min(offset, sys.maxsize), None), limit + 1))
     if time.monotonic() - began > _LONG_SECONDS:
         forget_patterns()
@@ -70,10 +96,10 @@ def ContentSearch(
     if files_only:
         page = Page(ctx.budget, (one_line(hit.file.name) for hit in hits[:limit]))
     else:
-        page = Page(ctx.budget, _entries(hits[:limit], around, deadline))
+        page = Page(ctx.budget, _entries(hits[:limit], around, deadline, encoding))
         while around and ctx.budget.size(page.text()) > ctx.budget.text:  # One hit overflows it.
             around //= 2
-            page = Page(ctx.budget, _entries(hits[:limit], around, deadline))
+            page = Page(ctx.budget, _entries(hits[:limit], around, deadline, encoding))
 
     shown = len(page.entries)
     if shown < len(hits):
@@ -86,19 +112,53 @@ def ContentSearch(
     if compiled.caveat:
         ctx.note(compiled.caveat)
     note_gaps(ctx, gaps)
+    ctx.notes += unread.notes()
+    if not literal:
+        ctx.notes += syntax_notes(pattern, multiline=multiline, found=bool(hits or offset))
     ignored_too = include_ignored or not start.is_dir()
-    if glob and not hits and not any(vet(ctx.workspace, names)):
+    if hits or offset:
+        return page.text() or nothing("matches", offset, ignored_too)
+
+    if is_notebook(glob or path):
+        ctx.note(r'a notebook is searched as its JSON, where code is in quotes and " is \"')
+    if encoding and start.is_dir():
+        ctx.note(f"every file without a byte order mark was read as {encoding}, even one in UTF-8")
+    if (glob or start != ctx.workspace.root) and not _any_text(ctx, names, encoding, deadline):
         if wanted:  # It may be the index, not the glob, that left nothing.
             names = choose(ctx, start, glob, include_ignored=include_ignored).names
-        if not any(vet(ctx.workspace, names)):
+        if glob and not any(vet(ctx.workspace, names)):
+            note_denied(ctx, glob)
             return nothing("files match the glob, so nothing was searched", 0, ignored_too)
-    return page.text() or nothing("matches", offset, ignored_too)
+        if not _any_text(ctx, names, encoding, deadline):
+            ctx.note("no text file was there to search; binary files and links are passed over")
+    return nothing("matches", 0, ignored_too)
+
+
+def _other_than_utf8(encoding: str | None) -> str | None:
+    """The codec's own name, or None for the default. An unknown name is an error."""
+    codec = Encoding.of(b"", encoding).codec
+    return None if codec == "utf-8" else codec
+
+
+def _any_text(ctx: Context, names: list[str], encoding: str | None, deadline: float) -> bool:
+    """Whether one of these is not known to be binary."""
+    for file in vet(ctx.workspace, names):
+        try:
+            as_utf8(read_chunks(file, deadline), encoding)
+        except Binary:
+            continue
+        except (OSError, OutOfTime):
+            pass
+        return True
+    return False
 
 
 def _search(
     files: Iterable[File],
     pattern: Pattern,
     deadline: float,
+    encoding: str | None,
+    unread: Unread,
     gaps: list[str],
     *,
     named: str,
@@ -107,16 +167,23 @@ def _search(
     """Scan files in turn. One that cannot be searched is an error only if the caller `named` it."""
     for file in files:
         try:
-            for line in scan(file, pattern, deadline):
+            line = None
+            for line in scan(file, pattern, deadline, encoding):
                 yield Hit(file, line)
                 if first_only:
                     break
-        except Binary:
+            if not line:
+                unread.check_text(file)
+        except Binary as binary:
             if file.real == named:
                 raise ToolError(
-                    f"{file.name} is a binary file. Search it with shell, such as grep -a.",
+                    f"{file.name} is a binary file. Search it with shell, such as grep -a, or, if "
+                    'it is UTF-16 text with no BOM, pass encoding="utf-16-le".',
                     "binary",
                 ) from None
+            unread.check_binary(file, binary.head)
+        except TooLarge:
+            gaps.append(f"skipped {file.name}: multiline reads at most {LARGEST_WHOLE >> 20} MiB")
         except OSError as error:
             if file.real == named:
                 with os_errors(file.name):
@@ -128,13 +195,13 @@ def _search(
             return
 
 
-def _entries(hits: list[Hit], context: int, deadline: float) -> Iterator[str]:
+def _entries(hits: list[Hit], context: int, deadline: float, encoding: str | None) -> Iterator[str]:
     """Each hit with its context, in grep's format. No line comes twice."""
     divider: list[str] = []
     for file, group in groupby(hits, key=lambda hit: hit.file):
         name = one_line(file.name)
         lines = dict(hit.line for hit in group)
-        around = _around(file, lines, context, deadline)
+        around = _around(file, lines, context, deadline, encoding)
         shown = 0
         for number, text in lines.items():
             first = max(number - context, shown + 1)
@@ -150,7 +217,9 @@ def _entries(hits: list[Hit], context: int, deadline: float) -> Iterator[str]:
             shown, divider = last, ["--"] if context else []
 
 
-def _around(file: File, hits: dict[int, str], context: int, deadline: float) -> dict[int, str]:
+def _around(
+    file: File, hits: dict[int, str], context: int, deadline: float, encoding: str | None
+) -> dict[int, str]:
     """The lines near the hits, from a second reading, which keeps the first one simple and fast."""
     wanted: set[int] = set()
     for hit in hits:
@@ -160,5 +229,5 @@ def _around(file: File, hits: dict[int, str], context: int, deadline: float) -> 
     found: dict[int, str] = {}
     if wanted:
         with suppress(Binary, OutOfTime, OSError):  # The hits stand, with less around them.
-            found.update(lines_at(file, wanted, deadline))
+            found.update(lines_at(file, wanted, deadline, encoding))
     return found

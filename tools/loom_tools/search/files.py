@@ -1,11 +1,12 @@
 """The `file_search` tool."""
 
 import time
+import unicodedata
 from typing import Annotated
 
 from loom_tools import AtLeast, Context, ToolError, tool
-from loom_tools.finding.choice import choose_newest
-from loom_tools.finding.page import Page, note_gaps, nothing, one_line, stop_time
+from loom_tools.finding.choice import choose, choose_newest
+from loom_tools.finding.page import Page, note_denied, note_gaps, nothing, one_line, stop_time
 from loom_tools.finding.vetting import vet
 
 
@@ -45,4 +46,18 @@ def FileSearch(
             f"go on with offset={end}, or narrow pattern or path"
         )
     note_gaps(ctx, gaps)
+    if not found:
+        note_denied(ctx, pattern)
+        _note_other_spelling(ctx, path, pattern, include_ignored)
     return page.text() or nothing("files match", offset, include_ignored)
+
+
+def _note_other_spelling(ctx: Context, path: str, glob: str, include_ignored: bool) -> None:
+    """An accented letter is one code point on most systems, and two in names made on a Mac."""
+    for other in {unicodedata.normalize(form, glob) for form in ("NFC", "NFD")} - {glob}:
+        listing = choose(ctx, ctx.workspace.resolve(path), other, include_ignored=include_ignored)
+        if file := next(vet(ctx.workspace, listing.names, links=True), None):
+            ctx.note(
+                f"{one_line(file.name)} looks like a match, but spells its accents with other "
+                f"code points; it matches {other!a}"
+            )

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from loom_tools import Workspace
-from loom_tools.finding.blocks import Binary, OutOfTime, read_plain
+from loom_tools.finding.blocks import Binary, OutOfTime, TooLarge, read_chunks, read_plain
 from loom_tools.finding.pattern import Pattern, compile_pattern
 from loom_tools.finding.required_literals import find_clues
-from loom_tools.finding.vetting import vet
+from loom_tools.finding.unread import is_undecodable, text_behind_nuls
+from loom_tools.finding.vetting import File, vet
 from loom_tools.search.scan import scan
 
 
@@ -15,9 +16,19 @@ class Sieve:
     """The sieve of one search. It keeps any file that fails or is in doubt, for `scan`."""
 
     def __init__(
-        self, workspace: Workspace, source: str, deadline: float, literal: bool, ignore_case: bool
+        self,
+        workspace: Workspace,
+        source: str,
+        deadline: float,
+        literal: bool,
+        ignore_case: bool,
+        multiline: bool = False,
+        encoding: str | None = None,
     ) -> None:
-        self.pattern = compile_pattern(source, literal=literal, ignore_case=ignore_case)
+        self.pattern = compile_pattern(
+            source, literal=literal, ignore_case=ignore_case, multiline=multiline
+        )
+        self._encoding = encoding
         self._workspace = workspace
         self._source = source
         self._deadline = deadline
@@ -25,19 +36,25 @@ class Sieve:
         self._ignore_case = ignore_case
 
     def keep(self, names: Iterable[str], thorough: bool) -> Iterator[str]:
-        """The names that may have a hit. A file that must be streamed is tried if `thorough`."""
+        """The names that may have a hit or a note. A streamed file is tried only if `thorough`."""
         search, keep_cr = self.pattern.search, self.pattern.wants_cr
+        exact, beyond_ascii = self.pattern.exact, self.pattern.beyond_ascii
         clues = [clue.search for clue in self._clues]
         for file in vet(self._workspace, names):
             try:
-                data = read_plain(file, self._deadline, keep_cr)
+                data = None if self._encoding else read_plain(file, self._deadline, keep_cr)
                 if data is None:
-                    if not thorough or any(scan(file, self.pattern, self._deadline)):
+                    if not thorough or self._matters(file):
                         yield file.name
                     continue
-            except Binary:
+            except Binary as binary:
+                if text_behind_nuls(binary.head):
+                    yield file.name
                 continue
-            except (OSError, OutOfTime):
+            except (OSError, OutOfTime, TooLarge):
+                yield file.name
+                continue
+            if beyond_ascii and not data.isascii() and is_undecodable([data]):
                 yield file.name
                 continue
             size = len(data)
@@ -47,10 +64,18 @@ class Sieve:
             else:
                 if clues:
                     continue
+            if not exact and not data.isascii():
+                data = data.decode(errors="replace").encode()
+                size = len(data)
             # To `scan`, a last line with no end is a text of its own, which (?-m)^ can tell.
             last = data[data.rfind(b"\n") + 1 :]
             if search(data, 0, size) or (last and search(last, 0, len(last))):
                 yield file.name
+
+    def _matters(self, file: File) -> bool:
+        if any(scan(file, self.pattern, self._deadline, self._encoding)):
+            return True
+        return self.pattern.beyond_ascii and is_undecodable(read_chunks(file, self._deadline))
 
     @cached_property
     def _clues(self) -> list[Pattern]:

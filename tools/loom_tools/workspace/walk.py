@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from loom_tools.system.git import ask_git
 from loom_tools.workspace.folders import files_under, lineage
+from loom_tools.workspace.global_ignore import global_ignore_file
 from loom_tools.workspace.survey import survey
 
 SMALL = 300
@@ -102,11 +103,16 @@ def rule_walker(
     # Starting at the root gives a folder the same rules whether or not it was named. Rules from
     # above the root count only as far up as the repository goes.
     in_git = bool(repositories(root))
+    # The walker's own search for this file reads no included settings, nor the repository's.
+    global_rules = global_ignore_file(root)
     return rignore.walk(
         root,
         ignore_hidden=False,
         require_git=in_git,
         read_parents_ignores=in_git,
+        read_global_git_ignore=global_rules is None,
+        # These are files, not rules, and yield to every other ignore file.
+        additional_ignores=[global_rules] if global_rules and os.path.isfile(global_rules) else [],
         overrides=["!.git", *(f"!/{_as_rule(name)}" for name in skip)],
         should_exclude_entry=prune,
     )
