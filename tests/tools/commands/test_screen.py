@@ -68,3 +68,9 @@ def test_errors_are_told_from_lines_that_only_mention_them():
     found.scan("\n".join([*others, *errors, *errors]).encode())
     assert found.within(DEFAULT, 1000)[0].splitlines() == errors
     assert found.within(DEFAULT, 70)[1] == ", but for the first 2 lines that look like errors"
+
+
+def test_lines_that_have_scrolled_away_are_kept_and_out_of_reach():
+    lines = [f"{number:03}" for number in range(500)]
+    shown = plain("\n".join(lines) + "\x1b[999Fnew")[0].splitlines()
+    assert shown == [*lines[:300], "new", *lines[301:]]

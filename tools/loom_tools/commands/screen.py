@@ -50,16 +50,16 @@ class _Screen:
 
     def __init__(self) -> None:
         self.redrawn = False
-        self._lines = [""]
-        self._row = self._column = 0
+        self._scrolled_away: list[str] = []
         self._cells: list[str] = []
-        """The cursor's line, in a form that is cheap to change."""
+        """The cursor's line, a character to a cell."""
+        self._lines = [self._cells]
+        self._row = self._column = 0
         self._returned = False
         """Whether a carriage return came last. The next frame then replaces the whole line."""
 
     def text(self) -> str:
-        self._go_to(self._row)
-        return "\n".join(self._lines)
+        return "\n".join([*self._scrolled_away, *map("".join, self._lines)])
 
     def write(self, text: str) -> None:
         for index, line in enumerate(text.split("\n")):
@@ -76,7 +76,7 @@ class _Screen:
         number = int(given) if given.isdigit() else 0
         steps, letter = max(number, 1), code[-1]
         if letter in "AF":
-            self._go_to(max(self._row - steps, len(self._lines) - _ROWS, 0))
+            self._go_to(max(self._row - steps, 0))
         elif letter in "BE":
             self._go_to(min(self._row + steps, len(self._lines)))
         elif letter in "CG":
@@ -114,7 +114,9 @@ class _Screen:
             del self._cells[start:]
 
     def _go_to(self, row: int) -> None:
-        self._lines[self._row] = "".join(self._cells)
         if row == len(self._lines):
-            self._lines.append("")
-        self._row, self._cells = row, list(self._lines[row])
+            self._lines.append([])
+        if row == _ROWS:
+            self._scrolled_away.append("".join(self._lines.pop(0)))
+            row -= 1
+        self._row, self._cells = row, self._lines[row]
