@@ -13,7 +13,8 @@ _LINE_LIMIT = 4000
 _LOOK_INTERVAL = 0.02
 _PAUSE, _SILENCE = 0.5, 2.0
 """Seconds of quiet that suggest a prompt, and that end the wait for a reply that shows none."""
-_TO_BE_READY = 3.0
+_TO_START, _TO_BE_READY = 10.0, 3.0
+"""The most seconds that a job's first input, and each later one, waits for a prompt."""
 _TO_SETTLE = 0.25
 
 
@@ -23,6 +24,7 @@ class Dialogue:
     def __init__(self, job: Job, call: Call, seconds: float, until: str | None = None) -> None:
         self._job, self._call = job, call
         self._deadline = time.monotonic() + seconds
+        self._last_busy = time.monotonic()
         self._pattern = None
         if until:  # Stopping a job must need no import.
             from loom_tools.finding.pattern import compile_pattern
@@ -33,7 +35,8 @@ class Dialogue:
     def write(self, text: str) -> list[str]:
         """A program that is still starting may discard input, or print a prompt after it."""
         keys = keystrokes(text)
-        self._wait_for(self._is_ready, _TO_BE_READY)
+        patience = _TO_BE_READY if self._job.log.is_marked else _TO_START
+        self._wait_for(self._is_ready, min(patience, (self._deadline - time.monotonic()) / 2))
         if not self._call.reply.done():
             self._job.type(keys)
         return self._reply()
@@ -79,14 +82,22 @@ class Dialogue:
 
     def _is_ready(self) -> bool:
         now = self._job.activity()
-        return bool(now.accepting) or (now.quiet >= _PAUSE and not now.busy)
+        return bool(now.accepting) or self._idle_seconds(now) >= _PAUSE
 
     def _has_replied(self) -> bool:
         now, has_printed = self._job.activity(), self._job.log.since_mark > 0
         if now.accepting is None:
             return now.quiet >= (_PAUSE if has_printed else _SILENCE)
-        is_stalled = now.quiet >= _SILENCE and not now.busy
+        is_stalled = self._idle_seconds(now) >= _SILENCE
         return now.accepting or (is_stalled and (has_printed or now.unread_input))
+
+    def _idle_seconds(self, now: Activity) -> float:
+        """One look proves little: a program that is at work often waits for a disk or a child."""
+        if now.accepting is None:
+            return now.quiet
+        if now.busy:
+            self._last_busy = time.monotonic()
+        return min(now.quiet, time.monotonic() - self._last_busy)
 
     def _is_over(self) -> bool:
         return bool(self._job.log.ending) or self._call.reply.done()

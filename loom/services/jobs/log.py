@@ -25,6 +25,7 @@ class Log:
         self.ending: str | None = None
         """How the job ended, once it has."""
         self.copy = copy
+        self.is_marked = False
         self.since_mark = 0
         """How many characters have come since the job was last typed at."""
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
@@ -54,7 +55,7 @@ class Log:
     def mark(self) -> None:
         """Note that the job is being typed at. What comes from now on is its reply."""
         with self.changed:
-            self.since_mark, self._stirred = 0, time.monotonic()
+            self.is_marked, self.since_mark, self._stirred = True, 0, time.monotonic()
 
     def quiet(self) -> float:
         return time.monotonic() - self._stirred

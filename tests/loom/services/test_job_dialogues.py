@@ -90,6 +90,12 @@ def test_dev_tty_is_the_jobs_terminal(loom):
     assert "got open" in step("open", until="got open")
 
 
+@sees_threads
+def test_a_password_is_not_typed_before_its_prompt_discards_earlier_input(loom):
+    _, step = begin(loom, f"{PYTHON} -c 'import getpass; print(len(getpass.getpass()))'")
+    assert step("abc").startswith("Password: \n3\n")
+
+
 def test_until_looks_only_at_the_reply(loom):
     _, step = begin(loom, "echo done 1; touch ready; read; sleep 0.3; echo done 2; read")
     loom.call("shell", command="until [ -e ready ]; do sleep 0.02; done; sleep 0.1")
