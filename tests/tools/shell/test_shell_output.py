@@ -46,5 +46,9 @@ def test_watching_pipelines_changes_nothing_for_the_command(project):
     command = 'false | true; echo "${PIPESTATUS[*]} $? $LINENO"; : last; echo $_ $OWN $BASH_ENV'
     with Server(project=project, settings={"shell.env": {"BASH_ENV": "own.sh"}}).start() as loom:
         assert loom.call("shell", command=command).startswith("1 0 0 1\nlast read own.sh\n")
+        looping = (
+            "for n in {1..900}; do : $n; [ $_ = $n ] || echo lost; done; trap -p DEBUG; false | :"
+        )
+        assert loom.call("shell", command=looping).startswith("[loom] stage 1 of 2")
         traced = loom.call("shell", command="set -x; false | true; echo 2>&1")
         assert "loom_" not in traced and "PIPESTATUS" not in traced

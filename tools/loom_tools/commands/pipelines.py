@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 # The last argument is `$_`, which a call would otherwise change. `2>&-` hides it from `set -x`.
+# A trap before each command makes a loop many times slower, so that one ends after a while.
 _TRAPS = """
 __loom_stages() {{
     local IFS=' '
@@ -20,8 +21,12 @@ __loom_stages() {{
     [ "$codes" = "${{__loom_told-}}" ] || echo "$codes" >> {report} || :
     __loom_told=$codes
 }}
-trap '{{ case "${{PIPESTATUS[@]}}" in [1-9]*" "* | *" "[1-9]*" "*)
-    __loom_stages "${{PIPESTATUS[@]}}" "$_" ;; esac; }} 2>&-' DEBUG EXIT
+__loom_left=1000
+__loom_look='case "${{PIPESTATUS[@]}}" in [1-9]*" "* | *" "[1-9]*" "*)
+    __loom_stages "${{PIPESTATUS[@]}}" "$_" ;; esac'
+__loom_stop='__loom_last=$_; trap - DEBUG; : "$__loom_last"'
+trap "{{ $__loom_look; }} 2>&-" EXIT
+trap "{{ $__loom_look; ((--__loom_left)) || {{ $__loom_stop; }}; }} 2>&-" DEBUG
 """
 _HARMLESS = ("0", str(128 + signal.SIGPIPE))
 """A stage that is cut off by its reader, as in `yes | head`, has not failed."""
