@@ -3,6 +3,8 @@
 import json
 import re
 
+import pytest
+
 from loom.dispatch.clients import budget_for
 from loom.protocol.revisions import tool_reply
 from loom_tools import Result
@@ -136,6 +138,14 @@ def test_the_setting_wins_and_every_tool_cuts_by_it(repo):
         assert re.findall(r"(?m)^\+(第.*)", diff) == operation["content"].splitlines()
         assert "[loom] change: " in call("undo", change=change)
         assert change in call("undo", action="list")
+
+
+@pytest.mark.parametrize("text", ["", "x" * 37_000], ids=["short", "full"])
+@pytest.mark.parametrize("count", [12, 500])
+def test_long_notes_never_push_out_the_change_id(text, count):
+    said = Result(text, notes=[*["n" * 300] * count, "change: 12"]).render()
+    assert said.startswith(text) and said.endswith("\n[loom] change: 12") and len(said) <= 40_000
+    assert said.count("[loom] n") == count or "more notes did not fit" in said
 
 
 def test_the_backstop_cuts_any_result_and_keeps_its_notes():

@@ -59,11 +59,9 @@ class Result(NamedTuple):
 
 
 def _notes(notes: Sequence[str], budget: Budget, text_size: int) -> str:
-    """The `[loom]` lines. Under a limit in bytes, long ones are shortened so that none is lost."""
+    """The `[loom]` lines. Long ones are shortened, and any that are left out are counted."""
     lines = [f"[loom] {' '.join(note.splitlines())}" for note in notes]
     room = budget.limit - budget.text - _CUT_LINE
-    if not budget.in_bytes:
-        return "\n".join(lines)[:room]
     room = max(room, budget.limit - text_size - budget.size("\n"))
     most = room // _SHORTEST_NOTE
     if len(lines) > most and budget.size("\n".join(lines)) > room:
