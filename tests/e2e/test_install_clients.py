@@ -64,6 +64,7 @@ def test_the_desktop_app_gets_the_value_of_a_guard_but_not_of_a_key(repo):
     assert entry_of("claude-desktop")["env"] == {
         "LOOM_PROJECT_PATH": str(repo),
         "LOOM_READ_ONLY": "1",
+        "LOOM_DIAGNOSTICS": "off",  # As in every test.
     }
 
 

@@ -19,12 +19,13 @@ from loom.project.settings.model import Settings
 
 SHARED_WITH_HOOKS = (
     "LOOM_READ_ONLY",
+    "LOOM_DIAGNOSTICS",
     "XDG_CONFIG_HOME",
     "XDG_STATE_HOME",
     "XDG_CACHE_HOME",
     "XDG_RUNTIME_DIR",
 )
-"""The guard, and the folders, on which every Loom of one user must agree. None is a secret."""
+"""The switches and the folders on which every Loom of one user must agree. None is a secret."""
 
 # An empty value of any of these means the same as none, and Gemini CLI gives an unset one as empty.
 _MAY_BE_EMPTY = (
