@@ -78,3 +78,12 @@ def test_a_definition_is_replaced_whole_and_strings_stay_as_typed(
     name = "F" if old.startswith("F") else "f"
     plan({"op": "code.replace", "path": file, "name": name, "content": content})
     assert (project / file).read_text() == form % new
+
+
+def test_valid_code_that_the_grammar_lacks_is_written_with_a_note(project, plan):
+    write(project, {"a.swift": "func f() {}\n"})
+    replace = {"op": "code.replace", "path": "a.swift", "name": "f"}
+    assert "line 1" in plan.refused("parse_error", replace | {"content": "func f() { g( }"})
+    content = "func f() { let a: [3 of Int] = [1, 2, 3] }"
+    assert "syntax that the parser lacks" in plan(replace | {"content": content})
+    assert (project / "a.swift").read_text() == f"{content}\n"

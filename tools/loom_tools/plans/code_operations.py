@@ -13,7 +13,7 @@ from loom_tools.plans.replacing import require_count
 from loom_tools.plans.rewrite_checks import drops_a_comment, regrouped, surplus, with_named_holes
 from loom_tools.plans.stage import Stage
 from loom_tools.plans.template import Template
-from loom_tools.syntax.checks import added_fault
+from loom_tools.syntax.checks import added_doubt, added_fault
 from loom_tools.syntax.languages import NAMES
 from loom_tools.syntax.patterns import refusal, words_in
 from loom_tools.syntax.source import LARGEST, Language, Source, Symbol, language_of
@@ -150,5 +150,7 @@ def write_parsed(stage: Stage, path: Path, source: Source, splices: list[diff.Sp
             "Correct the new code. If it is valid as it is, use replace, which does not parse.",
             "parse_error",
         )
+    if doubt := added_doubt(source, edited):
+        stage.note(f"{name} now has a syntax error, or syntax that the parser lacks, at {doubt}")
     stage.write_text(path, edited)
     return edited

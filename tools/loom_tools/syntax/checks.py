@@ -55,10 +55,21 @@ def added_fault(before: ParsedText, after: str) -> Fault | None:
     language = before.language
     if language.split and (fault := _added_to_template(before, after)):
         return fault
-    found = _faults(after, language)
-    if not found or not _faults(before.text, language):
+    found = faults_in(after, language)
+    if not found or not faults_in(before.text, language):
         return next(iter(found), None)
     errors = _skipped(after, language)  # Python's compiler stops at the old one.
+    return _first_added(before, after, errors)
+
+
+def added_doubt(before: ParsedText, after: str) -> Fault | None:
+    """Where `after` newly fails to parse, if that may as well be a gap in the grammar."""
+    if not before.language.lags:
+        return None
+    return _first_added(before, after, _skipped(after, before.language))
+
+
+def _first_added(before: ParsedText, after: str, errors: list[Fault]) -> Fault | None:
     if len(errors) <= len(before.errors()):
         return None
     edited = common_length(before.text.split("\n"), after.split("\n")) + 1
