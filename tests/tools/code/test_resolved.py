@@ -63,6 +63,8 @@ FILES = {
     "/** See {@link Square.area}. */\r\nexport const farm = { area: 'north' }\r\n",
     "web/use.ts": "import { Square, farm } from './shape'\n"
     "export function draw() {\n  return ['😀😀😀😀', new Square().area()]\n}\nfarm.area\n",
+    "web/all.ts": "import { Square } from './shape'\n"
+    "export function all(some: Set<Square>): Square[] { return [...some.values()] }\n",
 }
 
 
@@ -208,7 +210,9 @@ def test_typescript_is_resolved_too(ask):
     said = ask("references", "Square.area")
     assert "uses (1):\n  web/use.ts:3:" in said
     assert "namesakes, which resolve elsewhere (2):\n  web/shape.ts:9" in said
-    assert "web/shape.ts:4-7 class Square" in ask("implementations", "Shape")
+    assert "1 implementation\nresolved (1):\n  web/shape.ts:4-7 class Square" in ask(
+        "implementations", "Shape"
+    )
     assert "[in draw]" in ask("callers", "Square.area")
     assert "area(): number\nIts size.\n" in ask("type", "area", path="web/use.ts", line=3)
     denied = ask("problems", path="web/keys.ts")

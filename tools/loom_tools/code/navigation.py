@@ -58,7 +58,7 @@ def implementations(ctx: Context, query: Query) -> str:
     else:
         inquiry.note_resolved()
         query.files.unparsed.clear()
-        targets = sorted((t for t in pointed if t not in own), key=_order)
+        targets = sorted((t for t in pointed if t not in own and not _is_array(t)), key=_order)
         linked = list(dict.fromkeys(map(_implementing, targets)))
         title = f"{query.word}: {counted(len(linked), 'implementation')}"
         unlinked = [row for row in likely if row not in set(linked)]
@@ -105,6 +105,11 @@ def _implementing(target: Target) -> str:
     if isinstance(target, Place) and target.defines:
         return heading(target.file, target.defines)
     return str(target)
+
+
+def _is_array(target: Target) -> bool:
+    """tsc counts the array that a function returns as an implementation of its elements' type."""
+    return isinstance(target, Place) and target.document.text.startswith("[", target.start)
 
 
 def _order(target: Target) -> tuple[bool, Target]:
