@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+import zlib
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
@@ -195,16 +196,16 @@ class Diagnostics(Service):
         written = call.arguments["paths"] if call.arguments.get("kind") == "write" else []
         return any(path.endswith(self._suffixes(call)) for path in written)
 
-    def _is_news(self, call: Call, subject: str) -> bool:
+    def _is_news(self, call: Call, remark: str) -> bool:
         """Whether the listener has yet to hear of this, as it now will."""
         if call.tool == Hook.name:  # With no server, each event has a new process.
             record = Conversation.of_hooks(state_folder(), _listener(call))
-            word = f"unchecked-{subject}"
+            word = f"unchecked-{zlib.crc32(os.fsencode(remark)):x}"
             if is_news := word not in record.told():
                 record.add([word])
             return is_news
-        is_news = (call.client, subject) not in self._told
-        self._told.add((call.client, subject))
+        is_news = (call.client, remark) not in self._told
+        self._told.add((call.client, remark))
         return is_news
 
 

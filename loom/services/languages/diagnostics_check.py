@@ -6,15 +6,16 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from loom.project.project import Project
-from loom.services.languages.diagnostics_comparison import Texts, blames_absence, introduced
 from loom.services.languages.diagnostics_importers import Importers
 from loom.services.languages.known import Language, language_of
-from loom.services.languages.recipe import root_of
+from loom.services.languages.recipe import NO_DATABASE, root_of
 from loom_tools import ToolError, Workspace
 from loom_tools.lsp.asking import Answers, Failed, Question
+from loom_tools.lsp.blind_spots import BROKEN, blind_spot
+from loom_tools.lsp.comparison import Texts, blames_absence, introduced
 from loom_tools.lsp.diagnostics import Problem, problems_in, question_for
 from loom_tools.lsp.positions import to_path, to_uri
 from loom_tools.text.encoding import printable
@@ -25,12 +26,16 @@ Scope = tuple[str, Path]
 Baselines = dict[Scope, list[Problem]]
 
 MOST_IMPORTERS = 60
+_MOST_OTHER_ROOTS = 3
+_IMPORT_ACROSS_ROOTS = ("python", "typescript")
+"""The languages whose servers are light enough to start for a package that may use a change."""
 _SECONDS = 90
 """How long a check may take in the background."""
 _INDEXING_SECONDS = 45
 """How long the first question may take. It waits for the server to start and index."""
 _HALF_INDEXED_SECONDS = 10
 """How long each later one may take if that was not enough, since each waits for the index again."""
+_MAY_MISS = "new errors may be missed, now and in later changes"
 
 
 @dataclass
@@ -39,8 +44,14 @@ class Findings:
     """The new ones. Those in the changed files come first."""
     doubts: list[str] = field(default_factory=list)
     """Why there may be others."""
-    absent: dict[str, str] = field(default_factory=dict)
-    """Why a server cannot run until the user acts, by its language."""
+    lasting: list[str] = field(default_factory=list)
+    """The doubts that hold for later changes too, until the user acts. Each is told once."""
+
+
+class _Change(NamedTuple):
+    old: Texts
+    new: Texts
+    is_dry_run: bool
 
 
 class _Unanswered(Exception):
@@ -77,12 +88,12 @@ class Check:
         for scope, (language, paths) in self.scopes(before).items():
             old = {path: before[path] for path in paths}
             try:
-                self._compare(language, scope[1], old, proposed, baselines.get(scope))
+                self._check(language, scope[1], old, proposed, baselines.get(scope))
             except _Unanswered as why:
                 self._doubt(f"not checked for new errors: {why}")
         return self._findings
 
-    def _compare(
+    def _check(
         self,
         language: Language,
         root: Path,
@@ -91,28 +102,71 @@ class Check:
         baseline: list[Problem] | None,
     ) -> None:
         first = next(iter(old))
-        self._longest_ask = _INDEXING_SECONDS
-        greeting = self._ask(first, [])
-        if greeting.state in ("missing", "untrusted"):
-            self._findings.absent[language.name] = greeting.caveat
+        if not (greeting := self._greet(language, first)):
             return
-        if greeting.state not in ("ready", "indexing"):
-            raise _Unanswered(greeting.caveat)
-        self._longest_ask = _SECONDS if greeting.state == "ready" else _HALF_INDEXED_SECONDS
         new = {path: proposed[path] if proposed else self._read(path) for path in old}
         if proposed and None in (*old.values(), *new.values()):
             raise _Unanswered("a dry run cannot show a server that files come or go")
+        if limit := blind_spot(greeting.server, old):
+            self._findings.lasting.append(f"{_MAY_MISS}: {limit}")
+        if greeting.server == "ty":
+            self._note_excluded(_present(new))
+        change = _Change(old, new, bool(proposed))
         whole = _checks_all(greeting)
-        users = [] if whole else self._users(old, root, language)
-        overlay = {path: new[path] or "" for path in old} if proposed else {}
-        after = self._errors(first, [*_present(new), *users], overlay, whole)
+        users = [] if whole else self._nearest(self._users(old, root, language))
+        self._compare(change, first, users, whole, baseline)
+        if language.name in _IMPORT_ACROSS_ROOTS and root != self._workspace.root:
+            self._check_other_roots(change, language, root)
+
+    def _check_other_roots(self, change: _Change, language: Language, root: Path) -> None:
+        """A sibling package has a server of its own, which alone knows its settings."""
+        scopes = self.scopes(self._users(change.old, self._workspace.root, language))
+        others = [users for (_, other), (_, users) in scopes.items() if other != root]
+        if others[_MOST_OTHER_ROOTS:]:
+            self._doubt(
+                f"only {_MOST_OTHER_ROOTS} of {len(others):,} other packages that may use the "
+                "change were checked for new errors"
+            )
+        for users in others[:_MOST_OTHER_ROOTS]:
+            try:
+                if self._greet(language, users[0]):
+                    self._compare(change, users[0], self._nearest(users), False, None)
+            except _Unanswered as why:
+                self._doubt(f"another package was not checked for new errors: {why}")
+
+    def _greet(self, language: Language, path: str) -> Answers | None:
+        """Wait for the server of this file. None if it cannot run until the user acts."""
+        self._longest_ask = _INDEXING_SECONDS
+        greeting = self._ask(path, [])
+        if greeting.state in ("missing", "untrusted"):
+            said = f"changes in {language.name} are not checked for errors: {greeting.caveat}"
+            self._findings.lasting.append(said)
+            return None
+        if greeting.state not in ("ready", "indexing"):
+            raise _Unanswered(greeting.caveat)
+        self._longest_ask = _SECONDS if greeting.state == "ready" else _HALF_INDEXED_SECONDS
+        return greeting
+
+    def _compare(
+        self,
+        change: _Change,
+        first: str,
+        users: list[str],
+        whole: bool,
+        baseline: list[Problem] | None,
+    ) -> None:
+        """Ask the server of the file `first`. It judges the changed files only if it is theirs."""
+        old, new, is_dry_run = change
+        had, has = (_present(texts) if first in old else [] for texts in (old, new))
+        overlay = {path: new[path] or "" for path in old} if is_dry_run else {}
+        after = self._errors(first, [*has, *users], overlay, whole)
         if not after:
             return
         gone = [path for path in old if new[path] is None]
         unseen: list[Problem] = []
         if baseline is None:
             overlay = {path: text or "" for path, text in old.items()}
-            baseline = self._errors(first, [*_present(old), *users], overlay, whole)
+            baseline = self._errors(first, [*had, *users], overlay, whole)
             # ty does not import a text that has no file behind it.
             unseen = [each for each in baseline if blames_absence(each, gone)]
             baseline = [each for each in baseline if not blames_absence(each, gone)]
@@ -121,6 +175,16 @@ class Check:
         self._findings.errors += sorted(errors, key=lambda each: (each.path not in changed, each))
         if unseen and not all(blames_absence(each, gone) for each in errors):
             self._doubt("some may be old: the server did not see the removed files in place")
+
+    def _note_excluded(self, files: list[str]) -> None:
+        if not files:
+            return
+        answers = self._ask(files[0], list(map(question_for, files)), dict.fromkeys(files, BROKEN))
+        for file, result in zip(files, answers.results, strict=True):
+            if result and not result["items"]:
+                name = self._workspace.relative(Path(file))
+                said = f"changes in {name} are not checked for errors: ty's settings exclude it"
+                self._findings.lasting.append(printable(said))
 
     def _errors(
         self, path: str, files: list[str], texts: Mapping[str, str], whole: bool
@@ -139,7 +203,9 @@ class Check:
             if isinstance(result, Failed):
                 raise _Unanswered(answers.caveat or f"{answers.server} said: {result.reason}")
             items[file] = result["items"]
-        if answers.caveat:
+        if NO_DATABASE in answers.caveat:
+            self._findings.lasting.append(f"{_MAY_MISS}: {answers.caveat}")
+        elif answers.caveat:
             self._doubt(f"new errors may be missed: {answers.caveat}")
         errors = []
         for file, diagnostics in items.items():
@@ -160,12 +226,15 @@ class Check:
         users = self._importers.of(self._workspace, changed, root, language.extensions)
         if users is None:
             self._doubt("other files were not checked for new errors: they could not be listed")
-        elif len(users) > MOST_IMPORTERS:
+        return users or []
+
+    def _nearest(self, users: list[str]) -> list[str]:
+        if len(users) > MOST_IMPORTERS:
             self._doubt(
                 f"only the nearest {MOST_IMPORTERS} of {len(users):,} files that may use the "
                 "change were checked for new errors"
             )
-        return (users or [])[:MOST_IMPORTERS]
+        return users[:MOST_IMPORTERS]
 
     def scopes(self, paths: Iterable[str]) -> dict[Scope, tuple[Language, list[str]]]:
         """The paths, by the server that covers them."""

@@ -18,7 +18,8 @@ _IMPORT = re.compile(
     re.MULTILINE,
 )
 _NAME = re.compile(r"[\w-]+")
-_STANDS_FOR_FOLDER = ("index", "mod", "lib", "__init__")
+_STANDS_FOR_FOLDER = ("mod", "__init__")
+_PACKAGE_NAME = re.compile(r'"name"\s*:\s*"(?:@[^/"]*/)?([^".]+)')
 _PASSES_ON = re.compile(r"(?:index|mod|lib|__init__)\..*|.*\.(?:h|hh|hpp|hxx)")
 """The files whose importers get what they import."""
 _SHARE_A_FOLDER = (".go", ".java", ".kt", ".scala", ".cs", ".swift")
@@ -54,7 +55,7 @@ class Importers:
         found: list[str] = []
         used = list(changed)
         while used:
-            words = {word for path in used for word in _names_of(path)}
+            words = {word for path in used for word in _names_of(workspace, path)}
             folders = {os.path.dirname(path) for path in used if path.endswith(_SHARE_A_FOLDER)}
             users = [p for p in left if words & left[p] or os.path.dirname(p) in folders]
             found += sorted(users, key=lambda p: (-len(os.path.commonpath([p, used[0]])), p))
@@ -95,12 +96,21 @@ def _imported(path: str, text: str) -> Iterable[str]:
         yield from _NAME.findall(dotted or qualifier)
 
 
-def _names_of(path: str) -> set[str]:
+def _names_of(workspace: Workspace, path: str) -> set[str]:
     """The last words of the imports that could mean this file."""
     file = Path(path)
     stem = file.name.partition(".")[0]
     if stem == "lib":
         return {stem, "crate", "super", file.parent.parent.name.replace("-", "_")}
+    if stem == "index":
+        return {stem, file.parent.name, *_package_names(workspace, file)}
     if stem in _STANDS_FOR_FOLDER or file.suffix == ".go":
         return {stem, file.parent.name}
     return {stem}
+
+
+def _package_names(workspace: Workspace, index: Path) -> Iterable[str]:
+    """Other packages import `index.ts` or `src/index.ts` by the name in its `package.json`."""
+    for folder in index.parents[:2]:
+        with suppress(ToolError):
+            yield from _PACKAGE_NAME.findall(workspace.read_text(folder / "package.json"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 from loom_tools.text.wording import abridged
@@ -18,10 +19,11 @@ class Report:
     """The lines for one result."""
 
     def __init__(self, is_news: Callable[[str], bool]) -> None:
-        """`is_news` is true only the first time that the model would hear of a subject."""
+        """`is_news` is true only the first time that the model would hear a remark."""
         self._is_news = is_news
         self._errors: list[str] = []
         self._remarks: list[str] = []
+        self._lasting: list[str] = []
 
     def add(
         self, done: "Future[Findings]", earlier: Sequence[str] = (), is_dry_run: bool = False
@@ -36,11 +38,12 @@ class Report:
             label = f"new since the change to {names}"
         self._errors += [f"{label}: {each}" for each in findings.errors]
         self._remarks += findings.doubts
-        for language, why in findings.absent.items():
-            if self._is_news(language):
-                self._remarks.append(f"changes in {language} are not checked for errors: {why}")
-        if earlier and not (findings.errors or findings.doubts or findings.absent):
-            self._remarks.append(f"checked the earlier change to {names}: no new errors")
+        self._lasting += findings.lasting
+        if earlier and not (findings.errors or findings.doubts):
+            verdict = "no new errors"
+            if findings.lasting:
+                verdict = "nothing found, but the check is not a full one"
+            self._remarks.append(f"checked the earlier change to {names}: {verdict}")
 
     def still_checking(self) -> None:
         self._remarks.insert(0, "still checking for new errors; a later result will have them")
@@ -51,12 +54,13 @@ class Report:
         )
 
     def no_history(self) -> None:
-        if self._is_news("history"):
-            self._remarks.append("these edits are not checked for errors while the history is off")
+        self._lasting.append("these edits are not checked for errors while the history is off")
 
     def lines(self) -> list[str]:
+        """Call it once. A lasting remark that does not fit waits for a later result."""
         errors = list(dict.fromkeys(self._errors))
-        remarks = list(dict.fromkeys(self._remarks))[:_MOST_REMARKS]
+        untold = filter(self._is_news, self._lasting)
+        remarks = list(islice(chain(dict.fromkeys(self._remarks), untold), _MOST_REMARKS))
         if len(errors) > (room := MOST_LINES - len(remarks)):
             more = len(errors) - room + 1
             errors[room - 1 :] = [f"and {more:,} more new errors; code action=problems shows them"]

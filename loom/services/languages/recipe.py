@@ -16,7 +16,7 @@ Data = dict[str, Any]
 
 _VIRTUAL_ENVIRONMENTS = (".venv", "venv", "env")
 _COMPILATION_DATABASES = ("compile_commands.json", "build/compile_commands.json")
-_NO_DATABASE = "with no compile_commands.json, it knows only the files that it was asked about"
+NO_DATABASE = "with no compile_commands.json, it knows only the files that it was asked about"
 
 
 def root_of(path: Path, language: Language, top: Path) -> Path:
@@ -80,7 +80,7 @@ def _for_clangd(made_from: Data, root: Path) -> Data:
     found = [root / name for name in _COMPILATION_DATABASES if os.path.isfile(root / name)][:1]
     if not found:
         command = [*made_from["command"], "--background-index=false"]
-        return {"command": command, "complete": "at once", "doubt": _NO_DATABASE}
+        return {"command": command, "complete": "at once", "doubt": NO_DATABASE}
     return {
         "command": [*made_from["command"], f"--compile-commands-dir={made_from['cache']}"],
         "linked": [str(found[0])],

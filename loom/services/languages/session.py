@@ -7,6 +7,7 @@ from typing import Any
 
 from loom.services.languages.connection import Connection, Data, Fail
 from loom.services.languages.documents import Documents
+from loom.services.languages.includes import without_secrets
 from loom.services.languages.reports import Reports, folders
 from loom.services.languages.watchdog import Watchdog
 from loom_tools.lsp.positions import to_path, to_uri
@@ -228,7 +229,8 @@ class Session:
             if time.monotonic() + left > deadline:
                 return _LATE
             time.sleep(left)
-        return {"result": {"kind": "full", "items": published[path].items}}
+        items = [without_secrets(each, self._documents.workspace) for each in published[path].items]
+        return {"result": {"kind": "full", "items": items}}
 
 
 def _arrives(response: Future[Data], deadline: float) -> bool:

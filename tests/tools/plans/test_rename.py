@@ -1,5 +1,6 @@
 """`code.rename` and `update_imports`, with real language servers."""
 
+import re
 import shutil
 import subprocess
 
@@ -116,6 +117,35 @@ def test_a_new_error_is_reported_once_and_an_old_one_is_not(served, dry_run):
     assert said.count("a.py:3: ") == 1
     assert "a.py:2: " not in said
     assert ("new" in served["a.py"]) != dry_run
+
+
+def test_an_error_that_a_rename_mends_does_not_hide_one_that_it_makes(served):
+    served.holds({"a.py": "def old(): ...\nnew()\n"})
+    append = {"op": "file.append", "path": "a.py", "content": "old()\n"}
+    assert "a.py:3: error: " in served.plan(rename("a.py", "old", "new"), append)
+
+
+def test_an_old_error_stays_old_when_its_file_moves_and_its_words_change(served):
+    served.holds({"pk/a.py": "class Cat: ...\nCat().bark()\n", "u.py": "import pk.a\npk.a.typo\n"})
+    assert "no new errors" in served.plan(
+        rename("pk/a.py", "Cat", "Lynx"),
+        {"op": "file.prepend", "path": "pk/a.py", "content": "\n"},
+        {"op": "file.rename", "from": "pk/a.py", "to": "pk/b.py", "update_imports": True},
+    )
+
+
+def test_lines_that_may_compute_the_name_are_listed(served):
+    walker = """\
+class Walker:
+    def visit_call(self): ...
+    def a(self, kind): getattr(self, "visit_" + kind)
+    def b(self, kind): getattr(self, f"visit_{kind}")
+    def c(self, kind): getattr(self, f"leave_{kind}"), getattr(self, kind), "vis" + kind
+"""
+    user = 'for name in ["visit_call"]:\n    getattr(print, name)\n    getattr(print, "other")\n'
+    served.holds({"a.py": walker, "u.py": user})
+    said = served.plan(rename("a.py", "Walker.visit_call", "see_call"))
+    assert re.findall(r"\]   (\S+): ", said) == ["a.py:3", "a.py:4", "u.py:1", "u.py:2"]
 
 
 def test_a_subclass_of_the_same_name_stays_and_only_code_in_strings_is_listed(served):

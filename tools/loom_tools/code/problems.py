@@ -15,6 +15,7 @@ from loom_tools.finding.choice import choose
 from loom_tools.finding.page import Page, one_line
 from loom_tools.finding.vetting import vet
 from loom_tools.lsp.asking import ask
+from loom_tools.lsp.blind_spots import BROKEN, blind_spot
 from loom_tools.lsp.diagnostics import Problem, problems_in, question_for
 from loom_tools.syntax.checks import faults_in
 from loom_tools.syntax.source import Language, language_of
@@ -24,16 +25,7 @@ _SECONDS = 35.0
 _AT_ONCE = 50
 _MOST_SHOWN = 50
 _FILES_NAMED = 10
-_BROKEN = "("
 _UNPARSED = "a syntax error, or syntax that the parser lacks"
-_LIMITS = {
-    "tsc": (
-        (".js", ".jsx", ".mjs", ".cjs"),
-        "tsc checks the types in JavaScript only with checkJs or @ts-check",
-    ),
-    "rust-analyzer": ((".rs",), "rust-analyzer finds only some of what cargo check does"),
-}
-"""What a server does not look for, in files with those suffixes."""
 
 
 def problems(ctx: Context, files: Files, start: Path, language: Language | None, name: str) -> str:
@@ -68,8 +60,8 @@ def problems(ctx: Context, files: Files, start: Path, language: Language | None,
         ctx.note(" ".join(inquiry.doubts))
     if inquiry.servers and unchecked and start.is_dir():
         ctx.note(f"no server checked {abridged(list(map(one_line, unchecked)), _FILES_NAMED)}")
-    for server, (suffixes, limit) in _LIMITS.items():
-        if server in inquiry.servers and any(file.endswith(suffixes) for file in checked):
+    for server in inquiry.servers:
+        if limit := blind_spot(server, checked):
             ctx.note(limit)
     return _listed(ctx, f"{verdict}: {'; '.join(parts)}", found)
 
@@ -112,10 +104,8 @@ def _from_servers(inquiry: Inquiry, chosen: list[str]) -> tuple[list[Problem], l
         found += problems_in(one_line(file), items)
         is_python = file.endswith((".py", ".pyi"))
         (silent if is_python and not items else checked).append(file)
-    # ty says the same of a file that its settings exclude as of a clean one. Only the second gets
-    # an error when it is shown as broken.
     excluded: list[str] = []
-    for file, items in _diagnostics(inquiry, silent, _BROKEN):
+    for file, items in _diagnostics(inquiry, silent, BROKEN):
         (checked if items else excluded).append(file)
     if excluded:
         inquiry.doubts["The server's settings exclude some files."] = None

@@ -1,17 +1,18 @@
 """The errors that a plan with a rename brings, found by asking before and after it is written."""
 
-import re
-from collections import Counter
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from loom_tools import ToolError
 from loom_tools.lsp import Failed, ask
+from loom_tools.lsp.blind_spots import BROKEN, blind_spot
+from loom_tools.lsp.comparison import introduced
 from loom_tools.lsp.diagnostics import Problem, problems_in, question_for
 from loom_tools.plans.kinship import COMPONENTS, is_kin
 from loom_tools.plans.place_lists import listed
 from loom_tools.plans.stage import Stage
-from loom_tools.text.wording import counted
+from loom_tools.text.wording import abridged, counted
 from loom_tools.workspace.changeset.record import is_file
 
 _ENOUGH_FILES = 300
@@ -32,18 +33,18 @@ class ErrorCheck:
             with suppress(ToolError):
                 if is_kin(path, served) and is_file(stage.change.version(path)):
                     self._texts[path] = stage.text(path)
-        self._paths = list(self._texts)
-        self._is_narrowed = len(self._paths) > _ENOUGH_FILES
-        if self._is_narrowed:
-            self._paths = [
-                path
-                for path, text in self._texts.items()
-                if path in stage.writers or any(word in text for word in stage.renames.words)
-            ]
-        self._origins = {p: Path(stage.origins.get(str(p), p)) for p in self._paths}
-        names = sorted(stage.renames.words, key=len, reverse=True)
-        self._names = re.compile("|".join(map(re.escape, names)))
-        self._before = self._ask([old for old in self._origins.values() if old.is_file()], {})
+        self._affected = [
+            path
+            for path, text in self._texts.items()
+            if path in stage.writers or any(word in text for word in stage.renames.words)
+        ]
+        self._is_narrowed = len(self._texts) > _ENOUGH_FILES
+        self._paths = self._affected if self._is_narrowed else list(self._texts)
+        origins = {Path(stage.origins.get(str(path), path)) for path in self._paths}
+        self._changed = {path for path in stage.writers if is_kin(path, served)}
+        self._changed |= origins.difference(self._paths)
+        self._old_texts = {stage.name(path): self._on_disk(path) for path in self._changed}
+        self._before = self._ask(sorted(filter(Path.is_file, origins)), {})
 
     def notes(self, room: int, *, is_written: bool) -> list[str]:
         stage, staged = self._stage, {}
@@ -51,21 +52,36 @@ class ErrorCheck:
             staged = {path: text for path, text in self._texts.items() if path in stage.writers}
             if stage.removed or not all(map(Path.is_file, staged)):
                 return ["new errors are not known in a dry run that makes, moves or deletes files"]
+        excluded = self._excluded()
         after = {} if self._doubt else self._ask(self._paths, staged)
         if self._doubt:
             return [f"new errors are not known, so run the project's own check: {self._doubt}"]
-        new = [
-            problem
-            for path, problems in after.items()
-            for problem in self._added(self._before.get(self._origins[path], []), problems)
-        ]
+        new_texts = {stage.name(path): self._texts.get(path) for path in self._changed}
+        was, now = ([*chain(*side.values())] for side in (self._before, after))
+        new = sorted(introduced(was, now, self._old_texts, new_texts, stage.renames.symbols))
         files = counted(len(after), "file")
         scope = f"the {files} that changed or hold the names" if self._is_narrowed else files
+        if excluded:
+            scope += f", but its settings exclude {abridged(excluded, 3)}"
+        if limit := blind_spot(self._server, map(str, self._affected)):
+            scope += f" ({limit})"
         if not new:
             return [f"{self._server} finds no new errors in {scope}"]
         places = [(problem.path, problem.line, str(problem)) for problem in new]
         heading = f"{self._server} finds {counted(len(new), 'new problem')} in {scope}:"
         return [heading, *listed(places, stage.ctx.budget, room)]
+
+    def _excluded(self) -> list[str]:
+        """The files that the rename bears on, and that the server does not check."""
+        if self._doubt or self._server != "ty":
+            return []
+        found = self._ask(self._affected, dict.fromkeys(self._affected, BROKEN))
+        return [self._stage.name(path) for path, problems in found.items() if not problems]
+
+    def _on_disk(self, path: Path) -> str | None:
+        with suppress(ToolError):
+            return self._stage.ctx.workspace.read_text(path)
+        return None
 
     def _ask(self, paths: list[Path], texts: dict[Path, str]) -> dict[Path, list[Problem]]:
         if not paths:
@@ -81,18 +97,3 @@ class ErrorCheck:
             else:
                 found[path] = problems_in(stage.name(path), (result or {}).get("items", ()))
         return found
-
-    def _added(self, before: list[Problem], after: list[Problem]) -> list[Problem]:
-        """An old problem is still old on another line, or with the new name in its message."""
-
-        def kind(problem: Problem) -> tuple[str, str]:
-            return problem.code, self._names.sub("", problem.message)
-
-        spare = Counter(map(kind, after)) - Counter(map(kind, before))
-        unmoved = {(kind(problem), problem.line) for problem in before}
-        added = []
-        for problem in sorted(after, key=lambda each: (kind(each), each.line) in unmoved):
-            if spare[kind(problem)]:
-                spare[kind(problem)] -= 1
-                added.append(problem)
-        return sorted(added)

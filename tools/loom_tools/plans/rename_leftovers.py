@@ -1,7 +1,7 @@
 """The lines that may still use a name that was renamed, once the whole plan is staged."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from difflib import SequenceMatcher
 from itertools import accumulate
@@ -18,6 +18,10 @@ from loom_tools.text.wording import counted
 from loom_tools.workspace.changeset.record import is_file
 
 _WIDTH = 100
+_FIRST_PART = re.compile(r"""["'`](\w{2,})(?:["'] *\+|\$?\{|%s)""")
+"""As in `"visit_" + kind`, `f"visit_{kind}"` and `"visit_%s"`."""
+_LOOKUP = re.compile(r"\b((?:get|has|set)attr)\([^,\n]+, *[A-Za-z_]\w*(?![\w\"'])")
+"""As in `getattr(app, method)`."""
 _SETTINGS = re.compile(r"\.(toml|cfg|ini|ya?ml)$|(^|/)(package|deno|jsr|[tj]sconfig[^/]*)\.json$")
 
 
@@ -47,6 +51,20 @@ def in_strings(source: Source, word: str) -> Iterator[int]:
                 yield match.start()
 
 
+def leave_computed(stage: Stage, texts: Mapping[Path, str], word: str) -> None:
+    """Record the lines that may put the word together at run time, or look it up from a string."""
+    quoted = re.compile(rf"""["']{re.escape(word)}["']""")
+    for path, text in texts.items():
+        for match in _FIRST_PART.finditer(text):
+            part = match[1]
+            rest = word.removeprefix(part)
+            if rest and rest != word and (part.endswith("_") or rest[0].isupper()):
+                leave(stage, path, text, [match.start()], part)
+        if "attr(" in text and quoted.search(text):
+            for match in _LOOKUP.finditer(text):
+                leave(stage, path, text, [match.start()], match[1])
+
+
 def leave_in_settings(stage: Stage, pattern: str, word: str) -> None:
     """Record matches in the files that name entry points and sources, which no server edits."""
     for name in filter(_SETTINGS.search, stage.touched.names):
@@ -64,7 +82,7 @@ def rename_leftovers(stage: Stage, room: int) -> list[str]:
         path = Path(moved.get(left.origin, left.origin))
         with suppress(ToolError):  # A later operation deleted it.
             lines = _text(stage, path).split("\n")
-            word = re.compile(rf"(?<![\w$]){re.escape(left.word)}(?![\w$])")
+            word = re.compile(rf"(?<![\w$]){re.escape(left.word)}(?!\w|\$(?!\{{))")
             for number in _followed(left, lines):
                 if match := word.search(line := lines[number].strip()):
                     start = max(0, match.end() - _WIDTH)

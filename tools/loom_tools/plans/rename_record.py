@@ -22,7 +22,9 @@ class RenameRecord:
     kins: set[tuple[str, ...]] = field(default_factory=set)
     """The languages in which something was renamed."""
     words: set[str] = field(default_factory=set)
-    """The old and new names."""
+    """The old and new names, of files too."""
+    symbols: dict[str, str] = field(default_factory=dict)
+    """New names by old."""
     python_moves: list[tuple[Path, Path]] = field(default_factory=list)
     left: list[Left] = field(default_factory=list)
     notes: dict[str, None] = field(default_factory=dict)

@@ -17,7 +17,7 @@ from loom_tools.plans.code_operations import language_for, parsed, write_parsed
 from loom_tools.plans.fields import Fields
 from loom_tools.plans.kinship import PYTHON
 from loom_tools.plans.rename_collisions import refuse_collision
-from loom_tools.plans.rename_leftovers import in_strings, leave, leave_in_settings
+from loom_tools.plans.rename_leftovers import in_strings, leave, leave_computed, leave_in_settings
 from loom_tools.plans.server_view import Place
 from loom_tools.plans.stage import Stage
 from loom_tools.plans.staged_sources import StagedSources
@@ -219,6 +219,7 @@ class _Rename:
         for path in dict.fromkeys(place.path for place in left):
             offsets = [place.offset for place in left if place.path == path]
             leave(stage, path, sources.texts[path], offsets, word)
+        leave_computed(stage, sources.texts, word)
         if sources.kin == PYTHON:
             leave_in_settings(stage, rf"\w[.:]{re.escape(word)}\b(?![-.]\w)", word)
         said = f"{sources.server} renamed {word} to {self.to} in "
@@ -236,3 +237,4 @@ class _Rename:
         stage.renames.warn(said)
         stage.renames.kins.add(sources.kin)
         stage.renames.words |= {word, self.to}
+        stage.renames.symbols[word] = self.to

@@ -17,6 +17,7 @@ from loom.services.languages import diagnostics
 from loom.services.languages.service import Languages
 from support.home import move_into
 from support.hooks import ClaudeCode
+from support.languages import write_files
 from support.waiting import until
 from support.wire import Wire
 
@@ -225,6 +226,38 @@ def test_a_denied_file_is_never_reported(home, project):
     assert places(result) == ["new: app/caller.py:3"]
 
 
+def test_a_file_that_the_server_excludes_is_named_once(project):
+    (project / "ty.toml").write_text('[src]\nexclude = ["made.py"]\n')
+    with Server(project=project).start() as loom:
+        assert said(loom.call("file_write", path="made.py", content="typo\n")) == [
+            "changes in made.py are not checked for errors: ty's settings exclude it"
+        ]
+        assert not said(loom.call("file_write", path="made.py", content="typo\n\n"))
+        assert not said(loom.call("file_write", path="clean.py", content="def old(): ...\n"))
+        (project / "made.py").write_text("from clean import old\n")
+        plan = [{"op": "code.rename", "path": "clean.py", "name": "old", "to": "new"}]
+        assert "its settings exclude made.py\n" in loom.call("execute_plan", operations=plan)
+
+
+def test_a_caller_in_a_sibling_package_is_reported(project):
+    write_files(
+        project,
+        {
+            "a/pyproject.toml": "",
+            "a/library.py": LIBRARY,
+            "b/ty.toml": '[environment]\nextra-paths = ["../a"]\n',
+            "b/caller.py": "from library import greet\ngreet('a')\ntypo\n",
+        },
+    )
+    with Server(project=project).start() as loom:
+        result = loom.call("file_edit", path="a/library.py", **NEW_PARAMETER)
+        assert places(result) == ["new: b/caller.py:2"]
+        harmless = {"old_string": "return name", "new_string": "return name * 2"}
+        assert not said(loom.call("file_edit", path="a/library.py", **harmless))
+        plan = [{"op": "file.delete", "path": "a/library.py"}]
+        assert places(loom.call("execute_plan", operations=plan)) == ["new: b/caller.py:1"]
+
+
 def test_the_setting_turns_it_off(home, project):
     configure(home, "[code]\ndiagnostics = false\n")
     with Server(project=project).start() as loom:
@@ -294,11 +327,31 @@ def test_typescript_reports_a_caller_behind_an_index_file(project):
     with Server(project=project).start() as loom:
         edit = {"path": "words/greet.ts", "old_string": "string", "new_string": "number"}
         assert places(loom.call("file_edit", **edit)) == ["new: main.ts:2"]
+        assert "only with checkJs" in loom.call("file_write", path="a.js", content="typo\n")
+        assert not said(loom.call("file_write", path="b.js", content="typo\n"))
         plan = [{"op": "file.delete", "path": "words/greet.ts"}]
         assert places(loom.call("execute_plan", operations=plan)) == [
             "new: main.ts:1",
             "new: words/index.ts:1",
         ]
+
+
+@pytest.mark.parametrize("top", [{}, {"package.json": "{}"}], ids=["two roots", "one root"])
+def test_typescript_reports_a_caller_that_imports_a_package_by_name(project, top):
+    if not has_typescript_7():
+        pytest.skip("needs TypeScript 7")
+    options = {"module": "preserve", "paths": {"@shop/words": ["../a/src/index.ts"]}}
+    files = {
+        "a/package.json": '{"name": "@shop/words"}',
+        "a/src/greet.ts": "export function greet(name: string) {}\n",
+        "a/src/index.ts": "export * from './greet'\n",
+        "b/tsconfig.json": json.dumps({"compilerOptions": options}),
+        "b/main.ts": "import { greet } from '@shop/words'\ngreet('a')\ntypo\n",
+    }
+    write_files(project, files | top)
+    with Server(project=project).start() as loom:
+        edit = {"path": "a/src/greet.ts", "old_string": "string", "new_string": "number"}
+        assert places(loom.call("file_edit", **edit)) == ["new: b/main.ts:2"]
 
 
 @pytest.mark.skipif(not shutil.which("clangd"), reason="needs clangd")
@@ -312,3 +365,17 @@ def test_a_changed_header_reports_the_file_that_includes_it(project):
     with Server(project=project).start() as loom:
         edit = {"path": "greet.h", "old_string": "int times", "new_string": "int times, int more"}
         assert places(loom.call("file_edit", **edit)) == ["new: main.c:2"]
+
+
+@pytest.mark.skipif(not shutil.which("clangd"), reason="needs clangd")
+def test_an_included_secret_is_not_quoted_and_a_lasting_caveat_is_told_once(project):
+    (project / ".env").write_text("hunter2\n")
+    (project / "open.inc").write_text("plain\n")
+    (project / "src").mkdir()
+    source = 'int x =\n#include "../{}"\n;\n'
+    with Server(project=project).start() as loom:
+        secret = loom.call("file_write", path="src/a.c", content=source.format(".env"))
+        assert "new: src/a.c:2: " in secret and "no compile_commands.json" in secret
+        assert "hunter2" not in secret + loom.call("code", action="problems")
+        [note] = said(loom.call("file_write", path="src/b.c", content=source.format("open.inc")))
+        assert "'plain'" in note

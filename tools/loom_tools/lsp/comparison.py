@@ -42,15 +42,20 @@ class _Side:
 
 
 def introduced(
-    before: Sequence[Problem], after: Sequence[Problem], old_texts: Texts, new_texts: Texts
+    before: Sequence[Problem],
+    after: Sequence[Problem],
+    old_texts: Texts,
+    new_texts: Texts,
+    renamed: Mapping[str, str] = {},
 ) -> list[Problem]:
     """The problems in `after` that are left when each in `before` has been paired with its like.
 
     The surest pairs are made first, so that of two equal errors the one just written is left.
+    `renamed` has new names by old, where the caller knows them.
     """
     old, new = _Side(old_texts), _Side(new_texts)
     new.respelled = dict.fromkeys(_moved(old_texts, new_texts), "_")
-    old.respelled = _renamed(old, new, before) | new.respelled
+    old.respelled = {**_renamed(old, new, before), **renamed, **new.respelled}
     likenesses: list[Callable[[Problem, _Side], Hashable]] = [
         lambda it, side: (it.path, it.message, side.source(it), it.line),
         lambda it, side: (it.path, it.message, side.source(it), side.from_end(it)),
