@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from loom.errors import SettingsError
@@ -15,14 +16,14 @@ from loom.project.reach.allowances import (
     record_of,
 )
 from loom.project.reach.dependencies import dependency_folders
-from loom.project.reach.worktrees import Worktrees
+from loom.project.reach.worktrees import Worktrees, stamp
 from loom.project.sandbox.caches import caches
 from loom.project.sandbox.policy import Sandbox
 from loom.project.settings.deny import deny_regex
 from loom.project.settings.layers import from_file
 from loom.project.settings.places import LOCAL_FILE, PROJECT_FILE
 
-_DEPENDENCIES_KEPT = 10
+_DEPENDENCIES_KEPT = 2
 """Seconds until a toolchain that was installed meanwhile is found."""
 _EXPOSED = (
     "Commands can write to Loom's state folder, so they could forge an allowance. "
@@ -103,7 +104,7 @@ class Reach:
 
     def _load(self) -> tuple[list[Allowance], list[str]]:
         sandbox, (stamps, allowed, warnings) = self._sandbox(), self._stored
-        if (now := (sandbox, *map(_stamp, self.records))) == stamps:
+        if (now := (sandbox, *map(_text, self.records))) == stamps:
             return allowed, warnings
         allowed, warnings = [], []
         for record in self.records:
@@ -127,9 +128,14 @@ class Reach:
 
     def _may_be_forged(self, path: str) -> bool:
         """Whether commands can write the records, but not this path. They can read any file."""
-        sandbox = self._sandbox()
-        granted = sandbox.folders() if sandbox.on else []
-        return any(holder(each, granted) for each in self.records) and not holder(path, granted)
+        granted = _grants_if_exposed(self._sandbox(), self.records[0]) if self.records else []
+        return bool(granted) and not holder(path, granted)
+
+
+@lru_cache(maxsize=8)
+def _grants_if_exposed(sandbox: Sandbox, record: str) -> list[str]:
+    granted = sandbox.folders() if sandbox.on else []
+    return granted if holder(record, granted) else []
 
 
 def holder(path: str, places: Iterable[str]) -> str | None:
@@ -140,15 +146,21 @@ def holder(path: str, places: Iterable[str]) -> str | None:
 
 def own_rules(folder: str) -> tuple[str, ...]:
     """The deny rules of a folder that is a project itself. Its other settings count for nothing."""
-    layers = (from_file(Path(folder, name), []) for name in (PROJECT_FILE, LOCAL_FILE))
-    return tuple(rule for layer in layers for rule in layer.get("workspace.deny", []))
+    files = (f"{folder}/{name}" for name in (PROJECT_FILE, LOCAL_FILE))
+    return tuple(rule for file in files if (now := stamp(file)) for rule in _rules_in(file, now))
 
 
-def _stamp(record: str) -> object:
+@lru_cache(maxsize=256)
+def _rules_in(file: str, version: object) -> list[str]:
+    return list(from_file(Path(file), []).get("workspace.deny", []))
+
+
+def _text(record: str) -> object:
+    """Unlike a file's times, this shows every change."""
     if not os.access(record, os.F_OK):  # It is usually missing, and an exception costs more.
         return None
     try:
-        with open(record, "rb") as file:  # Its text, since times are coarse and inodes come again.
+        with open(record, "rb") as file:
             return file.read()
     except OSError as error:
         return error.errno

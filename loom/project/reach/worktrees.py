@@ -1,11 +1,11 @@
 """The other worktrees of a project's repository."""
 
 import os
-from contextlib import suppress
+import stat
 from pathlib import Path
 
 from loom.project.reach.allowances import Allowance, objection
-from loom_tools.system.git_layout import find_layout
+from loom_tools.system.git_layout import find_layout, worktree_mark
 
 
 class Worktrees:
@@ -19,14 +19,32 @@ class Worktrees:
         else:
             self._common = layout.common if layout and layout.is_its_own() else None
         self._subfolder = root.relative_to(layout.top) if root and layout else Path()
+        self._found: tuple[object, list[str], list[str]] = None, [], []
+        """The stamp of the last look, the files that it rested on, and the roots."""
 
     def roots(self) -> list[str]:
         """The project's counterpart in each. For a project in a subfolder, that subfolder."""
-        if not (self._common and self._root and (layout := find_layout(self._root))):
+        if not (self._common and self._root):
             return []
-        tops = [os.path.dirname(self._common)] if self._common.endswith("/.git") else []
-        with suppress(OSError):
-            tops += layout._replace(common=self._common).linked_worktrees()
+        try:
+            entries = [entry.path for entry in os.scandir(f"{self._common}/worktrees")]
+        except OSError:
+            entries = []
+        names = ("gitdir", "commondir")
+        now = entries, [stamp(f"{entry}/{name}") for entry in entries for name in names]
+        before, marks, roots = self._found
+        if (now, list(map(stamp, marks))) != before:
+            tops = [os.path.dirname(self._common)] if self._common.endswith("/.git") else []
+            tops += (os.path.dirname(worktree_mark(entry)) for entry in entries)
+            marks = [
+                str(top / name) for top in map(Path, tops) for name in (".git", self._subfolder)
+            ]
+            stamps = list(map(stamp, marks))  # First, so that a change meanwhile is seen next time.
+            roots = self._verified(tops)
+            self._found = (now, stamps), marks, roots
+        return roots
+
+    def _verified(self, tops: list[str]) -> list[str]:
         roots = {str(top / self._subfolder) for top in tops if self._points_back(top)}
         return sorted(
             root
@@ -40,3 +58,14 @@ class Worktrees:
         return bool(
             layout and (layout.top, layout.common) == (top, self._common) and layout.is_its_own()
         )
+
+
+def stamp(path: str) -> object:
+    """What changes when a file is written or replaced, or a folder is replaced."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    if stat.S_ISDIR(status.st_mode):
+        return status.st_ino
+    return status.st_ino, status.st_ctime_ns, status.st_size

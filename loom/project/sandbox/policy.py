@@ -83,7 +83,15 @@ class Sandbox:
         named = [path for path in (*self.project, *self.extra) if os.path.realpath(path) == path]
         writable = [*named, *_temporary(), output]
         if self.project:  # A read-only server installs nothing, and a cache may be in the project.
-            writable += [*caches(environment, self.project[0]), *allowed]
+            writable += caches(environment, self.project[0])
+            # One inside another grant needs none, and a command could swap it for a link just now.
+            outer = (
+                [*map(os.path.realpath, filter(os.path.exists, writable)), *allowed]
+                if allowed
+                else []
+            )
+            inside = tuple(os.path.join(folder, "") for folder in outer)
+            writable += [path for path in allowed if not path.startswith(inside)]
         return {"writable": writable, "network": self.network}
 
     def warnings(self) -> list[str]:

@@ -71,5 +71,5 @@ def new_worktree(command: str, folder: str) -> str | None:
 
 
 def _real(folder: str, name: str) -> str:
-    name = name.encode(errors="replace").decode()
+    folder, name = (text.encode(errors="replace").decode() for text in (folder, name))
     return os.path.realpath(os.path.join(folder, os.path.expanduser(name)))

@@ -46,7 +46,8 @@ class Refusals(Service):
         if "job" in facts and call.options.command:
             latest = list(self._job_folders.items())[-_JOBS_KEPT:]
             self._job_folders = dict([*latest, (facts["job"], self._folder(call))])
-        if refused:
+        is_built_in = call.origin.startswith("loom_tools.")
+        if refused and (call.options.paths or not is_built_in):  # The others serve one project.
             path, write = refused
             is_ahead = result.error == "denied"  # It is that of `before_call`.
             allowance = Allowance(path, True) if is_ahead else self._for_tool(path, write)
@@ -61,7 +62,7 @@ class Refusals(Service):
                     wanted = Wanted(allowance, blocked.path, advice, has_run=True)
                     break
         # Only Loom's own tools are known to check their paths before they change anything.
-        if wanted and call.origin.startswith("loom_tools.") and not call.parent:
+        if wanted and is_built_in and not call.parent:
             facts[WANTED] = wanted
         return result._replace(notes=notes, facts=facts)
 

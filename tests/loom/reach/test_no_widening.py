@@ -94,6 +94,7 @@ def test_a_forged_worktree_entry_widens_nothing(project, outside, private, reque
     forge("inner", project / "conf")
     loom.call("shell", command=f"echo gitdir: {project}/.git/worktrees/inner > conf/.git")
     refused(loom, "denied", "file_read", path="conf/prod")
+    assert f"{project}/conf" not in loom.call("server_info")["sandbox"]["writable"]
     # Nor does the project become part of another repository by saying so.
     claim = f"mv .git old && echo gitdir: {private}/.git/worktrees/theirs > .git"
     loom.call("shell", command=claim)

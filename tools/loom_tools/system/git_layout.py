@@ -21,7 +21,7 @@ class Layout(NamedTuple):
 
     def is_linked_worktree(self) -> bool:
         """Any archive can hold a .git file, so the repository must also point back at it."""
-        back = os.path.realpath(os.path.join(self.own, _pointer(f"{self.own}/gitdir")))
+        back = worktree_mark(self.own)
         return (
             os.path.dirname(self.own) == f"{self.common}/worktrees" and back == f"{self.top}/.git"
         )
@@ -30,8 +30,13 @@ class Layout(NamedTuple):
         """The tops of the repository's linked worktrees that are still there."""
         folder = f"{self.common}/worktrees"
         owns = [f"{folder}/{name}" for name in os.listdir(folder)] if os.path.isdir(folder) else []
-        marks = [os.path.realpath(os.path.join(own, _pointer(f"{own}/gitdir"))) for own in owns]
+        marks = map(worktree_mark, owns)
         return sorted(os.path.dirname(mark) for mark in marks if os.path.isfile(mark))
+
+
+def worktree_mark(entry: str) -> str:
+    """The real path of the .git file that an entry of .git/worktrees names."""
+    return os.path.realpath(os.path.join(entry, _pointer(f"{entry}/gitdir")))
 
 
 def find_layout(root: str | os.PathLike[str]) -> Layout | None:

@@ -67,6 +67,7 @@ class PathRules:
         self._home = guest_of or root
         self._is_guest = bool(guest_of)
         self.readable = {**readable, guest_of: ""} if guest_of else readable
+        self._places = [(each, each.rstrip("/") + "/") for each in self.readable]
         self._private = tuple(f"{folder}/".lower() for folder in private)
         self.refused: tuple[str, bool] | None = None
         """The last real path that an allowance could have opened, and whether it was to write."""
@@ -169,13 +170,17 @@ class PathRules:
 
     def _holders(self, path: str) -> list[str]:
         """The allowed places that are or hold an absolute path."""
-        return [each for each in self.readable if f"{path}/".startswith(os.path.join(each, ""))]
+        path += "/"
+        return [place for place, prefix in self._places if path.startswith(prefix)]
 
     def _denies_outside(self, path: str) -> bool:
         """Rules count from each allowed place, and from where the path leaves the project's."""
         if f"{path}/".lower().startswith(self._private):
             return not f"{path}/".startswith(f"{self.scratch}/")
-        names = [os.path.relpath(path, os.path.commonpath([path, self._home]))]
+        shared = self._home.rstrip("/")
+        while not path.startswith(f"{shared}/"):
+            shared = shared.rpartition("/")[0]
+        names = [path[len(shared) + 1 :]]
         for place in self._holders(path):
             names.append(name := path[len(place) :].lstrip("/"))
             if (own := self.readable[place]) and re.match(own, name, re.IGNORECASE):
