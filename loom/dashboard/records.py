@@ -12,6 +12,7 @@ from loom.project.settings.places import LOCAL_FILE, PROJECT_FILE, user_file
 from loom_tools import Workspace
 from loom_tools.memory.opening import reading
 from loom_tools.memory.place import existing, shared_name
+from loom_tools.memory.search import exact
 from loom_tools.memory.targets import MARK
 from loom_tools.memory.versions import version
 from loom_tools.text.diff import MAX_LINES
@@ -95,4 +96,4 @@ def decision(workspace: Workspace, id: str) -> Data:
 def search(workspace: Workspace, text: str) -> Data:
     """The IDs of the nodes that match, best first."""
     with reading(workspace, read_only=True, wait=_LOCK_SECONDS) as graph:
-        return {"ids": [node.id for node in graph.search(text, -1)] if text.strip() else []}
+        return {"ids": [node.id for node in exact(graph, text, -1)] if text.strip() else []}

@@ -54,7 +54,7 @@ def project(folder, size):
                 id=node_id(number),
                 type=kind,
                 title=" ".join(next(words) for _ in range(6)),
-                description=" ".join(next(words) for _ in range(30)),
+                description=" ".join(next(words) for _ in range(30)) + ending(number),
                 confidence=chance.randint(30, 100),
                 parent=edge and node_id(number - number % 10 + parent),
                 edge=edge,
@@ -71,6 +71,11 @@ def project(folder, size):
     return folder
 
 
+def ending(number):
+    """Every node has signs, and every other a word of its own, so the vocabulary grows."""
+    return " -> first" if not number else f" (see n{number})." if number % 2 else ", a - b = c."
+
+
 def node_id(number):
     return f"{number * 2654435761 % 16**10:010x}"
 
@@ -82,6 +87,11 @@ QUERIES = {
     "`search`, a rare word": {"query_type": "search", "search_term": WORDS[999]},
     "`search`, a word in nearly every node": {"query_type": "search", "search_term": WORDS[0]},
     "`search`, symbols found nowhere": {"query_type": "search", "search_term": "=>"},
+    "`search`, symbols in one node": {"query_type": "search", "search_term": "->"},
+    "`search`, a misspelled word": {"query_type": "search", "search_term": "w99y9x"},
+    "`search`, a file's name": {"query_type": "search", "search_term": "file123.py"},
+    "`search`, a word and a file's name": {"query_type": "search", "search_term": "w99x file12"},
+    "`search`, a word like none": {"query_type": "search", "search_term": "zebras"},
     "`node`": {"query_type": "node", "id": node_id(101)},
     "`history`": {"query_type": "history", "id": node_id(100)},
     "`for_path`, a file": {"query_type": "for_path", "path": FILES[0]},

@@ -8,6 +8,7 @@ from loom_tools.api.budget import DEFAULT
 from loom_tools.memory.briefing import briefing
 from loom_tools.memory.graph import LOW_CONFIDENCE, Graph
 from loom_tools.memory.node import Node
+from loom_tools.memory.search import search as find_nodes
 from loom_tools.memory.sharing import is_published
 from loom_tools.memory.wording import body, conflict, entry, headline
 
@@ -22,12 +23,9 @@ def brief(workspace: Workspace, *, read_only: bool, budget: Budget = DEFAULT) ->
 
 
 def search(graph: Graph, text: str, limit: int, budget: Budget = DEFAULT) -> Result:
-    exact = graph.search(text, limit + 1)
-    nodes = exact or graph.search(text, limit + 1, every_word=False)
+    nodes, notes = find_nodes(graph, text, limit + 1)
     result = listing(graph, nodes, limit, "Nothing matches.", budget)
-    if nodes and not exact:
-        return result._replace(notes=["no node has every word; these have some", *result.notes])
-    return result
+    return result._replace(notes=[*notes, *result.notes])
 
 
 def node(graph: Graph, id: str) -> Result:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 from loom_tools.errors import ToolError, os_errors
+from loom_tools.memory import search_index
 
 APPLICATION_ID = int.from_bytes(b"Loom")
 
@@ -39,6 +40,12 @@ MIGRATIONS = [
         """CREATE TABLE shared (
             path BLOB PRIMARY KEY, digest TEXT NOT NULL, revision TEXT NOT NULL,
             trouble TEXT NOT NULL) WITHOUT ROWID""",
+        """CREATE VIRTUAL TABLE extras USING fts5(
+            paths, signs, columnsize = 0, tokenize = "porter ascii tokenchars '+#'")""",
+        "CREATE TABLE spellings (word TEXT PRIMARY KEY) WITHOUT ROWID",
+        "CREATE INDEX by_length ON spellings (length(word))",
+        "CREATE TABLE unindexed (key INTEGER PRIMARY KEY)",
+        "INSERT INTO unindexed SELECT key FROM nodes",
     ),
 ]
 """Entry N takes version N to N + 1. Add to the list; never change a released entry."""
@@ -55,6 +62,7 @@ def writing(path: str, wait: float) -> Iterator[sqlite3.Connection]:
             db.execute("PRAGMA cache_spill = OFF")  # or a long import would lock readers out
             db.execute("BEGIN IMMEDIATE")
             _migrate(db, _version(db, path))
+            search_index.catch_up(db)
             yield db
             db.execute("COMMIT")
 

@@ -1,4 +1,4 @@
-"""The stored nodes, and every question that is asked of them."""
+"""The stored nodes, and the questions that are asked of them. Search has a file of its own."""
 
 import heapq
 import os
@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from loom_tools.errors import ToolError
-from loom_tools.memory import words
+from loom_tools.memory import search_index
 from loom_tools.memory.fingerprints import ABSENT, HASH_LENGTH
 from loom_tools.memory.node import Node, one_line, plain
 from loom_tools.memory.place import Place
@@ -69,27 +69,23 @@ class Graph:
         self.tree = WorkTree(workspace, place, self._targets)
         self.notes: list[str] = []
         """What its reader should know of the shared export."""
-        self._db = db
+        self.db = db
 
     def put(self, node: Node) -> None:
         """Store a node, in place of any with its id."""
-        run = self._db.execute
+        run = self.db.execute
         for (key,) in run("SELECT key FROM nodes WHERE id = ?", [node.id]).fetchall():
             run("DELETE FROM nodes WHERE key = ?", [key])
-            run("DELETE FROM words WHERE rowid = ?", [key])
+            search_index.remove(self.db, key)
             run("DELETE FROM files WHERE node = ?", [node.id])
         row = node[:_FILES_AT] + node[_FILES_AT + 1 :]
         added = run(f"INSERT INTO nodes ({_COLUMNS}) VALUES ({', '.join('?' * len(row))})", row)
-        texts = (" ".join(words.tokens(text)) for text in (node.title, node.description))
-        run(
-            "INSERT INTO words (rowid, title, description) VALUES (?, ?, ?)",
-            [added.lastrowid, *texts],
-        )
+        search_index.add(self.db, added.lastrowid or 0, node.title, node.description, node.files)
         for path, fingerprint in node.files.items():
             run("INSERT INTO files VALUES (?, ?, ?, ?)", [path, node.created, node.id, fingerprint])
 
     def find(self, id: str) -> Node | None:
-        return next(iter(self._nodes("nodes n WHERE n.id = ?", id)), None)
+        return next(iter(self.select("nodes n WHERE n.id = ?", id)), None)
 
     def get(self, typed: str) -> Node:
         """The node whose id someone typed, or a ToolError."""
@@ -102,25 +98,25 @@ class Graph:
 
     def everything(self) -> list[Node]:
         """Oldest first."""
-        return self._nodes("nodes n ORDER BY n.created, n.id")
+        return self.select("nodes n ORDER BY n.created, n.id")
 
     def recent(self, limit: int, types: Sequence[str] = ()) -> list[Node]:
         if not types:
-            return self._nodes(f"nodes n {_NEWEST} LIMIT ?", limit)
+            return self.select(f"nodes n {_NEWEST} LIMIT ?", limit)
         source = f"nodes n WHERE n.type = ? {_NEWEST} LIMIT ?"
-        found = [node for type in types for node in self._nodes(source, type, limit)]
+        found = [node for type in types for node in self.select(source, type, limit)]
         found.sort(key=lambda node: (node.created, node.id), reverse=True)
         return found if limit < 0 else found[:limit]
 
     def open_goals(self, limit: int, *, without_action: bool = False) -> list[Node]:
         idle = f"AND NOT {_HAS_ACTION}" if without_action else ""
-        return self._nodes(
+        return self.select(
             f"nodes n WHERE n.type = 'goal' AND {_ACTIVE} {idle} {_NEWEST} LIMIT ?", limit
         )
 
     def unfinished_steps(self, limit: int) -> list[Node]:
         """Active actions with no outcome, less those of an abandoned node or a completed goal."""
-        return self._nodes(
+        return self.select(
             f"""nodes n WHERE n.type = 'action' AND {_ACTIVE}
             AND NOT EXISTS (SELECT 1 FROM nodes o INDEXED BY by_parent
                 WHERE o.parent = n.id AND o.type = 'outcome')
@@ -131,12 +127,12 @@ class Graph:
         )
 
     def active_decisions(self, limit: int) -> list[Node]:
-        return self._nodes(
+        return self.select(
             f"nodes n WHERE n.type = 'decision' AND {_ACTIVE} {_NEWEST} LIMIT ?", limit
         )
 
     def conflicts(self, limit: int) -> list[Conflict]:
-        forks = self._db.execute(
+        forks = self.db.execute(
             """SELECT parent FROM nodes WHERE edge = 'supersedes'
             GROUP BY parent HAVING count(*) > 1 ORDER BY max(created) DESC"""
         )
@@ -158,7 +154,7 @@ class Graph:
         """Among all that supersede, or are superseded by, this node, however indirectly."""
         while node.edge == "supersedes" and node.parent:
             node = self.get(node.parent)
-        rivals = self._nodes(
+        rivals = self.select(
             f"""(WITH RECURSIVE line (id) AS (SELECT ?1 UNION ALL SELECT s.id FROM line
                 JOIN nodes s ON s.parent = line.id AND s.edge = 'supersedes') SELECT id FROM line) l
             CROSS JOIN nodes n ON n.id = l.id WHERE +n.type IN ('decision', ?2) AND {_ACTIVE}
@@ -174,7 +170,7 @@ class Graph:
 
     def doubtful(self, limit: int) -> list[Node]:
         """Active nodes of low confidence, lowest first."""
-        return self._nodes(
+        return self.select(
             f"nodes n WHERE n.confidence < {LOW_CONFIDENCE} AND {_ACTIVE} "
             "ORDER BY n.confidence, n.created, n.id LIMIT ?",
             limit,
@@ -193,13 +189,13 @@ class Graph:
         asking = f"""SELECT f.created, f.node FROM files f CROSS JOIN nodes n ON n.id = f.node
             WHERE f.path = ? AND {_ACTIVE} ORDER BY f.created DESC, f.node DESC LIMIT ?"""
         return self._newest(
-            {row for target in targets for row in self._db.execute(asking, [target, limit])}, limit
+            {row for target in targets for row in self.db.execute(asking, [target, limit])}, limit
         )
 
     def in_folder(self, name: str, limit: int) -> list[Node]:
         """The active nodes that name any file that is below this project-relative path, or was."""
         start = self._stored("" if name == "." else f"{name}/")
-        rows = self._db.execute(
+        rows = self.db.execute(
             "SELECT DISTINCT created, node FROM files WHERE path >= ? AND path < ? "
             "ORDER BY created DESC, node DESC",
             [start, start + "\U0010ffff"],
@@ -208,7 +204,7 @@ class Graph:
         for _, id in rows:
             if len(found) == limit:
                 break
-            found += self._nodes(f"nodes n WHERE n.id = ? AND {_ACTIVE}", id)
+            found += self.select(f"nodes n WHERE n.id = ? AND {_ACTIVE}", id)
         around = self.tree.globs_over(start)
         found += self.on_targets([*around, *self.tree.moved_below(start)], limit)
         return self._newest({(node.created, node.id) for node in found}, limit)
@@ -223,34 +219,12 @@ class Graph:
             if (current := self.tree.hashes(target)) == (ABSENT,) and self.on_targets([target], 1):
                 current = self.tree.hashes(self.tree.find(target, was) or target)
             if current:
-                found.update(self._db.execute(asking, [target, current[0], current[-1], limit]))
+                found.update(self.db.execute(asking, [target, current[0], current[-1], limit]))
         return self._newest(found, limit)
-
-    def search(self, text: str, limit: int, *, every_word: bool = True) -> list[Node]:
-        """Best first: matches in the title alone, then the rest, each by BM25."""
-        query = words.every_word(text) if every_word else words.any_word(text)
-        if not query:  # Only symbols, such as `->`, which the index leaves out.
-            return self._nodes(
-                f"nodes n WHERE instr(n.title, ?) OR instr(n.description, ?) {_NEWEST} LIMIT ?",
-                *[plain(text)] * 2,
-                limit,
-            )
-        found: dict[str, Node] = {}
-        for match in f"title: ({query})", query:
-            if len(found) != limit:
-                nodes = self._nodes(
-                    "(SELECT rowid, bm25(words, 5, 1) AS score FROM words WHERE words MATCH ? "
-                    "ORDER BY score, rowid DESC LIMIT ?) w CROSS JOIN nodes n ON n.key = w.rowid "
-                    "ORDER BY w.score, n.key DESC",
-                    match,
-                    limit,
-                )
-                found |= {node.id: node for node in nodes}
-        return list(found.values())[: None if limit < 0 else limit]
 
     def children(self, node: Node, limit: int) -> list[Node]:
         """Oldest first."""
-        return self._nodes(
+        return self.select(
             "nodes n WHERE n.parent = ? ORDER BY n.created, n.id LIMIT ?", node.id, limit
         )
 
@@ -280,39 +254,39 @@ class Graph:
     def differences(self, node: Node) -> list[Difference]:
         """What makes an active node stale."""
         asking = f"SELECT 1 FROM nodes n WHERE n.id = ? AND {_ACTIVE}"
-        if not (node.files and self._db.execute(asking, [node.id]).fetchone()):
+        if not (node.files and self.db.execute(asking, [node.id]).fetchone()):
             return []
         return differences(self.tree, node)
 
     def count(self) -> int:
-        return int(self._db.execute("SELECT count(*) FROM nodes").fetchone()[0])
+        return int(self.db.execute("SELECT count(*) FROM nodes").fetchone()[0])
 
     def revision(self) -> str:
         """Text that changes when a node is added or updated."""
         asking = "SELECT count(*), max(updated), total(key) FROM nodes"
-        return " ".join(map(str, self._db.execute(asking).fetchone()))
+        return " ".join(map(str, self.db.execute(asking).fetchone()))
 
     def taken(self, export: Path) -> Taken:
         asking = "SELECT digest, revision, trouble FROM shared WHERE path = ?"
-        return Taken(*self._db.execute(asking, [os.fsencode(export)]).fetchone() or ())
+        return Taken(*self.db.execute(asking, [os.fsencode(export)]).fetchone() or ())
 
     def note_taken(self, export: Path, taken: Taken) -> None:
         row = os.fsencode(export), taken.digest, taken.revision, plain(taken.trouble)
-        self._db.execute("INSERT OR REPLACE INTO shared VALUES (?, ?, ?, ?)", row)
+        self.db.execute("INSERT OR REPLACE INTO shared VALUES (?, ?, ?, ?)", row)
 
     def note_moves(self, moves: Mapping[str, str]) -> None:
         rows = [(old, new) for old, new in moves.items() if plain(new) == new]
-        self._db.executemany("INSERT OR REPLACE INTO moves VALUES (?, ?)", rows)
+        self.db.executemany("INSERT OR REPLACE INTO moves VALUES (?, ?)", rows)
 
     def copy_to(self, other: sqlite3.Connection) -> None:
-        self._db.backup(other)
+        self.db.backup(other)
 
     def _targets(self) -> Targets:
-        return Targets(self._db.execute(_TARGETS), dict(self._db.execute("SELECT * FROM moves")))
+        return Targets(self.db.execute(_TARGETS), dict(self.db.execute("SELECT * FROM moves")))
 
     def _successors(self, node: Node) -> list[str]:
         asking = "SELECT id FROM nodes WHERE parent = ? AND edge = 'supersedes'"
-        return [id for (id,) in self._db.execute(asking, [node.id])]
+        return [id for (id,) in self.db.execute(asking, [node.id])]
 
     def _newest(self, found: set[tuple[str, str]], limit: int) -> list[Node]:
         """From pairs of a time and an id."""
@@ -321,8 +295,9 @@ class Graph:
     def _stored(self, name: str) -> str:
         return self.place.stored(name).encode(errors="replace").decode()
 
-    def _nodes(self, source: str, *values: object) -> list[Node]:
-        run = self._db.execute
+    def select(self, source: str, *values: object) -> list[Node]:
+        """The nodes of a query from its `FROM` on, in which they are called `n`."""
+        run = self.db.execute
         files = "SELECT path, fingerprint FROM files WHERE node = ? ORDER BY path"
         return [
             Node._make((*row[:_FILES_AT], dict(run(files, row[:1])), *row[_FILES_AT:]))
