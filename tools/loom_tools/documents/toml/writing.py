@@ -94,11 +94,13 @@ def _on_lines(members: list[str], indent: str, model: str) -> str:
 
 
 def _string(value: str, model: str) -> str:
-    if "\n" in value and model.startswith(("'''", '"""')):
+    if model.startswith(("'''", '"""')):
+        # TOML drops a line end that follows the opening quotes.
+        opening = "\n" if "\n" in value or model.startswith(("\r", "\n"), 3) else ""
         if model[0] == "'" and not _NOT_LITERAL_LINES.search(value):
-            return f"'''\n{value}'''"
+            return f"'''{opening}{value}'''"
         lines = (_basic(line)[1:-1].replace('\\"', '"') for line in value.split("\n"))
-        return '"""\n' + _QUOTE_RUN.sub(r'\\"', "\n".join(lines)) + '"""'
+        return '"""' + opening + _QUOTE_RUN.sub(r'\\"', "\n".join(lines)) + '"""'
     if model.startswith("'") and not _NOT_LITERAL.search(value):
         return f"'{value}'"
     return _basic(value)
