@@ -20,6 +20,13 @@ DOCUMENTS = {
     "yaml": lambda keys: "".join(f"{key}:\n  port: 1\n" for key in keys),
     "toml": lambda keys: "".join(f"[{key}]\nport = 1\n" for key in keys),
 }
+# What comes before the entries, one entry, and what comes after.
+EDITED = {
+    "JSON5": ("json5", "{\n", "  s{n}: {{port: {n}, tags: ['é']}}, // note\n", "}\n"),
+    "JSON Lines": ("jsonl", "", '{{"s{n}": {{"port": {n}, "tags": ["é"]}}}}\n', ""),
+    "TOML 1.1": ("toml", "", "s{n} = {{\n  port = {n}, # note\n  tags = ['é'],\n}}\n", ""),
+    "front matter": ("md", "---\n", "s{n}:\n  port: {n} # note\n  tags: [é]\n", "---\n# Title\n"),
+}
 
 
 def processes(loom):
@@ -33,10 +40,13 @@ def processor_ms(loom):
     return sum(int((path / "schedstat").read_text().split()[0]) for path in threads) / 1e6
 
 
-def peak_mib(loom):
-    """The highest peak of resident memory among the server's descendants."""
-    statuses = (Path(f"/proc/{one.pid}/status").read_text() for one in processes(loom)[1:])
-    return max(int(kib) for text in statuses for kib in re.findall(r"VmHWM:\s*(\d+)", text)) / 1024
+def peaks_mib(loom):
+    """The peak of resident memory of each of the server's descendants, by process ID."""
+    return {
+        one.pid: int(kib) / 1024
+        for one in processes(loom)[1:]
+        for kib in re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{one.pid}/status").read_text())
+    }
 
 
 def processor_medians(loom, *contenders):
@@ -95,6 +105,42 @@ def merger(loom, project, ending, count):
     return work
 
 
+def getter_and_setter(loom, project, title, size):
+    """Work that reads a value in the middle of a document, and then commits another."""
+    ending, before, entry, after = EDITED[title]
+    numbers = range(100_000, 100_000 + size // len(entry.format(n=100_000).encode()))
+    name, middle, turns = f"edited-{size}.{ending}", len(numbers) // 2, itertools.count()
+    (project / name).write_text(before + "".join(entry.format(n=n) for n in numbers) + after)
+    selector = f"{f'[{middle}].' if ending == 'jsonl' else ''}s{numbers[middle]}.port"
+
+    def work():
+        assert loom.call("doc_get", path=name, selector=selector).isdigit()
+        assert "change: " in loom.call("doc_set", path=name, selector=selector, value=next(turns))
+
+    return work
+
+
+def added_mib(project, home, title, size):
+    """How far that work raises a worker's peak, above its peak for a tiny document."""
+    with Peer(LOOM, project, home) as loom:
+        getter_and_setter(loom, project, title, 100)()
+        before = peaks_mib(loom)
+        getter_and_setter(loom, project, title, size)()
+        return max(peak - before.get(pid, peak) for pid, peak in peaks_mib(loom).items())
+
+
+def document_rows(project, home):
+    """The rows of time, and those of memory."""
+    times, memory, sizes = [], [], (1_000_000, 100_000)
+    for title in EDITED:
+        work = f"`doc_get` and `doc_set` in 1 MB of {title}, against 100 KB"
+        with Peer(LOOM, project, home) as loom:
+            editors = [getter_and_setter(loom, project, title, size) for size in sizes]
+            times.append((work, *processor_medians(loom, *editors), LINEAR))
+        memory.append((work, *(added_mib(project, home, title, size) for size in sizes), LINEAR))
+    return times, memory
+
+
 def indexing_ms(depth):
     """The indexer's time, from its start until it is ready, with a file at each level."""
     top = folder = Path(tempfile.mkdtemp())
@@ -116,7 +162,7 @@ def main(project, home):
     for tool in "execute_plan", "file_edit":
         with Peer(LOOM, project, home) as loom:
             line_replacer(loom, project, tool, 10_000_000)()
-            peaks.append(peak_mib(loom))
+            peaks.append(max(peaks_mib(loom).values()))
     with Peer(LOOM, project, home) as loom:
         cases = ("execute_plan", 10_000_000), ("execute_plan", 1_000_000), ("file_edit", 10_000_000)
         editors = [line_replacer(loom, project, *case) for case in cases]
@@ -133,7 +179,10 @@ def main(project, home):
     work = "Indexing folders 1,200 deep, against 120"
     samples = [(indexing_ms(1200), indexing_ms(120)) for _ in range(3)]
     rows.append((work, *map(median, zip(*samples, strict=True)), LINEAR))
-    missed = report(rows)
+    times, memory = document_rows(project, home)
+    missed = report(rows + times)
+    print()
+    missed |= report(memory, "added MiB")
     print()
     return missed | report([(f"{plan}, against `file_edit`", *peaks, ABOUT_THE_SAME)], "peak MiB")
 
