@@ -144,6 +144,15 @@ def test_a_set_says_what_became_of_a_tag(op, selector, value, after, note):
     assert text == f"Name: {after}\nOther: !Ref X\n" and said.partition(";")[0] == note
 
 
+def test_a_date_stays_a_date_or_the_set_says_that_it_did_not():
+    for new in "2025-02-03", "2025-02-03 10:00:00 +0100", "2025-02-03T10:00:00Z":
+        assert edit("d: 2024-01-01\n", "set", "d", value=new) == (f"d: {new}\n", [])
+    assert edit("d: x\n", "set", "d", value="2025-02-03")[0] == 'd: "2025-02-03"\n'
+    sent_back = {"d": "2024-01-01", "n": "inf", "s": "y"}
+    _, notes = edit("d = 2024-01-01\nn = inf\ns = 'x'\n", "set", "", "f.toml", value=sent_back)
+    assert notes == ["now a string, and no longer a date or a number: d, n"]
+
+
 def test_a_set_that_leaves_tagged_values_alone_says_nothing():
     assert edit("a: !Ref x\nb: 1\n", "set", "", value={"a": "x", "b": 2})[1] == []
 

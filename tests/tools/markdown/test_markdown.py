@@ -91,3 +91,17 @@ def test_moving_a_section_keeps_every_line(bodies, data):
     order = [number for number in range(len(bodies)) if number != moved]
     order.insert(order.index(target), moved)
     assert edited.split() == "".join(f"# S{n}\n{bodies[n]}" for n in order).split()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("# Top\n\n##\xa0Usage\n", "Line 3 is no heading, because it has U+00A0"),
+        ("##Usage\r\n", "Line 1 is no heading, because no space follows"),
+        ("```\n\n## Usage\n", "Line 3 is no heading, because it lies in code"),
+    ],
+)
+def test_a_line_that_only_looks_like_the_heading_is_explained(text, cause):
+    with pytest.raises(ToolError) as caught:
+        apply(text, "f.md", "replace_section", heading="## Usage", content="x")
+    assert caught.value.kind == "no_match" and cause in caught.value.message

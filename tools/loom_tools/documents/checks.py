@@ -43,7 +43,8 @@ def _fault(text: str, name: str) -> str | None:
         else:
             load(text, name)
     except ToolError as error:
-        return f"has a syntax error: {error.problem}" if error.kind == "parse_error" else None
+        if error.kind == "parse_error" and not error.facts.get("may_be_meant"):
+            return f"has a syntax error: {error.problem}"
     return None
 
 

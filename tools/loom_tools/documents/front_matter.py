@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from loom_tools import ToolError
-from loom_tools.documents.characters import ODD_SPACE, ODD_SPACES, named
 from loom_tools.documents.format import Document, Edit, Path, Put, Remark, gathered, intended
 from loom_tools.documents.values import kind
+from loom_tools.text.characters import ODD_SPACE, ODD_SPACES, named
 from loom_tools.text.front_matter import find_front_matter
 from loom_tools.text.line_ends import end_near
 
@@ -20,8 +20,8 @@ class FrontMatterDocument(Document):
     def __init__(self, text: str, name: str) -> None:
         self._text = text
         self._found = found = find_front_matter(text)
-        if not found and (problem := _near_miss(text)):
-            raise _unreadable(name, problem)
+        if not found:
+            _require_no_near_miss(text, name)
         inside, is_toml = (found["inside"], text[0] == "+") if found else ("", False)
         try:
             self._inner = _read(inside, name, is_toml)
@@ -73,29 +73,38 @@ def _read(text: str, name: str, is_toml: bool) -> Document:
     return YamlDocument(text, name)
 
 
-def _near_miss(text: str) -> str | None:
-    """Why the top of a file is not front matter, if it looks like some."""
+def _require_no_near_miss(text: str, name: str) -> None:
+    """Refuse a file whose top looks like front matter, and say why it is not."""
     if not (match := _NEAR_MISS.match(text)):
-        return None
+        return
     before, fence, rest = match.groups()
     if odd := ODD_SPACE.search(before + rest):
-        return f"its first `{fence}` has {named(odd[0])} beside it"
+        raise _unreadable(name, f"its first `{fence}` has {named(odd[0])} beside it")
     if before:
-        return f"blank space comes before its first `{fence}`"
+        raise _unreadable(name, f"blank space comes before its first `{fence}`")
     if rest.strip() or fence in (";;;", "{"):
-        return f"it opens with `{match[0][:20]}`, and Loom reads YAML in `---` or TOML in `+++`"
+        raise _unreadable(
+            name,
+            f"it opens with `{match[0][:20]}`, and Loom reads YAML in `---` or TOML in `+++`",
+            may_be_meant=True,
+        )
     if text.startswith("\r", match.end()) and not text.startswith("\r\n", match.end()):
-        return "its lines end with a lone carriage return"
+        raise _unreadable(name, "its lines end with a lone carriage return")
     if closing := _ODD_FENCE.search(text):
-        return f"its closing `{fence}` has {named(closing[0][-1])} beside it"
+        raise _unreadable(name, f"its closing `{fence}` has {named(closing[0][-1])} beside it")
     if fence == "---" and _BLANK_LINE.match(text, match.end()):
-        return "a blank line follows its first `---`, which makes that a horizontal rule"
-    return f"its first `{fence}` is never closed"
+        raise _unreadable(
+            name,
+            "a blank line follows its first `---`, which makes that a horizontal rule",
+            may_be_meant=True,
+        )
+    raise _unreadable(name, f"its first `{fence}` is never closed")
 
 
-def _unreadable(name: str, problem: str) -> ToolError:
+def _unreadable(name: str, problem: str, *, may_be_meant: bool = False) -> ToolError:
     return ToolError(
         f"{name} has no front matter that can be read: {problem}.",
         "parse_error",
         advice="Use file_read and file_edit.",
+        facts={"may_be_meant": may_be_meant},
     )

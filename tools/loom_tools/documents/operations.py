@@ -12,7 +12,6 @@ from typing import Any
 from loom_tools import ToolError
 from loom_tools.documents import remarks
 from loom_tools.documents.format import (
-    Document,
     Edit,
     Insert,
     Path,
@@ -63,7 +62,7 @@ def apply(
     """The text after one operation. `name` picks the format, and `text` has no BOM.
 
     `note` is told of places that change although the operation does not name them, and of what
-    became of tags.
+    became of tags and dates.
     """
     if op not in OPERATIONS:
         raise ToolError(f"{op!r} is not a document operation. Use one of: {', '.join(OPERATIONS)}.")
@@ -79,39 +78,33 @@ def apply(
         value = given(value, value_json)
         places = find(document.data, steps, name, create=True)
         edits = [edit for place in places for edit in _writes(op, place, value, name)]
-    written = [place.path for place in places if op == "set"]
-    written += [edit.path for edit in edits if isinstance(edit, Put) and op != "move"]
-    edited = (
-        _edited(document, edits, places if op == "merge" else [], value, name, note)
-        if edits
-        else text
-    )
-    if written and document.tags():
+    edited = text
+    if edits:
+        meant = intended(document.data, gathered(edits))
+        if following := document.following(edits):
+            meant = intended(meant, gathered(following))
+            if op == "merge":
+                _require_merged(meant, places, value, name)
+        require_depth(meant, f"The new content of {name}")
+        edited = document.edited(edits)
+        require_intended(edited, name, meant)
+        if following:
+            note(_followers(following))
+    for said in remarks.on_retyped(document.data, edits):
+        note(said)
+    if op not in ("delete", "move") and document.tags():
+        written = [edit.path for edit in edits if isinstance(edit, Put)]
+        if op == "set":  # A tagged value that seems to be right already means something else.
+            written += [place.path for place in places]
         for said in remarks.on_write(document, load(edited, name), written):
             note(said)
     return edited
 
 
-def _edited(
-    document: Document,
-    edits: Sequence[Edit],
-    merged_into: Sequence[Place],
-    value: Any,
-    name: str,
-    note: Callable[[str], None],
-) -> str:
-    meant = intended(document.data, gathered(edits))
-    if following := document.following(edits):
-        meant = intended(meant, gathered(following))
-        _require_merged(meant, merged_into, value, name)
-    require_depth(meant, f"The new content of {name}")
-    edited = document.edited(edits)
-    require_intended(edited, name, meant)
-    if following:
-        shown = ", ".join(label(edit.path) for edit in following[:_FOLLOWERS_SHOWN])
-        more = len(following) - _FOLLOWERS_SHOWN
-        note(f"also changes, through an anchor: {shown}{f', and {more:,} more' * (more > 0)}")
-    return edited
+def _followers(following: Sequence[Edit]) -> str:
+    shown = ", ".join(label(edit.path) for edit in following[:_FOLLOWERS_SHOWN])
+    more = len(following) - _FOLLOWERS_SHOWN
+    return f"also changes, through an anchor: {shown}{f', and {more:,} more' * (more > 0)}"
 
 
 def _writes(op: str, place: Place, value: Any, name: str) -> Iterator[Edit]:

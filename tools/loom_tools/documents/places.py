@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from loom_tools import ToolError
-from loom_tools.documents.characters import visible
 from loom_tools.documents.format import Path
 from loom_tools.documents.selectors import Every, Step, Where, written
 from loom_tools.documents.values import MISSING, kind, spelling, spellings
+from loom_tools.text.characters import visible
 
 _SHOWN = 40
 

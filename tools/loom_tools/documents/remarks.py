@@ -1,16 +1,18 @@
 """Notes on what a document says that its data does not show: spellings, tags, repeated keys."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from datetime import date, time
 from typing import Any
 
-from loom_tools.documents.format import Document, Path
+from loom_tools.documents.format import Document, Edit, Path, Put
 from loom_tools.documents.places import label
 from loom_tools.documents.values import MISSING, same
 from loom_tools.text.wording import abridged
 
 _ROOM = 1500
-_TAGS_SHOWN = 5
+_SHOWN = 5
 
 
 def on_read(document: Document, selected: Sequence[Path], name: str) -> str:
@@ -50,9 +52,33 @@ def on_write(before: Document, after: Document, written: Sequence[Path]) -> Iter
         f"{tag} on {label(path)}" for path, tag in old.items() if tag in fewer and path not in new
     ]
     if kept:
-        yield f"kept the tag {abridged(kept, _TAGS_SHOWN)}; if it should go, use file_edit"
+        yield f"kept the tag {abridged(kept, _SHOWN)}; if it should go, use file_edit"
     if lost:
-        yield f"removed the tag {abridged(lost, _TAGS_SHOWN)}"
+        yield f"removed the tag {abridged(lost, _SHOWN)}"
+
+
+def on_retyped(before: Any, edits: Sequence[Edit]) -> Iterator[str]:
+    """A read shows infinities and TOML's dates as strings, so one sent back changes its type."""
+    retyped = [
+        label(path)
+        for edit in edits
+        if isinstance(edit, Put)
+        for path in _retyped(_at(before, edit.path), edit.value, edit.path)
+    ]
+    if retyped:
+        yield f"now a string, and no longer a date or a number: {abridged(retyped, _SHOWN)}"
+
+
+def _retyped(old: Any, new: Any, path: Path) -> Iterator[Path]:
+    if isinstance(old, dict | list) and type(new) is type(old):
+        for step, each in new.items() if isinstance(new, dict) else enumerate(new):
+            yield from _retyped(_at(old, (step,)), each, (*path, step))
+    elif isinstance(new, str) and (isinstance(old, date | time) or _is_endless(old)):
+        yield path
+
+
+def _is_endless(value: Any) -> bool:
+    return isinstance(value, float) and not math.isfinite(value)
 
 
 def _is_within(path: Path, chosen: set[Path]) -> bool:

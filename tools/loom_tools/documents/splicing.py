@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from loom_tools import ToolError
-from loom_tools.documents.characters import (
+from loom_tools.text.characters import (
     NOT_UTF8,
     PASS_ENCODING,
     line_has_undecoded,

@@ -23,8 +23,8 @@ class Spelled(float):
 
     @classmethod
     def read(cls, text: str) -> float:
-        plain = float(text)
-        if repr(plain) == text or not (parts := _DECIMAL.fullmatch(text.replace("_", ""))):
+        plain = float(digits := text.replace("_", ""))
+        if repr(plain) == text or not (parts := _DECIMAL.fullmatch(digits)):
             return plain
         sign, whole, point, fraction, exponent = parts.groups("")
         return cls.of(f"{sign}{whole or 0}{point and '.' + (fraction or '0')}{exponent}")

@@ -5,6 +5,7 @@ from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from loom_tools import ToolError
+from loom_tools.text.characters import ODD_SPACE, ODD_SPACES, named, visible
 from loom_tools.text.front_matter import find_front_matter
 
 if TYPE_CHECKING:
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _TYPED = re.compile(r"(#{1,6})\s+(.*?)(?:\s+#+)?", re.DOTALL)
+_HEADING_LIKE = re.compile(rf"[ \t{ODD_SPACES}]*+#{{1,6}}[ \t{ODD_SPACES}]*+")
 _LINK = re.compile(r"\[([^\[\]]*)\](?:\([^()]*\))?")
 
 
@@ -72,7 +74,27 @@ class Outline:
                 "ambiguous",
             )
         known = "; ".join(f"{'#' * each.rank} {each.title}" for each in self.sections[:40])
-        raise ToolError(f"{name} has no heading {typed!r}. It has: {known or 'none'}.", "no_match")
+        raise ToolError(
+            f"{name} has no heading {typed!r}. It has: {visible(known) or 'none'}."
+            + self._lookalike(_TYPED.sub(r"\2", typed) if typed[:1] == "#" else typed),
+            "no_match",
+        )
+
+    def _lookalike(self, title: str) -> str:
+        """A sentence on a line that reads as this heading and is none, or nothing."""
+        headings = {each.start for each in self.sections}
+        for number, line in enumerate(self.lines):
+            match = _HEADING_LIKE.match(line)
+            if not match or number in headings or line[match.end() :].split() != title.split():
+                continue
+            if odd := ODD_SPACE.search(match[0]):
+                cause = f"it has {named(odd[0])} where Markdown needs a plain space or nothing"
+            elif match[0].endswith("#"):
+                cause = "no space follows its # marks"
+            else:
+                cause = "it lies in code, a list, HTML or front matter"
+            return f" Line {number + 1} is no heading, because {cause}."
+        return ""
 
     def blocks(self, section: Section, kind: str, level: int = 0) -> "list[Token]":
         """The opening tokens of one kind in a section's own text, before any subsection."""

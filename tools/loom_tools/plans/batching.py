@@ -8,6 +8,7 @@ from loom_tools.documents.format import Path, Put, gathered, intended
 from loom_tools.documents.loading import load
 from loom_tools.documents.operations import require_intended
 from loom_tools.documents.places import Keys, find
+from loom_tools.documents.remarks import on_retyped
 from loom_tools.documents.selectors import parse
 from loom_tools.documents.values import MISSING, given, holds
 from loom_tools.plans.fields import Fields
@@ -30,6 +31,8 @@ def set_together(stage: Stage, operations: Sequence[Fields]) -> int:
                 break
             found = _leaf(document.data, keys, op, name)
             if found is None or found[0] in puts or found[0] in tags:  # A tag gets a note.
+                break
+            if found[1] and any(on_retyped(document.data, [found[1]])):
                 break
             if found[1] and document.following([found[1]]):  # it changes other places too
                 break

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from loom_tools import ErrorKind, ToolError
-from loom_tools.documents.characters import ODD_SPACES, named
 from loom_tools.documents.yaml.source import line_and_column
 from loom_tools.documents.yaml.templates import tag_in
+from loom_tools.text.characters import ODD_SPACES, named
 
 ANCHOR_NAME = "Loom reads only anchor names made of ASCII letters, digits, - and _"
 MISPLACED_SPACE = re.compile(
@@ -33,7 +33,9 @@ def template_error(text: str, name: str, at: int) -> ToolError:
     tag = _line(text, at)[:40].rstrip()
     problem = f"`{tag}` is template syntax, so the file is YAML only once it is rendered"
     advice = "Use file_read and file_edit. If the tag is meant as text, put it in quotes."
-    return error_at(text, name, at, problem, advice=advice)
+    error = error_at(text, name, at, problem, advice=advice)
+    error.facts = {"may_be_meant": "templates" in name.split("/")}  # Helm keeps them there.
+    return error
 
 
 def explained(text: str, name: str, at: int, context: int | None, problem: str) -> ToolError:

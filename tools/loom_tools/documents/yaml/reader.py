@@ -10,7 +10,6 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
 from loom_tools import ErrorKind, ToolError
-from loom_tools.documents.characters import NOT_UTF8, PASS_ENCODING, named
 from loom_tools.documents.format import DEPTH_LIMIT, SIZE_LIMIT
 from loom_tools.documents.splicing import past
 from loom_tools.documents.values import spelling
@@ -19,6 +18,7 @@ from loom_tools.documents.yaml.errors import ANCHOR_NAME, error_at, explained, t
 from loom_tools.documents.yaml.nodes import Child, Kind, Node, Root, Tag, key_of
 from loom_tools.documents.yaml.scalars import STANDARD, resolve
 from loom_tools.documents.yaml.source import line_and_column, next_token
+from loom_tools.text.characters import NOT_UTF8, PASS_ENCODING, named
 from loom_tools.text.encoding import has_undecoded
 
 BLOCK_HEADER = re.compile(r"[|>][-+0-9]*")

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from loom_tools.documents.characters import ODD_SPACE, named
 from loom_tools.documents.format import Path, Remark
 from loom_tools.documents.values import Spelled, SpelledInt
 from loom_tools.documents.yaml.errors import MISPLACED_SPACE
 from loom_tools.documents.yaml.nodes import Node
 from loom_tools.documents.yaml.scalars import STANDARD
 from loom_tools.documents.yaml.source import line_and_column
+from loom_tools.text.characters import ODD_SPACE, named
 
 _SHOWN_BY_TYPE = {
     "!",

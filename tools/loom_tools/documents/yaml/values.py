@@ -5,11 +5,11 @@ from typing import Any
 
 from loom_tools.documents.splicing import after_spaces, before_spaces, past
 from loom_tools.documents.values import type_of
-from loom_tools.documents.yaml.changes import Tagged
+from loom_tools.documents.yaml.changes import Tagged, Verbatim
 from loom_tools.documents.yaml.entries import remove_lines
 from loom_tools.documents.yaml.nodes import Child, Node
 from loom_tools.documents.yaml.reader import BLOCK_HEADER
-from loom_tools.documents.yaml.scalars import STANDARD
+from loom_tools.documents.yaml.scalars import DATE, STANDARD
 from loom_tools.documents.yaml.source import YamlText
 from loom_tools.documents.yaml.writer import Style, Writer, is_filled, step_for
 
@@ -29,6 +29,8 @@ def replace(
         if not source.begins_line(start):
             start = before_spaces(source.text, start)
         source.splice(start, node.tag.end)
+    if not node.style and _is_date(node.value) and _is_date(value):
+        value = Verbatim(value)  # Quotes would make a string of what most readers take for a date.
     if parent and parent.flow:
         text = writer.inline(value, style, True)
         if node.body == node.end and entry.key and entry.opened is None:
@@ -39,6 +41,10 @@ def replace(
         return
     head, tail = _written(source, writer, parent, entry, value, style)
     _put(source, parent, entry, head, tail)
+
+
+def _is_date(value: Any) -> bool:
+    return isinstance(value, str) and DATE.fullmatch(value) is not None
 
 
 def _tag_fits(node: Node, value: Any) -> bool:
