@@ -1,7 +1,6 @@
 """The router: the one way in. It owns every pending call, its deadline and its cancellation."""
 
 import math
-import os
 import threading
 import time
 import traceback
@@ -217,8 +216,8 @@ class Router(Actor):
 
     def _answer(self, call: Call, route: Route, job: Future[Result]) -> Result:
         result = job_outcome(call, job)
-        if call.place and os.path.isdir(call.place):
-            where = f"in {call.place}: give its path or cwd to use these names and IDs"
+        if call.place:
+            where = f"in {call.place}: names are relative to that, and undo needs it as cwd"
             result = result._replace(notes=[where, *result.notes])
         if (result.error or result.notes) and route.spec.built_in and not call.parent:
             absent = [name for name, each in self._routes().items() if each.spec.nested_only]

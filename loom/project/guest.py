@@ -58,10 +58,11 @@ class Guest(Project):
         output: int = 2,
         variables: dict[str, str] | None = None,
         folder: Path | None = None,
+        terminal: bool = False,
     ) -> Port:
         """The port is the host's, since a command that goes on as a job may outlast the guest."""
         root = self.root if self.root and os.path.isdir(self.root) else None
-        return self._host.open_port(target, output, variables, folder or root)
+        return self._host.open_port(target, output, variables, folder or root, terminal)
 
     def grants(self, once: Once = ()) -> dict[str, Any] | None:
         return self._host.grants(once)

@@ -17,6 +17,7 @@ _PATH = re.compile(
     r"|(?<![\w/:.])(?P<bare>(?:\.\.)?/[^\s:'\"`,;()]+)"
 )
 _MAKES_A_FOLDER = re.compile(r"(?i)mkdir|makedirs|director|\bdir\b")
+_REMOVES = re.compile(r"(?i)\b(?:remove|delete|unlink|rmdir)\b")
 _LINES_AROUND = 3
 _TAKE_A_VALUE = ("-b", "-B", "--reason")
 
@@ -48,7 +49,10 @@ def blocked_paths(output: str, folder: str) -> Iterator[Blocked]:
                     found.start() == 0 and os.path.basename(os.path.dirname(name)) == "bin"
                 )
                 if "/" in name and "\0" not in name and not is_the_speaker:
-                    yield Blocked(_real(folder, name), is_folder)
+                    path = _real(folder, name)
+                    # To remove something is to write to the folder that holds it.
+                    is_removal = _REMOVES.search(line[: found.start()])
+                    yield Blocked(os.path.dirname(path) if is_removal else path, is_folder)
 
 
 def new_worktree(command: str, folder: str) -> str | None:

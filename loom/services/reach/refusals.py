@@ -51,7 +51,7 @@ class Refusals(Service):
             path, write = refused
             is_ahead = result.error == "denied"  # It is that of `before_call`.
             allowance = Allowance(path, True) if is_ahead else self._for_tool(path, write)
-            if allowance:
+            if allowance and not self._is_allowed(allowance, path, call):
                 notes.append(advice := self._advice(allowance))
                 wanted = Wanted(allowance, path, advice, has_run=False)
         elif SANDBOX_HINT in notes:
@@ -65,6 +65,11 @@ class Refusals(Service):
         if wanted and is_built_in and not call.parent:
             facts[WANTED] = wanted
         return result._replace(notes=notes, facts=facts)
+
+    def _is_allowed(self, allowance: Allowance, path: str, call: Call) -> bool:
+        """If so, the refusal had another cause, such as a plan that spans two projects."""
+        served = [str(self._reach.root), *self._reach.writable(call.once)]
+        return allowance in self._reach.allowances(call.once) or bool(holder(path, served))
 
     def _advice(self, allowance: Allowance) -> str:
         command = allowance.command(self._reach.root)
@@ -109,7 +114,7 @@ class Refusals(Service):
         if missing:
             return self._first([os.path.dirname(path)], write=True)
         if os.path.isdir(path):
-            return self._first([path], write=True)
+            return None if self._holds_project(path) else self._first([path], write=True)
         folder = os.path.dirname(path)  # Most programs write a draft or a lock beside the file.
         return self._first([path] if self._holds_project(folder) else [folder, path], write=True)
 
@@ -119,10 +124,11 @@ class Refusals(Service):
         It is never the home folder, nor one with programs on PATH, which run outside the sandbox.
         """
         programs = self._project.environment()["PATH"].split(os.pathsep) if write else []
-        kept = [os.path.realpath(each) for each in (Path.home(), *filter(os.path.isabs, programs))]
+        on_path = [os.path.realpath(each) for each in programs if os.path.isabs(each)]
+        kept = [os.path.realpath(Path.home()), *on_path]
         narrow = [path for path in paths if not any(holder(each, [path]) for each in kept)]
         offered = (
-            Allowance(path, write) for path in narrow if os.path.dirname(path) not in kept[1:]
+            Allowance(path, write) for path in narrow if os.path.dirname(path) not in on_path
         )
         return next((each for each in offered if not self._reach.objection(each)), None)
 

@@ -76,6 +76,8 @@ def test_one_file_is_allowed_without_its_folder(project, outside, loom):
     allow(project, outside / "notes/todo.md", "--write")
     loom.call("file_edit", path="~/notes/todo.md", old_string="a", new_string="c")
     assert (outside / "notes/todo.md").read_text() == "c\n"
+    loom.call("undo", cwd="~/notes/todo.md")
+    assert (outside / "notes/todo.md").read_text() == "a\n"
     refused(loom, "outside_project", "file_read", path="~/notes/diary.md")
     refused(loom, "outside_project", "file_write", path="~/notes/new.md", content="")
 
@@ -135,9 +137,11 @@ def test_a_worktree_is_a_project_of_its_own(project, worktree, loom):
     assert str(worktree) in loom.call("shell_job", action="wait", job="2")
 
     move = {"op": "file.rename", "path": "../feature/a.py", "to": "b.py"}
-    refused(loom, "outside_project", "execute_plan", operations=[move])
+    assert "loom allow" not in refused(loom, "outside_project", "execute_plan", operations=[move])
     loom.call("execute_plan", operations=[move | {"to": "../feature/b.py"}])
     assert (worktree / "b.py").exists() and (project / "a.py").read_text() == "main = 1\n"
+    said = refused(loom, "command_failed", "shell", command="git worktree remove -f ../feature")
+    assert "no restart" not in said
 
 
 def test_git_takes_a_subfolder_or_a_nested_checkout_as_cwd(project, loom):

@@ -79,7 +79,8 @@ def test_with_nobody_to_ask_a_refusal_names_the_command(project, outside, loom):
     [
         ("touch: cannot touch '/a b/c': Permission denied", "/a b/c", False),
         ("mkdir: cannot create directory \u2018../c\u2019: Permission denied", "/w/c", True),
-        ("bash: line 1: /a b/c: Permission denied", "/a b/c", False),
+        ("rm: cannot remove '/a/c': Permission denied", "/a", False),
+        ("/usr/bin/bash: line 1: /a b/c: Permission denied", "/a b/c", False),
         ("PermissionError: [Errno 13] Permission denied: '/a/c'", "/a/c", False),
         ("npm error Error: EACCES: permission denied, mkdir '/a/c'", "/a/c", True),
         ("error: failed to open `/a/c`\n\nCaused by:\n  Permission denied", "/a/c", False),

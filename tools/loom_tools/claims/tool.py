@@ -24,7 +24,7 @@ def Claim(
     intent: str = "",
     claim: str = "",
     seconds: Annotated[int, AtLeast(1)] = _SECONDS,
-    cwd: str = ".",
+    cwd: str = "",
 ) -> str:
     """Reserve files against other assistants' writes. declare: paths (files, folders or globs),
     intent, seconds (the lease; each write renews it). check (what changed, and what strayed

@@ -85,7 +85,7 @@ def _command(arguments: Mapping[str, Any]) -> str | None:
     reading_form=_reading_form,
     uses_settings=["shell_timeout_ms", "shell_activate"],
 )
-def Git(ctx: Context, operation: Operation, args: Args | None = None, cwd: str = ".") -> str:
+def Git(ctx: Context, operation: Operation, args: Args | None = None, cwd: str = "") -> str:
     """Local git; never discards work. args by operation: status, add, reset (unstages): files.
     diff: files, staged, ref (or A..B), stat. log: file, ref, count, search (text added or
     removed), lines, stat. show: ref (or REF:path), files, stat. blame: file, lines ("10-20"), ref.

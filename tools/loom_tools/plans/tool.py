@@ -27,7 +27,7 @@ def ExecutePlan(
     operations: Operations,
     dry_run: bool = False,
     plan: Annotated[Envelope | None, Holds("operations")] = None,
-    cwd: str = ".",
+    cwd: str = "",
 ) -> str:
     """Edit many files, all or nothing; returns the diff. Later operations see earlier ones. Each
     has op, path and:

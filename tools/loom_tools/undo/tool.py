@@ -49,7 +49,7 @@ def Undo(
     to: str | None = None,
     paths: list[str] | None = None,
     offset: int | None = None,
-    cwd: str = ".",
+    cwd: str = "",
 ) -> str:
     """Take back file changes, commands' too. undo, redo: the file tools' last write, or any ID;
     never overwrites later edits. rewind: put files back as they were.

@@ -63,6 +63,7 @@ class PathRules:
         self._read_only = read_only
         self.links = Links(root, deny, self.denies)
         self._scope = scope or only
+        self._only = only
         self._write_through = write_through
         self._home = guest_of or root
         self._is_guest = bool(guest_of)
@@ -94,6 +95,8 @@ class PathRules:
         if not self._inside(located := _real_path(self._spelled(cwd), cwd)):
             raise self._outside(cwd, located, write=True)
         real = self.resolve(cwd)
+        if self._only and real == self.root / self._only:
+            return self.root
         if not real.is_dir():
             raise ToolError(f"cwd {cwd} is not a folder. Check the path.", "not_found")
         return real
