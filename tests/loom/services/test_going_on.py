@@ -9,6 +9,7 @@ from loom import Server
 from loom.dispatch.call import Call
 from loom.services.jobs import registry
 from support.calls import refused
+from support.no_history import loom as loom
 from support.repos import write
 from support.waiting import all_end, until
 from support.wire import Wire
@@ -51,14 +52,16 @@ def test_it_runs_once_and_loses_no_output(loom, tmp_path):
     assert (tmp_path / "runs").read_text() == "ran\n"
 
 
-def test_the_history_records_what_it_changes_as_a_job(loom, project, tmp_path):
+def test_the_history_records_what_it_changes_as_a_job(project, tmp_path):
     command = f"until [ -e {tmp_path}/go ]; do sleep 0.02; done; echo new > kept"
     write(project, {"kept": "old\n"})
-    loom.call("shell", command=command, wait_ms=0)
-    (tmp_path / "go").touch()
-    ended = follow(loom)
-    assert "changed 1 file: kept" in ended
-    loom.call("undo", change=ended.partition("change: ")[2].split()[0])
+    with Server(project=project).start() as loom:
+        until(lambda: "may not cover" not in loom.call("shell", command="true"))
+        loom.call("shell", command=command, wait_ms=0)
+        (tmp_path / "go").touch()
+        ended = follow(loom)
+        assert "changed 1 file: kept" in ended
+        loom.call("undo", change=ended.partition("change: ")[2].split()[0])
     assert (project / "kept").read_text() == "old\n"
 
 
@@ -73,7 +76,7 @@ def test_it_can_be_interrupted_or_stopped(loom, project):
 
 
 def test_on_timeout_makes_it_the_rule_except_for_a_tool_that_waits(project):
-    settings = {"shell.on_timeout": "job", "shell.timeout_ms": 100}
+    settings = {"shell.on_timeout": "job", "shell.timeout_ms": 100, "history.enabled": False}
     with Server(project=project, settings=settings).start() as loom:
         assert "job 1: still running" in loom.call("shell", command=f"{GATE}; echo done")
         (project / "go").touch()

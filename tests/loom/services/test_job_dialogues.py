@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from support.no_history import loom as loom
 from support.repos import commit, git, write
 
 pytestmark = pytest.mark.slow

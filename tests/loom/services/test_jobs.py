@@ -133,7 +133,7 @@ def test_a_job_that_is_starting_does_not_miss_the_order_to_end_all(loom, monkeyp
     project = loom.supervisor.project
     grants, ending = project.grants, threading.Thread(target=jobs_of(loom).end_all, args=["ended"])
     loom.call("shell", command="true")
-    monkeypatch.setattr(project, "grants", lambda: ending.start() or grants())
+    monkeypatch.setattr(project, "grants", lambda *once: ending.start() or grants(*once))
     assert start(loom, "sleep 60")("wait", timeout_ms=10_000).endswith("job 1: ended")
     ending.join()
 

@@ -4,6 +4,7 @@ import pytest
 
 from loom import Server
 from support.calls import refused
+from support.no_history import loom as loom
 from support.repos import write
 
 
