@@ -28,8 +28,11 @@ _ANY_BOM = tuple(MARKS.values())
 class Binary(Exception):
     """The file has a NUL near its start, which is how git tells a binary file."""
 
-    def __init__(self, start: bytes) -> None:
-        self.head = start[:_SNIFF]
+    @property
+    def head(self) -> bytes:
+        """The file's start, which the exception is raised with."""
+        start: bytes = self.args[0]
+        return start[:_SNIFF]
 
 
 class TooLarge(Exception):

@@ -10,9 +10,10 @@ from contextlib import suppress
 
 from loom_tools.text.encoding import MARKS
 
-_GLANCE = 256
+_GLANCE = 128
 """How many bytes set most binary files aside."""
 _CONTROL = re.compile("[\0-\x08\x0e-\x1a\x1c-\x1f]")
+_CONTROL_BYTE = re.compile(b"[\1-\x08\x0e-\x1a\x1c-\x1f]")
 _ANY_BOM = tuple(MARKS.values())
 _BYTES_A_STRAY_NUL = 16
 
@@ -36,13 +37,16 @@ def text_behind_nuls(head: bytes) -> str | None:
 
     That is UTF-16 or UTF-32 saved without a mark, or "utf-8" for text with a stray NUL.
     """
+    # A search meets many binary files. Most are quickly told by a control byte, which rules out
+    # UTF-8, and five NULs in a row, which rule out the others.
+    if b"\0\0\0\0\0" in (start := head[:_GLANCE]) and _CONTROL_BYTE.search(start):
+        return None
     order = "le" if head[1::2].count(0) >= head[::2].count(0) else "be"
     readings = {f"utf-32-{order}": head, f"utf-16-{order}": head}
     if head.count(0) * _BYTES_A_STRAY_NUL <= len(head):
         readings = {"utf-8": head.replace(b"\0", b""), **readings}
     for codec, data in readings.items():
         with suppress(UnicodeDecodeError):
-            decode = codecs.getincrementaldecoder(codec)().decode
-            if not any(_CONTROL.search(decode(part)) for part in (data[:_GLANCE], data[_GLANCE:])):
+            if not _CONTROL.search(codecs.getincrementaldecoder(codec)().decode(data)):
                 return codec
     return None
