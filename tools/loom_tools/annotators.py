@@ -7,6 +7,9 @@ from typing import NamedTuple
 from loom_tools.api.context import Context
 from loom_tools.lsp.diagnostics_requests import Rewrite, have_checked
 from loom_tools.memory.place import may_have_decisions
+from loom_tools.text.wording import abridged
+
+_SYNTAX_NOTES = 3
 
 
 class FileUse(NamedTuple):
@@ -29,15 +32,21 @@ def annotate(ctx: Context, *files: FileUse) -> None:
 
 
 def _syntax_errors(ctx: Context, files: Sequence[FileUse]) -> None:
-    for file in files:
-        if file.edit:
-            # Imported here, so that a read does not pay for them.
-            from loom_tools.documents import checks as document_checks
-            from loom_tools.syntax import checks as source_checks
+    if not (edits := [file.edit for file in files if file.edit]):
+        return
+    # Imported here, so that a read does not pay for them.
+    from loom_tools.documents import checks as document_checks
+    from loom_tools.syntax import checks as source_checks
 
-            for checks in source_checks, document_checks:
-                if note := checks.new_error_note(*file.edit):
-                    ctx.note(note)
+    notes = {
+        edit[0]: note
+        for edit in edits
+        if (note := source_checks.new_error_note(*edit) or document_checks.new_error_note(*edit))
+    }
+    for note in list(notes.values())[:_SYNTAX_NOTES]:
+        ctx.note(note)
+    if others := list(notes)[_SYNTAX_NOTES:]:
+        ctx.note(f"there are new syntax errors in {abridged(others, _SYNTAX_NOTES)} too")
 
 
 def _new_errors(ctx: Context, files: Sequence[FileUse]) -> None:

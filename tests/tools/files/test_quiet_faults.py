@@ -68,6 +68,14 @@ def test_an_edit_in_an_unknown_encoding_is_refused_naming_it(direct, project, ol
     assert (project / "f").read_bytes() == JAPANESE
 
 
+def test_doc_set_mixes_no_encodings_either(direct, project):
+    write(project, {"f.json": b'["\xe9", "x"]'})
+    with pytest.raises(ToolError, match="Pass its encoding"):
+        direct(DocSet, path="f.json", selector="[1]", value="ü")
+    direct(DocSet, path="f.json", selector="[1]", value="ü", encoding="cp1252")
+    assert (project / "f.json").read_bytes() == b'["\xe9", "\xfc"]'
+
+
 def test_ascii_or_a_named_encoding_may_be_written(direct, project):
     write(project, {"f": JAPANESE})
     direct(FileEdit, path="f", old_string="1", new_string="2")

@@ -11,6 +11,7 @@ from loom_tools.plans import stage
 from loom_tools.plans.table import OPERATIONS, checked
 from loom_tools.plans.tool import ExecutePlan
 from support.repos import write
+from support.samples import notebook
 
 
 def op(name, path=None, **fields):
@@ -43,6 +44,7 @@ def test_every_example_works_and_every_operation_is_described(request, plan, pro
     files["app.yaml"] = "port: 1\ntags: [a]\nserver:\n  port: 2\n"
     files["README.md"] = "## Usage\n\n- one\n\n| x | y |\n|---|---|\n\n## Install\n\nSo.\n"
     files["cart.py"] = "class Cart:\n    def total(self):\n        print(1)\n"
+    files["study.ipynb"] = notebook()
     if name == "doc.move":
         files["app.yaml"] = "port: 1\n"
     write(project, files | ({} if name == "file.create" else {"notes.txt": "note \n"}))

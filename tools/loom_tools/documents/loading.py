@@ -34,6 +34,13 @@ def format_of(name: str) -> str:
     )
 
 
+def is_document(name: str) -> bool:
+    try:
+        return bool(format_of(name))
+    except ToolError:
+        return False
+
+
 def require_size(size: int, subject: str) -> None:
     if size > SIZE_LIMIT:
         raise ToolError(

@@ -10,7 +10,14 @@ from loom_tools.documents.loading import require_size
 from loom_tools.documents.places import listed
 from loom_tools.documents.values import MISSING, json_pieces
 from loom_tools.text.diff import difference
-from loom_tools.text.encoding import decode_file, has_undecoded, printable
+from loom_tools.text.encoding import (
+    UNDECODED,
+    decode_file,
+    decode_to_edit,
+    has_undecoded,
+    printable,
+)
+from loom_tools.text.mixing import require_one_encoding
 from loom_tools.workspace.changeset import seen
 from loom_tools.workspace.changeset.staging import changeset
 from loom_tools.workspace.lookalikes import path_errors
@@ -74,6 +81,7 @@ def DocSet(
     value: Any = MISSING,
     value_json: str | None = None,
     dry_run: bool = False,
+    encoding: str | None = None,
 ) -> str:
     """Set a value in JSON, YAML, TOML or front matter, keeping comments and layout. Makes parents.
 
@@ -88,11 +96,15 @@ def DocSet(
     with changeset(ctx.workspace, [real], tool="doc_set") as change:
         old = change.read(real)
         require_size(len(old), name)
-        text, encoding = decode_file(old, name)
+        text, spelling = decode_to_edit(old, name, encoding)
         edited = operations.apply(
             text, name, "set", selector, value=value, value_json=value_json, note=notes.append
         )
-        new = encoding.encode(edited)
+        if not (encoding or spelling.bom):
+            require_one_encoding(text, edited, name)
+        elif encoding:
+            spelling.require_writable(UNDECODED.sub("", edited), "The value")
+        new = spelling.encode(edited)
         change.write(real, new)
         change_id = None if dry_run else change.commit()
 

@@ -31,7 +31,7 @@ def FileEdit(
     encoding: str | None = None,
     edits: list[Edit] | None = None,
 ) -> str:
-    """Replace exact text in a file and return the diff. Line ends follow the file.
+    """Replace exact text and return the diff. Line ends follow the file.
 
     Args:
         old_string: Must occur once, unless replace_all.

@@ -40,13 +40,11 @@ def FileRead(
     encoding: str | None = None,
     cells: bool = False,
 ) -> Result:
-    """Read a text file, image or PDF.
+    """Read text, an image, a PDF or a notebook's cells.
 
     Args:
-        paths: Several files, instead of path.
+        paths: Instead of path.
         offset: First line (or page, cell), from 1. Negative: from the end.
-        limit: Most lines.
-        cells: For .ipynb.
     """
     request = ReadRequest(offset or 1, limit, line_numbers, encoding, cells)
     if path and paths:

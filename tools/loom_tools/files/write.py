@@ -14,10 +14,10 @@ from loom_tools.workspace.overwrite import overwrite
 def FileWrite(
     ctx: Context, path: str, content: str, force: bool = False, encoding: str | None = None
 ) -> str:
-    """Create or replace a text file, making its folders. Keeps its mode, encoding and line ends.
+    """Create or replace a text file. Makes folders; keeps mode, encoding and line ends.
 
     Args:
-        force: Replace a file that is binary, or has changed since it was read.
+        force: Even if it is binary, or changed since it was read.
     """
     real = ctx.workspace.resolve(path, write=True)
     was_read = last_seen(ctx.workspace, real) is not None

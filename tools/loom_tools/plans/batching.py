@@ -29,6 +29,8 @@ def set_together(stage: Stage, operations: Sequence[Fields]) -> int:
         for op in operations:
             if op["op"] != "doc.set" or op["path"] != operations[0]["path"]:
                 break
+            if op.get("encoding") != stage.encoding:
+                break
             found = _leaf(document.data, keys, op, name)
             if found is None or found[0] in puts or found[0] in tags:  # A tag gets a note.
                 break

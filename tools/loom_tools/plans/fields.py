@@ -45,6 +45,9 @@ class Fields(_Target, _Source, Policy, total=False):
     name: str
     line: int
     pattern: str
+    cell: Any
+    cell_type: str
+    encoding: str
 
 
 Operations = list[Annotated[Fields, Open()]]

@@ -6,6 +6,7 @@ from loom_tools.plans.fields import Fields
 from loom_tools.plans.regex import Substitution
 from loom_tools.plans.stage import Stage
 from loom_tools.text import diff
+from loom_tools.text.mixing import require_whole_characters
 from loom_tools.text.wording import counted
 
 _LISTED = 10
@@ -23,6 +24,8 @@ def replace(stage: Stage, op: Fields) -> None:
         if regex and regex.has_narrow_boundary and not text.isascii():
             stage.note(r"inside a pattern, \b and \B know only ASCII letters; check the diff")
         if splices:
+            if stage.is_assumed_utf8(path):
+                require_whole_characters(text, splices, name)
             counts[name] = len(splices)
             stage.write_text(path, applied(text, splices, name))
     total = sum(counts.values())

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 
 from loom_tools import Budget, Workspace
 from loom_tools.text import diff
@@ -18,6 +19,7 @@ def report(
     origins: Mapping[str, str],
     budget: Budget,
     room: int,
+    encodings: Mapping[Path, str],
 ) -> tuple[str, list[str]]:
     """The text, and a note if it is cut. Short diffs come whole, and long ones share the rest."""
     gone = {entry.path: entry for entry in entries if entry.after is None}
@@ -31,7 +33,8 @@ def report(
         for entry in entries
         if (entry.after or entry.path in gone) and not _only_came_along(entry, renamed)
     ]
-    diffs = ["".join(_within(_lines(workspace, *pair), budget, room + 500)) for pair in pairs]
+    each_file = (_lines(workspace, old, new, encodings.get(Path(new.path))) for old, new in pairs)
+    diffs = ["".join(_within(lines, budget, room + 500)) for lines in each_file]
     if sum(map(budget.size, diffs)) <= room:
         return "".join(diffs), []
     if len(pairs) * _LEAST_SHARE > room:
@@ -72,7 +75,7 @@ def _summary(workspace: Workspace, old: Entry, new: Entry) -> str:
     return f"{'deleted' if not new.after else 'changed' if old.before else 'created'} {target}\n"
 
 
-def _lines(workspace: Workspace, old: Entry, new: Entry) -> Iterator[str]:
+def _lines(workspace: Workspace, old: Entry, new: Entry, encoding: str | None) -> Iterator[str]:
     """One file's diff, in git's form. `old` has the file before, and `new` has it after."""
     source, target = workspace.relative(old.path), workspace.relative(new.path)
     before, after = (None if is_folder(each) else each for each in (old.before, new.after))
@@ -81,7 +84,7 @@ def _lines(workspace: Workspace, old: Entry, new: Entry) -> Iterator[str]:
         return
     if is_folder(old.before) or is_folder(new.after):
         yield f"deleted {source}/\n" if after else f"created {target}/\n"
-    was, now = (text_of(version.content if version else b"") for version in (before, after))
+    was, now = (text_of(each.content if each else b"", encoding) for each in (before, after))
     extended = [f"rename from {source}\n", f"rename to {target}\n"] if source != target else []
     if before and after and after.mode not in (None, before.mode):
         extended += [f"old mode {before.mode or 0:o}\n", f"new mode {after.mode:o}\n"]

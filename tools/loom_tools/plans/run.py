@@ -15,6 +15,7 @@ from loom_tools.plans.rename_errors import ErrorCheck
 from loom_tools.plans.rename_leftovers import rename_leftovers
 from loom_tools.plans.report import report
 from loom_tools.plans.stage import Stage
+from loom_tools.plans.syntax_notes import edits_to_check
 from loom_tools.plans.table import OPERATIONS, checked, usage
 from loom_tools.plans.touched_files import TouchedFiles
 from loom_tools.workspace.changeset.disk import WriteFailed
@@ -38,6 +39,7 @@ def run(ctx: Context, operations: Sequence[Fields], policy: Policy, *, dry_run: 
         while stage.step < len(steps):
             with _blaming(stage.step, steps[stage.step]):
                 stage.step += _advance(stage, steps)
+        stage.encoding = None
         tidying.enforce(stage, policy)
         settle_folders(stage)
         try:
@@ -48,7 +50,9 @@ def run(ctx: Context, operations: Sequence[Fields], policy: Policy, *, dry_run: 
             share = room // 4 if stage.renames.kins else 0  # for leftovers, and again for errors
             said = rename_leftovers(stage, share)
             room -= 2 * share
-            shown, cut = report(ctx.workspace, entries, stage.origins, ctx.budget, room)
+            shown, cut = report(
+                ctx.workspace, entries, stage.origins, ctx.budget, room, stage.encodings
+            )
             # The annotator would repeat what a rename's own, longer check says.
             renamed = sum(stage.renames.kins, ())
             unchecked = [each for each in entries if not each.path.endswith(renamed)]
@@ -69,10 +73,16 @@ def run(ctx: Context, operations: Sequence[Fields], policy: Policy, *, dry_run: 
     shown += "".join(f"[loom] {line}\n" for line in said)  # They would overflow a call's notes.
     files = [each for each in entries if is_file(each.before) or is_file(each.after)]
     rewrites = {each.path: Rewrite.of(each, dry_run) for each in unchecked}
+    edits = edits_to_check(stage, steps, files)
     annotate(
         ctx,
         *(
-            FileUse(ctx.workspace.relative(each.path), True, rewrite=rewrites.get(each.path))
+            FileUse(
+                ctx.workspace.relative(each.path),
+                True,
+                edits.get(each.path),
+                rewrites.get(each.path),
+            )
             for each in files
         ),
     )
@@ -84,6 +94,7 @@ def _advance(stage: Stage, steps: Sequence[Fields]) -> int:
     """Stage the next operation, or several at once, and return how many."""
     stage.require_time()
     op = steps[stage.step]
+    stage.encoding = op.get("encoding")
     pair = [(each["op"], each.get("path")) for each in steps[stage.step : stage.step + 2]]
     if pair.count(("doc.set", op.get("path"))) == 2:
         from loom_tools.plans.batching import set_together

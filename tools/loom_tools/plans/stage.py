@@ -9,7 +9,8 @@ from loom_tools.plans.fields import Fields
 from loom_tools.plans.listing import STAGED_LIMIT, too_much
 from loom_tools.plans.rename_record import RenameRecord
 from loom_tools.plans.touched_files import TouchedFiles
-from loom_tools.text.encoding import Encoding, decode_file, has_undecoded
+from loom_tools.text.encoding import Encoding, decode_file, decode_to_edit, has_undecoded
+from loom_tools.text.mixing import require_one_encoding
 from loom_tools.workspace.changeset.record import Version, is_file, is_folder
 from loom_tools.workspace.changeset.staging import Changeset
 
@@ -24,6 +25,10 @@ class Stage:
         self.change = change
         self.step = 0
         """The index of the operation that is running."""
+        self.encoding: str | None = None
+        """The encoding that the running operation names."""
+        self.encodings: dict[Path, str] = {}
+        """For each file that was written in a named encoding, that name. It holds from then on."""
         self.writers: dict[Path, int] = {}
         """For each staged path, the last operation that wrote or deleted it."""
         self.origins: dict[str, str] = {}
@@ -71,7 +76,14 @@ class Stage:
 
     def text(self, path: Path) -> str:
         """A file's text, without its BOM."""
-        return decode_file(self.change.read(path), self.name(path))[0]
+        return decode_file(self.change.read(path), self.name(path), self.encoding_of(path))[0]
+
+    def encoding_of(self, path: Path) -> str | None:
+        return self.encoding or self.encodings.get(path)
+
+    def is_assumed_utf8(self, path: Path) -> bool:
+        """Whether neither the plan nor a BOM says what an existing file's encoding is."""
+        return not (self.encoding_of(path) or Encoding.of(self.change.read(path)).bom)
 
     def texts(self, op: Fields) -> Iterator[tuple[Path, str]]:
         """The file at the operation's `path`, or each text file that its `glob` matches."""
@@ -106,12 +118,18 @@ class Stage:
 
     def write_text(self, path: Path, text: str) -> None:
         """Stage text, in the encoding that the file has and behind its BOM."""
-        encoding = Encoding.of(self.change.read(path) if self.change.exists(path) else b"")
-        if has_undecoded(text) and _beyond_ascii(text) > _beyond_ascii(self.text(path)):
-            self.note(f"new text is {encoding.codec}, but other bytes of {self.name(path)} are not")
+        old, name = self.change.read(path) if self.change.exists(path) else b"", self.name(path)
+        if named := self.encoding_of(path):
+            decode_to_edit(old, name, named)
+            self.encodings[path] = named
+        elif old and has_undecoded(text) and self.is_assumed_utf8(path):
+            require_one_encoding(self.text(path), text, name)
+        encoding = Encoding.of(old, named)
         try:
             self.write(path, encoding.encode(text))
         except UnicodeEncodeError as error:
+            if named:
+                encoding.require_writable(error.object[error.start], "The new text")
             raise ToolError("The new text is not valid Unicode. Check its escapes.") from error
 
     def write(self, path: Path, content: bytes, *, mode: int | None = None) -> None:
@@ -158,8 +176,3 @@ class Stage:
         self._sizes[path] = size
         if self._size > STAGED_LIMIT:
             raise too_much()
-
-
-def _beyond_ascii(text: str) -> int:
-    """How many characters are not ASCII, leaving out bytes that did not decode."""
-    return len(text.encode(errors="ignore").decode()) - len(text.encode("ascii", "ignore"))

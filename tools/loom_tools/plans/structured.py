@@ -5,6 +5,8 @@ from typing import Any
 from loom_tools.plans.fields import Fields
 from loom_tools.plans.stage import Stage
 
+_NOT_ARGUMENTS = ("op", "path", "encoding")
+
 
 def document(stage: Stage, op: Fields) -> None:
     from loom_tools.documents.operations import apply
@@ -24,5 +26,5 @@ def markdown(stage: Stage, op: Fields) -> None:
 
 def _split(op: Fields) -> tuple[Any, dict[str, Any]]:
     """The name after the dot, and the fields that are arguments."""
-    fields = {field: value for field, value in op.items() if field not in ("op", "path")}
+    fields = {field: value for field, value in op.items() if field not in _NOT_ARGUMENTS}
     return op["op"].partition(".")[2], fields

@@ -8,6 +8,7 @@ from loom_tools import ToolError
 from loom_tools.plans import (
     code_operations,
     moving,
+    notebook_operations,
     patching,
     renaming,
     replacing,
@@ -20,6 +21,8 @@ from loom_tools.plans.stage import Stage
 from loom_tools.text.encoding import Encoding
 
 _MAY_BE_EMPTY = ("content", "new", "value", "selector")
+_ALIASES = {"old_string": "old", "new_string": "new"}
+"""The names that `file_edit` has for the same fields."""
 
 
 def _path(op: Fields) -> Iterable[str]:
@@ -36,21 +39,23 @@ class Row(NamedTuple):
 
 
 def _doc(fields: str, **example: str) -> Row:
-    return Row(structured.document, f"path* {fields}", {"path": "app.yaml", **example})
+    return Row(structured.document, f"path* {fields} encoding", {"path": "app.yaml", **example})
 
 
 def _md(fields: str, **example: str) -> Row:
     where = {"path": "README.md", "heading": "## Usage"}
-    return Row(structured.markdown, f"path* heading* {fields}", where | example)
+    return Row(structured.markdown, f"path* heading* {fields} encoding", where | example)
 
 
 _TEXT = {"path": "notes.txt", "content": "text\n"}
+_CELL = {"path": "study.ipynb", "cell": 0}
+_SOURCE = {"content": "x = 1"}
 _MOVE = {"from": "a.py", "to": "pkg/a.py"}
 
 OPERATIONS = {
-    "file.create": Row(whole_files.create, "path* content force", _TEXT),
-    "file.append": Row(whole_files.extend, "path* content* force", _TEXT),
-    "file.prepend": Row(whole_files.extend, "path* content* force", _TEXT),
+    "file.create": Row(whole_files.create, "path* content force encoding", _TEXT),
+    "file.append": Row(whole_files.extend, "path* content* force encoding", _TEXT),
+    "file.prepend": Row(whole_files.extend, "path* content* force encoding", _TEXT),
     "file.delete": Row(whole_files.delete, "path* force", {"path": "notes.txt"}),
     "file.rename": Row(
         moving.rename, "from|path* to* force update_imports", _MOVE, whole_files.ends
@@ -58,12 +63,12 @@ OPERATIONS = {
     "file.copy": Row(whole_files.transfer, "from|path* to* force", _MOVE, whole_files.ends),
     "replace": Row(
         replacing.replace,
-        "path|glob* old* new* regex replace_all exclude expect",
+        "path|glob* old* new* regex replace_all exclude expect encoding",
         {"glob": "src/**/*.py", "old": "get_all", "new": "list_all"},
     ),
     "patch.apply": Row(
         patching.apply,
-        "diff*",
+        "diff* encoding",
         {"diff": "--- a/f.txt\n+++ b/f.txt\n@@ -1 +1 @@\n-old\n+new\n"},
         patching.paths,
     ),
@@ -81,19 +86,26 @@ OPERATIONS = {
     "md.move_section": _md("before|after*", after="## Install"),
     "md.upsert_bullet": _md("bullet*", bullet="Run the tests."),
     "md.table_append": _md("row*", row="| a | b |"),
+    "notebook.replace": Row(
+        notebook_operations.replace, "path* cell* content* cell_type encoding", _CELL | _SOURCE
+    ),
+    "notebook.insert": Row(
+        notebook_operations.insert, "path* content* cell cell_type encoding", _CELL | _SOURCE
+    ),
+    "notebook.delete": Row(notebook_operations.delete, "path* cell* encoding", _CELL),
     "tidy.fix": Row(
         tidying.fix,
-        "path|glob* exclude ensure_final_newline trim_trailing_whitespace normalize_eol",
+        "path|glob* exclude ensure_final_newline trim_trailing_whitespace normalize_eol encoding",
         {"path": "notes.txt", "trim_trailing_whitespace": True, "normalize_eol": "lf"},
     ),
     "code.replace": Row(
         code_operations.replace,
-        "path* name* content*",
+        "path* name* content* encoding",
         {"path": "cart.py", "name": "Cart.total", "content": "def total(self):\n    return 0"},
     ),
     "code.insert": Row(
         code_operations.insert,
-        "path* content* before|after*",
+        "path* content* before|after* encoding",
         {"path": "cart.py", "after": "Cart.total", "content": "def clear(self):\n    pass"},
     ),
     "code.rename": Row(
@@ -103,7 +115,7 @@ OPERATIONS = {
     ),
     "code.rewrite": Row(
         code_operations.rewrite,
-        "path|glob* pattern* new* exclude expect",
+        "path|glob* pattern* new* exclude expect encoding",
         {"glob": "*.py", "pattern": "print($$$ARGS)", "new": "log($$$ARGS)"},
     ),
 }
@@ -116,7 +128,7 @@ def checked(given: Fields) -> Fields:
     groups = OPERATIONS[given["op"]].fields.split()
     known = {"op", *(field for group in groups for field in group.rstrip("*").split("|"))}
     op: dict[str, Any] = {}
-    for field, value in given.items():
+    for field, value in _unaliased(given, known).items():
         if field in known and (value != "" or field in _MAY_BE_EMPTY):
             op[field] = value
             if isinstance(value, str):
@@ -133,6 +145,19 @@ def checked(given: Fields) -> Fields:
         if not present and group.endswith("*"):
             raise ToolError(f"{' or '.join(choices)} is missing or empty.")
     return cast(Fields, op)
+
+
+def _unaliased(given: Fields, known: set[str]) -> dict[str, Any]:
+    fields: dict[str, Any] = dict(given)
+    for alias, field in _ALIASES.items():
+        if field not in known or (value := fields.pop(alias, None)) is None:
+            continue
+        if not isinstance(value, str):
+            raise ToolError(f"{alias} must be text.")
+        if value and fields.get(field) not in (None, "", value):
+            raise ToolError(f"Give {field} or {alias}, not both.")
+        fields[field] = fields.get(field) or value
+    return fields
 
 
 def usage(name: str) -> str:

@@ -26,7 +26,7 @@ def enforce(stage: Stage, policy: Policy) -> None:
         stage.step = step
         if is_file(stage.change.version(path)) and path not in stage.carried:
             data = stage.change.read(path)
-            if not Encoding.of(data).is_binary(data):
+            if not Encoding.of(data, stage.encoding_of(path)).is_binary(data):
                 stage.write_text(path, _tidied(stage.text(path), policy))
 
 

@@ -29,8 +29,8 @@ def ExecutePlan(
     plan: Annotated[Envelope | None, Holds("operations")] = None,
     cwd: str = "",
 ) -> str:
-    """Edit many files, all or nothing; returns the diff. Later operations see earlier ones. Each
-    has op, path and:
+    """Edit many files, all or nothing; returns the diff. Operations run in order. Each has op,
+    path and:
 
     file.create, file.append, file.prepend: content. file.delete. file.rename, file.copy: to. force
     overwrites. The last three take folders too. file.rename: update_imports.
@@ -46,6 +46,8 @@ def ExecutePlan(
     Markdown, with heading: md.replace_section, md.insert_after_heading, md.insert_after_section,
     md.insert_before_heading: content. md.move_section: before or after. md.upsert_bullet: bullet.
     md.table_append: row.
+
+    notebook.replace, notebook.insert, notebook.delete: cell (index or id), content, cell_type.
 
     tidy.fix: ensure_final_newline, trim_trailing_whitespace, normalize_eol (lf, crlf).
 

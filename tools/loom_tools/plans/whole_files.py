@@ -9,15 +9,19 @@ from loom_tools.plans.touched_files import require_file_name
 from loom_tools.text.encoding import Encoding
 from loom_tools.text.line_ends import conform, end_near
 from loom_tools.workspace.changeset.record import is_file, is_folder, is_link
+from loom_tools.workspace.lookalikes import lookalike
 
 
 def create(stage: Stage, op: Fields) -> None:
     path, content = stage.path(op["path"]), op.get("content", "")
     require_free(stage, path, op.get("force", False))
     old = stage.change.read(path) if stage.change.exists(path) else b""
-    encoding = Encoding.of(old)
+    if not old and (twin := lookalike(stage.ctx.workspace, path)):
+        stage.note(f"the new file's name looks the same as {twin}")
+    encoding = Encoding.of(old, stage.encoding)
     if not old or encoding.is_binary(old):
-        stage.write(path, content.encode())
+        stage.write(path, b"")
+        stage.write_text(path, content)
     else:
         content = content.removeprefix("\ufeff") if encoding.bom else content
         stage.write_text(path, conform(content, stage.text(path)))
