@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import get_args
 
+from loom.cli.decisions_records import import_folder
 from loom.cli.decisions_share import set_up_sharing
 from loom.cli.parser import add_project
 from loom.cli.terminal import read_input
@@ -16,7 +17,7 @@ from loom.project.settings.deny import deny_regex
 from loom.project.settings.load import load
 from loom.project.settings.places import require_root, state_folder
 from loom_tools import ToolError, Workspace, os_errors
-from loom_tools.decisions import drawing, queries
+from loom_tools.decisions import drawing, page, queries
 from loom_tools.memory import exchange, opening
 from loom_tools.memory.graph import Graph
 from loom_tools.memory.node import NodeType, plain
@@ -51,11 +52,12 @@ def configure(parser: ArgumentParser) -> None:
     command = add("graph", _graph, "a diagram of everything, or of one node's goal")
     command.add_argument("id", metavar="ID", nargs="?")
     command.add_argument("--format", choices=("mermaid", "dot"), default="mermaid")
-    command = add("export", _export, "write sorted JSON Lines, to commit")
+    command = add("export", _export, "write sorted JSON Lines to commit, or a page to review")
+    command.add_argument("--format", choices=("jsonl", "markdown"), default="jsonl")
     command.add_argument("file", metavar="FILE", nargs="?", default="-", help="default: stdout")
     command.add_argument("--force", action="store_true", help="replace FILE whatever it holds")
-    command = add("import", _import, "merge an export into the graph")
-    command.add_argument("file", metavar="FILE", help="- reads stdin")
+    command = add("import", _import, "merge an export, or a folder of Markdown decision records")
+    command.add_argument("file", metavar="FILE", help="an export, - for stdin, or a folder")
     command = add("share", _share, "keep a file in the repository in step with the graph")
     command.add_argument("file", metavar="PATH", nargs="?", help=f"default: {USUAL_EXPORT}")
 
@@ -129,6 +131,8 @@ def _graph(options: Namespace, workspace: Workspace, read_only: bool) -> str:
 
 
 def _export(options: Namespace, workspace: Workspace, read_only: bool) -> str:
+    if options.format == "markdown":
+        return _export_page(options, workspace, read_only)
     name, path = options.file, Path(options.file)
     held = []
     if name != "-" and not options.force and os.path.isfile(path):
@@ -152,8 +156,29 @@ def _export(options: Namespace, workspace: Workspace, read_only: bool) -> str:
     return f"Wrote {_node_count(len(nodes))} to {name}."
 
 
+def _export_page(options: Namespace, workspace: Workspace, read_only: bool) -> str:
+    name, path = options.file, Path(options.file)
+    with _reading(workspace, read_only) as graph:
+        data, count = page.page(graph).encode(errors="replace"), graph.count()
+    if name == "-":
+        sys.stdout.buffer.write(data)
+        return ""
+    is_guarded = not options.force and os.path.isfile(path)
+    if is_guarded and (
+        why := page.why_not_replace(read_input(name).decode("utf-8-sig", "replace"))
+    ):
+        raise ToolError(f"{name} {why}. Name another file, or pass --force to replace it.")
+    with os_errors(name):
+        _save(path, data)
+    return f"Wrote a page of {_node_count(count)} to {name}."
+
+
 def _import(options: Namespace, workspace: Workspace, read_only: bool) -> str:
     _require_writable(read_only, "import")
+    if options.file != "-" and os.path.isdir(options.file):
+        return import_folder(workspace, options.file)
+    if options.file.lower().endswith((".md", ".markdown")):
+        raise ToolError(f"To import {options.file}, name its folder: records refer to each other.")
     name = "stdin" if options.file == "-" else options.file
     nodes = exchange.load(read_input(options.file), name)
     source = name if options.file == "-" else _source(workspace, name)

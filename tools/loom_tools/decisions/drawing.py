@@ -42,6 +42,8 @@ def _arrows(nodes: Sequence[Node]) -> Iterator[tuple[str, str, str]]:
     """Each reads as a sentence, so `supersedes` points from the child to its parent."""
     drawn = {node.id for node in nodes}
     for node in nodes:
+        older = node.record.supersedes if node.record else ()
+        yield from ((node.id, "supersedes", id) for id in older if id in drawn)
         if node.parent and node.edge and node.parent in drawn:
             if node.edge == "supersedes":
                 yield node.id, node.edge, node.parent

@@ -73,11 +73,12 @@ def update(ctx: Context, id: str, status: Status, confidence: int | None, files:
 
 def _fingerprints(ctx: Context, files: list[str]) -> dict[str, str]:
     """The fingerprint of each target, by project-relative path."""
-    targets = (_target(ctx.workspace, typed) for typed in files)
+    targets = (target_of(ctx.workspace, typed) for typed in files)
     return {target: fingerprint(ctx.workspace, target) for target in targets}
 
 
-def _target(workspace: Workspace, typed: str) -> str:
+def target_of(workspace: Workspace, typed: str) -> str:
+    """A file, symbol, folder or glob as a node names it."""
     path, symbol = split(typed)
     name = workspace.relative(real := workspace.resolve(path))
     if not symbol and (os.path.isdir(real) or (path.endswith("/") and not os.path.exists(real))):

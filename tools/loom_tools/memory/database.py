@@ -36,6 +36,10 @@ MIGRATIONS = [
     (
         "ALTER TABLE nodes ADD COLUMN author TEXT NOT NULL DEFAULT ''",
         "ALTER TABLE nodes ADD COLUMN source TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE nodes ADD COLUMN record TEXT",
+        """CREATE TABLE replaced (
+            old TEXT NOT NULL, new TEXT NOT NULL, PRIMARY KEY (old, new)) WITHOUT ROWID""",
+        "CREATE INDEX by_new ON replaced (new)",
         "CREATE TABLE moves (old TEXT PRIMARY KEY, new TEXT NOT NULL) WITHOUT ROWID",
         """CREATE TABLE shared (
             path BLOB PRIMARY KEY, digest TEXT NOT NULL, revision TEXT NOT NULL,

@@ -15,7 +15,17 @@ from loom_tools.errors import ToolError
 from loom_tools.memory import wording
 from loom_tools.memory.fingerprints import ANY, HASH_LENGTH
 from loom_tools.memory.graph import Graph
-from loom_tools.memory.node import EdgeType, Node, NodeType, Status, checked, quoted, stamp
+from loom_tools.memory.node import (
+    EdgeType,
+    Node,
+    NodeType,
+    Origin,
+    Status,
+    checked,
+    one_line,
+    quoted,
+    stamp,
+)
 
 FORMAT = 2
 """A line that needs nothing of it is still written in format 1, as it always was."""
@@ -30,7 +40,7 @@ _PATTERNS = {
     "commit": "[0-9a-f]+",
 }
 _TYPES: dict[str, Any] = dict.fromkeys(Node._fields, str) | {"confidence": int, "files": dict}
-del _TYPES["source"]
+del _TYPES["source"], _TYPES["record"]
 _MARKERS = ("<<<<<<<", "=======", "|||||||", ">>>>>>>")
 _MOST_REMARKS = 10
 _OPTIONAL = ("confidence", "parent", "edge", "commit")
@@ -107,7 +117,10 @@ def merge(graph: Graph, nodes: Sequence[Node], source: str, *, asked: bool = Fal
     for node in sorted(fresh.values(), key=lambda node: node.created):
         old = held.get(node.id)
         is_same_text = old and (old.title, old.description) == (node.title, node.description)
-        graph.put(node._replace(source=old.source if old and is_same_text else source))
+        origin = old.source if old and is_same_text else source
+        graph.put(
+            node._replace(source=graph.place.shown(node.record.path) if node.record else origin)
+        )
     losers = [held[id] for id in fresh if id in held]
     losers += [node for node in nodes if asked or node is not latest[node.id]]
     remarks = [*_overruled(losers, held | fresh), *_conflicts(graph, fresh)]
@@ -144,7 +157,7 @@ def _overruled(losers: Iterable[Node], winners: dict[str, Node]) -> Iterable[str
 
 
 def _conflicts(graph: Graph, fresh: dict[str, Node]) -> list[str]:
-    if not any(node.edge == "supersedes" for node in fresh.values()):
+    if not any(node.edge == "supersedes" or node.record for node in fresh.values()):
         return []
     return [
         f"conflict: {wording.conflict(each)}; abandon all but one"
@@ -161,7 +174,8 @@ def _beats(node: Node, held: Node | None) -> bool:
 
 
 def _require_same(node: Node, other: Node) -> None:
-    if (node.created, node.parent) != (other.created, other.parent):
+    is_redated = bool(node.record and other.record)  # A record's date is part of its text.
+    if node.parent != other.parent or (node.created != other.created and not is_redated):
         raise ToolError(
             f"Two different nodes have the id {node.id}. Restore the line if it was edited, "
             "or give it another id."
@@ -170,9 +184,11 @@ def _require_same(node: Node, other: Node) -> None:
 
 def _line(node: Node) -> str:
     fields = {"format": FORMAT, **node._asdict(), "files": dict(sorted(node.files.items()))}
-    del fields["source"]
+    del fields["source"], fields["record"]
+    if node.record:
+        fields["record"] = node.record._asdict()
     is_new = any(len(was) > HASH_LENGTH or was == ANY for was in node.files.values())
-    if not (is_new or node.author):
+    if not (is_new or node.author or node.record):
         fields["format"] = 1
         del fields["author"]
     return json.dumps(fields, ensure_ascii=False, separators=(",", ":"))
@@ -189,13 +205,23 @@ def _node(line: str) -> Node:
         raise ToolError("This is not a node. Use a file from `loom decisions export`.")
     if version > FORMAT:
         raise ToolError(f"It has format {version}, and this Loom reads {FORMAT}. Upgrade Loom.")
+    record = fields.pop("record", None)
     if unknown := fields.keys() - _TYPES.keys():
         raise ToolError(f"{min(unknown)!r} is not a field. Use only: {', '.join(_TYPES)}.")
     fields.setdefault("author", "")
     node = Node(*(_field(name, fields.get(name)) for name in _TYPES))
     if (node.parent is None) != (node.edge is None):
         raise ToolError("parent and edge go together. Give both or neither.")
-    return checked(node)
+    return checked(node if record is None else node._replace(record=_origin(record)))
+
+
+def _origin(value: Any) -> Origin:
+    match value:
+        case {"path": str(path), "digest": str(digest), "status": status, "supersedes": list(ids)}:
+            if path and path == one_line(path) and digest.isalnum() and len(value) == 4:
+                older = tuple(_field("id", id) for id in ids)
+                return Origin(path, digest, _field("status", status), older)
+    raise ToolError("record is damaged. Restore the line, or export the file again.")
 
 
 def _field(name: str, value: Any) -> Any:

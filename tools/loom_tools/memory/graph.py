@@ -1,6 +1,7 @@
 """The stored nodes, and the questions that are asked of them. Search has a file of its own."""
 
 import heapq
+import json
 import os
 import sqlite3
 from collections.abc import Mapping, Sequence
@@ -10,7 +11,7 @@ from typing import NamedTuple
 from loom_tools.errors import ToolError
 from loom_tools.memory import search_index
 from loom_tools.memory.fingerprints import ABSENT, HASH_LENGTH
-from loom_tools.memory.node import Node, one_line, plain
+from loom_tools.memory.node import Node, Origin, one_line, plain
 from loom_tools.memory.place import Place
 from loom_tools.memory.staleness import Difference, differences
 from loom_tools.memory.targets import Targets, split
@@ -21,14 +22,15 @@ LOW_CONFIDENCE = 50
 
 _COLUMNS = (
     "id, type, title, description, confidence, parent, edge, status, created, updated, "
-    "git_commit, client, author, source"
+    "git_commit, client, author, source, record"
 )
 _SELECTED = ", ".join(f"n.{column}" for column in _COLUMNS.split(", "))
 _NEWEST = "ORDER BY n.created DESC, n.id DESC"
 # Being superseded follows from the edge, and is not stored, so no merge can undo it.
 _ACTIVE = """n.status != 'abandoned' AND n.edge IS NOT 'rejected'
     AND NOT (n.status = 'completed' AND n.type IN ('goal', 'action', 'revisit'))
-    AND NOT EXISTS (SELECT 1 FROM nodes s WHERE s.parent = n.id AND s.edge = 'supersedes')"""
+    AND NOT EXISTS (SELECT 1 FROM nodes s WHERE s.parent = n.id AND s.edge = 'supersedes')
+    AND NOT EXISTS (SELECT 1 FROM replaced r WHERE r.old = n.id)"""
 _HAS_ACTION = """EXISTS (
     WITH RECURSIVE below (id, type, status) AS (
         SELECT n.id, n.type, n.status UNION ALL
@@ -78,9 +80,17 @@ class Graph:
             run("DELETE FROM nodes WHERE key = ?", [key])
             search_index.remove(self.db, key)
             run("DELETE FROM files WHERE node = ?", [node.id])
-        row = node[:_FILES_AT] + node[_FILES_AT + 1 :]
+            run("DELETE FROM replaced WHERE new = ?", [node.id])
+        row = (
+            *node[:_FILES_AT],
+            *node[_FILES_AT + 1 : -1],
+            node.record and json.dumps(node.record),
+        )
         added = run(f"INSERT INTO nodes ({_COLUMNS}) VALUES ({', '.join('?' * len(row))})", row)
-        search_index.add(self.db, added.lastrowid or 0, node.title, node.description, node.files)
+        paths = [*node.files, node.record.path] if node.record else node.files
+        search_index.add(self.db, added.lastrowid or 0, node.title, node.description, paths)
+        for older in node.record.supersedes if node.record else ():
+            run("INSERT OR IGNORE INTO replaced VALUES (?, ?)", [older, node.id])
         for path, fingerprint in node.files.items():
             run("INSERT INTO files VALUES (?, ?, ?, ?)", [path, node.created, node.id, fingerprint])
 
@@ -99,6 +109,13 @@ class Graph:
     def everything(self) -> list[Node]:
         """Oldest first."""
         return self.select("nodes n ORDER BY n.created, n.id")
+
+    def records(self) -> list[Node]:
+        """The nodes that were made of Markdown decision records, by id."""
+        return self.select("nodes n WHERE n.record NOTNULL ORDER BY n.id")
+
+    def active_ids(self) -> set[str]:
+        return {id for (id,) in self.db.execute(f"SELECT id FROM nodes n WHERE {_ACTIVE}")}
 
     def recent(self, limit: int, types: Sequence[str] = ()) -> list[Node]:
         if not types:
@@ -133,8 +150,9 @@ class Graph:
 
     def conflicts(self, limit: int) -> list[Conflict]:
         forks = self.db.execute(
-            """SELECT parent FROM nodes WHERE edge = 'supersedes'
-            GROUP BY parent HAVING count(*) > 1 ORDER BY max(created) DESC"""
+            """SELECT parent FROM nodes WHERE edge = 'supersedes' GROUP BY parent
+            HAVING count(*) > 1 OR parent IN (SELECT old FROM replaced)
+            ORDER BY max(created) DESC"""
         )
         found: dict[str, Conflict] = {}
         for (id,) in forks.fetchall():
@@ -146,25 +164,38 @@ class Graph:
 
     def rivals(self, node: Node) -> list[str]:
         """The ids of the nodes that this one is in conflict with."""
-        conflict = self._conflict_at(node) if node.edge == "supersedes" else None
-        ids = [each.id for each in conflict.rivals] if conflict else []
-        return [id for id in ids if id != node.id] if node.id in ids else []
+        if not (node.edge == "supersedes" or node.record):
+            return []
+        forks = self.select(
+            """(WITH RECURSIVE line (id) AS (SELECT ? UNION
+                SELECT parent FROM line JOIN nodes USING (id) WHERE edge = 'supersedes' UNION
+                SELECT old FROM line JOIN replaced ON new = line.id) SELECT id FROM line) l
+            CROSS JOIN nodes n ON n.id = l.id WHERE n.edge IS NOT 'supersedes'
+            AND EXISTS (SELECT 1 FROM nodes s WHERE s.parent = n.id AND s.edge = 'supersedes')""",
+            node.id,
+        )
+        found: dict[str, None] = {}
+        for conflict in filter(None, map(self._conflict_at, forks)):
+            if node.id in (ids := [each.id for each in conflict.rivals]):
+                found |= dict.fromkeys(ids)
+        return [id for id in found if id != node.id]
 
     def _conflict_at(self, node: Node) -> Conflict | None:
         """Among all that supersede, or are superseded by, this node, however indirectly."""
         while node.edge == "supersedes" and node.parent:
             node = self.get(node.parent)
         rivals = self.select(
-            f"""(WITH RECURSIVE line (id) AS (SELECT ?1 UNION ALL SELECT s.id FROM line
-                JOIN nodes s ON s.parent = line.id AND s.edge = 'supersedes') SELECT id FROM line) l
+            f"""(WITH RECURSIVE line (id) AS (SELECT ?1 UNION
+                SELECT s.id FROM line JOIN nodes s ON s.parent = line.id AND s.edge = 'supersedes'
+                UNION SELECT new FROM line JOIN replaced ON old = line.id) SELECT id FROM line) l
             CROSS JOIN nodes n ON n.id = l.id WHERE +n.type IN ('decision', ?2) AND {_ACTIVE}
             {_NEWEST}""",
             node.id,
             node.type,
         )
-        if len(rivals) < 2:
+        if len(rivals) < 2 or all(each.record for each in rivals):  # Records may split one in two.
             return None
-        while len(next_ones := self._successors(node)) == 1:
+        while len(next_ones := self.successors(node)) == 1:
             node = self.get(next_ones[0])
         return Conflict(node.id, rivals)
 
@@ -243,7 +274,18 @@ class Graph:
 
     def successor(self, node: Node) -> str | None:
         """The id of a node that supersedes this one."""
-        return min(self._successors(node), default=None)
+        return min(self.successors(node), default=None)
+
+    def successors(self, node: Node) -> list[str]:
+        asking = """SELECT id FROM nodes WHERE parent = ?1 AND edge = 'supersedes'
+            UNION ALL SELECT new FROM replaced WHERE old = ?1"""
+        return sorted(id for (id,) in self.db.execute(asking, [node.id]))
+
+    def predecessors(self, node: Node) -> list[Node]:
+        """The nodes that this one supersedes."""
+        ids = [node.parent] if node.parent and node.edge == "supersedes" else []
+        ids += node.record.supersedes if node.record else ()
+        return list(filter(None, map(self.find, ids)))
 
     def standing(self, node: Node) -> str:
         """Its status, or `superseded` or `rejected` where an edge says so."""
@@ -284,10 +326,6 @@ class Graph:
     def _targets(self) -> Targets:
         return Targets(self.db.execute(_TARGETS), dict(self.db.execute("SELECT * FROM moves")))
 
-    def _successors(self, node: Node) -> list[str]:
-        asking = "SELECT id FROM nodes WHERE parent = ? AND edge = 'supersedes'"
-        return [id for (id,) in self.db.execute(asking, [node.id])]
-
     def _newest(self, found: set[tuple[str, str]], limit: int) -> list[Node]:
         """From pairs of a time and an id."""
         return [self.get(id) for _, id in heapq.nlargest(len(found) if limit < 0 else limit, found)]
@@ -300,6 +338,15 @@ class Graph:
         run = self.db.execute
         files = "SELECT path, fingerprint FROM files WHERE node = ? ORDER BY path"
         return [
-            Node._make((*row[:_FILES_AT], dict(run(files, row[:1])), *row[_FILES_AT:]))
-            for row in run(f"SELECT {_SELECTED} FROM {source}", values).fetchall()
+            Node._make(
+                (*row[:_FILES_AT], dict(run(files, row[:1])), *row[_FILES_AT:], _origin(record))
+            )
+            for *row, record in run(f"SELECT {_SELECTED} FROM {source}", values).fetchall()
         ]
+
+
+def _origin(stored: str | None) -> Origin | None:
+    if not stored:
+        return None
+    path, digest, status, supersedes = json.loads(stored)
+    return Origin(path, digest, status, tuple(supersedes))

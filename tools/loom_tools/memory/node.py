@@ -1,5 +1,6 @@
 """A node of the graph, with the edge from its parent, and the rules for what it may hold."""
 
+import hashlib
 import json
 import os
 import re
@@ -21,6 +22,18 @@ _ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
+class Origin(NamedTuple):
+    """The Markdown decision record that a node was made of, as it was at the last import."""
+
+    path: str
+    """From the top of the work tree."""
+    digest: str
+    status: Status
+    """What the record gave the node, which may have been confirmed or abandoned since."""
+    supersedes: tuple[str, ...]
+    """Ids. Unlike a parent, there may be several, and they may change."""
+
+
 class Node(NamedTuple):
     id: str
     type: NodeType
@@ -39,11 +52,18 @@ class Node(NamedTuple):
     author: str = ""
     source: str = ""
     """The file that its text came from, unless it was logged here. An export leaves it out."""
+    record: Origin | None = None
 
 
 def new_id() -> str:
     """50 random bits, so that machines need not agree on anything."""
     return "".join(_ALPHABET[byte % 32] for byte in os.urandom(10))
+
+
+def id_of(text: str) -> str:
+    """An id that every machine derives alike."""
+    digest = hashlib.sha256(os.fsencode(text)).digest()
+    return "".join(_ALPHABET[byte % 32] for byte in digest[:10])
 
 
 def stamp(moment: datetime) -> str:
@@ -53,10 +73,12 @@ def stamp(moment: datetime) -> str:
 
 def now(after: str | None = None) -> str:
     """The present, or just past `after` if that came from a clock that runs ahead."""
-    present = datetime.now(UTC)
-    if after:
-        present = max(present, datetime.fromisoformat(after) + timedelta(microseconds=1))
-    return stamp(present)
+    present = stamp(datetime.now(UTC))
+    return max(present, just_after(after)) if after else present
+
+
+def just_after(time: str) -> str:
+    return stamp(datetime.fromisoformat(time) + timedelta(microseconds=1))
 
 
 def plain(text: str) -> str:

@@ -45,7 +45,7 @@ def entry(graph: Graph, node: Node, *, whole: bool = False) -> str:
         origin += f" at commit {node.commit[:10]}"
     if node.author:
         origin += f" for {_text(node, node.author)}"
-    if node.updated != node.created:
+    if node.updated != node.created and not (node.record and node.record.status == node.status):
         origin += f"; {node.status} {node.updated[:10]}"
     lines.append(f"  logged {node.created[:10]}{origin}")
     if node.parent:
@@ -53,6 +53,11 @@ def entry(graph: Graph, node: Node, *, whole: bool = False) -> str:
         link = "supersedes" if node.edge == "supersedes" else f"<- {node.edge} from"
         lines.append(f"  {link} {_label(parent)}")
     most = _MOST_LINKS if whole else _LINKS
+    if node.record:
+        newer = [each for each in map(graph.get, graph.successors(node)) if each.record]
+        links = [f"  supersedes {_label(each)}" for each in graph.predecessors(node)]
+        links += [f"  superseded by {_label(each)}" for each in newer]
+        lines += links[:most] + (["  and more, in its record"] if len(links) > most else [])
     children = graph.children(node, most + 1)
     for child in children[:most]:
         link = "superseded by" if child.edge == "supersedes" else f"-> {child.edge}"
