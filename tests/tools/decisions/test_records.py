@@ -8,6 +8,8 @@ import pytest
 from loom_tools.decisions.record_layouts import parse
 from support.repos import commit, git, write
 
+pytestmark = pytest.mark.slow
+
 CENTS, FLOATS = "adr/0002-cents.md", "adr/0001-floats.md"
 
 
@@ -161,6 +163,20 @@ def test_clones_that_import_at_different_times_agree(
         "Floats: superseded decision",
     ]
     assert "3 unchanged" in take(shop)
+
+
+def test_clones_that_share_a_file_merge_their_imports(shop, tmp_path, take, cli, standings):
+    cli(shop, "share")
+    commit(shop, {})
+    git(tmp_path, "clone", "-q", shop, other := tmp_path / "other")
+    commit(shop, {CENTS: nygard("2. Cents", "Accepted\n\nSupersedes 1", day="2025-01-01")})
+    for each in shop, other:
+        take(each)
+        commit(each, {})
+    git(other, "pull", "-q", "--no-edit", "--no-rebase", shop, "HEAD")
+    assert standings(other) == ["Cents: active decision", "Floats: superseded decision"]
+    assert f"(quoted from {CENTS})" in cli(other, "briefing")
+    assert "2 unchanged" in take(other)
 
 
 def test_a_second_node_from_a_shallow_clone_is_superseded(
