@@ -23,16 +23,16 @@ class ConfigFile:
         self._old = self._read()
         with _as_settings_error():
             text, self._encoding = decode_file(self._old, str(path))
-        self._text = text if text.strip() else empty or text
+        self.text = text if text.strip() else empty or text
 
     def data(self) -> Any:
         with _as_settings_error():
-            return operations.get(self._text, str(self.path), "")
+            return operations.get(self.text, str(self.path), "")
 
     def edit(self, op: str, selector: str, value: Any = operations.MISSING) -> None:
         """Apply one of the `doc.*` operations."""
         with _as_settings_error():
-            self._text = operations.apply(self._text, str(self.path), op, selector, value=value)
+            self.text = operations.apply(self.text, str(self.path), op, selector, value=value)
 
     def diff(self) -> str:
         return difference(self.path.name, self._old, self._new())
@@ -52,7 +52,7 @@ class ConfigFile:
         self._old = data
 
     def _new(self) -> bytes:
-        return self._encoding.bom + self._text.encode(self._encoding.codec, "surrogateescape")
+        return self._encoding.bom + self.text.encode(self._encoding.codec, "surrogateescape")
 
     def _read(self) -> bytes:
         try:

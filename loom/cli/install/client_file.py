@@ -41,16 +41,12 @@ class ClientFile(ConfigFile):
             return
         with suppress(OSError, ValueError, TypeError):
             self._record = dict(json.loads(self._record_path.read_bytes()))
-        if _is_blank(self._text):
+        if _is_blank(self.text):
             self._record = {"blank": self._old.hex()}
-
-    @property
-    def text(self) -> str:
-        return self._text
 
     def replace_text(self, text: str) -> None:
         """Replace the whole text. An empty one removes the file."""
-        self._text, self._removing = text, not text
+        self.text, self._removing = text, not text
 
     def value(self, *keys: str, default: Any = None) -> Any:
         found = self.data()
@@ -83,11 +79,11 @@ class ClientFile(ConfigFile):
         if not isinstance(before, list):
             self.delete(*keys)
         elif len(now := self._empty_spellings(keys[-1])) == len(before) == 1:
-            self._text = self._text.replace(now[0], before[0])
+            self.text = self.text.replace(now[0], before[0])
 
     def _empty_spellings(self, key: str) -> list[str]:
         """How the text spells this key and an empty value. Edits keep no space in the brackets."""
-        return re.findall(rf'"{re.escape(key)}"\s*:\s*(?:\{{\s*\}}|\[\s*\]|null)', self._text)
+        return re.findall(rf'"{re.escape(key)}"\s*:\s*(?:\{{\s*\}}|\[\s*\]|null)', self.text)
 
     def save(self, mode: int = 0o600) -> None:
         if self._is_emptied() and "blank" not in self._record and not self.path.is_symlink():
@@ -105,7 +101,7 @@ class ClientFile(ConfigFile):
         return self._is_emptied() and ("blank" in self._record or not self.path.is_symlink())
 
     def _is_emptied(self) -> bool:
-        return self._removing and _is_blank(self._text)
+        return self._removing and _is_blank(self.text)
 
     def _unlink(self) -> None:
         if self._read() != self._old:
