@@ -15,7 +15,7 @@ from loom.cli.servers.configured import ServerTable
 from loom.cli.servers.foreign_files import servers_in
 from loom.errors import SettingsError
 from loom.project.settings.model import Upstream
-from loom.services.gateway.expand import PROJECT
+from loom.services.gateway.expand import PROJECT, mapped
 
 _SYNONYMS = {
     "environment": "env",
@@ -144,15 +144,12 @@ def _braced(field: str, value: Any, from_gemini: bool) -> Any:
     Gemini fills that in everywhere. In another's file it may be a script's or a password's, so it
     counts only as the whole of a variable or a header.
     """
-    if isinstance(value, list):
-        return [_braced(field, each, from_gemini) for each in value]
-    if isinstance(value, dict):
-        return {key: _braced(field, each, from_gemini) for key, each in value.items()}
-    if not isinstance(value, str):
-        return value
-    if from_gemini or (field in ("env", "headers") and _ONLY_A_BARE_VARIABLE.fullmatch(value)):
-        return _BARE_VARIABLE.sub(r"${\1}", value)
-    return value
+
+    def brace(text: str) -> str:
+        is_whole = field in ("env", "headers") and _ONLY_A_BARE_VARIABLE.fullmatch(text)
+        return _BARE_VARIABLE.sub(r"${\1}", text) if from_gemini or is_whole else text
+
+    return mapped(value, brace)
 
 
 def _translated(value: Any, remarks: list[str], *, inner: bool = False) -> Any:

@@ -27,7 +27,7 @@ class Expanded:
         self.missing: list[str] = []
         self._root = root
         self._hidden: dict[str, str] = {}
-        filled = {field: _mapped(getattr(written, field), self._fill) for field in _FIELDS}
+        filled = {field: mapped(getattr(written, field), self._fill) for field in _FIELDS}
         self.server = written.model_copy(update=filled)
 
     @property
@@ -44,7 +44,7 @@ class Expanded:
         return text
 
     def redact_all(self, data: Any, *, keys: bool = False) -> Any:
-        return _mapped(data, self.redact, keys)
+        return mapped(data, self.redact, keys)
 
     def restore_all(self, data: Any) -> Any:
         """What `redact_all` hid, keys too, as the variables now have it."""
@@ -53,7 +53,7 @@ class Expanded:
         def restore(text: str) -> str:
             return _VARIABLE.sub(lambda v: os.environ[v[1]] if v[0] in ours else v[0], text)
 
-        return _mapped(data, restore, True) if ours else data
+        return mapped(data, restore, True) if ours else data
 
     def _fill(self, written: str) -> str:
         return _VARIABLE.sub(self._value, written)
@@ -76,11 +76,12 @@ class Expanded:
         return value
 
 
-def _mapped(data: Any, change: Callable[[str], str], keys: bool = False) -> Any:
+def mapped(data: Any, change: Callable[[str], str], keys: bool = False) -> Any:
+    """JSON data with each text in it changed, and with `keys`, each key too."""
     if isinstance(data, dict):
-        return {change(k) if keys else k: _mapped(v, change, keys) for k, v in data.items()}
+        return {change(k) if keys else k: mapped(v, change, keys) for k, v in data.items()}
     if isinstance(data, list):
-        return [_mapped(item, change, keys) for item in data]
+        return [mapped(item, change, keys) for item in data]
     return change(data) if isinstance(data, str) else data
 
 
