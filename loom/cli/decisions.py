@@ -24,6 +24,7 @@ from loom_tools.memory.node import NodeType, plain
 from loom_tools.memory.place import USUAL_EXPORT
 from loom_tools.memory.wording import headline
 from loom_tools.system.atomic_write import save_users_file
+from loom_tools.text.wording import counted
 
 _Action = Callable[[Namespace, Workspace, bool], str]
 
@@ -143,7 +144,7 @@ def _export(options: Namespace, workspace: Workspace, read_only: bool) -> str:
     with _reading(workspace, read_only) as graph:
         if unseen := exchange.news(graph, held):
             raise ToolError(
-                f"{name} has news of {_node_count(len(unseen))}, which this export would lose. "
+                f"{name} has news of {counted(len(unseen), 'node')}, which this export would lose. "
                 f"Run `loom decisions import {name}` first, or pass --force.",
                 "stale",
             )
@@ -153,7 +154,7 @@ def _export(options: Namespace, workspace: Workspace, read_only: bool) -> str:
         return ""
     with os_errors(name):
         _save(path, exchange.dump(nodes))
-    return f"Wrote {_node_count(len(nodes))} to {name}."
+    return f"Wrote {counted(len(nodes), 'node')} to {name}."
 
 
 def _export_page(options: Namespace, workspace: Workspace, read_only: bool) -> str:
@@ -170,7 +171,7 @@ def _export_page(options: Namespace, workspace: Workspace, read_only: bool) -> s
         raise ToolError(f"{name} {why}. Name another file, or pass --force to replace it.")
     with os_errors(name):
         _save(path, data)
-    return f"Wrote a page of {_node_count(count)} to {name}."
+    return f"Wrote a page of {counted(count, 'node')} to {name}."
 
 
 def _import(options: Namespace, workspace: Workspace, read_only: bool) -> str:
@@ -214,10 +215,6 @@ def _save(path: Path, data: bytes) -> None:
         path.write_bytes(data)
     else:
         save_users_file(path, data)
-
-
-def _node_count(count: int) -> str:
-    return f"{count:,} node{'s' * (count != 1)}"
 
 
 def _limit(text: str) -> int:

@@ -9,6 +9,7 @@ from typing import Any
 from loom_tools.history.commands import Command
 from loom_tools.history.database import ABSENT, Database, State
 from loom_tools.history.renames import Held, pair_renames
+from loom_tools.text.wording import counted
 from loom_tools.workspace.paths import PathRules
 
 _NAMED = 12
@@ -50,8 +51,7 @@ def effects_of(database: Database, workspace: PathRules, command: Command) -> di
         if source in files and target in files:
             files[source] += f" → {files.pop(target)}"
     names = list((files or folders).values())
-    noun = "file" if files else "folder"
-    notes = [f"changed {len(names):,} {noun}{'s' * (len(names) != 1)}: {listed(names)}"]
+    notes = [f"changed {counted(len(names), 'file' if files else 'folder')}: {listed(names)}"]
     if lost:
         notes.append(f"the history does not cover {listed(list(lost))}, so that cannot be undone")
     own = [id for _, id, token, _ in changes if token == command.token]
