@@ -4,13 +4,10 @@ import json
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from loom.cli.parser import add_project
 from loom.errors import SettingsError
-
-if TYPE_CHECKING:
-    from loom.services.languages.programs import Program
 
 _EFFECTS = {
     "tools.modules": "runs these Python files, whatever they hold now or later",
@@ -49,8 +46,11 @@ def run(options: Namespace) -> int:
             print(f"{key} = {shown}\n    {_EFFECTS.get(key, 'sets what the sub-agent may spend')}")
         if not _approve(root, [settings], options.yes):
             return 1
+    from loom.project.project import Project
+    from loom.services.languages.survey import programs_needing_trust
+
     # Only now, since the settings that were just approved may name other servers.
-    if programs := _language_servers(root):
+    if programs := programs_needing_trust(Project(root)):
         print("\n" * bool(settings) + f"These language servers of {root} need trust:\n")
         for program in programs:
             print(f"{json.dumps(program.path)}\n    {program.risk}")
@@ -59,13 +59,6 @@ def run(options: Namespace) -> int:
     if not (settings or programs):
         print(f"No setting of {root} needs trust.")
     return 0
-
-
-def _language_servers(root: Path) -> "list[Program]":
-    from loom.project.project import Project
-    from loom.services.languages.survey import programs_needing_trust
-
-    return programs_needing_trust(Project(root))
 
 
 def _approve(root: Path, approvals: list[dict[str, Any]], unasked: bool) -> bool:
