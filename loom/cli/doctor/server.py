@@ -93,7 +93,7 @@ def _serve(
             with suppress(BrokenPipeError):
                 os.write(process.stdin.fileno(), sent.encode())
             select.select([process.stdout], [], [], _SECONDS)
-            status = control.server(process.pid)
+            status = next(iter(control.servers(process.pid)), {})
             output, _ = process.communicate(timeout=max(0, deadline - time.monotonic()))
         finally:
             process.kill()

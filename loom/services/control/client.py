@@ -11,22 +11,16 @@ from loom_tools.system.platform import socket_address
 _PATIENCE = 0.8
 
 
-def servers() -> list[dict[str, Any]]:
+def servers(pid: int | None = None) -> list[dict[str, Any]]:
     """Each one's `server_info`, with `pid`, `started`, `transport`, `calls` and `restarts`.
 
-    One that is frozen has only `pid`, and `unresponsive`.
+    One that is frozen has only `pid`, and `unresponsive`. Given `pid`, no other process is asked.
     """
     from concurrent.futures import ThreadPoolExecutor
 
-    folders = sorted(path.parent for path in running_folder().glob("*/control"))
+    folders = sorted(path.parent for path in running_folder().glob(f"{pid or '*'}-*/control"))
     with ThreadPoolExecutor(8) as threads:
         return [report for report in threads.map(_ask, folders) if report]
-
-
-def server(pid: int) -> dict[str, Any]:
-    """What `servers` gives for this process. It is empty if that is no running server."""
-    sockets = running_folder().glob(f"{pid}-*/control")
-    return next(filter(None, (_ask(path.parent) for path in sockets)), {})
 
 
 def _ask(folder: Path) -> dict[str, Any] | None:
