@@ -24,8 +24,7 @@ from loom_supervisors import Address, ChildSpec
 from loom_tools import Result
 from loom_tools.api.requests import Handler
 from loom_tools.hooks.guards import REFUSALS
-from loom_tools.hooks.requests import IS_OWN_SERVER, RECORD
-from loom_tools.hooks.tool import Hook
+from loom_tools.hooks.tool import IS_OWN_SERVER, RECORD, Hook
 from loom_tools.system.atomic_write import save
 
 _PROMPT_LIMIT = 60

@@ -10,15 +10,21 @@ from typing import Literal
 from loom_tools.annotators import FileUse, annotate
 from loom_tools.api.context import Context
 from loom_tools.api.definition import tool
+from loom_tools.api.requests import Request
+from loom_tools.api.result import Result
 from loom_tools.errors import ToolError
 from loom_tools.hooks.guards import check_read, check_write, in_project
-from loom_tools.hooks.requests import IS_OWN_SERVER, RECORD
 from loom_tools.lsp.diagnostics_requests import Rewrite
 from loom_tools.memory.conversation import Conversation
 from loom_tools.workspace.claims.store import Claim
 
 Moment = Literal["start", "resume", "compacting", "prompt", "before", "after", "stop"]
 Kind = Literal["read", "search", "write", "command"]
+
+RECORD: Request[[], Result] = Request("hook_record", Result._make)
+"""Do in the history what this call's moment requires."""
+IS_OWN_SERVER: Request[[str], bool] = Request("hook_is_own_server", bool)
+"""Whether the editor behind this call started the server that has this scratch folder."""
 
 _BRIEFING_DUE = "briefing-due"
 
