@@ -7,7 +7,7 @@ from typing import Any
 
 from loom.cli.progress import working
 from loom.cli.terminal import say
-from loom_tools import Result
+from loom_tools import Result, Tool
 
 _ROUTE = "loom_undo"
 """The tool runs under a name of its own, since `tools.disabled` is meant for the editor."""
@@ -19,7 +19,7 @@ def undo_tool(project: str | None) -> Iterator[Callable[..., Result]]:
     from loom.api.server import Server
     from loom.cli.logs import start_logging
     from loom.dispatch.call import Call
-    from loom_tools.undo.tool import renamed
+    from loom_tools.undo.tool import Undo
 
     def perform(**arguments: Any) -> Result:
         given = {name: value for name, value in arguments.items() if value is not None}
@@ -29,7 +29,9 @@ def undo_tool(project: str | None) -> Iterator[Callable[..., Result]]:
             )
 
     start_logging("warning")
-    with Server(tools=[renamed(_ROUTE)], project=project).start() as running:
+    with Server(
+        tools=[Tool(Undo.function, _ROUTE, Undo.options)], project=project
+    ).start() as running:
         yield perform
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
-from loom_tools import AtLeast, Context, Tool, ToolError, ToolSettings, tool
+from loom_tools import AtLeast, Context, ToolError, ToolSettings, tool
 from loom_tools.api.requests import CATCH_UP
 from loom_tools.finding.page import Page
 from loom_tools.history.reading import reading
@@ -102,11 +102,6 @@ def Undo(
         elif not change:
             say.note_commands(events(ctx.workspace), [])
         raise
-
-
-def renamed(name: str) -> Tool[..., str]:
-    """The same tool under another name."""
-    return tool(name=name, takes_claim=True, timeout=_timeout)(Undo.function)
 
 
 def _catch_up(
