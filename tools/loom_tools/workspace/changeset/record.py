@@ -112,8 +112,26 @@ def dump(record: Record) -> list[bytes]:
 
 def load(file: BinaryIO) -> Record | None:
     """The record that starts here, or None if it is damaged or was never written in full."""
+    checksum, missing = 0, 0
+
+    def version(described: dict[str, Any] | None) -> Version | None:
+        nonlocal checksum, missing
+        if described is None:
+            return None
+        content = file.read(described["size"])
+        checksum = zlib.crc32(content, checksum)
+        missing += described["size"] - len(content)
+        return Version(content, described["mode"])
+
     try:
-        return _load(file)
+        header = json.loads(file.readline())
+        header["entries"] = [
+            Entry(each["path"], version(each["before"]), version(each["after"]), each["in_place"])
+            for each in header["entries"]
+        ]
+        if missing or checksum != header["crc32"]:
+            return None
+        return Record(*(header[field] for field in Record._fields))
     except (ValueError, KeyError, TypeError):
         return None
 
@@ -126,28 +144,6 @@ def load_summary(file: BinaryIO) -> Summary | None:
         return Summary(*(header[field] for field in Summary._fields))
     except (ValueError, KeyError, TypeError):
         return None
-
-
-def _load(file: BinaryIO) -> Record | None:
-    header = json.loads(file.readline())
-    checksum, missing = 0, 0
-
-    def version(described: dict[str, Any] | None) -> Version | None:
-        nonlocal checksum, missing
-        if described is None:
-            return None
-        content = file.read(described["size"])
-        checksum = zlib.crc32(content, checksum)
-        missing += described["size"] - len(content)
-        return Version(content, described["mode"])
-
-    header["entries"] = [
-        Entry(entry["path"], version(entry["before"]), version(entry["after"]), entry["in_place"])
-        for entry in header["entries"]
-    ]
-    if missing or checksum != header["crc32"]:
-        return None
-    return Record(*(header[field] for field in Record._fields))
 
 
 def _describe(version: Version | None) -> dict[str, Any] | None:
