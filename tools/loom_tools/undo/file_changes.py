@@ -72,7 +72,7 @@ def file_changes(workspace: PathRules, entries: Sequence[Entry]) -> FileChanges:
     moved: Counter[tuple[str, str]] = Counter()
     hidden = 0
     for old, new in renames.items():
-        mode = _mode_change(left.pop(old).before, left.pop(new).after)
+        mode = mode_change(left.pop(old).before, left.pop(new).after)
         if not mode and (folders := _moved_folder(old, new, named)):
             moved[folders] += 1
         elif workspace.admits(old) or workspace.admits(new):
@@ -138,9 +138,9 @@ def _described(name: str, entry: Entry) -> FileChange:
     before, after = entry.before, entry.after
     kind = "deleted" if not after else "changed" if before else "created"
     if _is_folder(entry):
-        return FileChange(kind, f"{quoted(name)}/", _mode_change(before, after) or "folder")
+        return FileChange(kind, f"{quoted(name)}/", mode_change(before, after) or "folder")
     sides = [version for version in (before, after) if version]
-    remark = _mode_change(before, after)
+    remark = mode_change(before, after)
     if any(kind_of(version) != stat.S_IFREG for version in sides):
         remark = " becomes ".join(map(_what, sides))
     old, new = (v.content if v and kind_of(v) == stat.S_IFREG else b"" for v in (before, after))
@@ -153,7 +153,7 @@ def _what(version: Version) -> str:
     return "folder" if kind_of(version) == stat.S_IFDIR else "file"
 
 
-def _mode_change(before: Version | None, after: Version | None) -> str:
+def mode_change(before: Version | None, after: Version | None) -> str:
     if before and after and before.mode and after.mode and before.mode != after.mode:
         return f"mode {stat.S_IMODE(before.mode):o} becomes {stat.S_IMODE(after.mode):o}"
     return ""

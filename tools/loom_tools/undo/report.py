@@ -1,13 +1,12 @@
 """The history as data: its changes and their diffs. Files that a deny rule matches are left out."""
 
-import stat
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from loom_tools import Workspace
 from loom_tools.history.reading import reading
 from loom_tools.text.diff import difference
-from loom_tools.undo.file_changes import without_implied_folders
+from loom_tools.undo.file_changes import mode_change, without_implied_folders
 from loom_tools.undo.net_effect import content_of
 from loom_tools.undo.timeline import load, missing, standings
 from loom_tools.workspace.changeset.record import Entry
@@ -84,7 +83,6 @@ def _diffs(workspace: Workspace, entries: Sequence[Entry]) -> Iterator[FileDiff]
         if not workspace.admits(name):
             continue
         text = difference(name, content_of(before) or b"", content_of(after) or b"")
-        if before and after and before.mode and after.mode and before.mode != after.mode:
-            old, new = stat.S_IMODE(before.mode), stat.S_IMODE(after.mode)
-            text = f"mode {old:o} becomes {new:o}\n{text}"
+        if modes := mode_change(before, after):
+            text = f"{modes}\n{text}"
         yield FileDiff(name, "deleted" if not after else "changed" if before else "created", text)
