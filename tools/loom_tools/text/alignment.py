@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import product
+from itertools import chain, product
 from typing import NamedTuple
 
 _EXACT_EDITS = 500
@@ -59,21 +59,18 @@ def align(old: list[str], new: list[str]) -> Iterator[Stretch]:
     old_places = [at for at in range(head, old_stop) if old[at] in common]
     places = [at for at in range(head, stop) if new[at] in common]
 
+    matches = _matches([old[n] for n in old_places], [new[n] for n in places])
+    kept = ((old_places[old_index], places[index]) for old_index, index in matches)
+
     old_first = first = 0
     old_at = at = head
-    for old_index, index in _matches([old[n] for n in old_places], [new[n] for n in places]):
-        old_next, next_ = old_places[old_index], places[index]
+    for old_next, next_ in chain(kept, [(old_stop, stop)]):  # The equal tail is the last match.
         if (old_next, next_) != (old_at, at):
             if at > first:
                 yield Stretch(True, old_first, old_at, first, at)
             yield Stretch(False, old_at, old_next, at, next_)
             old_first, first = old_next, next_
         old_at, at = old_next + 1, next_ + 1
-    if (old_at, at) != (old_stop, stop):
-        if at > first:
-            yield Stretch(True, old_first, old_at, first, at)
-        yield Stretch(False, old_at, old_stop, at, stop)
-        old_first, first = old_stop, stop
     if first < len(new):
         yield Stretch(True, old_first, len(old), first, len(new))
 
