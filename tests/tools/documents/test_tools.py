@@ -95,3 +95,50 @@ def test_sets_made_at_once_all_land(docs, project):
         for n in range(20):
             pool.submit(docs.call, "doc_set", path="f.json", selector=f"k{n}", value=n)
     assert json.loads((project / "f.json").read_text()) == {f"k{n}": n for n in range(20)}
+
+
+SAVED = {
+    "f.json5": "{\n\tné: 'café', // é\n\tn: 1,\n}\n",
+    "f.jsonl": '{"né": "café", "n": 1}\n',
+    "f.toml": '"né" = "café"\nn = 1\nt = {\n\ta = 2,\n}\n',
+    "f.yaml": "né: café\n\t\nn: 1\n",
+    "f.md": "---\nné: café\nn: 1\n---\n\n# Café\n",
+}
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_each_format_is_read_and_edited_however_it_was_saved(docs, project, end):
+    for name, text in SAVED.items():
+        file, text, top = project / name, text.replace("\n", end), "[0]." * name.endswith("jsonl")
+        for codec in "utf-8-sig", "utf-16", "utf-16-be", "cp1252":
+            file.write_bytes(text.encode(codec))
+            call = {"path": name} | (
+                {"encoding": codec} if codec in ("utf-16-be", "cp1252") else {}
+            )
+            assert docs.call("doc_get", **call, selector=f"{top}né") == '"café"'
+            docs.call("doc_set", **call, selector=f"{top}n", value_json="7")
+            assert file.read_bytes() == text.replace("1", "7").encode(codec)
+
+
+def test_a_read_in_an_unnamed_encoding_says_so(docs, project):
+    (project / "f.json").write_bytes('{"a": "café", "né": 1}'.encode("cp1252"))
+    (project / "f.yaml").write_bytes("a: café".encode("cp1252"))
+    shown, note = docs.call("doc_get", path="f.json", selector="a").split("\n")
+    assert shown == '"caf\ufffd"' and "pass encoding" in note
+    assert "pass encoding" in refused(docs, "no_match", "doc_get", path="f.json", selector="né")
+    assert "Pass encoding" in refused(docs, "parse_error", "doc_get", path="f.yaml")
+
+
+def test_half_of_an_escaped_pair_is_shown_as_its_escape(docs, project):
+    (project / "f.json").write_text(text := '"\\ud83d \\udc80"')
+    assert docs.call("doc_get", path="f.json") == text
+
+
+def test_a_read_and_a_set_carry_their_notes(docs, project):
+    (project / "f.yaml").write_text("kube: 1.30\nmode: 0755\nName: !Ref Env\n")
+    assert docs.call("doc_get", path="f.yaml", selector="kube") == "1.30"
+    assert docs.call("doc_get", path="f.yaml").endswith(
+        "}\n[loom] mode is written 0755; Name is written !Ref Env"
+    )
+    said = docs.call("doc_set", path="f.yaml", selector="Name", value="my-shop")
+    assert "+Name: !Ref my-shop\n" in said and "[loom] kept the tag !Ref on Name" in said
