@@ -147,6 +147,11 @@ def test_following_the_offsets_gives_every_page_once(read):
         read("a.pdf", data, offset=31)
 
 
+def test_a_pdf_that_changes_between_pages_is_read_anew(read):
+    read("a.pdf", pdf(["One", "Two"]), limit=1)
+    assert "Six" in read("a.pdf", pdf(["One", "Six"]), offset=2)
+
+
 def test_a_page_says_what_its_text_leaves_out(read):
     assert read("a.pdf", saved(noise(8), "pdf")) == "--- page 1 (no text layer; images not shown)\n"
     comment = "/Annots [<< /Type /Annot /Subtype /Text /Rect [0 0 9 9] /Contents (No!) >>]"

@@ -7,7 +7,7 @@ later request fail too. Each is therefore decoded in full before it is sent.
 import warnings
 from io import BytesIO
 
-from PIL import ExifTags, ImageOps
+from PIL import ExifTags, ImageOps, UnidentifiedImageError
 from PIL import Image as Pillow
 
 from loom_tools import Image, Result, ToolError
@@ -34,7 +34,7 @@ def read_image(data: bytes, kind: str, name: str) -> Result:
             "too_large",
         ) from error
     except Exception as error:  # Pillow's decoders raise many classes on a damaged file.
-        is_unknown = isinstance(error, Pillow.UnidentifiedImageError)
+        is_unknown = isinstance(error, UnidentifiedImageError)
         raise ToolError(
             f"{name} starts as a {kind.upper()} image, but is damaged or cut short "
             f"({'its header is unreadable' if is_unknown else error}). Get a whole copy.",

@@ -16,15 +16,24 @@ _SAMPLES = 50
 _CLEANED = str.maketrans({"\x02": "-", "\r": None, "\0": "\ufffd"})
 
 
+_unfinished: list[tuple[bytes, Any]] = []
+"""The PDF whose next pages are likely to be asked for. Opening one takes time in proportion to its
+length, so opening it for each run of pages would make reading all of it quadratic."""
+
+
 def read_pdf(data: bytes, name: str, request: ReadRequest, budget: Budget, room: int) -> Result:
-    with closing(_opened(data, name)) as document:
-        total = len(document)
-        run = fitting(lambda index: _page(document, index), total, "page", request, budget, room)
-        notes = []
-        if b"%%EOF" not in data[-_END_WINDOW:]:
-            notes.append("the PDF has no end marker, so it may be cut short and lack some text")
-        if document.get_formtype() != pdfium.FORMTYPE_NONE:
-            notes.append("the PDF is a form, and what its fields hold is not shown")
+    kept, document = _unfinished.pop() if _unfinished else (b"", None)
+    if kept != data:
+        kept, document = data, _opened(data, name)
+    total = len(document)
+    run = fitting(lambda index: _page(document, index), total, "page", request, budget, room)
+    if run.shown.stop < total:
+        _unfinished.append((kept, document))
+    notes = []
+    if b"%%EOF" not in data[-_END_WINDOW:]:
+        notes.append("the PDF has no end marker, so it may be cut short and lack some text")
+    if document.get_formtype() != pdfium.FORMTYPE_NONE:
+        notes.append("the PDF is a form, and what its fields hold is not shown")
     if run.is_cut:
         notes.append(f"page {run.shown.stop} is cut; extract it with shell for the rest")
     if len(run.shown) < total:
