@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from loom.app.builtin import FULL
 from loom.dispatch.dispatcher import Dispatcher
 from loom.dispatch.reloader import Reloader
 from loom.dispatch.service import Service
@@ -23,6 +24,9 @@ from loom.services.reach.guests import Borrowed, Guests, GuestTree
 from loom.services.reach.refusals import Refusals
 from loom.services.reach.revocation import Revocation
 from loom.services.repairs.repairs import Repairs
+from loom.services.spawner.service import Spawning
+
+_TOOL_MODULES = [module for module in FULL.values() if module.startswith("loom_tools.")]
 
 
 class Parts(NamedTuple):
@@ -63,6 +67,7 @@ SERVICES: list[Callable[[Parts], Service | None]] = [
         if it.serving
         else None
     ),
+    lambda it: Spawning(it.project, _TOOL_MODULES, it.serving and it.built_in),
 ]
 """They are configured and started in this order, and stopped in reverse."""
 

@@ -132,6 +132,7 @@ class ToolPools:
         return {
             "settings": ToolSettings(**values),
             "workspace": workspace and workspace | {"shared": self._shared},
+            "built_in": spec.built_in,
             "context": spec.signature.context,
             "rich": spec.signature.rich,
         }

@@ -148,3 +148,8 @@ def _read_marked(pipe: int, mark: str, deadline: float) -> str:
         if found := marked.search(output):
             return os.fsdecode(found[1])
     return ""
+
+
+def own_variables() -> dict[str, str]:
+    """The variables for Loom's own processes. Commands can read those, so the token is left out."""
+    return {name: value for name, value in os.environ.items() if name != "LOOM_MCP_AUTH_TOKEN"}

@@ -64,5 +64,8 @@ class Guest(Project):
         root = self.root if self.root and os.path.isdir(self.root) else None
         return self._host.open_port(target, output, variables, folder or root, terminal)
 
+    def fork_port(self, target: str, folder: Path | None = None) -> Port:
+        return self._host.fork_port(target, Path(self._working_folder(folder)))
+
     def grants(self, once: Once = ()) -> dict[str, Any] | None:
         return self._host.grants(once)

@@ -8,7 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-from loom.project.environment import command_environment, from_profile, login_variables
+from loom.project.environment import (
+    command_environment,
+    from_profile,
+    login_variables,
+    own_variables,
+)
 from loom.project.reach.allowances import Allowance
 from loom.project.reach.reach import Once, Reach
 from loom.project.sandbox.policy import Sandbox
@@ -18,7 +23,7 @@ from loom.project.settings.deny import deny_regex
 from loom.project.settings.guards import never_looser
 from loom.project.settings.load import load
 from loom.project.settings.places import find_root, own_folders, protected_paths, state_folder
-from loom_supervisors import Port
+from loom_supervisors import Address, Port, Spawner
 from loom_tools.api.context import NO_PROJECT
 
 
@@ -39,6 +44,7 @@ class Project:
         """The guards that the files would loosen, and that stay as they were."""
         self._protected = protected_paths(root) if root else []
         self._private = list(map(str, own_folders()))
+        self.spawner: Address[Spawner] = Address()
         self._ports: set[Port] = set()
         self._environment_lock = threading.Lock()
         self._login: dict[str, str] | None = None
@@ -128,9 +134,20 @@ class Project:
         terminal: bool = False,
     ) -> Port:
         """Start a process, by default in the root. `close_ports` ends it if nothing else has."""
-        variables = variables or {k: v for k, v in os.environ.items() if k != "LOOM_MCP_AUTH_TOKEN"}
-        folder = folder or (self.root if self.root and os.path.isdir(self.root) else Path("/"))
-        port = Port(target, cwd=str(folder), env=variables, output=output, terminal=terminal)
+        env, cwd = variables or own_variables(), self._working_folder(folder)
+        return self._keep(Port(target, cwd=cwd, env=env, output=output, terminal=terminal))
+
+    def fork_port(self, target: str, folder: Path | None = None) -> Port:
+        """As `open_port`, but from the spawner. It is only for Loom's own code."""
+        if not (spawner := self.spawner.current):
+            return self.open_port(target, folder=folder)
+        cwd = self._working_folder(folder)
+        return self._keep(spawner.open_port(target, cwd=cwd, env=own_variables()))
+
+    def _working_folder(self, folder: Path | None) -> str:
+        return str(folder or (self.root if self.root and os.path.isdir(self.root) else "/"))
+
+    def _keep(self, port: Port) -> Port:
         self._ports.add(port)
         port.monitor(lambda _: self._ports.discard(port))
         return port

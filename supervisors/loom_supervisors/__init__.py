@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from loom_supervisors.pool import Worker as Worker
     from loom_supervisors.port import Port as Port
     from loom_supervisors.processes import end_descendants as end_descendants
+    from loom_supervisors.spawner import Spawner as Spawner
     from loom_supervisors.spec import Backoff as Backoff
     from loom_supervisors.spec import ChildSpec as ChildSpec
     from loom_supervisors.supervisor import ChildEvent as ChildEvent
@@ -50,6 +51,7 @@ _MODULES = {
     "pool": ("Pool", "Unavailable", "Worker"),
     "port": ("Port",),
     "processes": ("end_descendants",),
+    "spawner": ("Spawner",),
     "spec": ("Backoff", "ChildSpec"),
     "supervisor": ("ChildEvent", "ChildInfo", "Supervisor"),
 }

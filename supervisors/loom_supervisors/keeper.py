@@ -16,19 +16,26 @@ from loom_supervisors.processes import (
     PORTABLE,
     adopt_orphans,
     end_descendants,
+    is_running,
+    name_process,
     reap,
     resume_when_orphaned,
     send,
 )
 
-_OWNER_CHECK_MS = 1000
+OWNER_CHECK_MS = 1000
 """How often to look for the owner's death, where no descriptor tells of it."""
 
 
 def main(terminal: bool = False) -> None:
     """Arguments: lifeline, channel, then `call MODULE:FUNCTION` or `exec PROGRAM ARGUMENT...`."""
-    lifeline, channel = int(sys.argv[1]), int(sys.argv[2])
-    owner = os.getppid()
+    keep(int(sys.argv[1]), int(sys.argv[2]), os.getppid(), sys.argv[3:], terminal)
+
+
+def keep(
+    lifeline: int, channel: int, owner: int, target: list[str], terminal: bool = False
+) -> None:
+    """It returns only in the child, when its function has."""
     # Both are inherited from the owner, and either would hide the child's end.
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
@@ -50,7 +57,7 @@ def main(terminal: bool = False) -> None:
         os.setpgid(0, 0)  # So that a script's `kill 0` does not reach the keeper.
         if terminal:
             _come_to_foreground()
-        _run_target(channel, sys.argv[3], sys.argv[4:])
+        _run_target(channel, target[0], target[1:])
         return
     os.close(channel)
     _report(lifeline, child)
@@ -91,24 +98,21 @@ def _run_target(channel: int, mode: str, target: list[str]) -> None:
 
     adopt_orphans()
     module, _, function = target[0].partition(":")
+    name_process(" ".join(["loom", *module.split(".")[-2:-1]]))
     getattr(import_module(module), function)(Channel(channel))
 
 
 def _watch(lifeline: int, owner: int, child: int, statuses: dict[int, int]) -> None:
     """Return once the child has ended, the owner has let go, or a signal says to stop."""
-    signals, wakeup = os.pipe()
-    os.set_blocking(wakeup, False)
-    signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
-    for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        signal.signal(number, lambda *_: None)
+    signals = signal_pipe(signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
     poll = select.poll()
-    owners_end = _process_descriptor(owner)
+    owners_end = process_descriptor(owner)
     for descriptor in (lifeline, signals, *owners_end):
         poll.register(descriptor, select.POLLIN)
     while reap(statuses) and child not in statuses:
         statuses.clear()
-        ready = [descriptor for descriptor, _ in poll.poll(None if owners_end else _OWNER_CHECK_MS)]
-        if not ready and os.getppid() == owner:
+        ready = [descriptor for descriptor, _ in poll.poll(None if owners_end else OWNER_CHECK_MS)]
+        if not ready and is_running(owner):
             continue
         if ready != [signals]:
             return
@@ -116,7 +120,17 @@ def _watch(lifeline: int, owner: int, child: int, statuses: dict[int, int]) -> N
             return
 
 
-def _process_descriptor(owner: int) -> list[int]:
+def signal_pipe(*numbers: int) -> int:
+    """A descriptor that yields a byte for each of these signals, which then do nothing else."""
+    signals, wakeup = os.pipe()
+    os.set_blocking(wakeup, False)
+    signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
+    for number in numbers:
+        signal.signal(number, lambda *_: None)
+    return signals
+
+
+def process_descriptor(owner: int) -> list[int]:
     """A second sign of the owner's death, for when a fork of it still holds the lifeline."""
     try:
         return [] if PORTABLE else [os.pidfd_open(owner)]

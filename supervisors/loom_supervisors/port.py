@@ -10,12 +10,28 @@ import weakref
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
-from typing import IO, Any
+from typing import IO, Any, Protocol
 
 from loom_supervisors.channel import Channel
 from loom_supervisors.processes import end_session
 
-_BOOT = "import sys; sys.path[:] = {path!r}; from loom_supervisors.keeper import main; main({how})"
+
+class Keeper(Protocol):
+    """The process that a port's child runs under."""
+
+    pid: int
+
+    def send_signal(self, number: int, /) -> None: ...
+
+    def wait(self) -> int: ...
+
+
+def python_running(module: str, arguments: str = "") -> list[str]:
+    """The command that calls `main` in one of this package's modules."""
+    # -P and the owner's own path: a file in the working folder must not shadow a module.
+    path = [os.path.abspath(entry) for entry in sys.path if entry]
+    boot = f"import sys; sys.path[:] = {path!r}; from loom_supervisors.{module} import main"
+    return [sys.executable, "-P", "-c", f"{boot}; main({arguments})"]
 
 
 class Port:
@@ -48,24 +64,12 @@ class Port:
         if env is not None and "LOOM_PORTABLE" in os.environ:  # The keeper needs it too.
             env = {**env, "LOOM_PORTABLE": os.environ["LOOM_PORTABLE"]}
         mode = ["call", target] if isinstance(target, str) else ["exec", *target]
-        # -P and the owner's own path: a file in `cwd` must not shadow a module.
-        path = [os.path.abspath(entry) for entry in sys.path if entry]
-        boot = _BOOT.format(path=path, how="terminal=True" if terminal else "")
         with ExitStack() as on_failure:
             with ExitStack() as handed_over:
                 self._lifeline, their_lifeline = self._connect(on_failure, handed_over)
                 self.socket, their_socket = self._connect(on_failure, handed_over)
-                descriptors = their_lifeline, their_socket
-                self._keeper = subprocess.Popen(
-                    [sys.executable, "-P", "-c", boot, *map(str, descriptors), *mode],
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=output,
-                    cwd=cwd,
-                    env=env,
-                    pass_fds=descriptors,
-                    start_new_session=True,
-                )
+                ends = their_lifeline, their_socket
+                self._keeper = self._start_keeper(ends, mode, cwd, env, output, terminal)
             on_failure.callback(self._watch)  # With no thread to reap the keeper, this one must.
             on_failure.callback(self.close)
             self._channel = Channel(self.socket.fileno())
@@ -118,8 +122,31 @@ class Port:
             return f"was killed by {signal.Signals(-code).name}"
         return f"was killed by signal {-code}"
 
-    def _connect(self, on_failure: ExitStack, handed_over: ExitStack) -> tuple[socket.socket, int]:
-        """Make a socket pair: this process's end, and the number of the keeper's."""
+    def _start_keeper(
+        self,
+        ends: Sequence[socket.socket],
+        target: list[str],
+        cwd: str | None,
+        env: Mapping[str, str] | None,
+        output: int | IO[Any],
+        terminal: bool,
+    ) -> Keeper:
+        """`ends` are the keeper's, of the lifeline and of the channel."""
+        descriptors = [end.fileno() for end in ends]
+        python = python_running("keeper", "terminal=True" if terminal else "")
+        return subprocess.Popen(
+            [*python, *map(str, descriptors), *target],
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            cwd=cwd,
+            env=env,
+            pass_fds=descriptors,
+            start_new_session=True,
+        )
+
+    def _connect(self, on_failure: ExitStack, handed_over: ExitStack) -> list[socket.socket]:
+        """Make a socket pair: this process's end, and the keeper's."""
         ours, theirs = socket.socketpair()
         on_failure.enter_context(ours)
         handed_over.enter_context(theirs)
@@ -127,7 +154,7 @@ class Port:
         weakref.finalize(self, ours.close).atexit = False
         for end in ours, theirs:
             end.setblocking(True)  # Whatever a host has passed to socket.setdefaulttimeout.
-        return ours, theirs.fileno()
+        return [ours, theirs]
 
     def _watch(self) -> None:
         code = None

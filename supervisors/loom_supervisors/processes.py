@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 GRACE_SECONDS = 1.0
 """From TERM to KILL."""
 
-_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
+_PR_SET_PDEATHSIG, _PR_SET_NAME, _PR_SET_CHILD_SUBREAPER = 1, 15, 36
 
 
 class _Process:
@@ -57,11 +57,18 @@ def resume_when_orphaned() -> None:
     _prctl(_PR_SET_PDEATHSIG, signal.SIGCONT)
 
 
-def _prctl(option: int, value: int) -> None:
+def name_process(name: str) -> None:
+    """On Linux, set the name that `top` shows. A fork would otherwise look like its parent."""
+    _prctl(_PR_SET_NAME, os.fsencode(name))
+
+
+def _prctl(option: int, value: int | bytes) -> None:
     if not PORTABLE:
         import ctypes
 
-        ctypes.CDLL(None).prctl(option, ctypes.c_ulong(value), 0, 0, 0)
+        # Python's own handle on the C library. Making another would cost each fork some pages.
+        argument = ctypes.c_ulong(value) if isinstance(value, int) else value
+        ctypes.pythonapi.prctl(option, argument, 0, 0, 0)
 
 
 def reap(statuses: dict[int, int]) -> bool:
@@ -114,6 +121,26 @@ def send(pid: int, number: int) -> None:
     try:
         os.kill(pid, number)
     except (ProcessLookupError, PermissionError):
+        return
+
+
+def is_running(pid: int) -> bool:
+    """One that cannot be looked at just now counts as running."""
+    try:
+        return not _Process(pid).zombie
+    except (FileNotFoundError, ProcessLookupError, IndexError):
+        return False
+    except (OSError, MemoryError):
+        return True
+
+
+def wait_for_leader(session: int) -> None:
+    """Wait for the end of a session's leader that is on its way out, and is not a child."""
+    began = time.monotonic()
+    try:
+        while os.getsid(session) == session and is_running(session):
+            time.sleep(min(0.05, 0.0005 + (time.monotonic() - began) / 4))
+    except ProcessLookupError:
         return
 
 

@@ -63,8 +63,11 @@ class Disk:
 
 
 @contextmanager
-def limited(server, victims, limit, amount):
-    """Lower a soft limit of `victims`. A limit on descriptors is counted from those in use."""
+def limited(family, victims, limit, amount):
+    """Lower a soft limit of `victims`. A limit on descriptors is counted from those in use.
+
+    `family` gives the server and all its processes.
+    """
     usual = resource.getrlimit(limit)
     for process in victims:
         with suppress(psutil.Error):
@@ -74,7 +77,7 @@ def limited(server, victims, limit, amount):
     lifted = True
     while lifted:  # A process that began meanwhile has the low limit too, and can hand it on.
         lifted = False
-        for process in [server, *server.children(recursive=True)]:
+        for process in family():
             with suppress(psutil.Error):
                 soft, hard = process.rlimit(limit)
                 if soft != usual[0] and (soft < usual[0] or usual[0] == resource.RLIM_INFINITY):

@@ -57,7 +57,8 @@ class Storm:
         return id
 
     def kill(self):
-        kind = self.random.choice(["process", "process", "indexer", "actor", "upper actor"])
+        kinds = ["process", "process", "indexer", "spawner", "actor", "upper actor"]
+        kind = self.random.choice(kinds)
         number = self.random.randrange(1 << 30)
         victims = [process for process in self.workers() if _role(process) == kind]
         if victims:
@@ -66,7 +67,7 @@ class Storm:
         else:
             kind = "upper actor" if kind == "upper actor" else "actor"
             self.send(Call("strike", {"number": number, "upper": kind == "upper actor"}))
-        self.tally[f"kills of an {kind}".replace("an p", "a p")] += 1
+        self.tally[f"kills of {'an' if kind[0] in 'aiu' else 'a'} {kind}"] += 1
 
     def cancel(self, id=None):
         id = id or [*self.waiting][self.random.randrange(1 << 30) % len(self.waiting)]
@@ -106,7 +107,7 @@ class Storm:
             + [(resource.RLIMIT_FSIZE, size) for size in (0, 100, 4096)]
         )
         victims = self.random.choice([[self.server], self.workers()])
-        self.begin_spell("limits", limited(self.server, victims, limit, amount))
+        self.begin_spell("limits", limited(self.family, victims, limit, amount))
 
     def begin_spell(self, name, hardship):
         """A spell ends by the clock, so that a server which waits it out is not waited for."""
@@ -162,15 +163,25 @@ class Storm:
             if not (starved and failure in STARVED):
                 self.broken[f"a call failed as {failure}"].append(evidence)
 
+    def family(self):
+        """The server and its processes, with the keepers of any spawner that was killed."""
+        found = {self.server, *self.server.children(recursive=True)}
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                is_stray = process not in found and process.name() == "loom keeper"
+                if is_stray and process.cwd() == str(self.calls.project):
+                    found |= {process, *process.children(recursive=True)}
+        return found
+
     def workers(self):
         """Workers, their keepers and the indexer run the server's Python. Commands do not."""
         found, python = [], self.server.exe()
-        for process in self.server.children(recursive=True):
+        for process in self.family() - {self.server}:
             self.calls.pids.add(process.pid)
             with suppress(psutil.Error):
                 if process.exe() == python:
                     found.append(process)
-        return found
+        return sorted(found, key=lambda process: process.pid)
 
     def run(self, calls, kills=0, faults=()):
         """Make calls amid these faults, and return how the processes grew."""
@@ -202,8 +213,7 @@ class Storm:
 
 def _role(process):
     with suppress(psutil.Error):
-        target = " ".join(process.cmdline()).rpartition(" call ")[2]
-        return "indexer" if "loom.services.feed." in target else "process"
+        return {"loom feed": "indexer", "loom spawner": "spawner"}.get(process.name(), "process")
     return None
 
 

@@ -10,6 +10,7 @@ def test_a_short_storm_breaks_no_promise():
     assert done.returncode == 0, done.stdout + done.stderr
     tally = json.loads(done.stdout.partition(" s: ")[2].splitlines()[0])
     assert tally["calls"] == 1500
-    assert all(tally[f"kills of {victim}"] for victim in ("a process", "an actor", "an indexer"))
+    victims = "a process", "an actor", "an indexer", "a spawner"
+    assert all(tally[f"kills of {victim}"] for victim in victims)
     assert tally["cancellations"] and tally["plans interrupted in mid-commit"] and tally["limits"]
     assert "full disks" in tally or "The full disk is left out" in done.stdout

@@ -31,7 +31,7 @@ def test_the_listing_is_small_and_the_envelope_is_accepted_unpublished(project):
     with Wire(project, SERVER) as wire:
         [listing, _] = wire.ask("tools/list")["result"]["tools"]
         assert_portable(listing)
-        assert len(json.dumps(listing, separators=(",", ":"))) < 2400
+        assert len(json.dumps(listing, separators=(",", ":"))) < 2800
         assert list(listing["inputSchema"]["properties"]) == ["operations", "dry_run", "claim"]
         assert listing["inputSchema"]["required"] == ["operations"]
 

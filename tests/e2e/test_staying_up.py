@@ -18,6 +18,7 @@ import loom
 import loom_supervisors
 import loom_tools
 from loom.project.sandbox import kernel
+from loom_supervisors.processes import PORTABLE
 from support.command import SERVE
 from support.repos import commit, git, write
 from support.shortage import Crowd
@@ -61,6 +62,11 @@ def descriptors(process):
     return sorted(os.path.realpath(link) for link in folder.iterdir())
 
 
+def is_watching(server):
+    """Whether it has the feed's queue of file events, and that of the settings, the last."""
+    return str(descriptors(server)).count("inotify") == (1 if PORTABLE else 2)
+
+
 def test_a_server_outlasts_other_programs_that_use_up_the_processes(project):
     crowd = Crowd()
     write(project, {"a.txt": "text\n"})
@@ -89,8 +95,8 @@ def test_each_step_of_starting_a_worker_or_a_job_can_fail_and_leaks_nothing(proj
     with Wire(project, [*crowd.prefix, *SERVE]) as wire:
         wire.call("shell", command="true")
         server = psutil.Process(wire.process.pid)
-        until(lambda: "inotify" in str(descriptors(server)))  # The last service to start.
-        before = descriptors(server), server.children()
+        until(lambda: is_watching(server))
+        before = descriptors(server), server.children(recursive=True)
         for room in range(4):  # An actor, a keeper, a thread that reaps it, and its child.
             with crowd.leaving(room):
                 assert "out of" in wire.refused(
@@ -98,7 +104,7 @@ def test_each_step_of_starting_a_worker_or_a_job_can_fail_and_leaks_nothing(proj
                 )
             with crowd.leaving(min(room, 2)):
                 assert "out of" in wire.refused("unavailable", "directory_list")
-        until(lambda: (descriptors(server), server.children()) == before)
+        until(lambda: (descriptors(server), server.children(recursive=True)) == before)
         wire.call("directory_list")
         assert "Traceback" not in wire.stderr()
 
@@ -107,12 +113,13 @@ def test_a_server_outlasts_a_lack_of_descriptors(project):
     with Wire(project) as wire:
         wire.call("shell", command="true")
         server = psutil.Process(wire.process.pid)
-        until(lambda: "inotify" in str(descriptors(server)))
+        until(lambda: is_watching(server))
         before, limits = descriptors(server), server.rlimit(resource.RLIMIT_NOFILE)
         used = {int(name) for name in os.listdir(f"/proc/{server.pid}/fd")}
-        for limit in sorted(set(range(200)) - used)[:7]:  # Room for none, then one, and so on.
+        for room, limit in enumerate(sorted(set(range(200)) - used)[:7]):
             server.rlimit(resource.RLIMIT_NOFILE, (limit, limits[1]))
-            assert "out of file descriptors" in wire.refused("unavailable", "directory_list")
+            if room < 4:  # A fork takes two pairs of sockets.
+                assert "out of file descriptors" in wire.refused("unavailable", "directory_list")
             said = wire.refused("unavailable", "shell", command=":", background=True)
             assert "out of file descriptors" in said
         server.rlimit(resource.RLIMIT_NOFILE, limits)

@@ -1,7 +1,9 @@
 """What the ports of test_port.py run."""
 
+import json
 import os
 import signal
+import stat
 import subprocess
 import sys
 
@@ -68,3 +70,26 @@ if __name__ == "__main__":  # An owner, which prints the pids under its port.
         os._exit(0)
     print(*pids.values(), flush=True)
     sys.stdin.read()
+
+
+def surroundings(channel):
+    sockets = [name for name in os.listdir("/dev/fd") if _is_socket(int(name))]
+    told = {"cwd": os.getcwd(), "env": dict(os.environ), "sockets": len(sockets)}
+    channel.send(told | {"preloaded": "colorsys" in sys.modules})
+
+
+def _is_socket(descriptor):
+    try:
+        return descriptor > 2 and stat.S_ISSOCK(os.fstat(descriptor).st_mode)
+    except OSError:
+        return False
+
+
+def owner_of_forks():
+    """Tells the pids of a spawner and of all under it, then waits to be killed."""
+    from loom_supervisors import Spawner
+
+    spawner = Spawner(["port_children"], dict(os.environ)).start()
+    port = spawner.open_port("port_children:family", cwd="/", env=dict(os.environ))
+    print(json.dumps({**port.receive(), "spawner": spawner.pid}), flush=True)
+    signal.pause()

@@ -156,7 +156,9 @@ class ProcessWorker(PortOwner, _ToolWorker):
 
     def _start_process(self, call: Call) -> Port:
         call.booting = True
-        port = self._adopt(self._project.open_port("loom.dispatch.workers.child:main"))
+        # A user's tool gets a new Python, in which nothing has been imported before its module.
+        start = self._project.fork_port if self._boot_data["built_in"] else self._project.open_port
+        port = self._adopt(start("loom.dispatch.workers.child:main"))
         port.monitor(self._process_ended)
         port.monitor(lambda _: self.tell("ended"))
         verdict = self._project.verdict()

@@ -55,7 +55,7 @@ class FeedActor(PortClient):
             self._close_port()
             self._recipe, self._index_folder = recipe, None
         if recipe and not self._port:
-            port = self._adopt(self._project.open_port("loom.services.feed.process:main"))
+            port = self._adopt(self._project.fork_port("loom.services.feed.process:main"))
             port.monitor(lambda _: self.tell(port))
             self._boot_process(port, recipe)
         if folder != self._index_folder:

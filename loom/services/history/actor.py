@@ -122,7 +122,7 @@ class HistoryActor(PortClient):
         if not self._port and (recipe := self._wanted()):
             self._recipe, self.has_looked = recipe, False
             self._follower.start_again()
-            port = self._adopt(self._project.open_port("loom.services.history.process:main"))
+            port = self._adopt(self._project.fork_port("loom.services.history.process:main"))
             port.monitor(lambda _: self.tell(port))
             port.send(recipe)
         return bool(self._port)

@@ -81,7 +81,7 @@ class LanguageServer(PortOwner):
         self._close_port()
         self._recipe, self.state = recipe, "starting"
         self._follower.start_again()
-        port = self._adopt(self._project.open_port("loom.services.languages.process:main"))
+        port = self._adopt(self._project.fork_port("loom.services.languages.process:main"))
         port.monitor(lambda _: self.tell(port))
         with suppress(ChannelClosed):
             port.send(recipe)

@@ -1,0 +1,1 @@
+"""The service from whose process Loom forks its own workers."""
