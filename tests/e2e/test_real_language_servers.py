@@ -155,11 +155,16 @@ def test_a_server_follows_outside_edits_and_leaves_nothing(sample, repo):
     assert sorted(repo.rglob("*")) == before
 
 
+@pytest.mark.timeout(240)
 def test_a_server_answers_renames_and_checks_through_the_command(sample, repo, monkeypatch):
     monkeypatch.setenv("LOOM_DIAGNOSTICS", "1")
     with Wire(repo) as wire:
-        callers = wire.call("code", action="callers", name="greet", path=sample.library)
-        assert f"{sample.user}:" in callers and re.search(r"resolved by [\w-]+$", callers)
+
+        def whole_answer():
+            said = wire.call("code", action="callers", name="greet", path=sample.library)
+            return re.search(r"resolved by [\w-]+$", said) and said
+
+        assert f"{sample.user}:" in until(whole_answer, timeout=90)  # It may still be indexing.
 
         rename = {"op": "code.rename", "path": sample.library, "name": "greet", "to": "welcome"}
         wire.call("execute_plan", operations=[rename])
@@ -174,8 +179,8 @@ def test_a_server_answers_renames_and_checks_through_the_command(sample, repo, m
             return re.search(rf"new\b.*: {sample.user}:\d+: error", "\n".join(said))
 
         until(is_reported, timeout=30)
-    problems = run_loom(repo, "call", "code", "action=problems", f"path={sample.user}")
-    assert re.search(rf"{sample.user}:\d+: error", problems.stdout), problems
+        problems = wire.call("code", action="problems", path=sample.user)
+    assert re.search(rf"{sample.user}:\d+: error", problems), problems
 
 
 def test_rust_analyzer_knows_the_standard_library_and_runs_no_build_script_until_trusted(repo):
