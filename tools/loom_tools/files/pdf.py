@@ -23,7 +23,7 @@ length, so opening it for each run of pages would make reading all of it quadrat
 
 def read_pdf(data: bytes, name: str, request: ReadRequest, budget: Budget, room: int) -> Result:
     kept, document = _unfinished.pop() if _unfinished else (b"", None)
-    if kept != data:
+    if document is None or kept != data:
         kept, document = data, _opened(data, name)
     total = len(document)
     run = fitting(lambda index: _page(document, index), total, "page", request, budget, room)
