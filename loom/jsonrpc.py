@@ -1,21 +1,23 @@
-"""JSON-RPC messages as lines and streams, for the transports and the gateway."""
+"""JSON-RPC messages as lines and streams, for the transports and the gateway.
+
+The SDK's types take longer to import than the rest of a start, so they load when first needed.
+"""
 
 import json
 import re
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from anyio.abc import ObjectReceiveStream
-from mcp_types import (
-    INVALID_REQUEST,
-    PARSE_ERROR,
-    JSONRPCError,
-    JSONRPCMessage,
-    JSONRPCNotification,
-    JSONRPCRequest,
-    JSONRPCResponse,
-)
-from pydantic import ValidationError
 
+if TYPE_CHECKING:
+    from mcp_types import JSONRPCMessage
+
+Json = dict[str, Any]
+RequestId = int | str
+
+PARSE_ERROR, INVALID_REQUEST, INVALID_PARAMS, INTERNAL_ERROR = -32700, -32600, -32602, -32603
+NO_SDK = "Loom could not load the MCP SDK ({}). Start it again."
 MESSAGE_LIMIT = 32 << 20
 
 _ID = rb'"id"\s*:\s*(-?\d{1,30}|"[\w.:-]{0,200}")'
@@ -28,6 +30,18 @@ class Stream(ObjectReceiveStream[Any]):
 
     async def aclose(self) -> None:
         """Whoever opened what lies beneath closes it."""
+
+
+class Request(NamedTuple):
+    """A request, or with no `id`, a notification."""
+
+    id: RequestId | None
+    method: str
+    params: Json | None
+
+    def typed(self) -> "JSONRPCMessage":
+        given = {key: value for key, value in self._asdict().items() if value is not None}
+        return _typed({"jsonrpc": "2.0", **given})
 
 
 class BadMessage(Exception):
@@ -47,8 +61,34 @@ def encode(message: dict[str, Any]) -> bytes:
     return text.encode(errors="replace") + b"\n"
 
 
-def decode(line: bytes, whole: bool) -> JSONRPCMessage:
+def decode(line: bytes, whole: bool) -> "JSONRPCMessage":
     """The message on a line. Of a line that is not `whole`, only the two ends were kept."""
+    return _typed(_object(line, whole))
+
+
+def decode_request(line: bytes, whole: bool) -> "Request | JSONRPCMessage":
+    """As `decode`, but a valid request or notification is a `Request`, and needs no SDK."""
+    data = _object(line, whole)
+    if (
+        data.get("jsonrpc") == "2.0"
+        and type(data.get("id", 0)) in (int, str)
+        and isinstance(data.get("method"), str)
+        and isinstance(data.get("params"), dict | None)
+    ):
+        return Request(data.get("id"), data["method"], data.get("params"))
+    try:
+        load_sdk()
+    except (ImportError, OSError) as fault:
+        raise BadMessage(data.get("id"), INTERNAL_ERROR, NO_SDK.format(fault)) from None
+    return _typed(data)
+
+
+def load_sdk() -> None:
+    """Call this before importing a part of the SDK, or two threads' imports can deadlock."""
+    import_module("mcp")
+
+
+def _object(line: bytes, whole: bool) -> Json:
     if not whole:
         found = _ID_FIRST.match(line) or _ID_LAST.search(line)
         raise BadMessage(
@@ -64,6 +104,13 @@ def decode(line: bytes, whole: bool) -> JSONRPCMessage:
         ) from None
     if not isinstance(data, dict):
         raise BadMessage(None, INVALID_REQUEST, "A message is one JSON object. Send one a line.")
+    return data
+
+
+def _typed(data: Json) -> "JSONRPCMessage":
+    from mcp_types import JSONRPCError, JSONRPCNotification, JSONRPCRequest, JSONRPCResponse
+    from pydantic import ValidationError
+
     kind: type[JSONRPCMessage]
     if "method" in data or not ("result" in data or "error" in data):
         kind = JSONRPCRequest if "id" in data else JSONRPCNotification

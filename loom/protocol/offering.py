@@ -44,17 +44,21 @@ class Offering(NamedTuple):
         return self.instructions() if uri == GUIDE["uri"] and self.has_guide else None
 
 
-def plain_result(method: str, version: str, offering: Offering) -> dict[str, Any] | None:
-    """The result of a handshake, ping or tool list. The caller drops what `version` lacks."""
-    result: dict[str, Any] = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+def plain_result(method: str, version: str, offering: Offering) -> dict[str, Any]:
+    """The result of one of that revision's `plain_requests`."""
+    if method == "ping":
+        return {}
+    result: dict[str, Any] = {}
+    if REVISIONS[version].stateless:
+        result = {"ttlMs": 0, "cacheScope": "private"}
     if method == "tools/list":
         return result | {"tools": offering.dispatcher.listings()}
-    if method not in ("initialize", "server/discover"):
-        return {} if method == "ping" else None
+    if method == "initialize":
+        result["protocolVersion"] = version
+        result["serverInfo"] = {"name": offering.name, "version": offering.version}
+    else:
+        result["supportedVersions"] = [name for name, each in REVISIONS.items() if each.stateless]
     return result | {
-        "protocolVersion": version,
-        "supportedVersions": [name for name, each in REVISIONS.items() if each.stateless],
-        "serverInfo": {"name": offering.name, "version": offering.version},
         "capabilities": offering.capabilities(),
         "instructions": offering.instructions(),
     }

@@ -6,11 +6,12 @@ The SDK is the authority: tests/e2e/test_direct_calls.py compares its answers wi
 from typing import Any, NamedTuple
 
 from loom.errors import InvalidArguments, UnknownTool
+from loom.jsonrpc import INTERNAL_ERROR, INVALID_PARAMS
 from loom.protocol.bounding import bounded
+from loom.protocol.shapes import STATELESS, WITH_HANDSHAKE, Shape
 from loom_tools import Budget, Result, ToolError
 
 META_PREFIX = "io.modelcontextprotocol/"
-INVALID_PARAMS, INTERNAL_ERROR = -32602, -32603
 RESTARTED = "Loom restarted during this call. It may have done part of its work."
 
 
@@ -19,6 +20,11 @@ class Revision(NamedTuple):
     """There is no handshake. Each request names its client, and each result its server."""
     rejects_arguments: bool
     """Arguments that fail the schema are a protocol error, not a failed result."""
+
+    @property
+    def plain_requests(self) -> dict[str, Shape]:
+        """The requests that run no tool and need no SDK, with the shape of their params."""
+        return STATELESS if self.stateless else WITH_HANDSHAKE
 
 
 REVISIONS = {

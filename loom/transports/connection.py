@@ -5,15 +5,20 @@ import selectors
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
-
-from mcp_types import INTERNAL_ERROR, JSONRPCMessage, JSONRPCNotification, JSONRPCRequest, RequestId
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from loom import jsonrpc
+from loom.jsonrpc import INTERNAL_ERROR, Request, RequestId
 from loom.protocol.exchange import REPLAYED
 from loom.transports.base import GRACE_SECONDS
 from loom.transports.pipes import Pipes
 from loom_tools.system.platform import MACOS
+
+if TYPE_CHECKING:
+    from mcp_types import JSONRPCMessage
+
+Message: TypeAlias = "Request | JSONRPCMessage"
+"""Only a client's answer to the server has one of the SDK's types."""
 
 _HANDSHAKE = ("initialize", "notifications/initialized")
 _INTERRUPTED = "Loom stopped or restarted during this call. It may have done part of its work."
@@ -39,12 +44,12 @@ class Connection:
         self.lock = threading.RLock()
         """Held while a request is settled and answered, so that it gets one answer."""
         self._pipes = Pipes(self.loop, self._receive, self._drain)
-        self.inbox: asyncio.Queue[JSONRPCMessage] = asyncio.Queue()
+        self.inbox: asyncio.Queue[Message] = asyncio.Queue()
         """The messages for the current session, or for the next if there is none."""
         self.hello: dict[str, Any] = {}
         """The params of the client's `initialize`, once that has been accepted."""
-        self._handshake: dict[str, JSONRPCMessage] = {}
-        self._pending: dict[RequestId, JSONRPCRequest] = {}
+        self._handshake: dict[str, Message] = {}
+        self._pending: dict[RequestId, Request] = {}
         self._answered = asyncio.Event()
         self._draining: asyncio.Task[None] | None = None
         self._thread = threading.Thread(target=self.loop.run_forever, name="stdio", daemon=True)
@@ -74,20 +79,20 @@ class Connection:
                 request = self._settle(data.get("id"))
                 self._pipes.write(jsonrpc.encode(data))
             if request and request.method == "initialize" and "result" in data:
-                self._handshake[request.method] = request.model_copy(update={"id": REPLAYED})
+                self._handshake[request.method] = request._replace(id=REPLAYED)
                 self.hello = request.params or {}
 
     def end_session(self) -> None:
         """Fail the tool calls that had begun, and prepare all else for a new session."""
         unread = [self.inbox.get_nowait() for _ in range(self.inbox.qsize())]
         unread = [message for message in unread if getattr(message, "id", None) != REPLAYED]
-        waiting = {message.id for message in unread if isinstance(message, JSONRPCRequest)}
+        waiting = {message.id for message in unread if isinstance(message, Request)}
         again = [self._handshake[step] for step in _HANDSHAKE if step in self._handshake]
-        for request in list(self._pending.values()):
-            if request.id in waiting:
+        for id, request in list(self._pending.items()):
+            if id in waiting:
                 continue
             if request.method == "tools/call":
-                self.fail(request.id)
+                self.fail(id)
             else:
                 again.append(request)
         self.inbox = asyncio.Queue()
@@ -96,20 +101,20 @@ class Connection:
 
     def _receive(self, line: bytes, whole: bool) -> None:
         try:
-            message = jsonrpc.decode(line, whole)
+            message = jsonrpc.decode_request(line, whole)
         except jsonrpc.BadMessage as bad:
             self._pipes.write(bad.answer)
             return
-        if isinstance(message, JSONRPCRequest):
+        if isinstance(message, Request) and message.id is not None:
             self._pending[message.id] = message
-        elif isinstance(message, JSONRPCNotification):
+        elif isinstance(message, Request):
             if message.method in _HANDSHAKE:
                 self._handshake[message.method] = message
             elif message.method == "notifications/cancelled":
                 self._settle((message.params or {}).get("requestId"))
         self.inbox.put_nowait(message)
 
-    def _settle(self, id: object) -> JSONRPCRequest | None:
+    def _settle(self, id: object) -> Request | None:
         if self._draining:
             self.soon(self._answered.set)
         return self._pending.pop(id, None) if isinstance(id, int | str) else None
@@ -121,8 +126,8 @@ class Connection:
 
     def _unanswered(self) -> list[RequestId]:
         with self.lock:
-            requests = list(self._pending.values())
-        return [each.id for each in requests if each.method != "subscriptions/listen"]
+            requests = list(self._pending.items())
+        return [id for id, each in requests if each.method != "subscriptions/listen"]
 
     def _drain(self) -> None:
         self._pipes.stop_reading()

@@ -1,24 +1,24 @@
 """The messages on stdio that Loom answers without the SDK. Anything unusual is left to the SDK.
 
-Importing the SDK would be a third of the start, so the handshake and the tool list are answered
+Importing the SDK takes longer than a whole start, so the handshake and the tool list are answered
 here until it is needed. Its dispatcher is a third of a small call's time, so calls to built-in and
 relayed tools always are: they ask the client nothing, and send it nothing but progress. A refusal
 that the user could lift is handed to the SDK with its request, for the question to be put there.
 """
 
+import json
 from concurrent.futures import Future
 from contextlib import ExitStack
 from functools import partial
 
-from mcp_types import JSONRPCMessage, JSONRPCNotification, JSONRPCRequest, RequestId
-from mcp_types.methods import serialize_server_result, validate_client_request
-
 from loom.dispatch.call import Call
 from loom.dispatch.consent import Refusal
+from loom.jsonrpc import Request, RequestId
 from loom.protocol.exchange import REPLAYED, Exchange, Json
 from loom.protocol.offering import HELD, Offering, framed, plain_result
 from loom.protocol.revisions import META_PREFIX, REVISIONS, tool_reply
-from loom.transports.connection import Connection
+from loom.protocol.shapes import ENVELOPE, fits
+from loom.transports.connection import Connection, Message
 from loom_tools import Result
 
 _VERSION = f"{META_PREFIX}protocolVersion"
@@ -36,16 +36,15 @@ class DirectCalls:
         self._connection = connection
         self._running: dict[RequestId, Exchange] = {}
         self._stateless: bool | None = None
-        self._valid_envelope: Json = {}
         self._listening = ExitStack()
-        self.opening: list[JSONRPCMessage] = []
+        self.opening: list[Message] = []
         """The request that tells a late SDK session its era and client, once one is known."""
 
-    def take(self, message: JSONRPCMessage, *, before_sdk: bool) -> bool:
+    def take(self, message: Message, *, before_sdk: bool) -> bool:
         """Whether this message is dealt with here, so that the SDK must not see it."""
-        if not isinstance(message, JSONRPCRequest | JSONRPCNotification):
+        if not isinstance(message, Request):
             return False
-        id, method, params = getattr(message, "id", None), message.method, message.params or {}
+        id, method, params = message.id, message.method, message.params or {}
         meta = params.get("_meta", {})
         if id is None and method == "notifications/cancelled":
             return isinstance(id := params.get("requestId"), int | str) and self._end(id, None)
@@ -55,8 +54,7 @@ class DirectCalls:
             if not before_sdk:
                 return False
             if self._stateless:
-                update = {"id": REPLAYED, "method": "server/discover"}
-                self.opening = [message.model_copy(update=update)]
+                self.opening = [message._replace(id=REPLAYED, method="server/discover")]
         try:
             revision, client = self._sender(meta, params if method == "initialize" else None)
             if id in self._running:
@@ -68,8 +66,8 @@ class DirectCalls:
             exchange = Exchange(id, method, params, revision)
         except Exception:  # The SDK will say what is wrong. Here it would end the session.
             return False
-        assert isinstance(message, JSONRPCRequest)
-        self._begin(message, exchange, Call(params["name"], params.get("arguments", {}), client))
+        call = Call(params["name"], params.get("arguments", {}), client)
+        self._begin(id, message, exchange, call)
         return True
 
     def close(self) -> None:
@@ -78,10 +76,10 @@ class DirectCalls:
         for id in list(self._running):
             self._end(id, None)
 
-    def _answer(self, message: JSONRPCRequest | JSONRPCNotification, revision: str) -> bool:
-        """Deal with a message that runs no tool. It raises if the SDK's types refuse it."""
+    def _answer(self, message: Request, revision: str) -> bool:
+        """Deal with a message that runs no tool. It raises if the answer is not plain JSON."""
         method, params, connection = message.method, message.params or {}, self._connection
-        if isinstance(message, JSONRPCNotification):
+        if message.id is None:
             if method != "notifications/initialized" or params:
                 return False
             self._listening.close()
@@ -89,12 +87,13 @@ class DirectCalls:
             self._listening.callback(self._offering.dispatcher.on_change(announce))
             Exchange(None, method, params, revision).end({"result": {}})
             return True
-        validate_client_request(method, revision, message.params)
-        if (result := plain_result(method, revision, self._offering)) is None:
+        shape = REVISIONS[revision].plain_requests.get(method)
+        if shape is None or not fits(shape, params):
             return False
-        reply = {"result": serialize_server_result(method, revision, result)}
+        reply = {"result": plain_result(method, revision, self._offering)}
+        json.dumps(reply, allow_nan=False)  # A user's tool may have a default such as infinity.
         if method == "initialize":
-            self.opening = [message.model_copy(update={"id": REPLAYED})]
+            self.opening = [message._replace(id=REPLAYED)]
         self._running[message.id] = Exchange(message.id, method, params, revision)
         return self._end(message.id, reply)
 
@@ -115,9 +114,8 @@ class DirectCalls:
         envelope = {key: value for key, value in meta.items() if key.startswith(META_PREFIX)}
         if self._stateless:
             revision, client = envelope[_VERSION], envelope.get(f"{META_PREFIX}clientInfo")
-            if envelope != self._valid_envelope:
-                validate_client_request("tools/call", revision, {"name": "", "_meta": envelope})
-                self._valid_envelope = envelope
+            if not fits(ENVELOPE, envelope):
+                raise ValueError("The request's envelope is unusual.")
         else:
             hello = hello or self._connection.hello
             revision, client = hello["protocolVersion"], hello["clientInfo"]
@@ -125,8 +123,8 @@ class DirectCalls:
             raise ValueError("The request and the session are of different eras.")
         return revision, client["name"] if client else ""
 
-    def _begin(self, request: JSONRPCRequest, exchange: Exchange, call: Call) -> None:
-        id, consent = request.id, self._offering.dispatcher.consent
+    def _begin(self, id: RequestId, request: Request, exchange: Exchange, call: Call) -> None:
+        consent = self._offering.dispatcher.consent
 
         def notify(notification: Json) -> None:
             with self._connection.lock:
@@ -141,29 +139,30 @@ class DirectCalls:
                     and consent.should_ask(result)
                     and self._asks(request)
                 ):
-                    self._connection.soon(partial(self._hand_over, request, Refusal(call, result)))
+                    refusal = Refusal(call, result)
+                    self._connection.soon(partial(self._hand_over, id, request, refusal))
                 else:
                     self._end(id, tool_reply(result, exchange.revision, call.budget))
 
         self._running[id] = exchange
         exchange.submit(self._offering.dispatcher, call, notify).add_done_callback(conclude)
 
-    def _asks(self, request: JSONRPCRequest) -> bool:
+    def _asks(self, request: Request) -> bool:
         """Whether the client says that it can put a question to its user."""
         meta = (request.params or {}).get("_meta", {})
         declared = meta.get(f"{META_PREFIX}clientCapabilities")
         return "elicitation" in (declared or self._connection.hello.get("capabilities") or {})
 
-    def _hand_over(self, request: JSONRPCRequest, refusal: Refusal) -> None:
+    def _hand_over(self, id: RequestId, request: Request, refusal: Refusal) -> None:
         """On the loop. The token keeps the SDK's handler from running the call again."""
-        if exchange := self._running.pop(request.id, None):
+        if exchange := self._running.pop(id, None):
             exchange.end({"result": {"isError": bool(refusal.result.error)}})
             params = request.params or {}
             meta = {
                 **params.get("_meta", {}),
                 HELD: self._offering.dispatcher.consent.hold(refusal),
             }
-            again = request.model_copy(update={"params": {**params, "_meta": meta}})
+            again = request._replace(params={**params, "_meta": meta})
             self._connection.inbox.put_nowait(again)
 
     def _end(self, id: RequestId, reply: Json | None) -> bool:

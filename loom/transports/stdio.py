@@ -1,14 +1,11 @@
 """The stdio transport actor: one session on the lasting connection. It loads the SDK on demand."""
 
 import asyncio
-from importlib import import_module
 from typing import Any
 
-from mcp_types import JSONRPCMessage, JSONRPCRequest
-
-from loom.jsonrpc import Stream
+from loom.jsonrpc import NO_SDK, Request, Stream, load_sdk
 from loom.protocol.offering import Offering
-from loom.transports.connection import Connection
+from loom.transports.connection import Connection, Message
 from loom.transports.direct import DirectCalls
 from loom_supervisors import Actor
 
@@ -54,7 +51,7 @@ class _Session(Stream):
         self.attached = True
         self.direct = DirectCalls(offering, connection)
         self._offering, self._connection = offering, connection
-        self._first: list[JSONRPCMessage] = []
+        self._first: list[Message] = []
 
     async def run(self) -> None:
         self._inbox = self._connection.inbox
@@ -62,12 +59,11 @@ class _Session(Stream):
             message = await self._next(before_sdk=True)
             try:
                 # This holds up the loop, so later messages keep their order.
-                import_module("mcp")  # The package first, or two threads' imports can deadlock.
+                load_sdk()
                 from loom.protocol.server import build
             except (ImportError, OSError) as fault:
-                if isinstance(message, JSONRPCRequest):
-                    said = f"Loom could not load the MCP SDK ({fault}). Start it again."
-                    self._connection.fail(message.id, said)
+                if isinstance(message, Request) and message.id is not None:
+                    self._connection.fail(message.id, NO_SDK.format(fault))
             else:
                 self._first = [*self.direct.opening, message]
         server = build(self._offering)
@@ -77,13 +73,13 @@ class _Session(Stream):
         from mcp.shared.message import SessionMessage
 
         message = self._first.pop(0) if self._first else await self._next(before_sdk=False)
-        return SessionMessage(message)
+        return SessionMessage(message.typed() if isinstance(message, Request) else message)
 
     async def send(self, item: Any, /) -> None:
         if self.attached:
             self._connection.send(item.message.model_dump(by_alias=True, exclude_unset=True))
 
-    async def _next(self, *, before_sdk: bool) -> JSONRPCMessage:
+    async def _next(self, *, before_sdk: bool) -> Message:
         while self.direct.take(message := await self._inbox.get(), before_sdk=before_sdk):
             continue
         return message

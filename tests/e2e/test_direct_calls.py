@@ -82,7 +82,7 @@ def serving(project, stack, command, revision, *, sdk):
 
 
 def has_sdk(wire):
-    return " mcp." in wire.stderr()
+    return " mcp." in wire.stderr() or " mcp_types" in wire.stderr()
 
 
 def test_the_table_has_the_revisions_that_the_sdk_has():
