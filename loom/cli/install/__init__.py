@@ -31,7 +31,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--hooks", action="store_true", help="also hook the client's own tools")
     parser.add_argument(
         "--surface",
-        choices=get_args(Mcp.model_fields["surface"].annotation),
+        choices=get_args(Mcp.fields["surface"]),
         help="which tools to offer (default for a new entry with --hooks: companion)",
     )
     parser.add_argument("--print", action="store_true", help="print the entry, and write nothing")

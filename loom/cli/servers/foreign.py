@@ -9,12 +9,11 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pydantic import ValidationError
-
 from loom.cli.servers.configured import ServerTable
 from loom.cli.servers.foreign_files import servers_in
 from loom.errors import SettingsError
 from loom.project.settings.model import Upstream
+from loom.project.settings.section import InvalidSetting
 from loom.services.gateway.expand import PROJECT, mapped
 
 _SYNONYMS = {
@@ -57,15 +56,13 @@ def checked(fields: ServerTable) -> ServerTable:
         Upstream.model_validate(entry)
     except UnicodeError:
         raise SettingsError("A value is not valid Unicode. Write it in UTF-8.") from None
-    except ValidationError as error:
-        fault = error.errors()[0]
-        if fault["loc"] == ("name",):
+    except InvalidSetting as fault:
+        if fault.where == ("name",):
             raise SettingsError(
                 f"{entry['name']!r} cannot name a server. Use up to 64 ASCII letters, digits, "
                 "`_`, `.` and `-`, starting with a letter or digit."
             ) from None
-        key, said = ".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")
-        raise SettingsError(f"{key}: {said}." if key else f"{said}.") from None
+        raise SettingsError(f"{fault.key}: {fault}." if fault.where else f"{fault}.") from None
     return entry
 
 

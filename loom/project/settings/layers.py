@@ -6,11 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, get_args
 
-from pydantic import BaseModel, ValidationError
-
 from loom.errors import SettingsError, suggest
 from loom.project.settings.deny import deny_regex
 from loom.project.settings.model import Settings
+from loom.project.settings.section import InvalidSetting, Section
 
 Layer = dict[str, Any]
 """Values by dotted key, such as `mcp.surface`. The list `languages` has no dot."""
@@ -50,10 +49,10 @@ def from_file(path: Path, warnings: list[str]) -> Layer:
             layer[section] = values
         elif not isinstance(values, dict):
             raise SettingsError(f"{path}: {_misplaced(section)}")
-        elif section in Settings.model_fields:
+        elif section in Settings.fields:
             layer |= {f"{section}.{key}": value for key, value in values.items()}
         else:
-            advice = suggest(section, Settings.model_fields)
+            advice = suggest(section, Settings.fields)
             warnings.append(f"{path}: the section [{section}] is unknown, and ignored. {advice}")
     deny = combine(layer, origin=str(path)).workspace.deny
     try:
@@ -85,30 +84,24 @@ def combine(layer: Mapping[str, Any], origin: str = "The settings") -> Settings:
         sections[section] = {**sections.get(section, {}), key: value} if key else value
     try:
         return Settings.model_validate(sections)
-    except ValidationError as error:
-        raise SettingsError(f"{origin}: {_explain(error)}") from None
+    except InvalidSetting as fault:
+        raise SettingsError(f"{origin}: {_explain(fault)}") from None
 
 
-def _explain(error: ValidationError) -> str:
-    fault = error.errors()[0]
-    key = ".".join(map(str, fault["loc"]))
-    if fault["type"] == "extra_forbidden":
-        *parents, name = fault["loc"]
-        return f"{key} is not a setting. {suggest(str(name), _keys(parents))}"
-    return f"{key}: {fault['msg'].removeprefix('Value error, ')}."
+def _explain(fault: InvalidSetting) -> str:
+    if fault.known:
+        return f"{fault.key} is not a setting. {suggest(str(fault.where[-1]), fault.known)}"
+    return f"{fault.key}: {fault}."
 
 
-def _keys(parents: list[int | str]) -> list[str]:
-    model: type[BaseModel] = Settings
-    for name in parents:
-        if isinstance(name, str):
-            annotation: Any = model.model_fields[name].annotation
-            model = (get_args(annotation) or [annotation])[0]
-    return list(model.model_fields)
+def _keys(section: str) -> dict[str, Any]:
+    hint = Settings.fields[section]
+    kind: type[Section] = (get_args(hint) or [hint])[0]
+    return kind.fields
 
 
 def _misplaced(key: str) -> str:
-    if key in Settings.model_fields:
+    if key in Settings.fields:
         return f"{key} must be a section. Write [{key}] on a line of its own."
-    homes = [section for section in Settings.model_fields if key in _keys([section])]
+    homes = [section for section in Settings.fields if key in _keys(section)]
     return f"{key} stands outside any section. Put it under [{(homes or ['a section'])[0]}]."

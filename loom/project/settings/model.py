@@ -1,13 +1,19 @@
 """Every setting, with its default."""
 
+# ruff: noqa: RUF012 (each section gets its own copy of a default)
+
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+from loom.project.settings.section import (
+    Before,
+    Section,
+    at_least,
+    at_most,
+    matching,
+    not_empty,
+    positive,
+)
 
 
 def _in_bytes(size: object) -> object:
@@ -19,11 +25,11 @@ def _in_bytes(size: object) -> object:
     return int(float(parts[1]) * (1024 if parts[3] else 1000) ** power)
 
 
-Size = Annotated[int, BeforeValidator(_in_bytes)]
+Size = Annotated[int, Before(_in_bytes)]
 
 
 class Upstream(Section):
-    name: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
+    name: Annotated[str, matching(r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
     command: str | None = None
     args: list[str] = []
     env: dict[str, str] = {}
@@ -35,13 +41,11 @@ class Upstream(Section):
     include: list[str] = []
     exclude: list[str] = []
     expose: Literal["list", "search"] = "list"
-    timeout_ms: Annotated[int, Field(ge=1)] = 55_000
+    timeout_ms: Annotated[int, at_least(1)] = 55_000
 
-    @model_validator(mode="after")
-    def _one_way_to_reach_it(self) -> Self:
+    def check(self) -> None:
         if self.command and self.url:
             raise ValueError(f"{self.name} has both a command and a url. Remove one")
-        return self
 
 
 class Mcp(Section):
@@ -49,15 +53,13 @@ class Mcp(Section):
     transport: Literal["stdio", "http"] = "stdio"
     surface: Literal["core", "full", "companion"] = "full"
     read_only: bool = False
-    max_result_bytes: Annotated[Size, Field(ge=4000, le=1 << 20)] | None = None
+    max_result_bytes: Annotated[Size, at_least(4000), at_most(1 << 20)] | None = None
     servers: list[Upstream] = []
 
-    @model_validator(mode="after")
-    def _names_differ(self) -> Self:
+    def check(self) -> None:
         names = [server.name for server in self.servers]
         if repeated := [name for name in names if names.count(name) > 1]:
             raise ValueError(f"two servers are named {repeated[0]}. Rename one")
-        return self
 
 
 class Tools(Section):
@@ -70,7 +72,7 @@ class Workspace(Section):
 
 
 class Shell(Section):
-    timeout_ms: Annotated[int, Field(ge=1)] = 30_000
+    timeout_ms: Annotated[int, at_least(1)] = 30_000
     env: dict[str, str] = {}
     on_timeout: Literal["kill", "job"] = "kill"
     activate: bool | str = False
@@ -82,14 +84,14 @@ class Shell(Section):
 class Search(Section):
     index: bool = True
     watch: bool = True
-    min_files: Annotated[int, Field(ge=0)] = 2000
+    min_files: Annotated[int, at_least(0)] = 2000
 
 
 class History(Section):
     enabled: bool = True
-    max_size: Annotated[Size, Field(ge=1_000_000)] = 1 << 30
-    max_days: Annotated[float, Field(gt=0)] = 14
-    max_file_size: Annotated[Size, Field(ge=0, le=64 << 20)] = 16 << 20
+    max_size: Annotated[Size, at_least(1_000_000)] = 1 << 30
+    max_days: Annotated[float, positive] = 14
+    max_file_size: Annotated[Size, at_least(0), at_most(64 << 20)] = 16 << 20
     secrets: bool = False
 
 
@@ -101,7 +103,7 @@ def _export_name(name: str) -> str:
 
 
 class Decisions(Section):
-    share: Annotated[str, AfterValidator(_export_name)] | None = None
+    share: Annotated[str, _export_name] | None = None
 
 
 class Code(Section):
@@ -109,30 +111,30 @@ class Code(Section):
 
 
 class LanguageServer(Section):
-    name: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_+#-]{0,63}$")]
-    command: Annotated[str, Field(min_length=1)] | None = None
+    name: Annotated[str, matching(r"^[A-Za-z0-9][A-Za-z0-9_+#-]{0,63}$")]
+    command: Annotated[str, not_empty] | None = None
     args: list[str] | None = None
-    extensions: list[Annotated[str, Field(pattern=r"^\.[^/*]+$")]] | None = None
+    extensions: list[Annotated[str, matching(r"^\.[^/*]+$")]] | None = None
     roots: list[str] | None = None
     env: dict[str, str] | None = None
     options: dict[str, Any] | None = None
     settings: dict[str, Any] | None = None
     runs_project_code: bool | None = None
-    max_memory: Annotated[Size, Field(ge=1_000_000)] | None = None
+    max_memory: Annotated[Size, at_least(1_000_000)] | None = None
     enabled: bool = True
 
 
 class Supervisor(Section):
-    max_restarts: Annotated[int, Field(ge=0)] = 3
-    max_seconds: Annotated[float, Field(gt=0)] = 5
+    max_restarts: Annotated[int, at_least(0)] = 3
+    max_seconds: Annotated[float, positive] = 5
 
 
 class Model(Section):
     editor: str | None = None
-    base_url: Annotated[str, Field(pattern="^https?://")] | None = None
-    max_steps: Annotated[int, Field(ge=1)] = 15
-    max_tokens: Annotated[int, Field(ge=1)] = 200_000
-    timeout_ms: Annotated[int, Field(ge=1)] = 50_000
+    base_url: Annotated[str, matching("^https?://")] | None = None
+    max_steps: Annotated[int, at_least(1)] = 15
+    max_tokens: Annotated[int, at_least(1)] = 200_000
+    timeout_ms: Annotated[int, at_least(1)] = 50_000
 
 
 class Settings(Section):
