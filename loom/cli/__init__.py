@@ -42,6 +42,10 @@ def main(arguments: list[str] | None = None) -> int:
         if is_the_program:
             os._exit(0)  # The editor need not wait for the interpreter to tidy up.
         return 0
+    if is_the_program:
+        from loom.bytecode import keep_bytecode
+
+        keep_bytecode()
     return _run(arguments)
 
 

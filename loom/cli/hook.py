@@ -67,6 +67,9 @@ def _answer(client: str, raw: bytes) -> bytes:
             if (output := _forward(folder, message)) is not None:
                 return output
 
+    from loom.bytecode import keep_bytecode
+
+    keep_bytecode()
     from loom.services.hooks.clients import Received
 
     received = Received(client, raw)

@@ -7,7 +7,7 @@ from loom.project.environment import own_variables
 from loom.project.project import Project
 from loom_supervisors import Backoff, ChildSpec, Spawner
 
-_FOR_EVERY_WORKER = ["loom.dispatch.workers.child", "loom.project.sandbox.kernel"]
+_FOR_EVERY_WORKER = ["loom.services.spawner.prelude", "loom.project.sandbox.kernel"]
 _FOR_SEVERAL = [
     "loom.services.feed.process",
     "loom.services.history.process",
