@@ -10,12 +10,12 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import Any
 
-from loom.services.jobs import threads
 from loom.services.jobs.job import Activity, Job
 from loom.services.jobs.log import Log
 from loom_supervisors import ChannelClosed, Port, shortage
 from loom_tools import Result, ToolError
 from loom_tools.commands import pipelines
+from loom_tools.system import job_threads
 
 _WRITE_SECONDS = 2
 _LAUNCH = "loom.services.jobs.launch:main"
@@ -94,7 +94,7 @@ class TerminalJob(Job):
             if self.log.ending or not ((port := self._port) and port.pid):
                 return super().activity()
             unread_input = self._has_unread_input()
-            reading, busy = threads.survey(port.pid, self._device)
+            reading, busy = job_threads.survey(port.pid, self._device)
             quiet = 0 if _is_readable(self._terminal) else self.log.quiet()
         settled = quiet >= (_QUIET_WHILE_BUSY if busy else _QUIET)
         return Activity(quiet, settled and not unread_input and reading, busy, unread_input)
