@@ -12,10 +12,15 @@ import pytest
 from loom_tools import ToolError
 from loom_tools.finding.blocks import Binary
 from loom_tools.finding.pattern import compile_pattern
-from loom_tools.finding.trigrams import MOST_TRIGRAMS, fold, query
+from loom_tools.finding.trigrams import MOST_TRIGRAMS, fold_text, query, searched_text
 from loom_tools.finding.vetting import File
 from loom_tools.search.scan import scan
 from support.odd_searches import some_content, some_pattern
+
+
+def fold(data):
+    text = searched_text(data)
+    return text and fold_text(text).decode(errors="replace")
 
 
 def as_fts(one):

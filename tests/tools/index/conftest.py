@@ -34,12 +34,12 @@ class Host:
 class Indexed:
     """A project with its index in this process. Each search must agree with one without it."""
 
-    def __init__(self, root, folder, watch):
-        self.root, self.folder = root, folder
+    def __init__(self, root, folder, watch, deny):
+        self.root, self.folder, self._deny = root, folder, deny
         catalogue = Catalogue(self._workspace(), dict(os.environ), watch)
         self.index = Index(self._workspace(), folder, catalogue)
         self.answer = {}
-        """What the index said to the last search."""
+        """What the index said to the last search, in its last batch."""
 
     def build(self):
         self.index.answer("", None, False)
@@ -81,7 +81,9 @@ class Indexed:
             return Result.failure(error).render()
 
     def _workspace(self):
-        return Workspace(str(self.root), state="/none", scratch="/none", deny=deny_regex(()))
+        return Workspace(
+            str(self.root), state="/none", scratch="/none", deny=deny_regex(self._deny)
+        )
 
 
 @pytest.fixture(params=[pytest.param("inotify", marks=pytest.mark.linux_only("inotify")), "stats"])
@@ -96,8 +98,8 @@ def open_index(repo, tmp_path, monkeypatch):
     monkeypatch.setattr(builder.os, "nice", lambda _: 0)  # Or parallel tests would starve it.
     opened = []
 
-    def open_index(freshness="inotify", root=repo):
-        opened.append(Indexed(root, tmp_path / "cache" / "store", freshness == "inotify"))
+    def open_index(freshness="inotify", root=repo, deny=()):
+        opened.append(Indexed(root, tmp_path / "cache" / "store", freshness == "inotify", deny))
         return opened[-1]
 
     yield open_index

@@ -151,7 +151,7 @@ def _holds(file: File, words: Sequence[str], need: Callable[[Iterator[bool]], bo
 def _query(words: Sequence[str], every: bool) -> trigrams.Query | None:
     longest = sorted(words, key=len, reverse=True)[:_MOST_WORDS]
     asked = [
-        trigrams.query(word, literal=True, ignore_case=False) if word.isprintable() else None
+        trigrams.line_query(word, literal=True, ignore_case=False) if word.isprintable() else None
         for word in longest
     ]
     parts = [part for part in asked if part]

@@ -5,20 +5,15 @@ import stat
 import time
 from collections.abc import Callable, Iterable
 from contextlib import closing
-from operator import attrgetter
 
 from loom_tools.system.parallel_filter import sift
+from loom_tools.system.stamp import STAMPED
+from loom_tools.system.stamp import stamp as stamp
 
-_STAMPED = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino")
 _FINE_SECONDS, _COARSE_SECONDS = 0.2, 2.2
 """How long a file system may go on giving changes the same time. FAT counts in twos."""
 
 Stamps = dict[str, object]
-
-
-def stamp(status: os.stat_result) -> int:
-    """No program can set the ctime, so restoring a file's size and mtime hides nothing."""
-    return hash(_STAMPED(status))
 
 
 def differing(root: str, expected: Iterable[tuple[str, object]]) -> list[str]:
@@ -34,7 +29,7 @@ def differing(root: str, expected: Iterable[tuple[str, object]]) -> list[str]:
     try:
         for name, known in expected:
             try:
-                if hash(_STAMPED(lstat(name or ".", dir_fd=top))) == known:
+                if hash(STAMPED(lstat(name or ".", dir_fd=top))) == known:
                     continue
             except OSError:
                 pass

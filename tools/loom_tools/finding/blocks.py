@@ -8,6 +8,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from loom_tools.finding.vetting import File
+from loom_tools.system.stamp import stamp
 from loom_tools.text.encoding import MARKS, Encoding
 
 CHUNK = 1 << 20
@@ -54,6 +55,45 @@ class Block(NamedTuple):
     """`data[start:stop]` is this block's own. The rest is margin, for a match to run into."""
 
 
+class Span(NamedTuple):
+    """Whole lines of a file in UTF-8, by their offsets in it."""
+
+    start: int
+    stop: int
+    line: int
+    """The number of the first."""
+
+
+def is_plain(data: bytes) -> bool:
+    """Whether a text file is searched as its bytes stand, with no mark to say otherwise."""
+    return not data.startswith(_ANY_BOM)
+
+
+def read_spans(file: File, deadline: float, keep_cr: bool) -> list[Block] | None:
+    """The file's `spans`, or None if it has none or has changed since it was indexed."""
+    if not file.spans:
+        return None
+    if time.monotonic() > deadline:
+        raise OutOfTime
+    blocks, numbers = [], iter(file.spans)
+    indexed = next(numbers)
+    descriptor = os.open(file.real, _FLAGS)
+    try:
+        for start, stop, line in zip(numbers, numbers, numbers, strict=True):
+            data = os.pread(descriptor, stop - start, start)
+            if len(data) != stop - start:
+                return None
+            if not keep_cr and _CR in data:
+                data = data.replace(b"\r\n", b"\n")
+            if not data.endswith(b"\n"):
+                data += b"\n"
+            blocks.append(Block(data, line, 0, len(data)))
+        # Asked last, and of the open file, so that the answer covers what was read.
+        return blocks if stamp(os.fstat(descriptor)) == indexed else None
+    finally:
+        os.close(descriptor)
+
+
 def whole_block(chunks: Iterable[bytes], *, keep_cr: bool = False) -> Block:
     """All the text from `as_utf8` at once. Unlike in `split_blocks`, no line feed is added."""
     data = b"".join(chunks)
@@ -98,7 +138,7 @@ def read_plain(file: File, deadline: float, keep_cr: bool) -> bytes | None:
         data = os.read(descriptor, size + 1)
     finally:
         os.close(descriptor)
-    if len(data) != size or data.startswith(_ANY_BOM):
+    if len(data) != size or not is_plain(data):
         return None
     if data.find(0, 0, _SNIFF) >= 0:
         raise Binary(data)

@@ -49,6 +49,8 @@ class Pattern(NamedTuple):
     """The pattern names characters that other encodings spell differently."""
     exact: bool = False
     """It matches only the ASCII that it spells, so bytes that do not decode cannot matter."""
+    by_line: bool = False
+    """Whether a line matches does not depend on what is read along with it."""
 
 
 def compile_pattern(
@@ -77,7 +79,8 @@ def compile_pattern(
         tokens = [_IN_ONE_LINE.get(token, token) for token in tokens]
     flags = "(?ms)" if multiline else "(?m)"
     regex = _compile(flags + "".join(map(widen, tokens)), ignore_case, multiline)
-    return Pattern(regex.search, wants_cr, caveat, multiline, beyond_ascii, exact)
+    by_line = not multiline and (literal or not re.search(r"\(\?[imsU]*-[isU]*m|\\C", source))
+    return Pattern(regex.search, wants_cr, caveat, multiline, beyond_ascii, exact, by_line)
 
 
 def forget_patterns() -> None:

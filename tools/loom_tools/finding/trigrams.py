@@ -1,7 +1,7 @@
 """The trigrams that a file must hold if a pattern is to match in it.
 
-If `content_search` finds a pattern in a file, then `query(pattern)` is true of the trigrams of
-`fold(file)`. The converse need not hold, so anything in doubt is left out of the query.
+If `content_search` finds a pattern in a file, then `query(pattern)` is true of the trigrams of the
+file, after `fold_text`. The converse need not hold, so anything in doubt is left out of the query.
 """
 
 from collections.abc import Iterable
@@ -12,49 +12,67 @@ from loom_tools.finding.required_literals import Need, fold_case, required_liter
 from loom_tools.finding.unread import text_behind_nuls
 
 Query: TypeAlias = str | list[Any]
-"""A trigram, or "and" or "or" followed by two or more queries. A trigram may hold a `"`."""
+"""A trigram, or "and" or "or" followed by two or more queries. A trigram may hold a `"`.
+
+It is true of a whole file. LINE followed by one query asks that this be true of a single line.
+"""
+LINE = "line"
 
 MOST_TRIGRAMS = 96
 UNDECODABLE = "\ufffd"
 """In place of a trigram, this asks for the text files that are not UTF-8."""
 
 
-def fold(data: bytes) -> str | None:
+def searched_text(data: bytes) -> bytes | None:
     """The text to index for a whole file, or None if the file must always be a candidate.
 
-    It holds no NUL and no surrogate. It is empty for a binary file, in which nothing matches,
-    unless that may be text: a search must open such a file to say what it passes over.
+    It is empty for a binary file, in which nothing matches, unless that may be text: a search must
+    open such a file to say what it passes over.
     """
     try:
-        text = b"".join(as_utf8(iter((data,))))
+        return b"".join(as_utf8(iter((data,))))
     except Binary as binary:
-        return None if text_behind_nuls(binary.head) else ""
+        return None if text_behind_nuls(binary.head) else b""
     except UnicodeError:
         return None
-    return fold_case(text).replace(b"\0", b"\n").decode(errors="replace")
+
+
+def fold_text(text: bytes) -> bytes:
+    """Whole lines of `searched_text`, as a query spells them."""
+    return fold_case(text).replace(b"\0", b"\n")
 
 
 def query(pattern: str, *, literal: bool, ignore_case: bool) -> Query | None:
-    """What a valid pattern asks of the index, or None if any file may match."""
+    """What a valid pattern asks of a file, or None if any file may match."""
     need = required_literals(pattern, literal=literal, ignore_case=ignore_case)
-    return _query(need, MOST_TRIGRAMS)
+    return _query(need, MOST_TRIGRAMS, lines=False)
 
 
-def _query(need: Need, room: int) -> Query | None:
-    """A query of at most `room` trigrams that `need` implies."""
+def line_query(
+    pattern: str, *, literal: bool, ignore_case: bool, multiline: bool = False
+) -> Query | None:
+    """As `query`, but it also says what must share a line, which narrows further and sooner."""
+    need = required_literals(pattern, literal=literal, ignore_case=ignore_case)
+    found = _query(need, MOST_TRIGRAMS, lines=multiline)
+    return found if multiline or not found else [LINE, found]
+
+
+def _query(need: Need, room: int, lines: bool) -> Query | None:
+    """A query of at most `room` trigrams that `need` implies. `lines` makes each literal a LINE."""
     if room < 1:
         return None
     if isinstance(need, str):
         text = fold_case(need.encode()).decode()
         trigrams = list(dict.fromkeys(text[at : at + 3] for at in range(len(text) - 2)))
         step = len(trigrams) // (room + 1) + 1
-        return _join("and", trigrams[::step][:room])
+        whole = _join("and", trigrams[::step][:room])
+        return [LINE, whole] if lines and whole else whole
     if need.either:
-        options = [_query(part, room // len(need.parts)) for part in need.parts]
+        options = [_query(part, room // len(need.parts), lines) for part in need.parts]
         return None if None in options else _join("or", filter(None, options))
     found: list[Query] = []
     for part in need.parts:
-        if narrower := _query(part, room):
+        if narrower := _query(part, room, lines):
             found.append(narrower)
             room -= _size(narrower)
     return _join("and", found)

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from loom_tools.errors import ToolError
@@ -17,9 +17,17 @@ class File(NamedTuple):
     real: str
     """Its absolute path, free of links."""
     status: os.stat_result
+    spans: Sequence[int] = ()
+    """If the index knows where matches can be: the file's stamp then, and each `Span`'s numbers."""
 
 
-def vet(workspace: Workspace, names: Iterable[str], *, links: bool = False) -> Iterator[File]:
+Spans = Mapping[str, Sequence[int]]
+"""`File.spans`, by name."""
+
+
+def vet(
+    workspace: Workspace, names: Iterable[str], *, links: bool = False, spans: Spans | None = None
+) -> Iterator[File]:
     """The files among the names of a `Listing`, each looked at only when it is asked for.
 
     Symbolic links are dropped, so that each file comes once. With `links`, those that lead to
@@ -39,4 +47,4 @@ def vet(workspace: Workspace, names: Iterable[str], *, links: bool = False) -> I
         except (OSError, ToolError):
             continue
         if stat.S_ISREG(status.st_mode) and not to_a_secret(status):
-            yield File(name, real, status)
+            yield File(name, real, status, spans.get(name, ()) if spans else ())

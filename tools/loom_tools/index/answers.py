@@ -1,7 +1,9 @@
 """A catalogue and its files' filters, kept in step, and the answers that the two give."""
 
+import heapq
 import time
-from contextlib import closing, suppress
+from collections.abc import Container, Iterable
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -9,25 +11,22 @@ from loom_tools.errors import ToolError
 from loom_tools.feed.catalogue import Catalogue
 from loom_tools.finding.trigrams import Query
 from loom_tools.index.builder import Builder, Task
-from loom_tools.index.filters import Filters
-from loom_tools.index.store import FAULTS, IndexStore
+from loom_tools.index.candidates import candidates
+from loom_tools.index.store import IndexStore
 from loom_tools.workspace.globs import select
 from loom_tools.workspace.workspace import Workspace
 
 Data = dict[str, Any]
 
-MOST_FILTER_BYTES = 256 << 20
-"""Files beyond this are always searched."""
 _TRIES, _REST_SECONDS = 3, 60
 
 
 class Index:
     def __init__(self, workspace: Workspace, folder: Path, catalogue: Catalogue) -> None:
         self._workspace = workspace
-        self._folder = folder
         self._catalogue = catalogue
         self._backlog = catalogue.follow_searched()
-        self._filters = Filters()
+        self._store = IndexStore(folder)
         self._unfiltered: set[str] = set()
         """Regular files that any pattern may match."""
         self._tasks: dict[str, Task] = {}
@@ -49,10 +48,10 @@ class Index:
             "state": "ready" if ready else "building" if self.busy else "failing",
             "files": len(self._catalogue.stamps) - len(self._catalogue.hidden),
             "unindexed": len(self._unfiltered),
-            "bytes": self._filters.size,
+            "bytes": sum(segment.size for segment in self._store.segments.values()),
             "freshness": "stats" if why_not else "inotify",
             **({"why_stats": why_not} if why_not else {}),
-            "folder": str(self._folder),
+            "folder": str(self._store.folder),
         }
 
     def answer(
@@ -62,30 +61,38 @@ class Index:
         include_ignored: bool,
         query: Query | None = None,
         newest: int | None = None,
+        after: str = "",
+        most: int | None = None,
     ) -> Data:
         """The files under the folder `start` that match `glob` and may satisfy `query`.
 
         They are `names`, in path order. With `newest`, all but that many of those that need no
         vetting are left out, and `older` counts them. If the caller must walk after all, there
         are no `names`, and `without` may have files that it need not read.
+
+        With a `query`, there are `spans` for some of them, and only the first `most` come. If
+        there may be `more`, the same search goes on by asking for those `after` the last.
         """
-        self._catalogue.refresh(start)
+        if not after:
+            self._catalogue.refresh(start)
         self.take_changes()
-        names = self._catalogue.names(start)
-        if include_ignored or not self._catalogue.stands_for_walk(start):
-            if not query:
-                return {}
-            wanted = {*self._candidates(query), *self._catalogue.irregular}
-            return {"without": [name for name in names if name not in wanted]}
-        if query:
-            prefix = start and f"{start}/"
-            names = sorted(name for name in self._candidates(query) if name.startswith(prefix))
         try:
-            names = select(self._workspace, glob, self._workspace.root / start, names)
+            if include_ignored or not self._catalogue.stands_for_walk(start):
+                answer = self._without(start, query) if query else {}
+            elif query:
+                answer = self._batch(start, glob, query, after, most)
+            else:
+                names = self._select(start, glob, self._catalogue.names(start))
+                kept = (
+                    names if newest is None or len(names) <= newest else self._newest(names, newest)
+                )
+                return {"names": kept, "older": len(names) - len(kept)}
         except ToolError:
             return {}
-        kept = names if newest is None or len(names) <= newest else self._newest(names, newest)
-        return {"names": kept, "older": len(names) - len(kept)}
+        if self._store.is_intact():
+            return answer
+        self._take_filters(())
+        return {}
 
     def work(self) -> None:
         """Take in a finished builder's filters, or start one. This waits for nothing."""
@@ -95,11 +102,54 @@ class Index:
                 self._finish(tasks, succeeded)
         elif self.busy:
             known = self._catalogue.stamps.keys() - self._catalogue.hidden
-            self._builder = Builder(self._workspace, self._folder, self._tasks, known)
+            self._builder = Builder(self._workspace, self._store, self._tasks, known)
             self._tasks = {}
 
-    def _candidates(self, query: Query) -> list[str]:
-        return [*self._filters.matching(query), *self._unfiltered]
+    def _select(self, start: str, glob: str | None, names: list[str]) -> list[str]:
+        return select(self._workspace, glob, self._workspace.root / start, names)
+
+    def _without(self, start: str, query: Query) -> Data:
+        wanted = {*self._candidates(start, query), *self._catalogue.irregular}
+        return {"without": [name for name in self._catalogue.names(start) if name not in wanted]}
+
+    def _batch(
+        self, start: str, glob: str | None, query: Query, after: str, most: int | None
+    ) -> Data:
+        found = self._candidates(start, query, after, most)
+        if glob and len(found) == most:  # Now the glob may be the quicker way to narrow.
+            among = set(self._select(start, glob, self._catalogue.names(start)))
+            found = self._candidates(start, query, after, most, among)
+        names, stamps = self._select(start, glob, list(found)), self._catalogue.stamps
+        spans = {name: [stamps[name], *found[name]] for name in names if found[name]}
+        return {"names": names, "spans": spans, "more": len(found) == most}
+
+    def _candidates(
+        self,
+        start: str,
+        query: Query,
+        after: str = "",
+        most: int | None = None,
+        among: Container[str] | None = None,
+    ) -> dict[str, list[int]]:
+        """Files in path order, each with its spans if it need not be read whole."""
+        first, end = max(start and f"{start}/", after and f"{after}\0"), start and f"{start}0"
+
+        def is_wanted(name: str) -> bool:
+            return among is None or name in among
+
+        def keep(name: str) -> bool:
+            return is_wanted(name) and name not in self._unfiltered and self._is_regular(name)
+
+        unfiltered = sorted(n for n in self._unfiltered if first <= n and (not end or n < end))
+        found = candidates(self._store, query, first, end, keep)
+        if unfiltered:
+            found = heapq.merge(found, ((name, []) for name in filter(is_wanted, unfiltered)))
+        return dict(islice(found, most))
+
+    def _is_regular(self, name: str) -> bool:
+        """Whether this is a regular file that is searched."""
+        table = self._catalogue
+        return name in table.stamps and name not in table.hidden and name not in table.irregular
 
     def _newest(self, names: list[str], count: int) -> list[str]:
         catalogue = self._catalogue
@@ -113,28 +163,34 @@ class Index:
         """Drop the filters of the files that the catalogue has seen change."""
         catalogue = self._catalogue
         for name, written in self._backlog.items():
-            self._filters.discard(name)
             self._unfiltered.discard(name)
             earlier = [self._tasks.pop(name, None)]
             if self._builder:
                 earlier.append(self._builder.tasks.pop(name, None))
-            is_searched = name in catalogue.stamps and name not in catalogue.hidden
-            if is_searched and name not in catalogue.irregular:
+            if self._is_regular(name):
                 written = written or any(task and task.written for task in earlier)
                 self._tasks[name] = Task(catalogue.stamps[name], written)
                 self._unfiltered.add(name)
         self._backlog.clear()
 
+    def _take_filters(self, built: Iterable[str]) -> None:
+        """Catch up with the store, which other servers write to as well."""
+        stamps, building = self._catalogue.stamps, self._builder.tasks if self._builder else ()
+        for name in self._store.refresh().union(built):
+            if name in self._tasks or name in building or not self._is_regular(name):
+                continue
+            if self._store.has(name, stamps[name], filtered=True):
+                self._unfiltered.discard(name)
+            elif name not in self._unfiltered:  # Its segment was damaged or replaced.
+                self._unfiltered.add(name)
+                self._tasks[name] = Task(stamps[name], False)
+        self._unfiltered = set(self._unfiltered)  # A set keeps the room that it once needed.
+
     def _finish(self, tasks: dict[str, Task], succeeded: bool) -> None:
         if succeeded:
-            with suppress(*FAULTS), closing(IndexStore(self._folder)) as store:
-                for name, task in tasks.items():
-                    bits = store.get(name, task.stamp)
-                    if bits and name in self._unfiltered and self._filters.size < MOST_FILTER_BYTES:
-                        self._filters.add(name, bits)
-                        self._unfiltered.remove(name)
-                self._failures = 0
-                return
+            self._take_filters(tasks)
+            self._failures = 0
+            return
         self._tasks |= tasks
         self._failures += 1
         if self._failures >= _TRIES:

@@ -1,71 +1,93 @@
-"""A project's filters between runs. Nothing read from here is believed without its checksum."""
+"""A project's filters, in a folder of segments that its servers share."""
 
 import os
 import shutil
-import sqlite3
 import time
-import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from loom_tools.finding.trigrams import Query
+from loom_tools.index.segment import Candidate, Segment
 from loom_tools.system.locks import locked
 
-FORMAT = 2
-"""Raise it when the table, the stamp, the filter or `trigrams.fold` changes."""
-FAULTS = (sqlite3.Error, OSError, UnicodeError)
-"""What a damaged or unreachable store raises."""
+FORMAT = 3
+"""Raise it when the segment, the stamp, the filter or the folding of text changes."""
 
-_DATABASE = f"filters-{FORMAT}.sqlite"
+_SEGMENTS = f"filters-{FORMAT}-{'[0-9]' * 12}-*"
+_LITTER = (_SEGMENTS, "filters-[12].sqlite*", ".loom-*.tmp")
+"""What is deleted unless it is a sound segment: damage, older formats, a killed builder's draft."""
 _UNUSED_DAYS, _GONE_DAYS = 30, 1
 """A project that seems gone may be on a disk that is unplugged, or in another container."""
 
-Row = tuple[str, int, bytes | None]
-"""A name, a stamp, and the filter, or None to forget the name."""
-
 
 class IndexStore:
+    """The segments as of the last `refresh`. Of a file in several, only the newest counts."""
+
     def __init__(self, folder: Path) -> None:
-        self._database = sqlite3.connect(folder / _DATABASE, timeout=1)
+        self.folder = folder
+        self.segments: dict[Path, Segment] = {}
+        """The oldest first."""
+        self.homes: dict[str, Segment] = {}
+        """The segment that counts, by the name of a file."""
 
-    def close(self) -> None:
-        self._database.close()
+    def refresh(self) -> set[str]:
+        """Catch up with the folder. Returns the files of the segments that came or went."""
+        before = set(self.segments.values())
+        paths = None
+        # A segment is deleted only after its successor is in place, which a second look finds.
+        while paths != (paths := self._paths()):
+            self.segments = {path: found for path in paths if (found := self._open(path))}
+        changed = before.symmetric_difference(self.segments.values())
+        if changed:
+            self.homes = {}
+            for segment in self.segments.values():
+                self.homes |= dict.fromkeys(segment.names, segment)
+        return {name for segment in changed for name in segment.names}
 
-    def prepare(self) -> None:
-        """Make the table, under `writing`. A power cut may cost filters, so nothing is flushed."""
-        self._database.executescript(
-            "PRAGMA synchronous = OFF; PRAGMA page_size = 16384; PRAGMA journal_mode = WAL;"
-            "PRAGMA secure_delete = ON;"
-            "CREATE TABLE IF NOT EXISTS filters (name BLOB PRIMARY KEY, checksum INT, bits BLOB)"
-        )
+    def is_intact(self) -> bool:
+        return all(segment.is_intact() for segment in self.segments.values())
 
-    def get(self, name: str, stamp: int) -> bytes | None:
-        """The filter, if it is whole and was made from the file with this stamp."""
-        key = os.fsencode(name)
-        rows = self._database.execute("SELECT checksum, bits FROM filters WHERE name = ?", (key,))
-        for checksum, bits in rows:
-            if isinstance(bits, bytes) and checksum == _checksum(key, stamp, bits):
-                return bits
+    def has(self, name: str, stamp: int, *, filtered: bool = False) -> bool:
+        """Whether the file was indexed as it is now, and with `filtered`, also got filters."""
+        if not (home := self.homes.get(name)):
+            return False
+        number = home.number(name)
+        return home.stamps[number] == stamp and home.filtered[number] >= filtered
+
+    def matching(
+        self, query: Query, first: str, end: str | None, keep: Callable[[str], bool]
+    ) -> Iterator[Iterator[Candidate]]:
+        """As `Segment.matching`. Ask `is_intact` afterwards, before believing it."""
+
+        def kept_in(segment: Segment) -> Callable[[str], bool]:
+            return lambda name: self.homes[name] is segment and keep(name)
+
+        for segment in self.segments.values():
+            yield from segment.matching(query, first, end, kept_in(segment))
+
+    def new_path(self) -> Path:
+        """Under `writing`, a name that sorts after all that `refresh` found, and never recurs."""
+        newest = max((int(path.name.split("-")[2]) for path in self.segments), default=0)
+        return self.folder / f"filters-{FORMAT}-{newest + 1:012}-{os.urandom(6).hex()}"
+
+    def erase_litter(self) -> None:
+        """Under `writing`, after `refresh`."""
+        for pattern in _LITTER:
+            for path in set(self.folder.glob(pattern)).difference(self.segments):
+                path.unlink(missing_ok=True)
+
+    def _paths(self) -> list[Path]:
+        with suppress(OSError):
+            return sorted(self.folder.glob(_SEGMENTS))
+        return []
+
+    def _open(self, path: Path) -> Segment | None:
+        if (known := self.segments.get(path)) and known.is_intact():
+            return known
+        with suppress(OSError, ValueError):
+            return Segment(path)
         return None
-
-    def names(self) -> list[str]:
-        rows = self._database.execute("SELECT name FROM filters")
-        return [os.fsdecode(name) for (name,) in rows if isinstance(name, bytes)]
-
-    def put(self, rows: Iterable[Row]) -> None:
-        with self._database as database:
-            for name, stamp, bits in rows:
-                key = os.fsencode(name)
-                if bits is None:
-                    database.execute("DELETE FROM filters WHERE name = ?", (key,))
-                else:
-                    values = key, _checksum(key, stamp, bits), bits
-                    database.execute("REPLACE INTO filters VALUES (?, ?, ?)", values)
-
-
-def _checksum(key: bytes, stamp: int, bits: bytes) -> int:
-    """All 64 bits of the stamp count, so that an old row is as plain as a damaged one."""
-    return stamp ^ zlib.crc32(bits, zlib.crc32(key))
 
 
 @contextmanager
@@ -76,12 +98,6 @@ def writing(folder: Path, project: Path) -> Iterator[None]:
     with locked(folder / "lock"):
         (folder / "project").write_bytes(os.fsencode(project))
         yield
-
-
-def erase(folder: Path, version: int = FORMAT) -> None:
-    """Delete the database of one format, under `writing`."""
-    for ending in "-wal", "-shm", "":
-        (folder / f"filters-{version}.sqlite{ending}").unlink(missing_ok=True)
 
 
 def erase_unused(parent: Path) -> None:

@@ -2,8 +2,9 @@
 
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, suppress
+from functools import partial
 from itertools import groupby, islice
 from typing import Annotated, NamedTuple
 
@@ -16,10 +17,10 @@ from loom_tools.finding.blocks import (
     as_utf8,
     read_chunks,
 )
-from loom_tools.finding.choice import choose
+from loom_tools.finding.choice import choose, choose_batches
 from loom_tools.finding.page import Page, note_denied, note_gaps, nothing, one_line, stop_time
 from loom_tools.finding.pattern import Pattern, forget_patterns
-from loom_tools.finding.trigrams import UNDECODABLE, query
+from loom_tools.finding.trigrams import UNDECODABLE, line_query
 from loom_tools.finding.vetting import File, vet
 from loom_tools.search.misses import Unread, syntax_notes
 from loom_tools.search.notebooks import is_notebook
@@ -70,14 +71,24 @@ def ContentSearch(
     compiled = sieve.pattern
     start = ctx.workspace.resolve(path)
     # The index knows the files as UTF-8, so for another encoding it only lists them.
-    wanted = None if encoding else query(pattern, literal=literal, ignore_case=ignore_case)
+    wanted = None
+    if not encoding:
+        wanted = line_query(pattern, literal=literal, ignore_case=ignore_case, multiline=multiline)
     if wanted and compiled.beyond_ascii:
         wanted = ["or", wanted, UNDECODABLE]
     unread = Unread(compiled, encoding, deadline)
-    names, gaps = choose(ctx, start, glob, include_ignored=include_ignored, query=wanted)
+    names: list[str] = []
+    gaps: list[str] = []
+
+    def candidates() -> Generator[File, None, None]:
+        for batch, spans in choose_batches(ctx, start, glob, include_ignored, wanted):
+            names.extend(batch.names)
+            gaps.extend(batch.gaps)
+            with closing(sift(batch.names, partial(sieve.keep, spans=spans))) as sifted:
+                yield from vet(ctx.workspace, sifted, spans=spans)
+
     limit = min(limit, _MOST_LINES)
-    with closing(sift(names, sieve.keep)) as sifted:
-        files = vet(ctx.workspace, sifted)
+    with closing(candidates()) as files:
         stream = _search(
             files,
             compiled,

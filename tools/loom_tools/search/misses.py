@@ -9,6 +9,7 @@ from loom_tools.finding.pattern import TOKEN, Pattern
 from loom_tools.finding.unread import is_undecodable, text_behind_nuls
 from loom_tools.finding.vetting import File
 from loom_tools.search.scan import scan
+from loom_tools.system.stamp import stamp
 from loom_tools.text.wording import abridged
 
 _MOST_NAMED = 3
@@ -26,6 +27,8 @@ class Unread:
     def check_text(self, file: File) -> None:
         """For a text file without a hit."""
         may_differ = self._pattern.beyond_ascii and not self._encoding
+        if file.spans and file.spans[0] == stamp(file.status):  # Only UTF-8 has spans.
+            return
         if may_differ and is_undecodable(read_chunks(file, self._deadline)):
             self._add(
                 "not UTF-8, so text beyond ASCII could not match: {}; "

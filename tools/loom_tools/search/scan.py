@@ -11,6 +11,7 @@ from loom_tools.finding.blocks import (
     TooLarge,
     as_utf8,
     read_chunks,
+    read_spans,
     split_blocks,
     whole_block,
 )
@@ -41,11 +42,20 @@ def scan(
 
     Raises Binary, TooLarge, OutOfTime or OSError.
     """
+    if spans := narrowed(file, pattern, deadline):
+        return _matching_lines(spans, pattern, False)
     blocks = _blocks(file, deadline, encoding, pattern, nuls_too)
     if pattern.multiline:
         text = b"".join(block.data for block in blocks)
         return _spanned_lines(text, pattern, deadline, is_notebook(file.name))
     return _matching_lines(blocks, pattern, is_notebook(file.name))
+
+
+def narrowed(file: File, pattern: Pattern, deadline: float) -> list[Block] | None:
+    """The only lines that can match, or None if the whole file must be read."""
+    if file.spans and pattern.by_line and not is_notebook(file.name):
+        return read_spans(file, deadline, pattern.wants_cr)
+    return None
 
 
 def _blocks(

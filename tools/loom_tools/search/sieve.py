@@ -8,8 +8,8 @@ from loom_tools.finding.blocks import Binary, OutOfTime, TooLarge, read_chunks, 
 from loom_tools.finding.pattern import Pattern, compile_pattern
 from loom_tools.finding.required_literals import find_clues
 from loom_tools.finding.unread import is_undecodable, text_behind_nuls
-from loom_tools.finding.vetting import File, vet
-from loom_tools.search.scan import scan
+from loom_tools.finding.vetting import File, Spans, vet
+from loom_tools.search.scan import narrowed, scan
 
 
 class Sieve:
@@ -35,13 +35,19 @@ class Sieve:
         self._literal = literal
         self._ignore_case = ignore_case
 
-    def keep(self, names: Iterable[str], thorough: bool) -> Iterator[str]:
+    def keep(
+        self, names: Iterable[str], thorough: bool, spans: Spans | None = None
+    ) -> Iterator[str]:
         """The names that may have a hit or a note. A streamed file is tried only if `thorough`."""
         search, keep_cr = self.pattern.search, self.pattern.wants_cr
         exact, beyond_ascii = self.pattern.exact, self.pattern.beyond_ascii
         clues = [clue.search for clue in self._clues]
-        for file in vet(self._workspace, names):
+        for file in vet(self._workspace, names, spans=spans):
             try:
+                if spans and (blocks := narrowed(file, self.pattern, self._deadline)):
+                    if any(self._may_match(block.data) for block in blocks):
+                        yield file.name
+                    continue
                 data = None if self._encoding else read_plain(file, self._deadline, keep_cr)
                 if data is None:
                     if not thorough or self._matters(file):
@@ -71,6 +77,11 @@ class Sieve:
             last = data[data.rfind(b"\n") + 1 :]
             if search(data, 0, size) or (last and search(last, 0, len(last))):
                 yield file.name
+
+    def _may_match(self, lines: bytes) -> bool:
+        if self._clues and not any(clue.search(lines, 0, len(lines)) for clue in self._clues):
+            return False
+        return bool(self.pattern.search(lines, 0, len(lines)))
 
     def _matters(self, file: File) -> bool:
         if any(scan(file, self.pattern, self._deadline, self._encoding)):
