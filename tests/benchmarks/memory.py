@@ -7,10 +7,12 @@ import json
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import psutil
 from big_tree import build
 from harness import LOOM, Peer, report, wait_for_baseline
+from peers import FILESYSTEM, prepare
 
 PLAN = [{"op": "replace", "path": "probe.json", "old": "2", "new": "3"}]
 CALLS = [
@@ -48,7 +50,20 @@ def cpu(loom):
     return sum(sum(process.cpu_times()[:2]) for process in processes(loom))
 
 
+def idle_in_a_small_project(home):
+    """Loom's memory, then the filesystem server's. Each runs alone, so that it shares no page."""
+    with tempfile.TemporaryDirectory() as project:
+        for number in range(100):
+            Path(project, f"{number}.txt").write_text(f"{number}\n" * 1000)
+        for command in LOOM, [*FILESYSTEM, project]:
+            with Peer(command, project, home) as peer:
+                wait_for_baseline(project, home)
+                time.sleep(2)
+                yield pss(peer)
+
+
 def main(tree, home):
+    small = list(idle_in_a_small_project(home))
     with Peer(LOOM, tree, home) as loom:
         wait_for_baseline(tree, home)
         time.sleep(2)
@@ -60,10 +75,15 @@ def main(tree, home):
         used, before = pss(loom), cpu(loom)
         time.sleep(10)
         print(f"CPU in 10 idle seconds: {cpu(loom) - before:.2f} s\n", file=sys.stderr)
-    rows = [("Memory, idle", idle, 100, 1), ("Memory, after every local tool", used, 250, 1)]
+    rows = [
+        ("Memory, idle, against the filesystem server", *small, 1),
+        ("Memory, idle on the big tree", idle, 100, 1),
+        ("Memory, after every local tool", used, 180, 1),
+    ]
     return report(rows, "MiB")
 
 
 if __name__ == "__main__":
+    prepare()
     with tempfile.TemporaryDirectory() as home:
         raise SystemExit(main(build(sys.argv[1]), home))

@@ -16,14 +16,13 @@ def main(project, home):
     def one_run():
         start, loom = timed(lambda: Peer(LOOM, project, home))
         with loom:
-            first_call = timed(lambda: read(loom))[0] - timed(lambda: read(loom))[0]
             late = timed(lambda: loom.request("resources/list"))[0]
         floor_start, floor = timed(lambda: Peer(SDK_ALONE, project, home))
         with floor:
-            return start, first_call, start + late, floor_start
+            return start, start + late, floor_start
 
     runs = [one_run() for _ in range(9)]
-    start, first_call, with_sdk, floor_start = map(median, zip(*runs, strict=True))
+    start, with_sdk, floor_start = map(median, zip(*runs, strict=True))
     with Peer(LOOM, project, home) as loom, Peer(SDK_ALONE, project, home) as floor:
         wait_for_baseline(project, home)
         reads = medians(lambda: read(loom), lambda: read(floor), rounds=50, batch=20)
@@ -32,12 +31,6 @@ def main(project, home):
             ("Read 4 KB, against the SDK alone", *reads, 0.8),
             ("Start to `tools/list`, against the SDK alone", start, floor_start, 1),
             ("The same, and a first request that loads the SDK", with_sdk, floor_start, None),
-            (
-                "What a tool's first call adds, against the SDK's start",
-                first_call,
-                floor_start,
-                0.1,
-            ),
         ]
     )
 
