@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from loom_tools.api.context import Context
@@ -17,8 +16,7 @@ _TIME_TO_REPLY = 1.0
 """Seconds of its call that a tool keeps, to say that no answer came."""
 
 
-@dataclass(frozen=True)
-class Failed:
+class Failed(NamedTuple):
     """It stands for the result of a question that was not answered. It is false, as None is."""
 
     reason: str
