@@ -39,6 +39,22 @@ def build(folder, fraction=1.0):
     return folder
 
 
+def split(tree, pieces=10):
+    """A tree beside `tree`, with the same text in so many times the files. It is kept too."""
+    folder = tree.with_name(f"{tree.name}-in-{pieces}")
+    if not (marker := folder / _BUILT).exists():
+        for name in _names(tree):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            lines = (tree / name).read_bytes().splitlines(keepends=True)
+            for piece in range(pieces):
+                start, stop = (len(lines) * edge // pieces for edge in (piece, piece + 1))
+                path = folder / name.with_name(f"{piece}-{name.name}")
+                path.write_bytes(b"".join(lines[start:stop]))
+        _git(folder, "init", "--quiet")
+        marker.write_text("split")
+    return folder
+
+
 def _names(source):
     for parent, folders, files in os.walk(source):
         folders[:] = [name for name in folders if name not in ("__pycache__", ".git")]

@@ -90,10 +90,12 @@ def narrow(blocks: int, query: Query, height: int, row: Callable[[int], int]) ->
     if isinstance(query, str):
         first, second = _primes(height)
         for trigram in _numbers(query):
-            blocks &= row(trigram % first) & row(trigram % second)
+            if blocks := blocks & row(trigram % first):
+                blocks &= row(trigram % second)
         return blocks
     if query[0] != "or":
-        for part in query[1:]:
+        # Trigrams that overlap tend to come together, so those far apart narrow sooner.
+        for part in query[1::3] + query[3::3] + query[2::3]:
             if not (blocks := narrow(blocks, part, height, row)):
                 break
         return blocks
