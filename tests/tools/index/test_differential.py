@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from random import Random
 
 import pytest
@@ -159,3 +160,19 @@ def test_the_short_cuts_of_select_agree_with_the_glob(project):
         if not glob.lstrip("!").startswith("/") and ".." not in glob and ",/" not in glob:
             expected = list(filter(compile_glob(workspace, glob, project), names))
             assert select(workspace, glob, project, names) == expected, glob
+
+
+def test_the_groups_by_extension_leave_out_no_match(repo, open_index):
+    random = Random(0)
+    parts = ["*", "*", "**/", "?", "ab", ".py", ".py", ".", "/", ".{py,c}", "[ab]", "[", "{", ","]
+    stems = ["ab", "b.py", "ab.py", "ab.py\n", "a.c", "a.{py,c}", "[ab]", "a.", "ab,ab", "{.py"]
+    names = [f"{folder}{stem}" for folder in ("", "d/", "d/.py/") for stem in stems]
+    commit(repo, dict.fromkeys(names, ""))
+    indexed, found = open_index(), 0
+    for _ in range(300):
+        if random.random() < 0.3:
+            (path := repo / random.choice(names)).touch()
+            random.choice([path.unlink, partial(os.utime, path, (0, random.randrange(3)))])()
+        glob = "".join(random.choices(parts, k=random.randint(1, 3)))
+        found += not indexed.find(glob, limit=random.choice([2, 200])).startswith(("No ", "error"))
+    assert found > 60

@@ -101,7 +101,7 @@ def test_a_big_build_is_shared_among_processes(open_index, monkeypatch):
 
 
 def test_the_stores_of_older_formats_are_deleted_and_newer_ones_kept(open_index, tmp_path):
-    names = ["filters-1.sqlite", "filters-2.sqlite-wal", "filters-4-000000000001-ab"]
+    names = ["filters-1.sqlite", "filters-3-000000000001-ab", "filters-5-000000000001-ab"]
     write(tmp_path / "cache/store", dict.fromkeys(names, "x"))
     assert set(names).intersection(os.listdir(open_index().build().folder)) == {names[2]}
 
@@ -179,4 +179,4 @@ def test_filters_change_only_with_the_format_number():
     sample = "Straße \u212a ÉCOLE\r\n\tx = 1\n".encode() + b"\xff"
     shelves = Shelves()
     shelves.add(0, *cut(sample))
-    assert (FORMAT, zlib.crc32(*shelves.rows())) == (3, 3799011180)
+    assert (FORMAT, zlib.crc32(*shelves.rows())) == (4, 1695270437)

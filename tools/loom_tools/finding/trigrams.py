@@ -4,7 +4,7 @@ If `content_search` finds a pattern in a file, then `query(pattern)` is true of 
 file, after `fold_text`. The converse need not hold, so anything in doubt is left out of the query.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 from loom_tools.finding.blocks import Binary, as_utf8
@@ -15,6 +15,7 @@ Query: TypeAlias = str | list[Any]
 """A trigram, or "and" or "or" followed by two or more queries. A trigram may hold a `"`.
 
 It is true of a whole file. LINE followed by one query asks that this be true of a single line.
+In a LINE, a longer text may stand in place of a trigram.
 """
 LINE = "line"
 
@@ -45,7 +46,7 @@ def fold_text(text: bytes) -> bytes:
 def query(pattern: str, *, literal: bool, ignore_case: bool) -> Query | None:
     """What a valid pattern asks of a file, or None if any file may match."""
     need = required_literals(pattern, literal=literal, ignore_case=ignore_case)
-    return _query(need, MOST_TRIGRAMS, lines=False)
+    return _query(need, MOST_TRIGRAMS, _trigrams)
 
 
 def line_query(
@@ -53,26 +54,31 @@ def line_query(
 ) -> Query | None:
     """As `query`, but it also says what must share a line, which narrows further and sooner."""
     need = required_literals(pattern, literal=literal, ignore_case=ignore_case)
-    found = _query(need, MOST_TRIGRAMS, lines=multiline)
-    return found if multiline or not found else [LINE, found]
+    if multiline:
+        return _query(need, MOST_TRIGRAMS, lambda text, _: [LINE, text])
+    found = _query(need, MOST_TRIGRAMS, lambda text, _: text)
+    return found and [LINE, found]
 
 
-def _query(need: Need, room: int, lines: bool) -> Query | None:
-    """A query of at most `room` trigrams that `need` implies. `lines` makes each literal a LINE."""
+def _trigrams(text: str, room: int) -> Query | None:
+    trigrams = list(dict.fromkeys(text[at : at + 3] for at in range(len(text) - 2)))
+    step = len(trigrams) // (room + 1) + 1
+    return _join("and", trigrams[::step][:room])
+
+
+def _query(need: Need, room: int, ask_for: Callable[[str, int], Query | None]) -> Query | None:
+    """A query of at most `room` texts that `need` implies. `ask_for` makes that of a literal."""
     if room < 1:
         return None
     if isinstance(need, str):
         text = fold_case(need.encode()).decode()
-        trigrams = list(dict.fromkeys(text[at : at + 3] for at in range(len(text) - 2)))
-        step = len(trigrams) // (room + 1) + 1
-        whole = _join("and", trigrams[::step][:room])
-        return [LINE, whole] if lines and whole else whole
+        return ask_for(text, room) if len(text) >= 3 else None
     if need.either:
-        options = [_query(part, room // len(need.parts), lines) for part in need.parts]
+        options = [_query(part, room // len(need.parts), ask_for) for part in need.parts]
         return None if None in options else _join("or", filter(None, options))
     found: list[Query] = []
     for part in need.parts:
-        if narrower := _query(part, room, lines):
+        if narrower := _query(part, room, ask_for):
             found.append(narrower)
             room -= _size(narrower)
     return _join("and", found)

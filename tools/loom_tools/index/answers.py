@@ -3,7 +3,7 @@
 import heapq
 import time
 from collections.abc import Container, Iterable
-from itertools import islice
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from loom_tools.feed.catalogue import Catalogue
 from loom_tools.finding.trigrams import Query
 from loom_tools.index.builder import Builder, Task
 from loom_tools.index.candidates import candidates
+from loom_tools.index.endings import Endings
 from loom_tools.index.store import IndexStore
 from loom_tools.workspace.globs import select
 from loom_tools.workspace.workspace import Workspace
@@ -27,6 +28,7 @@ class Index:
         self._catalogue = catalogue
         self._backlog = catalogue.follow_searched()
         self._store = IndexStore(folder)
+        self._endings = Endings(catalogue)
         self._unfiltered: set[str] = set()
         """Regular files that any pattern may match."""
         self._tasks: dict[str, Task] = {}
@@ -82,11 +84,7 @@ class Index:
             elif query:
                 answer = self._batch(start, glob, query, after, most)
             else:
-                names = self._select(start, glob, self._catalogue.names(start))
-                kept = (
-                    names if newest is None or len(names) <= newest else self._newest(names, newest)
-                )
-                return {"names": kept, "older": len(names) - len(kept)}
+                return self._listing(start, glob, newest)
         except ToolError:
             return {}
         if self._store.is_intact():
@@ -151,18 +149,24 @@ class Index:
         table = self._catalogue
         return name in table.stamps and name not in table.hidden and name not in table.irregular
 
-    def _newest(self, names: list[str], count: int) -> list[str]:
+    def _listing(self, start: str, glob: str | None, newest: int | None) -> Data:
         catalogue = self._catalogue
+        by_age = self._endings.newest_first(glob) if glob and newest and not start else None
+        names = self._select(start, glob, catalogue.names(start) if by_age is None else by_age)
+        if newest is None:
+            return {"names": names, "older": 0}
+        if by_age is None:  # The sort is stable, so equal times stay in path order.
+            names = sorted(names, key=catalogue.mtimes.__getitem__, reverse=True)
         doubtful = catalogue.irregular | catalogue.linked
-        plain = [name for name in names if name not in doubtful] if doubtful else names
-        # The sort is stable, so equal times stay in path order.
-        newest = sorted(plain, key=catalogue.mtimes.__getitem__, reverse=True)[:count]
-        return sorted([*newest, *(doubtful.intersection(names) if doubtful else ())])
+        kept = [*islice(filterfalse(doubtful.__contains__, names), min(newest, len(names)))]
+        kept += doubtful.intersection(names) if doubtful else ()
+        return {"names": sorted(kept), "older": len(names) - len(kept)}
 
     def take_changes(self) -> None:
         """Drop the filters of the files that the catalogue has seen change."""
         catalogue = self._catalogue
         for name, written in self._backlog.items():
+            self._endings.note(name)
             self._unfiltered.discard(name)
             earlier = [self._tasks.pop(name, None)]
             if self._builder:

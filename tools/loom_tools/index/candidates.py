@@ -23,8 +23,10 @@ def candidates(
         names = (name for name in _files(store, query) if first <= name and (not end or name < end))
         yield from ((name, []) for name in sorted(filter(keep, names)))
         return
-    blocks = heapq.merge(*store.matching(query, first, end, keep))
+    blocks = heapq.merge(*store.matching(query, first, end))
     for name, group in groupby(blocks, itemgetter(0)):
+        if not keep(name):
+            continue
         spans: list[int] = []
         for _, start, stop, line in group:
             if spans and spans[-2] == start and spans[-1]:

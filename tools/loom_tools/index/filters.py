@@ -1,7 +1,10 @@
-"""A Bloom filter of the trigrams of each block of lines. It may say yes wrongly, but never no.
+"""A Bloom filter for each block of lines. It may say yes wrongly, but never no.
+
+A trigram sets two bits. With the byte after it, it is a run, which sets a third: that is what rules
+out most blocks for a phrase whose trigrams are all common.
 
 Filters of one height share a shelf, where each is a column of bits. A shelf is stored by rows, so
-two short reads tell which of thousands of blocks may hold a trigram.
+one short read tests a bit of thousands of blocks.
 """
 
 import sys
@@ -16,14 +19,19 @@ from loom_tools.finding.blocks import LONGEST_LINE, Span, is_plain
 from loom_tools.finding.trigrams import UNDECODABLE, Query, fold_text, searched_text
 from loom_tools.finding.unread import is_undecodable
 
-BLOCK = 8 << 10
+BLOCK = 16 << 10
 """A block ends with the line that takes it past this many bytes."""
 WHOLE = Span(0, 0, 0)
 """The span of a block whose file must be read from its start, because it needs decoding."""
 
-_BITS_A_TRIGRAM = 6
+_BITS_A_RUN = 5
 _HEIGHTS = [500 << step for step in range(13)]
 """In bits. The last row of each marks the blocks of files that are not UTF-8."""
+_TRIGRAM = 0xFFFFFF
+_FOURTH = bytes(byte % 31 + 1 for byte in range(256))
+"""A run keeps five bits of its last byte, because Python divides quickest below 2**30."""
+_MOST_PROBES = 24
+"""Of one text. Beyond these, reading a row costs more than it saves."""
 
 
 class FoldedBlock(NamedTuple):
@@ -54,32 +62,31 @@ class Shelves:
     def __init__(self) -> None:
         self.columns: dict[int, list[int]] = {}
         """By height, four numbers for each block: its file's, and its span."""
-        self._strips: dict[int, list[bytearray]] = {}
-        """By height, a byte for each row of each eight columns."""
+        self._strips: dict[int, list[int]] = {}
+        """By height, a number for each eight columns, with a byte for each row."""
 
     def add(self, file: int, block: FoldedBlock) -> None:
-        trigrams = _count_trigrams(block.text)
-        height = _HEIGHTS[
-            bisect_left(_HEIGHTS, len(trigrams) * _BITS_A_TRIGRAM, hi=len(_HEIGHTS) - 1)
-        ]
+        runs = _count_runs(block.text)
+        height = _HEIGHTS[bisect_left(_HEIGHTS, len(runs) * _BITS_A_RUN, hi=len(_HEIGHTS) - 1)]
         columns, strips = self.columns.setdefault(height, []), self._strips.setdefault(height, [])
         bit = 1 << len(columns) // 4 % 8
         if bit == 1:
-            strips.append(bytearray(height))
+            strips.append(0)
         columns += file, *block.span
-        strip, (first, second) = strips[-1], _primes(height)
-        for _, trigram in trigrams:
-            strip[trigram % first] |= bit
-            strip[trigram % second] |= bit
+        column, (first, second) = bytearray(height), _primes(height)
+        for _, run in runs:
+            trigram = run & _TRIGRAM
+            column[trigram % first] = column[trigram % second] = column[run % first] = bit
         if block.undecodable:
-            strip[-1] |= bit
+            column[-1] = bit
+        strips[-1] |= int.from_bytes(column, "little")
 
     def rows(self) -> Iterator[bytes]:
         """Each shelf as its rows end to end, in the order of `columns`."""
         for height, strips in self._strips.items():
             rows = bytearray(height * len(strips))
             for number, strip in enumerate(strips):
-                rows[number :: len(strips)] = strip
+                rows[number :: len(strips)] = strip.to_bytes(height, "little")
             yield bytes(rows)
 
 
@@ -88,14 +95,13 @@ def narrow(blocks: int, query: Query, height: int, row: Callable[[int], int]) ->
     if query == UNDECODABLE:
         return blocks & row(height - 1)
     if isinstance(query, str):
-        first, second = _primes(height)
-        for trigram in _numbers(query):
-            if blocks := blocks & row(trigram % first):
-                blocks &= row(trigram % second)
+        primes = _primes(height)
+        for number, prime in _probes(query):
+            if not (blocks := blocks & row(number % primes[prime])):
+                break
         return blocks
     if query[0] != "or":
-        # Trigrams that overlap tend to come together, so those far apart narrow sooner.
-        for part in query[1::3] + query[3::3] + query[2::3]:
+        for part in query[1:]:
             if not (blocks := narrow(blocks, part, height, row)):
                 break
         return blocks
@@ -105,8 +111,8 @@ def narrow(blocks: int, query: Query, height: int, row: Callable[[int], int]) ->
     return found
 
 
-def _count_trigrams(text: bytes) -> list[tuple[int, int]]:
-    """Each distinct run of three bytes as a little-endian number, after how often it comes.
+def _count_runs(text: bytes) -> list[tuple[int, int]]:
+    """Each distinct run as a little-endian number, after how often it comes.
 
     Pillow counts distinct 32-bit values in C. A `set` would make an object for every byte of the
     text, and a build would take half as long again.
@@ -116,20 +122,28 @@ def _count_trigrams(text: bytes) -> list[tuple[int, int]]:
     if (count := len(text) - 2) < 1:
         return []
     words = bytearray(4 * count)
-    for place in range(3):
-        words[place if sys.byteorder == "little" else 3 - place :: 4] = text[place : place + count]
+    planes = text[:-2], text[1:-1], text[2:], (text[3:] + b"\n").translate(_FOURTH)
+    for place, plane in enumerate(planes if sys.byteorder == "little" else planes[::-1]):
+        words[place::4] = plane
     return Image.frombytes("I", (count, 1), words).getcolors(count)  # type: ignore[return-value]
 
 
 @lru_cache(1024)
-def _numbers(trigram: str) -> list[int]:
-    """Three characters are more than one run of three bytes, unless they are ASCII."""
-    data = b"" if "\n" in trigram else trigram.encode(errors="surrogatepass")
-    return [int.from_bytes(data[at : at + 3], "little") for at in range(len(data) - 2)]
+def _probes(text: str) -> list[tuple[int, int]]:
+    """Bits that a block with this text has set, each as a number and which prime divides it."""
+    data = b"" if "\n" in text else text.encode(errors="surrogatepass")
+    trigrams = [int.from_bytes(data[at : at + 3], "little") for at in range(len(data) - 2)]
+    runs = [
+        trigram | _FOURTH[byte] << 24 for trigram, byte in zip(trigrams, data[3:], strict=False)
+    ]
+    # Neighbours tend to come together, so those far apart narrow sooner.
+    spread = [*runs[::3], *trigrams[1::3], *runs[2::3], *runs[1::3], *trigrams]
+    probes = [*((number, 0) for number in spread), *((number, 1) for number in trigrams)]
+    return list(dict.fromkeys(probes))[:_MOST_PROBES]
 
 
 @cache
 def _primes(height: int) -> tuple[int, ...]:
-    """A trigram sets two bits: its remainders by the two largest primes below the height."""
+    """The two largest below the height. A bit's row is a remainder by one of them."""
     odd = range(height - 1, 2, -2)
     return tuple(islice((n for n in odd if all(n % d for d in range(3, isqrt(n) + 1, 2))), 2))

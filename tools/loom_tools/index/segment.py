@@ -12,7 +12,7 @@ import weakref
 import zlib
 from array import array
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import compress
 from pathlib import Path
 from sys import intern
@@ -96,15 +96,18 @@ class Segment:
         return bisect_left(self.names, name)
 
     def matching(
-        self, query: Query, first: str, end: str | None, keep: Callable[[str], bool]
+        self, query: Query, first: str, end: str | None, homes: Mapping[str, "Segment"]
     ) -> list[Iterator[Candidate]]:
-        """Runs of blocks, each in path order, of the kept files from `first` to before `end`."""
+        """Runs of blocks, each in path order, of the files from `first` to before `end`.
+
+        A file whose home is another segment is left out.
+        """
         bounds = self.number(first), self.number(end) if end else len(self.names)
         runs = []
         for shelf in self._shelves:
             low, high = (bisect_left(shelf.files, bound) for bound in bounds)
             if low < high and (found := self._narrow(shelf, (1 << high) - (1 << low), query)):
-                runs.append(self._candidates(shelf, found, keep))
+                runs.append(self._candidates(shelf, found, homes))
         return runs
 
     def files(self, query: Query) -> Iterator[str]:
@@ -130,11 +133,12 @@ class Segment:
             return blocks
 
     def _candidates(
-        self, shelf: _Shelf, blocks: int, keep: Callable[[str], bool]
+        self, shelf: _Shelf, blocks: int, homes: Mapping[str, "Segment"]
     ) -> Iterator[Candidate]:
-        digits, column, spans = f"{blocks:b}"[::-1], -1, shelf.spans
+        names, files, spans = self.names, shelf.files, shelf.spans
+        digits, column = f"{blocks:b}"[::-1], -1
         while (column := digits.find("1", column + 1)) >= 0:
-            if keep(name := self.names[shelf.files[column]]):
+            if homes[name := names[files[column]]] is self:
                 yield name, spans[3 * column], spans[3 * column + 1], spans[3 * column + 2]
 
     def _size_and_mtime(self) -> tuple[int, int]:

@@ -3,7 +3,7 @@
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -11,11 +11,11 @@ from loom_tools.finding.trigrams import Query
 from loom_tools.index.segment import Candidate, Segment
 from loom_tools.system.locks import locked
 
-FORMAT = 3
+FORMAT = 4
 """Raise it when the segment, the stamp, the filter or the folding of text changes."""
 
 _SEGMENTS = f"filters-{FORMAT}-{'[0-9]' * 12}-*"
-_LITTER = (_SEGMENTS, "filters-[12].sqlite*", ".loom-*.tmp")
+_LITTER = (_SEGMENTS, f"filters-[1-{FORMAT - 1}][.-]*", ".loom-*.tmp")
 """What is deleted unless it is a sound segment: damage, older formats, a killed builder's draft."""
 _UNUSED_DAYS, _GONE_DAYS = 30, 1
 """A project that seems gone may be on a disk that is unplugged, or in another container."""
@@ -55,16 +55,10 @@ class IndexStore:
         number = home.number(name)
         return home.stamps[number] == stamp and home.filtered[number] >= filtered
 
-    def matching(
-        self, query: Query, first: str, end: str | None, keep: Callable[[str], bool]
-    ) -> Iterator[Iterator[Candidate]]:
+    def matching(self, query: Query, first: str, end: str | None) -> Iterator[Iterator[Candidate]]:
         """As `Segment.matching`. Ask `is_intact` afterwards, before believing it."""
-
-        def kept_in(segment: Segment) -> Callable[[str], bool]:
-            return lambda name: self.homes[name] is segment and keep(name)
-
         for segment in self.segments.values():
-            yield from segment.matching(query, first, end, kept_in(segment))
+            yield from segment.matching(query, first, end, self.homes)
 
     def new_path(self) -> Path:
         """Under `writing`, a name that sorts after all that `refresh` found, and never recurs."""

@@ -28,9 +28,14 @@ def select(workspace: PathRules, glob: str | None, folder: Path, names: list[str
     return list(filter(test, names))
 
 
+def is_simple(glob: str) -> bool:
+    """Whether it is one glob, not negated, whose plain text stands in a match as it is typed."""
+    return not re.search(r"^[!/]|\\|\.\.", glob) and split_globs(glob) == [glob]
+
+
 def _required(glob: str) -> list[str]:
     """Pieces of text that every match holds, the longest first."""
-    if re.search(r"^[!/]|\\|\.\.", glob) or split_globs(glob) != [glob]:
+    if not is_simple(glob):
         return []
     pieces = re.split(r"(?s)[\[{].*[\]}]|[*?/]", glob)
     return sorted({piece for piece in pieces if len(piece) > 1}, key=len, reverse=True)[:2]

@@ -1,0 +1,59 @@
+"""The searched files by extension, newest first, so that most globs need look at only a few."""
+
+import re
+from bisect import insort
+
+from loom_tools.feed.file_table import FileTable
+from loom_tools.workspace.globs import is_simple
+
+_GLOB_END = re.compile(r"(?:\.(\w+|\{\w+(?:,\w+)+\})|(?:^|/)[\w-]+)\Z")
+_MOST_MOVED = 20
+"""With more changes than this, making a group anew is quicker than mending it."""
+
+
+def _ending(name: str) -> str:
+    """A glob's regex lets a name have a line feed after its end."""
+    _, dot, ending = name.rpartition("/")[2].rpartition(".")
+    return ending.removesuffix("\n") if dot else ""
+
+
+class Endings:
+    """A group is made when a glob first needs it, and kept up to date from then on."""
+
+    def __init__(self, table: FileTable) -> None:
+        self._table = table
+        self._groups: dict[str, list[str]] = {}
+        self._changed: dict[str, set[str]] = {}
+
+    def note(self, name: str) -> None:
+        """This file came, went or changed."""
+        if self._groups and (ending := _ending(name)) in self._groups:
+            self._changed.setdefault(ending, set()).add(name)
+            if len(self._changed[ending]) > _MOST_MOVED:
+                del self._groups[ending], self._changed[ending]
+
+    def newest_first(self, glob: str) -> list[str] | None:
+        """Files among which are all that match, or None if any may. Do not change the list."""
+        if not (is_simple(glob) and (end := _GLOB_END.search(glob))):
+            return None
+        endings = {end[1], *end[1].strip("{}").split(",")} if end[1] else {""}
+        groups = list(filter(None, map(self._group, endings)))
+        if len(groups) == 1:
+            return groups[0]
+        return sorted((name for group in groups for name in group), key=self._age)
+
+    def _group(self, ending: str) -> list[str]:
+        table = self._table
+        if ending not in self._groups:
+            names = [name for name in table.names("") if ending in name and _ending(name) == ending]
+            # The sort is stable, so equal times stay in path order.
+            self._groups[ending] = sorted(names, key=table.mtimes.__getitem__, reverse=True)
+        elif changed := self._changed.pop(ending, None):
+            self._groups[ending] = group = [n for n in self._groups[ending] if n not in changed]
+            for name in changed:
+                if name in table.stamps and name not in table.hidden:
+                    insort(group, name, key=self._age)
+        return self._groups[ending]
+
+    def _age(self, name: str) -> tuple[int, str]:
+        return -self._table.mtimes[name], name
