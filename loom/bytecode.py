@@ -44,8 +44,7 @@ class _Loader(machinery.SourceFileLoader):
 
     def source_to_code(self, data: "Any", path: "Any", *more: "Any", **options: "Any") -> CodeType:  # type: ignore[override]
         """Python calls this only when the module has no good bytecode of its own."""
-        folder = bytecode_folder()
-        if not os.path.isabs(folder) or _python_saves(path):
+        if not os.path.isabs(folder := bytecode_folder()):
             return super().source_to_code(data, path, *more, **options)
         identity = MAGIC_NUMBER + os.fsencode(f"{sys.flags.optimize} {path}")
         entry = f"{folder}/{source_hash(identity).hex()}"
@@ -58,6 +57,8 @@ class _Loader(machinery.SourceFileLoader):
             code: CodeType = marshal.loads(saved[_SEAL_BYTES:])
             return code
         code = super().source_to_code(data, path, *more, **options)
+        if _python_saves(path):
+            return code
         dumped = marshal.dumps(code)
         try:
             _Loader._prepare(folder)
@@ -79,7 +80,9 @@ class _Loader(machinery.SourceFileLoader):
 
 
 def _python_saves(source: str) -> bool:
+    if sys.dont_write_bytecode:
+        return False
     folder = os.path.dirname(cache_from_source(source))
     while not os.path.exists(folder):
         folder = os.path.dirname(folder) or "."
-    return not sys.dont_write_bytecode and os.access(folder, os.W_OK)
+    return os.access(folder, os.W_OK)

@@ -1,4 +1,4 @@
-"""JSON-RPC messages as lines and streams, for the transports and the gateway.
+"""JSON-RPC messages as lines, for the transports and the gateway.
 
 The SDK's types take longer to import than the rest of a start, so they load when first needed.
 """
@@ -7,8 +7,6 @@ import json
 import re
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
-
-from anyio.abc import ObjectReceiveStream
 
 if TYPE_CHECKING:
     from mcp_types import JSONRPCMessage
@@ -23,13 +21,6 @@ MESSAGE_LIMIT = 32 << 20
 _ID = rb'"id"\s*:\s*(-?\d{1,30}|"[\w.:-]{0,200}")'
 _ID_FIRST = re.compile(rb'\s*\{(?:\s*"\w+"\s*:\s*"[^"]*"\s*,)*\s*' + _ID)
 _ID_LAST = re.compile(_ID + rb'(?:\s*,\s*"\w+"\s*:\s*"[^"]*")*\s*\}\s*\Z')
-
-
-class Stream(ObjectReceiveStream[Any]):
-    """A stream of messages as the SDK expects one. A subclass supplies `receive`."""
-
-    async def aclose(self) -> None:
-        """Whoever opened what lies beneath closes it."""
 
 
 class Request(NamedTuple):

@@ -4,9 +4,13 @@ Only the one that is asked for is imported: an editor is waiting for `loom mcp`.
 `loom hook` around each of its tools, so that one is run before anything else is imported.
 """
 
+import gc
 import io
 import os
 import sys
+
+_WITHOUT_COLLECTION = ("mcp", "call", "tools", "undo", "rewind", "checkpoint")
+"""These make many objects that all stay. Each ends soon, or turns collection on once started."""
 
 
 def _prepare_streams() -> None:
@@ -42,11 +46,16 @@ def main(arguments: list[str] | None = None) -> int:
         if is_the_program:
             os._exit(0)  # The editor need not wait for the interpreter to tidy up.
         return 0
-    if is_the_program:
-        from loom.bytecode import keep_bytecode
+    if not is_the_program:
+        return _run(arguments)
+    from loom.bytecode import keep_bytecode
 
-        keep_bytecode()
-    return _run(arguments)
+    keep_bytecode()
+    if arguments and arguments[0] in _WITHOUT_COLLECTION:
+        gc.disable()
+    code = _run(arguments)
+    gc.freeze()  # Or the exit would search every module for garbage.
+    return code
 
 
 def _run(arguments: list[str]) -> int:

@@ -69,8 +69,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    # Start-up makes many objects that all stay, so collecting among them is wasted time.
-    gc.disable()
     from loom.api.server import build_tree
     from loom.app.serve import serve
     from loom.cli.logs import start_logging

@@ -5,9 +5,9 @@ what the SDK refuses, which tests/loom/protocol/test_shapes.py checks.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
-Shape = type | tuple[str, ...] | list["Shape"] | dict[str, "Shape"] | Callable[[Any], bool]
+Shape: TypeAlias = "type | tuple[str, ...] | list[Shape] | dict[str, Shape] | Callable[[Any], bool]"
 """A value's type, its choices, a list's items, an object's fields, or a test.
 
 A field whose name ends in `!` is required. The field `*` stands for all that are not named.

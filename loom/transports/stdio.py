@@ -1,9 +1,8 @@
 """The stdio transport actor: one session on the lasting connection. It loads the SDK on demand."""
 
 import asyncio
-from typing import Any
 
-from loom.jsonrpc import NO_SDK, Request, Stream, load_sdk
+from loom.jsonrpc import NO_SDK, Json, Request, load_sdk
 from loom.protocol.offering import Offering
 from loom.transports.connection import Connection, Message
 from loom.transports.direct import DirectCalls
@@ -44,8 +43,8 @@ class StdioTransport(Actor):
             task.cancel()
 
 
-class _Session(Stream):
-    """A session answers directly until it cannot, and is then the SDK's read and write stream."""
+class _Session:
+    """A session answers directly until it cannot, and then passes messages to and from the SDK."""
 
     def __init__(self, offering: Offering, connection: Connection) -> None:
         self.attached = True
@@ -60,24 +59,20 @@ class _Session(Stream):
             try:
                 # This holds up the loop, so later messages keep their order.
                 load_sdk()
-                from loom.protocol.server import build
+                from loom.transports.sdk_session import serve
             except (ImportError, OSError) as fault:
                 if isinstance(message, Request) and message.id is not None:
                     self._connection.fail(message.id, NO_SDK.format(fault))
             else:
                 self._first = [*self.direct.opening, message]
-        server = build(self._offering)
-        await server.run(self, self, server.create_initialization_options())
+        await serve(self._offering, self._receive, self._send)
 
-    async def receive(self) -> Any:
-        from mcp.shared.message import SessionMessage
+    async def _receive(self) -> Message:
+        return self._first.pop(0) if self._first else await self._next(before_sdk=False)
 
-        message = self._first.pop(0) if self._first else await self._next(before_sdk=False)
-        return SessionMessage(message.typed() if isinstance(message, Request) else message)
-
-    async def send(self, item: Any, /) -> None:
+    def _send(self, message: Json) -> None:
         if self.attached:
-            self._connection.send(item.message.model_dump(by_alias=True, exclude_unset=True))
+            self._connection.send(message)
 
     async def _next(self, *, before_sdk: bool) -> Message:
         while self.direct.take(message := await self._inbox.get(), before_sdk=before_sdk):

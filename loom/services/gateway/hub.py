@@ -18,7 +18,6 @@ from loom.project.project import Project
 from loom.services.gateway import finder, names
 from loom.services.gateway.expand import problem
 from loom.services.gateway.link import Job, Link
-from loom.services.gateway.upstream import UpstreamActor
 from loom.telemetry.observe import Observer
 from loom_supervisors import Address, Backoff, ChildSpec, DynamicSupervisor, settle
 from loom_tools import Result
@@ -156,6 +155,8 @@ class Gateway(Service):
         self._dispatcher.submit(inner).add_done_callback(lambda done: settle(future, outcome(done)))
 
     def _child_spec(self, link: Link) -> ChildSpec:
+        from loom.services.gateway.upstream import UpstreamActor  # It imports asyncio.
+
         name = link.server.name
         observer = self._observers.setdefault(name, Observer(name))
         start = partial(UpstreamActor, link, self._project, self._reloader, observer)

@@ -12,7 +12,8 @@ import anyio
 from mcp.shared.message import SessionMessage
 
 from loom import jsonrpc
-from loom.jsonrpc import MESSAGE_LIMIT, Stream
+from loom.jsonrpc import MESSAGE_LIMIT
+from loom.stream import Stream
 from loom_supervisors import Port
 
 

@@ -15,12 +15,13 @@ from pydantic import ValidationError
 from loom import jsonrpc
 from loom.services.gateway.expand import Expanded
 from loom.services.gateway.names import bounded, fits
+from loom.stream import Stream
 from loom.telemetry import log
 
 _STRICTEST = "2025-11-25"
 
 
-class Incoming(jsonrpc.Stream):
+class Incoming(Stream):
     """An upstream's messages, redacted and repaired before the SDK's client reads them."""
 
     def __init__(self, expanded: Expanded) -> None:

@@ -34,6 +34,7 @@ class History(Service):
     def __init__(self, project: Project, feed: Feed, serving: bool) -> None:
         self.address: Address[HistoryActor] = Address()
         self._project = project
+        self._store = Store(state_folder())
         self._follower = feed.follow(wide=True)
         self._serving = serving
         self._running: dict[str, Command] = {}
@@ -163,7 +164,7 @@ class History(Service):
 
     def _count_write(self, change: str) -> None:
         """Have the records taken in before they add up, so that the cap holds under a flood."""
-        self._bytes_written += Store(state_folder()).history(str(self._project.root)).size(change)
+        self._bytes_written += self._store.history(str(self._project.root)).size(change)
         if self._bytes_written > self._project.settings.history.max_size // 32:
             self._ask(CatchUp(0, 0), time.monotonic() + AFTER_A_COMMAND)
 
