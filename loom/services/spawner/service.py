@@ -16,6 +16,13 @@ _FOR_SEVERAL = [
     "loom_tools.memory.reminders",
     "rignore",
     "wcmatch.glob",
+    "re2",
+    "ast_grep_py",
+    "loom.project.sandbox.trial",
+    "loom_tools.code.callers",
+    "loom_tools.code.navigation",
+    "loom_tools.decisions.queries",
+    "loom_tools.documents.json.document",
 ]
 """What tools import late, and the services' own processes."""
 
