@@ -121,9 +121,15 @@ def test_a_client_that_lists_and_calls_built_in_tools_never_loads_the_sdk(projec
         assert wire.call("file_read", path="a") == "text"
         wire.refused("not_found", "file_read", path="b")
         assert json.loads(wire.call("server_info"))["protocol_version"] == revision
-        assert not has_sdk(wire)
+        assert not has_sdk(wire) and " pydantic" not in wire.stderr()
         assert wire.ask("resources/list")["result"]["resources"]
         assert has_sdk(wire) and not wire.unclaimed
+
+
+def test_a_default_that_json_cannot_hold_still_gives_a_list_in_json(project):
+    write(project, {"own.py": OWN.replace("text: str | None = None", 'most: float = float("inf")')})
+    with Wire(project, [sys.executable, "own.py"]) as wire:
+        assert '"most"' in json.dumps(wire.ask("tools/list")["result"], allow_nan=False)
 
 
 def test_a_change_of_tools_is_announced_once_before_and_after_the_sdk_loads(project):

@@ -70,3 +70,13 @@ def test_imports_work_when_the_state_cannot_be_written(sample):
 def test_it_is_kept_in_the_state_folder(named, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", named.format(tmp_path))
     assert Path(bytecode_folder()).resolve() == state_folder() / "bytecode/v1"
+
+
+@pytest.mark.slow
+def test_a_command_and_its_workers_keep_theirs(sample, tmp_path):
+    nothing_compiled = {"PYTHONPYCACHEPREFIX": str(tmp_path), "PYTHONDONTWRITEBYTECODE": "1"}
+    command = [sys.executable, "-m", "loom", "call", "file_read", "path=sample.py"]
+    said = subprocess.check_output(command, cwd=sample.parent, env=os.environ | nothing_compiled)
+    assert said == b"VALUE = 1\n"
+    kept = b"".join(entry.read_bytes() for entry in entries())
+    assert b"dispatch/router.py" in kept and b"workers/child.py" in kept
