@@ -6,12 +6,12 @@ The SDK is the authority: tests/e2e/test_direct_calls.py compares its answers wi
 from typing import Any, NamedTuple
 
 from loom.errors import InvalidArguments, UnknownTool
-from loom.jsonrpc import INTERNAL_ERROR, INVALID_PARAMS
 from loom.protocol.bounding import bounded
 from loom.protocol.shapes import STATELESS, WITH_HANDSHAKE, Shape
 from loom_tools import Budget, Result, ToolError
 
 META_PREFIX = "io.modelcontextprotocol/"
+INVALID_PARAMS, INTERNAL_ERROR = -32602, -32603
 RESTARTED = "Loom restarted during this call. It may have done part of its work."
 
 

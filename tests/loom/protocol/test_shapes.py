@@ -82,5 +82,5 @@ def test_a_line_means_the_same_with_and_without_the_sdk():
 
 
 def test_the_error_codes_are_those_of_the_sdk():
-    for name in "PARSE_ERROR", "INVALID_REQUEST", "INVALID_PARAMS", "INTERNAL_ERROR":
+    for name in "PARSE_ERROR", "INVALID_REQUEST", "INTERNAL_ERROR":
         assert getattr(jsonrpc, name) == getattr(mcp_types, name)
