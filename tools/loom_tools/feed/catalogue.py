@@ -13,7 +13,7 @@ from typing import Any
 
 from loom_tools.feed import rules
 from loom_tools.feed.file_table import FileTable
-from loom_tools.feed.stamps import Stamps, cautious_stamp, stamp_all, sweep
+from loom_tools.feed.stamps import Stamps, cautious_stamp, differing, stamp_all, sweep
 from loom_tools.feed.view import View
 from loom_tools.workspace.folders import lineage
 from loom_tools.workspace.walk import PLACEHOLDERS, UNDECODED
@@ -106,13 +106,13 @@ class Catalogue(FileTable):
         linked = self.linked.copy()
         if events := self.watches.drain():
             self._stale |= events.folders | (events.names & self._folders.keys())
-            self._check_folders([""])  # No event tells that a folder above it was renamed.
+            # No event tells that a folder above the root was renamed.
+            self._stale.update(differing(self._top, [("", self._folders[""].stamp)]))
             self._check_files([name for name in linked if name not in self.watches])
             for name in events.names & self.stamps.keys():
                 self._look_at_file(name, written=True)
         else:
-            self._check_folders(self._folders)
-            self._check_files(self.names(start) if start and self.watches.why_not else self.stamps)
+            self._check_all(self.names(start) if start and self.watches.why_not else self.stamps)
         for name, inputs in self._inputs.items():
             if stamp_all(inputs.ignore) != inputs.ignore or stamp_all(inputs.git) != inputs.git:
                 self._stale.add(name)
@@ -135,8 +135,18 @@ class Catalogue(FileTable):
             and any(self._folders[name].has_content for name in self._subtree(start))
         )
 
-    def _check_folders(self, names: Iterable[str]) -> None:
-        self._stale.update(sweep(self._top, list(names), lambda name: self._folders[name].stamp))
+    def _check_all(self, files: Iterable[str]) -> None:
+        """Sweep every folder and these files at once, since each sweep must start its helpers."""
+        stamps, folders = self.stamps, self._folders
+
+        def known(name: str) -> object:
+            return folders[name].stamp if name in folders else stamps[name]
+
+        for name in sweep(self._top, [*folders, *files], known):
+            if name in folders:
+                self._stale.add(name)
+            else:
+                self._look_at_file(name)
 
     def _read_stale_folders(self) -> None:
         """In rounds, since reading a folder finds more. Those that fail wait for the next time."""

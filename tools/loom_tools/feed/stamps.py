@@ -42,11 +42,12 @@ def differing(root: str, expected: Iterable[tuple[str, object]]) -> list[str]:
 def sweep(root: str, names: list[str], known: Callable[[str], object]) -> list[str]:
     """As `differing`, on every core if there are many names."""
 
-    def look_at(some: Iterable[str], is_helper: bool = False) -> list[str]:
-        return differing(root, ((name, known(name)) for name in some))
+    def look_at(some: list[str], is_helper: bool = False) -> list[str]:
+        return differing(root, zip(some, map(known, some), strict=True))
 
+    # Each name is looked at as it comes, because `sift` gets help only for a slow caller.
     with closing(sift(names, look_at)) as suspects:
-        return look_at(suspects)
+        return differing(root, ((name, known(name)) for name in suspects))
 
 
 def unsettled_for(status: os.stat_result) -> float:

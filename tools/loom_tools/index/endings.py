@@ -4,7 +4,7 @@ import re
 from bisect import insort
 
 from loom_tools.feed.file_table import FileTable
-from loom_tools.workspace.globs import is_simple
+from loom_tools.workspace.globs import is_simple, required_pieces
 
 _GLOB_END = re.compile(r"(?:\.(\w+|\{\w+(?:,\w+)+\})|(?:^|/)[\w-]+)\Z")
 _MOST_MOVED = 20
@@ -23,11 +23,14 @@ class Endings:
     def __init__(self, table: FileTable) -> None:
         self._table = table
         self._groups: dict[str, list[str]] = {}
+        self._joined: dict[str, str] = {}
+        """The names of a group as one text, with a NUL on each side of each."""
         self._changed: dict[str, set[str]] = {}
 
     def note(self, name: str) -> None:
         """This file came, went or changed."""
         if self._groups and (ending := _ending(name)) in self._groups:
+            self._joined.pop(ending, None)
             self._changed.setdefault(ending, set()).add(name)
             if len(self._changed[ending]) > _MOST_MOVED:
                 del self._groups[ending], self._changed[ending]
@@ -37,10 +40,24 @@ class Endings:
         if not (is_simple(glob) and (end := _GLOB_END.search(glob))):
             return None
         endings = {end[1], *end[1].strip("{}").split(",")} if end[1] else {""}
-        groups = list(filter(None, map(self._group, endings)))
+        pieces = [piece for piece in required_pieces(glob) if piece.lstrip(".") not in endings]
+        groups = [
+            self._holding(each, pieces[0]) if pieces else self._group(each) for each in endings
+        ]
+        groups = list(filter(None, groups))
         if len(groups) == 1:
             return groups[0]
         return sorted((name for group in groups for name in group), key=self._age)
+
+    def _holding(self, ending: str, piece: str) -> list[str]:
+        """The names of a group that hold `piece`. One long text is quicker to search than many."""
+        if ending not in self._joined:
+            self._joined[ending] = "\0".join(["", *self._group(ending), ""])
+        text, names, end = self._joined[ending], [], 0
+        while "\0" not in piece and (at := text.find(piece, end)) >= 0:
+            end = text.index("\0", at)
+            names.append(text[text.rindex("\0", 0, at) + 1 : end])
+        return names
 
     def _group(self, ending: str) -> list[str]:
         table = self._table

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import islice, product
 from pathlib import Path
 
@@ -23,7 +24,7 @@ def select(workspace: PathRules, glob: str | None, folder: Path, names: list[str
         endings = tuple(stem + choice for choice in {braces, *braces[1:-1].split(",")})
         return [name for name in names if name.endswith(endings)]
     test = compile_glob(workspace, glob, folder)
-    for text in _required(glob):
+    for text in required_pieces(glob):
         names = [name for name in names if text in name]
     return list(filter(test, names))
 
@@ -33,7 +34,7 @@ def is_simple(glob: str) -> bool:
     return not re.search(r"^[!/]|\\|\.\.", glob) and split_globs(glob) == [glob]
 
 
-def _required(glob: str) -> list[str]:
+def required_pieces(glob: str) -> list[str]:
     """Pieces of text that every match holds, the longest first."""
     if not is_simple(glob):
         return []
@@ -140,6 +141,7 @@ def translate(globs: list[str], limit: int = _MOST_CHOICES) -> list[str]:
         raise ValueError(error) from error
 
 
+@lru_cache(32)
 def _regex(glob: str) -> re.Pattern[str]:
     try:
         readings = islice(product(*map(_readings, glob.split("/"))), _MOST_CHOICES)

@@ -68,7 +68,7 @@ def walk(
                 surveyed = found.names
             else:
                 names |= collect(walker)
-                names |= _link_free(root, tracked - names)
+                names |= _link_free(root, set(tracked) - names)
     if unfiltered:
         names = collect(everything(root, folder, gaps))
     if _NOT_UTF8 in gaps:
@@ -165,13 +165,13 @@ def _as_rule(name: str) -> str:
 
 def _tracked(
     root: Path, folder: Path, environment: Mapping[str, str], deadline: float, gaps: list[str]
-) -> set[str]:
+) -> list[str]:
     files = git_files(folder, environment, deadline - time.monotonic())
     if files is None:
         gaps.append("git ls-files failed, so tracked files that match an ignore rule were left out")
-        return set()
+        return []
     prefix = os.path.join(folder, "").removeprefix(os.path.join(root, ""))
-    return {prefix + name for name in files}
+    return [prefix + name for name in dict.fromkeys(files)]  # A conflict lists a name thrice.
 
 
 def _link_free(root: Path, names: set[str]) -> set[str]:
