@@ -3,7 +3,7 @@
 import codecs
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -69,15 +69,15 @@ def is_plain(data: bytes) -> bool:
     return not data.startswith(_ANY_BOM)
 
 
-def read_spans(file: File, deadline: float, keep_cr: bool) -> list[Block] | None:
-    """The file's `spans`, or None if it has none or has changed since it was indexed."""
-    if not file.spans:
-        return None
+def read_spans(
+    path: str, spans: Sequence[int], deadline: float, keep_cr: bool
+) -> list[Block] | None:
+    """The lines that `File.spans` names, or None if the file has changed since it was indexed."""
     if time.monotonic() > deadline:
         raise OutOfTime
-    blocks, numbers = [], iter(file.spans)
+    blocks, numbers = [], iter(spans)
     indexed = next(numbers)
-    descriptor = os.open(file.real, _FLAGS)
+    descriptor = os.open(path, _FLAGS)
     try:
         for start, stop, line in zip(numbers, numbers, numbers, strict=True):
             data = os.pread(descriptor, stop - start, start)

@@ -51,7 +51,7 @@ def choose_batches(
         yield Listing(names, gaps), answer.get("spans", {})
         if not answer.get("more"):
             return
-        after, most = names[-1], most * 2
+        after, most = names[-1], most * 4
 
 
 def choose_newest(

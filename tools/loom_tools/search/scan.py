@@ -42,8 +42,12 @@ def scan(
 
     Raises Binary, TooLarge, OutOfTime or OSError.
     """
-    if spans := narrowed(file, pattern, deadline):
-        return _matching_lines(spans, pattern, False)
+    if (
+        file.spans
+        and spans_suffice(file.name, pattern)
+        and (some := read_spans(file.real, file.spans, deadline, pattern.wants_cr))
+    ):
+        return _matching_lines(some, pattern, False)
     blocks = _blocks(file, deadline, encoding, pattern, nuls_too)
     if pattern.multiline:
         text = b"".join(block.data for block in blocks)
@@ -51,11 +55,9 @@ def scan(
     return _matching_lines(blocks, pattern, is_notebook(file.name))
 
 
-def narrowed(file: File, pattern: Pattern, deadline: float) -> list[Block] | None:
-    """The only lines that can match, or None if the whole file must be read."""
-    if file.spans and pattern.by_line and not is_notebook(file.name):
-        return read_spans(file, deadline, pattern.wants_cr)
-    return None
+def spans_suffice(name: str, pattern: Pattern) -> bool:
+    """Whether a line of this file can be matched without reading from the file's start."""
+    return pattern.by_line and not is_notebook(name)
 
 
 def _blocks(

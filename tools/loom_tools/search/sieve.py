@@ -1,15 +1,23 @@
 """A quick test that sets aside the files in which `scan` would find nothing."""
 
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from loom_tools import Workspace
-from loom_tools.finding.blocks import Binary, OutOfTime, TooLarge, read_chunks, read_plain
+from loom_tools.finding.blocks import (
+    Binary,
+    OutOfTime,
+    TooLarge,
+    read_chunks,
+    read_plain,
+    read_spans,
+)
 from loom_tools.finding.pattern import Pattern, compile_pattern
 from loom_tools.finding.required_literals import find_clues
 from loom_tools.finding.unread import is_undecodable, text_behind_nuls
 from loom_tools.finding.vetting import File, Spans, vet
-from loom_tools.search.scan import narrowed, scan
+from loom_tools.search.scan import scan, spans_suffice
 
 
 class Sieve:
@@ -30,6 +38,7 @@ class Sieve:
         )
         self._encoding = encoding
         self._workspace = workspace
+        self._top = os.path.join(workspace.root, "")
         self._source = source
         self._deadline = deadline
         self._literal = literal
@@ -39,15 +48,21 @@ class Sieve:
         self, names: Iterable[str], thorough: bool, spans: Spans | None = None
     ) -> Iterator[str]:
         """The names that may have a hit or a note. A streamed file is tried only if `thorough`."""
+        if not spans:
+            yield from self._keep_whole(names, thorough)
+            return
+        for name in names:
+            if name not in spans or not spans_suffice(name, self.pattern):
+                yield from self._keep_whole([name], thorough)
+            elif self._workspace.admits(name) and self._spans_may_match(name, spans[name]):
+                yield name
+
+    def _keep_whole(self, names: Iterable[str], thorough: bool) -> Iterator[str]:
         search, keep_cr = self.pattern.search, self.pattern.wants_cr
         exact, beyond_ascii = self.pattern.exact, self.pattern.beyond_ascii
         clues = [clue.search for clue in self._clues]
-        for file in vet(self._workspace, names, spans=spans):
+        for file in vet(self._workspace, names):
             try:
-                if spans and (blocks := narrowed(file, self.pattern, self._deadline)):
-                    if any(self._may_match(block.data) for block in blocks):
-                        yield file.name
-                    continue
                 data = None if self._encoding else read_plain(file, self._deadline, keep_cr)
                 if data is None:
                     if not thorough or self._matters(file):
@@ -78,9 +93,21 @@ class Sieve:
             if search(data, 0, size) or (last and search(last, 0, len(last))):
                 yield file.name
 
+    def _spans_may_match(self, name: str, spans: Sequence[int]) -> bool:
+        """The index has just seen a regular file here. If it is kept, it is vetted later."""
+        try:
+            blocks = read_spans(self._top + name, spans, self._deadline, self.pattern.wants_cr)
+        except (OSError, OutOfTime):
+            return True
+        return not blocks or any(self._may_match(block.data) for block in blocks)
+
     def _may_match(self, lines: bytes) -> bool:
-        if self._clues and not any(clue.search(lines, 0, len(lines)) for clue in self._clues):
-            return False
+        for clue in self._clues:
+            if clue.search(lines, 0, len(lines)):
+                break
+        else:
+            if self._clues:
+                return False
         return bool(self.pattern.search(lines, 0, len(lines)))
 
     def _matters(self, file: File) -> bool:
