@@ -116,5 +116,6 @@ def report(rows, unit="ms"):
         ratio = measured / baseline
         verdict = f"{target}, missed" if target and ratio > target else target or "none"
         missed |= bool(target and ratio > target)
-        print(f"| {work} | {measured:.2f} | {baseline:.2f} | {ratio:.{3 if ratio < 0.1 else 2}f} | {verdict} |")
+        digits = 3 if ratio < 0.1 else 2
+        print(f"| {work} | {measured:.2f} | {baseline:.2f} | {ratio:.{digits}f} | {verdict} |")
     return int(missed)

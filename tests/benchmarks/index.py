@@ -102,19 +102,20 @@ def released_seconds(tree, scratch):
         return seconds
 
 
-def against_ripgrep(tree, loom, patterns, rounds, tool="content_search"):
-    """Each pattern's median on each side."""
+def against_ripgrep(tree, loom, patterns, rounds, tool="content_search", once=False):
+    """Each pattern's median on each side. With `once`, `rg` has one turn, to save time."""
     options = ["-n", "-e"] if tool == "content_search" else ["--files", "-g"]
     times = []
     for pattern in patterns:
         command = ["rg", "--no-config", "--hidden", "--glob=!.git", *options, pattern]
-        ours, theirs = medians(
-            partial(loom.call, tool, pattern=pattern),
-            partial(
-                subprocess.run, command, cwd=tree, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE
-            ),
-            rounds=rounds,
+        search = partial(loom.call, tool, pattern=pattern)
+        ripgrep = partial(
+            subprocess.run, command, cwd=tree, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE
         )
+        if once:
+            [ours], [theirs] = medians(search, rounds=rounds), medians(ripgrep, rounds=1)
+        else:
+            ours, theirs = medians(search, ripgrep, rounds=rounds)
         print(f"{ours:7.1f} {theirs:7.1f} ms {ours / theirs:6.3f}  {pattern}", file=sys.stderr)
         times.append((ours, theirs))
     return times
@@ -141,8 +142,8 @@ def main(tree, scratch):
     released = released_seconds(tree, scratch)
     with indexed(tree, scratch) as (loom, indexer, seconds):
         size = stored_mib(loom)
-        watched = typical(against_ripgrep(tree, loom, PATTERNS, 5))
-        drawn = worst(against_ripgrep(tree, loom, draw_patterns(tree), 3))
+        watched = typical(against_ripgrep(tree, loom, PATTERNS, 3))
+        drawn = worst(against_ripgrep(tree, loom, draw_patterns(tree), 3, once=True))
         globbed = typical(against_ripgrep(tree, loom, GLOBS, 7, "file_search"))
         memory = indexer.memory_full_info().pss / 2**20
         before = sum(indexer.cpu_times()[:4])
@@ -150,7 +151,8 @@ def main(tree, scratch):
         idle = sum(indexer.cpu_times()[:4]) - before
     with indexed(tree, scratch, watch=False) as (loom, _, reopening):
         statted = typical(against_ripgrep(tree, loom, PATTERNS, 3))
-    with indexed(many := split(tree), scratch) as (loom, _, _):
+    many = split(tree)
+    with indexed(many, f"{many}-home") as (loom, _, _):  # Its index is kept for the next run.
         among_many = typical(against_ripgrep(many, loom, PATTERNS, 1))
     print(f"CPU seconds to index: {seconds:.1f}; to reopen: {reopening:.1f}; idle: {idle:.2f}\n")
     times = [

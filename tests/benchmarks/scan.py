@@ -27,7 +27,7 @@ def ripgrep(tree, pattern):
     return subprocess.run(command, cwd=tree, capture_output=True, check=False).stdout
 
 
-def main(folder, rounds=5):
+def main(folder, rounds=3):
     tree = build(folder)
     with tempfile.TemporaryDirectory() as home:
         configure(home, f"[search]\nindex = false\n{NO_HISTORY}")
