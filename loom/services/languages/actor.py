@@ -5,12 +5,11 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from loom.project.port_owner import PortOwner, cause_of_death
+from loom.project.port_owner import PortClient, cause_of_death
 from loom.project.project import Project
 from loom.services.feed.follower import Follower
 from loom_supervisors import ChannelClosed, Port, settle
-
-Data = dict[str, Any]
+from loom_tools.api.requests import Data
 
 IDLE_SECONDS = 600.0
 _RETIRE = "retire"
@@ -28,7 +27,7 @@ class ServerFault(Exception):
     """The server has ended, or must be ended. The text says why."""
 
 
-class LanguageServer(PortOwner):
+class LanguageServer(PortClient):
     """It puts one inquiry at a time to its process, and crashes if that process ends.
 
     The first inquiry starts the process, so a server that cannot start fails only when asked.
@@ -71,11 +70,6 @@ class LanguageServer(PortOwner):
                 self.send_after(left, _RETIRE)
             else:
                 self.finish()
-
-    def finish(self, *arguments: Any, **options: Any) -> None:
-        """It has nothing to save, so a stop need not wait for an answer."""
-        super().finish(*arguments, **options)
-        self._close_port()
 
     def _launch(self, recipe: Data) -> None:
         self._close_port()

@@ -13,7 +13,8 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import IO, Any, NoReturn
 
-Data = dict[str, Any]
+from loom_tools.api.requests import Data
+
 Fail = Callable[[str], NoReturn]
 
 _MESSAGE_LIMIT = 64 << 20

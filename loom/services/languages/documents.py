@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterable, Mapping
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
+from loom_tools.api.requests import Data
 from loom_tools.errors import ToolError
 from loom_tools.lsp.positions import to_uri
 from loom_tools.text.encoding import printable
 from loom_tools.workspace.workspace import Workspace
-
-Data = dict[str, Any]
 
 _CREATED, _CHANGED, _DELETED = 1, 2, 3
 _KEPT_OPEN = 16

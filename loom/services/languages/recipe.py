@@ -5,14 +5,12 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from loom.project.project import Project
 from loom.project.settings.places import cache_folder
 from loom.services.languages.known import Language, language_ids
 from loom.services.languages.programs import Unavailable, choose, is_in_project
-
-Data = dict[str, Any]
+from loom_tools.api.requests import Data
 
 _VIRTUAL_ENVIRONMENTS = (".venv", "venv", "env")
 _COMPILATION_DATABASES = ("compile_commands.json", "build/compile_commands.json")

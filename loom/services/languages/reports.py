@@ -5,9 +5,8 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from loom_tools.api.requests import Data
 from loom_tools.lsp.positions import to_path, to_uri
-
-Data = dict[str, Any]
 
 _GO_MANIFESTS = ("/go.mod", "/go.work")
 """gopls says that it could not load a module by an error in one of these."""

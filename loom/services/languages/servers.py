@@ -13,7 +13,7 @@ import psutil
 from loom.project.project import Project
 from loom.services.feed.follower import Follower
 from loom.services.feed.service import Feed
-from loom.services.languages.actor import Data, Inquiry, LanguageServer
+from loom.services.languages.actor import Inquiry, LanguageServer
 from loom.services.languages.known import Language, language_of, languages
 from loom.services.languages.programs import Unavailable
 from loom.services.languages.recipe import recipe, root_of
@@ -28,6 +28,7 @@ from loom_supervisors import (
 )
 from loom_tools import ToolError, Workspace
 from loom_tools.api.context import NO_PROJECT
+from loom_tools.api.requests import Data
 from loom_tools.lsp.asking import Answers, Question
 
 MOST_SERVERS = 8

@@ -5,11 +5,12 @@ from concurrent.futures import Future, wait
 from itertools import islice
 from typing import Any
 
-from loom.services.languages.connection import Connection, Data, Fail
+from loom.services.languages.connection import Connection, Fail
 from loom.services.languages.documents import Documents
 from loom.services.languages.includes import without_secrets
 from loom.services.languages.reports import Reports, folders
 from loom.services.languages.watchdog import Watchdog
+from loom_tools.api.requests import Data
 from loom_tools.lsp.positions import to_path, to_uri
 
 _DIAGNOSTIC = "textDocument/diagnostic"
