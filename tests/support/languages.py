@@ -6,7 +6,7 @@ from pathlib import Path
 
 from loom.project.settings.places import user_file
 from loom.services.languages.service import Languages
-from loom_tools.lsp.positions import to_path, to_position, to_uri
+from loom_tools.lsp.positions import Lines, to_path, to_uri
 
 MOCK = str(Path(__file__).with_name("language_server.py"))
 
@@ -56,7 +56,7 @@ def files_that_use(running, path, name):
     text = path.read_text()
     params = {
         "textDocument": {"uri": to_uri(path)},
-        "position": to_position(text, text.index(name)),
+        "position": Lines(text).position(text.index(name)),
         "context": {"includeDeclaration": True},
     }
     answers = ask(running, path, ("textDocument/references", params))

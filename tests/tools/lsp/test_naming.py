@@ -1,7 +1,7 @@
 import pytest
 
 from loom_tools import ToolError
-from loom_tools.lsp.naming import offset_of
+from loom_tools.lsp.naming import offsets_of
 from loom_tools.syntax.source import Source, language_of
 
 TEXT = """\
@@ -18,7 +18,7 @@ def order(a, b):
 
 
 def place(name, line=None):
-    at = offset_of(Source(TEXT, language_of("a.py")), "a.py", name, line)
+    at = offsets_of(Source(TEXT, language_of("a.py")), "a.py", name, line)[0]
     return TEXT.count("\n", 0, at) + 1, TEXT[at:].partition("\n")[0]
 
 

@@ -9,7 +9,7 @@ from loom_tools.code.files import Files
 from loom_tools.code.inquiry import Inquiry
 from loom_tools.code.places import Document, Place, Target, occurrences, occurrences_in
 from loom_tools.code.wording import heading
-from loom_tools.lsp.naming import last_word, offset_of
+from loom_tools.lsp.naming import last_word, offsets_of
 from loom_tools.syntax.source import (
     Language,
     language_of,
@@ -122,7 +122,7 @@ def definitions_among(found: list[Place], name: str) -> list[Meaning]:
 def _on_line(query: Query) -> Place:
     for file, source in query.files.under(query.start, query.language):
         query.files.check(file, source)
-        offset = offset_of(source, file, query.name, query.line)
+        offset = offsets_of(source, file, query.name, query.line)[0]
         for place in occurrences_in(file, source, query.word):
             if place.start == offset:
                 return place

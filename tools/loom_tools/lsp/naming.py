@@ -24,11 +24,6 @@ def name_offset(symbol: Symbol) -> int:
     return max(symbol.start, symbol.name_at[0] - len(symbol.name.rpartition(".")[2]))
 
 
-def offset_of(source: Source, file: str, name: str, line: int | None = None) -> int:
-    """The offset of the first of `offsets_of`."""
-    return offsets_of(source, file, name, line)[0]
-
-
 def offsets_of(source: Source, file: str, name: str, line: int | None = None) -> list[int]:
     """The offsets in `source.text` at which the name may be meant, or a ToolError.
 

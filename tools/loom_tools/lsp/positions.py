@@ -56,11 +56,3 @@ class Lines:
 
     def _units_before(self, offset: int) -> int:
         return offset + bisect_left(self._wide, offset)
-
-
-def to_position(text: str, offset: int) -> Position:
-    return Lines(text).position(offset)
-
-
-def to_offset(text: str, position: Mapping[str, int]) -> int:
-    return Lines(text).offset(position)
