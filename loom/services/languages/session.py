@@ -11,10 +11,9 @@ from loom.services.languages.includes import without_secrets
 from loom.services.languages.reports import Reports, folders
 from loom.services.languages.watchdog import Watchdog
 from loom_tools.api.requests import Data
-from loom_tools.lsp.positions import to_path, to_uri
+from loom_tools.lsp.positions import about_file, to_path, to_uri
 
 _DIAGNOSTIC = "textDocument/diagnostic"
-_OUTLINE = "textDocument/documentSymbol"
 _HANDED_OVER_AT_ONCE = 8
 _ASK_AGAIN = (-32801, -32802)
 """The errors of a server that changed its mind meanwhile: ContentModified, ServerCancelled."""
@@ -175,7 +174,7 @@ class Session:
             gone = {path: "" for path in batch if path not in documents.files}
             refused = documents.show(batch, gone)
             outlines = [  # One comes only when its file has been parsed.
-                self._connection.request(_OUTLINE, {"textDocument": {"uri": to_uri(path)}})
+                self._connection.request(*about_file("documentSymbol", path))
                 for path in batch
                 if path not in refused
             ]

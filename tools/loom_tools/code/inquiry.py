@@ -12,7 +12,7 @@ from loom_tools import Context, ToolError
 from loom_tools.code.places import Document, Elsewhere, Place, Target
 from loom_tools.finding.page import one_line
 from loom_tools.lsp.asking import Failed, Question, ask
-from loom_tools.lsp.positions import to_path, to_uri
+from loom_tools.lsp.positions import about_file, locations, to_path
 from loom_tools.text.encoding import printable
 
 SYNTACTIC = "syntactic: it matches names, not types, so it joins namesakes and misses aliases"
@@ -82,7 +82,7 @@ class Inquiry:
         """Where the server points from each place. None means that it gave no answer."""
         self.know(places)
         return [
-            None if isinstance(result, Failed) else self._targets(result)
+            None if isinstance(result, Failed) else [self._target(*at) for at in locations(result)]
             for result in self.about(places, method, **more)
         ]
 
@@ -108,19 +108,8 @@ class Inquiry:
         return f"{opening}. {said}" if said else opening
 
     def _question(self, place: Place, method: str, more: dict[str, object]) -> Question:
-        document = {"uri": to_uri(self.ctx.workspace.root / place.file)}
         position = place.document.positions.position(place.start)
-        return f"textDocument/{method}", {"textDocument": document, "position": position, **more}
-
-    def _targets(self, result: Any) -> list[Target]:
-        """The protocol allows nothing, a location, or a list of locations or of links."""
-        listed = [result] if isinstance(result, dict) else result or []
-        return [
-            self._target(each["uri"], each["range"])
-            if "uri" in each
-            else self._target(each["targetUri"], each["targetSelectionRange"])
-            for each in listed
-        ]
+        return about_file(method, self.ctx.workspace.root / place.file, position=position, **more)
 
     def _target(self, uri: str, span: dict[str, Any]) -> Target:
         workspace, line = self.ctx.workspace, span["start"]["line"] + 1

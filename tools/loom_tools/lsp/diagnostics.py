@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from loom_tools.api.requests import Data
 from loom_tools.lsp.asking import Question
-from loom_tools.lsp.positions import to_uri
+from loom_tools.lsp.positions import about_file
 from loom_tools.text.encoding import printable
 
 _SEVERITIES = {1: "error", 2: "warning"}
@@ -33,7 +33,7 @@ class Problem(NamedTuple):
 
 def question_for(path: str | os.PathLike[str]) -> Question:
     """The question whose result's `items` are the diagnostics of a file, by its absolute path."""
-    return "textDocument/diagnostic", {"textDocument": {"uri": to_uri(path)}}
+    return about_file("diagnostic", path)
 
 
 def problems_in(name: str, items: Iterable[Data]) -> list[Problem]:

@@ -7,9 +7,12 @@ without its BOM. A text that is passed here may still begin with one, which take
 import os
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote_to_bytes, urlsplit
+
+from loom_tools.lsp.asking import Question
 
 Position = dict[str, int]
 
@@ -27,6 +30,18 @@ def to_path(uri: str) -> Path | None:
     """The path of a URI, or None if it names no file, as for a library inside the server."""
     parts = urlsplit(uri)
     return Path(os.fsdecode(unquote_to_bytes(parts.path))) if parts.scheme == "file" else None
+
+
+def about_file(method: str, path: str | os.PathLike[str], **params: object) -> Question:
+    """The question `textDocument/METHOD` about the file at an absolute path."""
+    return f"textDocument/{method}", {"textDocument": {"uri": to_uri(path)}, **params}
+
+
+def locations(result: Any) -> Iterator[tuple[str, dict[str, Position]]]:
+    """Each URI and range. The protocol allows nothing, a location, or a list of those or links."""
+    for each in [result] if isinstance(result, dict) else result or ():
+        uri = each.get("targetUri") or each["uri"]
+        yield uri, each.get("targetSelectionRange") or each["range"]
 
 
 class Lines:

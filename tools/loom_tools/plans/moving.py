@@ -7,7 +7,7 @@ from pathlib import Path
 from loom_tools import ToolError
 from loom_tools.lsp import Failed
 from loom_tools.lsp.edits import edits_by_file, splices_of
-from loom_tools.lsp.positions import Lines, to_uri
+from loom_tools.lsp.positions import Lines, about_file, to_uri
 from loom_tools.plans import whole_files
 from loom_tools.plans.fields import Fields
 from loom_tools.plans.kinship import COMPONENTS, PYTHON, is_kin, kin_of
@@ -107,18 +107,9 @@ def _server_edits(sources: StagedSources, source: Path, target: Path) -> Edits:
     word = source.parent.name if source.stem == "index" else source.stem
     naming = {path.parent: path for path, text in sources.texts.items() if word in text}
     opened = [sources.path, *sorted(naming.values(), key=lambda path: len(path.parts))]
-    *_, result = sources.ask(
-        [
-            *(
-                ("textDocument/documentSymbol", {"textDocument": {"uri": to_uri(path)}})
-                for path in opened[:_MOST_OPENED]
-            ),
-            (
-                "workspace/willRenameFiles",
-                {"files": [{"oldUri": to_uri(source), "newUri": to_uri(target)}]},
-            ),
-        ]
-    ).results
+    outlines = [about_file("documentSymbol", path) for path in opened[:_MOST_OPENED]]
+    move = {"files": [{"oldUri": to_uri(source), "newUri": to_uri(target)}]}
+    *_, result = sources.ask([*outlines, ("workspace/willRenameFiles", move)]).results
     if isinstance(result, Failed):
         raise ToolError(f"{answers.server} failed: {result.reason} {_INSTEAD}", "unavailable")
     edits = {}

@@ -9,7 +9,7 @@ from loom_tools import ToolError
 from loom_tools.lsp import Answers, Failed, ask
 from loom_tools.lsp.asking import Question
 from loom_tools.lsp.edits import edits_by_file, splices_of
-from loom_tools.lsp.positions import to_path, to_uri
+from loom_tools.lsp.positions import about_file, locations, to_path
 from loom_tools.plans.kinship import PYTHON, is_kin, kin_of
 from loom_tools.plans.server_view import Place, ServerView
 from loom_tools.plans.stage import Stage
@@ -83,10 +83,8 @@ class StagedSources:
                 self.stage.renames.warn(
                     f"overrides may be missed: {self.server} could not list them"
                 )
-            for each in [result] if isinstance(result, dict) else result or ():
-                uri = each.get("targetUri") or each["uri"]
+            for uri, span in locations(result):
                 path = to_path(uri) or Path(uri)
-                span = each.get("targetSelectionRange") or each["range"]
                 if path in view.texts and span["start"] != span["end"]:
                     offset = view.lines(path).offset(span["start"])
                     found[place].add(view.staged(Place(path, offset)))
@@ -113,11 +111,10 @@ class StagedSources:
     def _ask_at(
         self, method: str, places: Iterable[Place], view: ServerView, **more: Any
     ) -> list[Any]:
-        questions = []
-        for path, offset in map(view.shown, places):
-            position = view.lines(path).position(offset)
-            where = {"textDocument": {"uri": to_uri(path)}, "position": position}
-            questions.append((f"textDocument/{method}", where | more))
+        questions = [
+            about_file(method, path, position=view.lines(path).position(offset), **more)
+            for path, offset in map(view.shown, places)
+        ]
         return self.ask(questions, view).results
 
     def spell(self, place: Place) -> str:
