@@ -125,7 +125,9 @@ class Diagnostics(Service):
         with self._lock:
             checks = self._pending.pop(listener, [])
         begun = []
-        for scope, before in self._by_scope(writes.before).items():
+        scopes = self._new_check().scopes(writes.before) if writes.before else {}
+        for scope, (_, paths) in scopes.items():
+            before = {path: writes.before[path] for path in paths}
             unfinished = [e for e in checks if e.scope == scope and not e.findings.done()]
             checks = [each for each in checks if each not in unfinished]
             begun.append(self._begin(scope, before, writes.baselines, unfinished))
@@ -150,12 +152,6 @@ class Diagnostics(Service):
         if self._lacks_old_texts(call):
             report.no_history()
         return report.lines()
-
-    def _by_scope(self, texts: Data) -> dict["Scope", Data]:
-        scopes = self._new_check().scopes(texts) if texts else {}
-        return {
-            scope: {path: texts[path] for path in paths} for scope, (_, paths) in scopes.items()
-        }
 
     def _begin(
         self, scope: "Scope", before: Data, baselines: "Baselines", unfinished: list[_Pending]

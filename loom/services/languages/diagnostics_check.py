@@ -194,15 +194,13 @@ class Check:
         unknown = {"previousResultIds": [{"uri": to_uri(path), "value": "0"}]}
         questions = [("workspace/diagnostic", unknown)] if whole else []
         answers = self._ask(path, [*questions, *map(question_for, files)], texts)
-        results, items = list(answers.results), {}
-        if whole:
-            if isinstance(report := results.pop(0), Failed):
-                raise _Unanswered(answers.caveat or f"{answers.server} said: {report.reason}")
-            items = {str(to_path(each["uri"])): each["items"] for each in report["items"]}
-        for file, result in zip(files, results, strict=True):
+        results = list(answers.results)
+        for result in results:
             if isinstance(result, Failed):
                 raise _Unanswered(answers.caveat or f"{answers.server} said: {result.reason}")
-            items[file] = result["items"]
+        reports = results.pop(0)["items"] if whole else []
+        items = {str(to_path(each["uri"])): each["items"] for each in reports}
+        items |= {file: result["items"] for file, result in zip(files, results, strict=True)}
         if NO_DATABASE in answers.caveat:
             self._findings.lasting.append(f"{_MAY_MISS}: {answers.caveat}")
         elif answers.caveat:
