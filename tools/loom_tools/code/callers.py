@@ -97,4 +97,4 @@ def _class_built_by(ctx: Context, meaning: Meaning, query: Query) -> Query | Non
         return None
     if not (owner := place.defines.name.rpartition(".")[0]):
         return None
-    return query.about(owner, ctx.workspace.root / place.file)
+    return Query(query.files, ctx.workspace.root / place.file, query.language, owner, 0)

@@ -7,8 +7,7 @@ from typing import NamedTuple
 from loom_tools import ToolError
 from loom_tools.code.files import Files
 from loom_tools.code.inquiry import Inquiry
-from loom_tools.code.places import Document, Place, Target, occurrences, occurrences_in
-from loom_tools.code.wording import heading
+from loom_tools.code.places import Document, Place, Target, occurrences, occurrences_in, titled
 from loom_tools.lsp.naming import last_word, offsets_of
 from loom_tools.syntax.source import (
     Language,
@@ -42,9 +41,6 @@ class Query:
         self.files, self.start, self.language = files, start, language
         self.name, self.line, self.word = name, line, last_word(name)
         self._found: dict[Path, list[Place]] = {}
-
-    def about(self, name: str, start: Path) -> "Query":
-        return Query(self.files, start, self.language, name, 0)
 
     def occurrences(self, start: Path) -> list[Place]:
         if start not in self._found:
@@ -81,7 +77,7 @@ def one_meaning(inquiry: Inquiry, query: Query) -> Meaning:
     """The only one of `meanings`, or a ToolError."""
     first, *others = some_meanings(inquiry, query)
     if others:
-        listed = [_choice(meaning) for meaning in [first, *others][:_CANDIDATES]]
+        listed = [titled(meaning.places[0]) for meaning in [first, *others][:_CANDIDATES]]
         raise ToolError(
             f"{query.name} has {len(others) + 1:,} meanings. Choose one with a fuller name, or "
             "path and line:\n" + "\n".join(listed) + ("\n..." if others[_CANDIDATES - 1 :] else ""),
@@ -192,8 +188,3 @@ def real_definitions(targets: list[Target] | None) -> list[Target]:
         or not target.document.is_import(target.start)
         or "\n" in target.document.text[target.start : target.end]
     ]
-
-
-def _choice(meaning: Meaning) -> str:
-    place = meaning.places[0]
-    return heading(place.file, place.defines) if place.defines else str(place)

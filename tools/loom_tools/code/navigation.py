@@ -6,7 +6,7 @@ from loom_tools import Context
 from loom_tools.code.inquiry import Inquiry
 from loom_tools.code.listing import grouped
 from loom_tools.code.meaning import Query, definitions_among, one_meaning, some_meanings
-from loom_tools.code.places import Elsewhere, Place, Target
+from loom_tools.code.places import Elsewhere, Place, Target, titled
 from loom_tools.code.type_of import described
 from loom_tools.code.wording import extent, heading
 from loom_tools.finding.page import one_line
@@ -59,7 +59,7 @@ def implementations(ctx: Context, query: Query) -> str:
         inquiry.note_resolved()
         query.files.unparsed.clear()
         targets = sorted((t for t in pointed if t not in own and not _is_array(t)), key=_order)
-        linked = list(dict.fromkeys(map(_implementing, targets)))
+        linked = list(dict.fromkeys(map(titled, targets)))
         title = f"{query.word}: {counted(len(linked), 'implementation')}"
         unlinked = [row for row in likely if row not in set(linked)]
         groups = {"resolved": linked, "only by name, so they may be unrelated": unlinked}
@@ -98,12 +98,6 @@ def _defined(target: Target) -> str:
         and target.end in (0, len(target.document.text))
     ):
         return f"{one_line(target.file)} (the whole file)"
-    return str(target)
-
-
-def _implementing(target: Target) -> str:
-    if isinstance(target, Place) and target.defines:
-        return heading(target.file, target.defines)
     return str(target)
 
 

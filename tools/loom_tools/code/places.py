@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from loom_tools.code.files import Files
-from loom_tools.code.wording import hit
+from loom_tools.code.wording import heading, hit
 from loom_tools.lsp.positions import Lines
 from loom_tools.syntax.source import LARGEST, Language, Source, Symbol, language_of
 from loom_tools.syntax.tree import Node
@@ -34,10 +34,6 @@ class Document(LinedText):
     def positions(self) -> Lines:
         return Lines(self.text)
 
-    def symbol_named_at(self, end: int) -> Symbol | None:
-        """The symbol whose own name ends at that offset."""
-        return self._by_name_end.get(end)
-
     def symbol_around(self, offset: int) -> Symbol | None:
         """The innermost one."""
         for index in reversed(range(bisect_right(self.symbols, offset, key=lambda s: s.start))):
@@ -52,7 +48,8 @@ class Document(LinedText):
         return index > 0 and offset < self._imports[index - 1][1]
 
     @cached_property
-    def _by_name_end(self) -> dict[int, Symbol]:
+    def by_name_end(self) -> dict[int, Symbol]:
+        """The symbols, by the offset at which each one's own name ends."""
         return {end: symbol for symbol in self.symbols for end in symbol.name_at}
 
 
@@ -72,7 +69,7 @@ class Place:
 
     @property
     def defines(self) -> Symbol | None:
-        return self.document.symbol_named_at(self.end)
+        return self.document.by_name_end.get(self.end)
 
     def __str__(self) -> str:
         return hit(self.file, self.document, self.start)
@@ -108,6 +105,13 @@ def occurrences_in(file: str, source: Source, word: str) -> list[Place]:
         return []
     document = Document(file, source.text, source)
     return [Place(file, use.start, use.end, document, use.receiver) for use in found]
+
+
+def titled(target: Target) -> str:
+    """The heading of what is defined there, or else its line."""
+    if isinstance(target, Place) and target.defines:
+        return heading(target.file, target.defines)
+    return str(target)
 
 
 def one_a_line(places: list[Place]) -> list[Place]:
