@@ -91,10 +91,6 @@ def faults_in(text: str, language: Language) -> list[Fault]:
     """The faults, unless they may as well be gaps in the grammar."""
     if language.lags and is_balanced(text, "\\(" if language.name == "swift" else "${"):
         return []
-    return _faults(text, language)
-
-
-def _faults(text: str, language: Language) -> list[Fault]:
     if language.name == "python":
         return [Fault(*error)] if (error := first_error(text, language)) else []
     skipped = _skipped(text, language)

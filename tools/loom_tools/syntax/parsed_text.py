@@ -19,7 +19,7 @@ class ParsedText(LinedText):
         super().__init__(text)
         self.language = language
         self._parts = language.split(text) if language.split else Parts(text)
-        self.root = self._parse(self._parts.code)
+        self.root = parse(self._parts.code, language)
 
     @property
     def best_root(self) -> Node:
@@ -34,7 +34,7 @@ class ParsedText(LinedText):
     @cached_property
     def template_root(self) -> "Node | None":
         """The tree of the expressions in a component's markup."""
-        return self._parse(self._parts.expressions) if self._parts.expressions else None
+        return parse(self._parts.expressions, self.language) if self._parts.expressions else None
 
     def select(self, rule: Rule) -> list[Node]:
         """The matches in any of the text's trees, outermost first, in source order."""
@@ -64,9 +64,6 @@ class ParsedText(LinedText):
         start, end = self.span(node)
         return self.text[start:end]
 
-    def _parse(self, code: str) -> Node:
-        return parse(code, self.language.plain(), jsx=bool(self.language.split))
-
     @cached_property
     def _best(self) -> tuple[str, Node]:
         text, root = self._parts.code, self.root
@@ -74,7 +71,7 @@ class ParsedText(LinedText):
             if not (damage := _damage(root)):
                 break
             if (respelled := respell(text)) != text:
-                tried = self._parse(respelled)
+                tried = parse(respelled, self.language)
                 if _damage(tried) < damage:
                     text, root = respelled, tried
         return text, root

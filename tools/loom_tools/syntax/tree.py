@@ -16,18 +16,16 @@ _STAND_IN = "\u01c2"
 _MAY_BE_EMPTY = ("_content", "comment", "heredoc_body")
 
 
-def parse(text: str, language: Language, *, jsx: bool = False) -> Node:
+def parse(text: str, language: Language) -> Node:
     """The root node. Some grammars want a last line end, so one is added where it lacks.
 
-    `jsx` is for TypeScript that may or may not hold JSX, as a component's script may.
+    `text` holds no markup. A component's script is TypeScript that may or may not hold JSX.
     """
     from ast_grep_py import SgRoot
 
-    if language.split:
-        text, jsx = language.split(text).code, True
     text = encodable(text) + ("\n" if not text.endswith("\n") else "")
     root = SgRoot(text, language.grammar).root()
-    if jsx and language.grammar == "typescript" and root.find(kind="ERROR"):
+    if language.split and language.grammar == "typescript" and root.find(kind="ERROR"):
         with_jsx = SgRoot(text, "tsx").root()
         return root if faults(with_jsx) else with_jsx
     if language.opaque and root.find(kind="ERROR"):
