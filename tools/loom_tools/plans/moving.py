@@ -12,7 +12,7 @@ from loom_tools.plans import whole_files
 from loom_tools.plans.fields import Fields
 from loom_tools.plans.kinship import COMPONENTS, PYTHON, is_kin, kin_of
 from loom_tools.plans.python_imports import as_text, import_edits
-from loom_tools.plans.python_modules import ModuleMove
+from loom_tools.plans.python_modules import ModuleMove, moved
 from loom_tools.plans.rename_leftovers import leave, leave_in_settings
 from loom_tools.plans.stage import Stage
 from loom_tools.plans.staged_sources import StagedSources
@@ -42,8 +42,9 @@ def rename(stage: Stage, op: Fields) -> None:
     edits: Edits = {}
     refusals = []
     for sources in list(languages.values()):
+        edits_for = _python_edits if sources.kin == PYTHON else _server_edits
         try:
-            edits |= _edits(sources, source, target)
+            edits |= edits_for(sources, source, target)
         except ToolError as error:
             if error.kind != "unavailable":
                 raise
@@ -66,14 +67,6 @@ def rename(stage: Stage, op: Fields) -> None:
     leave_in_settings(stage, rf"(?<![\w-]){re.escape(old)}(?![\w-])", source.name)
     stage.renames.words |= {source.stem, target.stem}
     stage.renames.warn(f"updated imports for {old} in {counted(len(edits), 'file')}")
-
-
-def moved(path: Path, source: Path, target: Path) -> Path:
-    return target / path.relative_to(source) if path.is_relative_to(source) else path
-
-
-def _edits(sources: StagedSources, source: Path, target: Path) -> Edits:
-    return (_python_edits if sources.kin == PYTHON else _server_edits)(sources, source, target)
 
 
 def _python_edits(sources: StagedSources, source: Path, target: Path) -> Edits:

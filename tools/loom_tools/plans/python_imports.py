@@ -240,8 +240,8 @@ class _Importer:
         line_start, line_end = self._starts[alias.lineno - 1 : alias.lineno + 1]
         if comma := _COMMA.match(self._text, end):
             end = comma.end()
-        elif (alias is names[-1] and names[-2].lineno == alias.lineno) or (
-            alias is names[-1] and self._text[:line_start].rstrip().endswith("\\")
+        elif alias is names[-1] and (
+            names[-2].lineno == alias.lineno or self._text[:line_start].rstrip().endswith("\\")
         ):
             start = self._span(names[-2])[1]
         if not (self._text[line_start:start] + self._text[end:line_end]).strip():

@@ -18,6 +18,10 @@ def module_of(file: Path) -> Path:
     return file.parent if file.stem == "__init__" else file.with_suffix("")
 
 
+def moved(path: Path, source: Path, target: Path) -> Path:
+    return target / path.relative_to(source) if path.is_relative_to(source) else path
+
+
 class ModuleMove:
     def __init__(self, top: Path, files: Collection[Path], source: Path, target: Path) -> None:
         self.is_folder = source not in files
@@ -34,8 +38,7 @@ class ModuleMove:
         self._folders = {folder for file in files for folder in file.parents}
 
     def file_after(self, file: Path) -> Path:
-        inside = file.is_relative_to(self._source)
-        return self._target / file.relative_to(self._source) if inside else file
+        return moved(file, self._source, self._target)
 
     def after(self, module: Path) -> Path:
         if module == self.old or (self.is_folder and module.is_relative_to(self.old)):
