@@ -28,7 +28,9 @@ class ErrorLines:
     def scan(self, output: bytes) -> None:
         if len(self._lines) < _MOST_KEPT:
             for raw in _lines_with_clues(output):
-                self._consider(plain(raw.decode(errors="replace"))[0].rstrip())
+                line = plain(raw.decode(errors="replace"))[0].rstrip()
+                if len(self._lines) < _MOST_KEPT and _ERROR.search(line):
+                    self._lines[line] = None
 
     def extend(self, later: "ErrorLines") -> None:
         self._lines |= later._lines
@@ -42,10 +44,6 @@ class ErrorLines:
         first = "the first " if count < len(self._lines) or count >= _MOST_KEPT else ""
         lines = "line that looks like an error" if count == 1 else "lines that look like errors"
         return text, f", but for {first}{count} {lines}"
-
-    def _consider(self, line: str) -> None:
-        if len(self._lines) < _MOST_KEPT and _ERROR.search(line):
-            self._lines[line] = None
 
 
 def _lines_with_clues(output: bytes) -> list[bytes]:

@@ -28,9 +28,9 @@ def activation(ctx: Context, cwd: Path, variables: Mapping[str, str]) -> dict[st
 def inactive_notes(ctx: Context, command: str, cwd: Path, output: str = "") -> list[str]:
     """For a command that failed, and that ran Python without the project's environment."""
     folder = _find(ctx, cwd)
-    if ctx.settings.shell_activate:
-        return [] if folder else _missing_notes(ctx)
-    if not folder or re.search(_CHOOSES_ITS_OWN, command):
+    if (setting := ctx.settings.shell_activate) and isinstance(setting, str) and not folder:
+        return [f"[shell] activate names {setting}, which is not a virtual environment"]
+    if setting or not folder or re.search(_CHOOSES_ITS_OWN, command):
         return []
     on_path = ctx.host.environment().get("PATH", "").split(os.pathsep)
     is_active = os.path.realpath(folder / "bin") in map(os.path.realpath, on_path)
@@ -47,12 +47,6 @@ def inactive_notes(ctx: Context, command: str, cwd: Path, output: str = "") -> l
         f"the project's virtual environment {name} is not active; start the command with "
         f"`. {name}/bin/activate &&`, or the user can set [shell] activate = true"
     ]
-
-
-def _missing_notes(ctx: Context) -> list[str]:
-    if isinstance(named := ctx.settings.shell_activate, str):
-        return [f"[shell] activate names {named}, which is not a virtual environment"]
-    return []
 
 
 def _find(ctx: Context, cwd: Path) -> Path | None:
