@@ -44,8 +44,8 @@ class Offering(NamedTuple):
         return self.instructions() if uri == GUIDE["uri"] and self.has_guide else None
 
 
-def plain_result(method: str, version: str, offering: Offering) -> dict[str, Any]:
-    """The result of one of that revision's `plain_requests`."""
+def plain_result(method: str, version: str, offering: Offering) -> dict[str, Any] | None:
+    """The result of one of that revision's `plain_requests`. None leaves it to the SDK."""
     if method == "ping":
         return {}
     result: dict[str, Any] = {}
@@ -53,6 +53,11 @@ def plain_result(method: str, version: str, offering: Offering) -> dict[str, Any
         result = {"ttlMs": 0, "cacheScope": "private"}
     if method == "tools/list":
         return result | {"tools": offering.dispatcher.listings()}
+    if method.startswith("resources/"):  # A client may ask on connecting, since there is a guide.
+        if offering.published.resources or not offering.has_guide:
+            return None
+        is_fixed = method == "resources/list"
+        return result | ({"resources": [GUIDE]} if is_fixed else {"resourceTemplates": []})
     if method == "initialize":
         result["protocolVersion"] = version
         result["serverInfo"] = {"name": offering.name, "version": offering.version}

@@ -80,6 +80,9 @@ ENVELOPE: Shape = {
 }
 """The `_meta` of each request on a stateless revision."""
 
+_LISTS = ("tools/list", "resources/list", "resources/templates/list")
+_PAGE: dict[str, Shape] = {"cursor": lambda cursor: isinstance(cursor, str | None)}
+
 WITH_HANDSHAKE: dict[str, Shape] = {
     "initialize": {
         "protocolVersion!": str,
@@ -88,9 +91,9 @@ WITH_HANDSHAKE: dict[str, Shape] = {
         "_meta": _META,
     },
     "ping": {"_meta": _META},
-    "tools/list": {"cursor": lambda cursor: isinstance(cursor, str | None), "_meta": _META},
+    **{method: {**_PAGE, "_meta": _META} for method in _LISTS},
 }
 STATELESS: dict[str, Shape] = {
     "server/discover": {"_meta!": ENVELOPE},
-    "tools/list": {"cursor": lambda cursor: isinstance(cursor, str | None), "_meta!": ENVELOPE},
+    **{method: {**_PAGE, "_meta!": ENVELOPE} for method in _LISTS},
 }

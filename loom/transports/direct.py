@@ -1,6 +1,6 @@
 """The messages on stdio that Loom answers without the SDK. Anything unusual is left to the SDK.
 
-Importing the SDK takes longer than a whole start, so the handshake and the tool list are answered
+Importing the SDK takes longer than a whole start, so the handshake and the first lists are answered
 here until it is needed. Its dispatcher is a third of a small call's time, so calls to built-in and
 relayed tools always are: they ask the client nothing, and send it nothing but progress. A refusal
 that the user could lift is handed to the SDK with its request, for the question to be put there.
@@ -90,7 +90,9 @@ class DirectCalls:
         shape = REVISIONS[revision].plain_requests.get(method)
         if shape is None or not fits(shape, params):
             return False
-        reply = {"result": plain_result(method, revision, self._offering)}
+        if (result := plain_result(method, revision, self._offering)) is None:
+            return False
+        reply = {"result": result}
         json.dumps(reply, allow_nan=False)  # A user's tool may have a default such as infinity.
         if method == "initialize":
             self.opening = [message._replace(id=REPLAYED)]

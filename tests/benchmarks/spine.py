@@ -16,7 +16,7 @@ def main(project, home):
     def one_run():
         start, loom = timed(lambda: Peer(LOOM, project, home))
         with loom:
-            late = timed(lambda: loom.request("resources/list"))[0]
+            late = timed(lambda: loom.request("resources/read", uri="loom://guide"))[0]
         floor_start, floor = timed(lambda: Peer(SDK_ALONE, project, home))
         with floor:
             return start, start + late, floor_start

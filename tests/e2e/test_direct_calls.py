@@ -52,11 +52,11 @@ def seeded_calls(seed):
         yield {"name": draw.choice(TOOLS), "arguments": arguments, "_meta": meta}
 
 
-def seeded_messages(seed):
+def seeded_messages(seed, lists):
     """Requests that run no tool, some of them invalid."""
     draw = random.Random(seed)
     metas = [{}, {"progressToken": 1}, {"progressToken": []}, {"traceparent": "x"}, {VERSION: OLD}]
-    for method in "tools/list", "ping", "server/discover":
+    for method in *lists, "ping", "server/discover":
         yield method, {}
         for _ in range(4):
             yield (
@@ -101,9 +101,13 @@ def test_both_ways_give_the_same_handshake_and_list(project, command, revision):
     with ExitStack() as stack:
         sdk, direct = (serving(project, stack, command, revision, sdk=way) for way in (True, False))
         assert sdk.hello == direct.hello
+        lists = ["tools/list"]
+        if command == BUILT_IN:
+            lists += ["resources/list", "resources/templates/list"]
         # The SDK keeps the session once it has loaded, so what it accepts is sent first.
         messages = [
-            (*message, sdk.ask(message[0], **message[1])) for message in seeded_messages(revision)
+            (*message, sdk.ask(message[0], **message[1]))
+            for message in seeded_messages(revision, lists)
         ]
         messages.sort(key=lambda message: message[0] == "initialize" or "error" in message[2])
         for method, params, answer in messages:
@@ -122,7 +126,7 @@ def test_a_client_that_lists_and_calls_built_in_tools_never_loads_the_sdk(projec
         wire.refused("not_found", "file_read", path="b")
         assert json.loads(wire.call("server_info"))["protocol_version"] == revision
         assert not has_sdk(wire) and " pydantic" not in wire.stderr()
-        assert wire.ask("resources/list")["result"]["resources"]
+        assert wire.ask("resources/read", uri="loom://guide")["result"]["contents"]
         assert has_sdk(wire) and not wire.unclaimed
 
 
@@ -148,7 +152,8 @@ def test_a_change_of_tools_is_announced_once_before_and_after_the_sdk_loads(proj
 def test_a_server_that_cannot_load_the_sdk_says_so_and_goes_on(project, tmp_path):
     write(tmp_path, {"broken/mcp.py": "raise ImportError('it was removed')"})
     with Wire(project, env={**os.environ, "PYTHONPATH": str(tmp_path / "broken")}) as wire:
-        assert "(it was removed). Start it again" in wire.ask("resources/list")["error"]["message"]
+        answer = wire.ask("resources/read", uri="loom://guide")
+        assert "(it was removed). Start it again" in answer["error"]["message"]
         assert wire.ask("tools/list")["result"]["tools"]
 
 
