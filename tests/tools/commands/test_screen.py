@@ -70,6 +70,12 @@ def test_errors_are_told_from_lines_that_only_mention_them():
     assert found.within(DEFAULT, 70)[1] == ", but for the first 2 lines that look like errors"
 
 
+def test_thousands_of_near_misses_hide_no_error():
+    found = ErrorLines()
+    found.scan(b"test_error_path stderr failover src/error.c\n" * 6000 + b"KeyError: 0\n")
+    assert found.within(DEFAULT, 1000)[0] == "KeyError: 0\n"
+
+
 def test_lines_that_have_scrolled_away_are_kept_and_out_of_reach():
     lines = [f"{number:03}" for number in range(500)]
     shown = plain("\n".join(lines) + "\x1b[999Fnew")[0].splitlines()

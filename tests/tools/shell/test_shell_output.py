@@ -33,6 +33,11 @@ def test_errors_survive_a_cut(loom, lines):
     assert f"\n{lines}\n[loom] " in said and "but for 1 line that looks like an error" in said
 
 
+def test_half_a_line_is_not_shown_as_an_error(loom):
+    said = loom.call("shell", command="yes 'the same error again' | head -n 100000")
+    assert {line for line in said.splitlines() if line[0] != "["} == {"the same error again"}
+
+
 def test_a_pipelines_earlier_failure_is_told(loom):
     told = "[loom] stage 1 of 2 in a pipeline had exit code 3\n[loom] exit code 0"
     assert loom.call("shell", command="(echo bad; exit 3) | tail") == f"bad\n{told}"
@@ -45,7 +50,8 @@ def test_a_pipelines_earlier_failure_is_told(loom):
 def test_watching_pipelines_changes_nothing_for_the_command(project):
     write(project, {"own.sh": "OWN=read"})
     command = 'false | true; echo "${PIPESTATUS[*]} $? $LINENO"; : last; echo $_ $OWN $BASH_ENV'
-    with Server(project=project, settings={"shell.env": {"BASH_ENV": "own.sh"}}).start() as loom:
+    settings = {"shell.env": {"BASH_ENV": "own.sh"}, "history.enabled": False}
+    with Server(project=project, settings=settings).start() as loom:
         assert loom.call("shell", command=command).startswith("1 0 0 1\nlast read own.sh\n")
         looping = (
             "for n in {1..900}; do : $n; [ $_ = $n ] || echo lost; done; trap -p DEBUG; false | :"

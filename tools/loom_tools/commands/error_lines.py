@@ -5,8 +5,19 @@ import re
 from loom_tools.api.budget import Budget
 from loom_tools.commands.screen import plain
 
-_CLUES = (b"err", b"fail", b"fatal", b"panic", b"exception", b"traceback", b"not ok", b"\ne  ")
-"""A line without one of these is not looked at, which keeps a flood of output fast."""
+_WORD_ENDS = rb"(?![\w/-]|\.\w|=0)"
+_CLUES = {
+    b"err": rb"(?:!|(?<![_/.-]err)(?<!\b0 err)(?<!-werr)ors?%s)" % _WORD_ENDS,
+    b"fail": rb"(?<!_fail)(?:\b|(?<!\b0 fail)(?:ed|ures?)%s)" % _WORD_ENDS,
+    b"exception": rb"(?<![_/.-]exception)" + _WORD_ENDS,
+    b"panic": rb"(?:ked)?" + _WORD_ENDS,
+    b"fatal": _WORD_ENDS,
+    b"traceback ": b"",
+    b"not ok ": b"",
+    b"\ne  ": b"",
+}
+"""In lower case, each with what must follow it. Only a line with one is decoded and judged, which
+keeps a flood of output fast."""
 _ERROR = re.compile(
     r"(?<![\w/.-])(?<!\b0 )(?i:errors?|failed|failures?|fatal|panic(?:ked)?|exception)"
     r"(?![\w/-]|\.\w|[:=] ?0\b)"
@@ -48,11 +59,14 @@ class ErrorLines:
 
 def _lines_with_clues(output: bytes) -> list[bytes]:
     lower, found = output.lower(), {}
-    for clue in _CLUES:
-        end = 0
+    for clue, rest in _CLUES.items():
+        if (end := lower.find(clue)) < 0:  # This is several times faster than the regex.
+            continue
+        search = re.compile(clue + rest).search
         for _ in range(_MOST_EXAMINED):
-            if (at := lower.find(clue, end) + 1) == 0:
+            if not (match := search(lower, end)):
                 break
+            at = match.start() + 1
             earliest = max(at - _REACH, 0)
             start = output.rfind(b"\n", earliest, at) + 1 or earliest
             line = output[start : at + _REACH].partition(b"\n")[0]

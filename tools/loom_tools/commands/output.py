@@ -38,8 +38,11 @@ class Output:
     def write(self, chunk: bytes) -> None:
         if self._copy:
             self._copy.write(chunk)
-        room = self._held - len(self._head)
+        room = 0 if self._tail else self._held - len(self._head)
         self._head += chunk[:room]
+        if chunk[room:] and not self._tail:  # Half a line must not be taken for an error's line.
+            end = self._head.rfind(b"\n", -_LINE_SLACK) + 1 or len(self._head)
+            self._head, self._tail = self._head[:end], self._head[end:]
         self._tail += chunk[room:]
         if self._tail:
             self._raw_copy()
