@@ -25,7 +25,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from loom.project.reach import allowances
+    from loom.project.reach import allowances, opened
+    from loom.project.reach.worktrees import Worktrees
     from loom.project.settings.places import find_root, require_root
 
     if options.list:
@@ -44,7 +45,12 @@ def run(options: Namespace) -> int:
     what = _real(options.what)
     allowance = allowances.Allowance(what, options.write or what == allowances.WORKTREES)
     is_new = allowance.is_path and not os.path.exists(what)
+    worktrees = Worktrees(root) if root else None
+    opened.prepare(allowance, worktrees)
     allowances.allow(root, allowance)
+    if worktrees and what == allowances.WORKTREES and (doubted := opened.unvouched(worktrees)):
+        opened.vouch_for(map(worktrees.top_of, doubted), worktrees)
+        say(*(f"This includes {each}, which a command may have made." for each in doubted))
     if is_new:
         say(f"Made the folder {what}, since the sandbox can grant only what exists.")
     say(f"Allowed {_scope(root)}: {_described(*allowance)}. Running servers follow at once.")
@@ -78,6 +84,18 @@ def _revoke(root: Path | None, typed: str | None) -> None:
         say(f"Nothing was allowed {_scope(root)}.")
     if left:
         say(advice)
+    elif root and typed:
+        _say_what_still_covers(root, gone[0].what)
+
+
+def _say_what_still_covers(root: Path, path: str) -> None:
+    from loom.project.project import Project
+    from loom.project.reach.reach import holder
+
+    reach = Project(root).reach
+    if place := holder(path, reach.writable()):
+        name = "worktrees" if place in reach.covered_worktrees() else place
+        say(f"It can still be written, because {name} is allowed.")
 
 
 def _list(root: Path | None) -> None:
@@ -85,7 +103,7 @@ def _list(root: Path | None) -> None:
     from loom.project.reach.allowances import DEPENDENCIES, WORKTREES, read, record_of
 
     reach = Project(root).reach
-    folders = {DEPENDENCIES: reach.dependencies, WORKTREES: reach.worktrees.roots}
+    folders = {DEPENDENCIES: reach.dependencies, WORKTREES: reach.covered_worktrees}
     for scope in dict.fromkeys((root, None)):
         allowed = read(record_of(scope))
         say(f"Allowed {_scope(scope)}:{'' if allowed else ' nothing'}")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from loom.dispatch.call import Call
 from loom.errors import SettingsError
-from loom.project.reach import allowances
+from loom.project.reach import allowances, opened
 from loom.project.reach.allowances import DEPENDENCIES, WORKTREES, Allowance
 from loom.project.reach.reach import Reach
 from loom_tools import Result
@@ -29,6 +29,8 @@ class Wanted(NamedTuple):
     """The note that names the command, for a user who is not asked."""
     has_run: bool
     """Whether the call had begun its work, so that it must not be repeated."""
+    is_new_worktree: bool = False
+    """Whether the user is asked about a `git worktree add` of this path."""
 
 
 class Refusal(NamedTuple):
@@ -78,7 +80,7 @@ class Consent:
 
     def question(self, refusal: Refusal) -> dict[str, Any]:
         """The params of `elicitation/create`. A path or a command cannot add lines to them."""
-        call, (allowance, path, _, has_run) = refusal.call, refusal.wanted
+        call, (allowance, path, _, has_run, _) = refusal.call, refusal.wanted
         what = {
             DEPENDENCIES: "read your toolchains' standard libraries and package sources",
             WORKTREES: "read and write this repository's other worktrees",
@@ -109,10 +111,11 @@ class Consent:
             self._declined[wanted.allowance] = time.monotonic() + _KEPT_SECONDS
             return refusal.noted(f"the user declined to allow {wanted.path}; do not work round it")
         try:
+            opened.prepare(wanted.allowance, self._reach.worktrees)
+            if wanted.is_new_worktree:
+                opened.vouch_for([wanted.path], self._reach.worktrees)
             if choice == "always":
                 allowances.allow(self._reach.root, wanted.allowance)
-            else:
-                allowances.prepare(wanted.allowance)
         except SettingsError as error:
             return refusal.noted(f"the user agreed, but it could not be allowed: {error}")
         once = (*call.once, wanted.allowance) if choice == "once" else call.once
@@ -144,4 +147,5 @@ class Consent:
 def _identity(call: Call) -> object:
     command = call.options.command and call.options.command(call.arguments)
     command = call.arguments.get("command", command)
-    return call.client, call.tool, repr(command), call.arguments.get("cwd") or "."
+    cwd, stdin = call.arguments.get("cwd") or ".", call.arguments.get("stdin") or ""
+    return call.client, call.tool, repr(command), cwd, stdin

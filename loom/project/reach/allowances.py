@@ -4,7 +4,8 @@ import hashlib
 import json
 import os
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,8 +56,7 @@ def read(record: Path) -> list[Allowance]:
 
 
 def allow(root: Path | None, allowance: Allowance) -> None:
-    """Store it in place of any other for the same thing."""
-    prepare(allowance)
+    """Store it in place of any other for the same thing. `opened.prepare` comes first."""
     _edit(root, lambda kept: [*(each for each in kept if each.what != allowance.what), allowance])
 
 
@@ -109,14 +109,23 @@ def _own_code() -> list[Path]:
 
 
 def _edit(root: Path | None, change: Callable[[list[Allowance]], list[Allowance]]) -> None:
-    record = record_of(root)
+    with editing(record := record_of(root)) as store:
+        allowed = [each._asdict() for each in change(read(record))]
+        store({"project": root and str(root), "allowed": allowed})
+
+
+@contextmanager
+def editing(record: Path) -> Iterator[Callable[[dict[str, object]], None]]:
+    """Hold the records' lock. Gives the function that stores this one's new fields."""
+
+    def store(fields: dict[str, object]) -> None:
+        save(record, json.dumps({"format": FORMAT, **fields}, indent=2).encode(), sync=True)
+
     try:
         state_folder().mkdir(0o700, parents=True, exist_ok=True)
         record.parent.mkdir(parents=True, exist_ok=True)
         with locked(record.parent, folder=True):
-            allowed = [each._asdict() for each in change(read(record))]
-            document = {"format": FORMAT, "project": root and str(root), "allowed": allowed}
-            save(record, json.dumps(document, indent=2).encode(), sync=True)
+            yield store
     except OSError as error:
         raise SettingsError(
             f"{record.parent} cannot be written: {error.strerror}. Only the user can change "

@@ -16,6 +16,7 @@ from loom.project.reach.allowances import (
     record_of,
 )
 from loom.project.reach.dependencies import dependency_folders
+from loom.project.reach.opened import unvouched
 from loom.project.reach.worktrees import Worktrees, stamp
 from loom.project.sandbox.caches import caches
 from loom.project.sandbox.policy import Sandbox
@@ -28,6 +29,11 @@ _DEPENDENCIES_KEPT = 2
 _EXPOSED = (
     "Commands can write to Loom's state folder, so they could forge an allowance. "
     "Point XDG_STATE_HOME outside the project and the temp folder."
+)
+
+_DOUBTED = (
+    "A command may have made it a worktree, while that folder was allowed. "
+    "If you want it served, run `loom allow worktrees` again in this project."
 )
 
 Once = Sequence[Allowance]
@@ -63,6 +69,7 @@ class Reach:
         if Allowance(WORKTREES, True) in allowed:
             closed = filter(self._may_be_forged, self.worktrees.roots())
             warnings = [*warnings, *(f"{root} is not served. {_EXPOSED}" for root in closed)]
+            warnings += (f"{root} is not served. {_DOUBTED}" for root in self.doubted_worktrees())
         for path in (*(each.what for each in allowed if each.is_path), *self.writable()):
             try:
                 own_rules(path)
@@ -75,8 +82,22 @@ class Reach:
         allowed = self.allowances(once)
         paths = [each.what for each in allowed if each.is_path and each.write]
         if any(each.what == WORKTREES for each in allowed):
-            paths += [root for root in self.worktrees.roots() if not self._may_be_forged(root)]
+            paths += [
+                root for root in self.covered_worktrees(once) if not self._may_be_forged(root)
+            ]
         return [path for path in dict.fromkeys(paths) if os.path.realpath(path) == path]
+
+    def covered_worktrees(self, once: Once = ()) -> list[str]:
+        """The roots that `worktrees` stands for."""
+        doubted = self.doubted_worktrees(once)
+        return [root for root in self.worktrees.roots() if root not in doubted]
+
+    def doubted_worktrees(self, once: Once = ()) -> list[str]:
+        """Those that a command may have made, in a folder that it may no longer write to."""
+        if not (roots := unvouched(self.worktrees)):
+            return []
+        still_open = [each.what for each in self.allowances(once) if each.is_path and each.write]
+        return [root for root in roots if not holder(root, [str(self.root), *still_open])]
 
     def readable(self, once: Once = ()) -> dict[str, str]:
         """The files and folders that tools may read, each with a regex of its own deny rules."""

@@ -15,26 +15,27 @@ class Worktrees:
         self._root = root
         layout = find_layout(root) if root else None
         if root and not layout:  # For a repository that is made later.
-            self._common: str | None = f"{root}/.git"
+            self.repository: str | None = f"{root}/.git"
         else:
-            self._common = layout.common if layout and layout.is_its_own() else None
+            self.repository = layout.common if layout and layout.is_its_own() else None
+        """Its git directory, which all its worktrees share."""
         self._subfolder = root.relative_to(layout.top) if root and layout else Path()
         self._found: tuple[object, list[str], list[str]] = None, [], []
         """The stamp of the last look, the files that it rested on, and the roots."""
 
     def roots(self) -> list[str]:
         """The project's counterpart in each. For a project in a subfolder, that subfolder."""
-        if not (self._common and self._root):
+        if not (self.repository and self._root):
             return []
         try:
-            entries = [entry.path for entry in os.scandir(f"{self._common}/worktrees")]
+            entries = [entry.path for entry in os.scandir(f"{self.repository}/worktrees")]
         except OSError:
             entries = []
         names = ("gitdir", "commondir")
         now = entries, [stamp(f"{entry}/{name}") for entry in entries for name in names]
         before, marks, roots = self._found
         if (now, list(map(stamp, marks))) != before:
-            tops = [os.path.dirname(self._common)] if self._common.endswith("/.git") else []
+            tops = [os.path.dirname(self.repository)] if self.repository.endswith("/.git") else []
             tops += (os.path.dirname(worktree_mark(entry)) for entry in entries)
             marks = [
                 str(top / name) for top in map(Path, tops) for name in (".git", self._subfolder)
@@ -43,6 +44,13 @@ class Worktrees:
             roots = self._verified(tops)
             self._found = (now, stamps), marks, roots
         return roots
+
+    def tops(self) -> list[str]:
+        """Those of the roots' worktrees, and that of the project's own."""
+        return [self.top_of(str(root)) for root in (*self.roots(), self._root) if root]
+
+    def top_of(self, root: str) -> str:
+        return root.removesuffix(f"/{self._subfolder}")
 
     def _verified(self, tops: list[str]) -> list[str]:
         roots = {str(top / self._subfolder) for top in tops if self._points_back(top)}
@@ -56,7 +64,7 @@ class Worktrees:
         """A command can write any entry in .git/worktrees, but not the .git of another folder."""
         layout = find_layout(top)
         return bool(
-            layout and (layout.top, layout.common) == (top, self._common) and layout.is_its_own()
+            layout and (layout.top, layout.common) == (top, self.repository) and layout.is_its_own()
         )
 
 

@@ -48,8 +48,9 @@ def blocked_paths(output: str, folder: str) -> Iterator[Blocked]:
                 is_the_speaker = (
                     found.start() == 0 and os.path.basename(os.path.dirname(name)) == "bin"
                 )
-                if "/" in name and "\0" not in name and not is_the_speaker:
-                    path = _real(folder, name)
+                if "\0" not in name and not is_the_speaker:
+                    # Git replaces a file by way of a new one, so the file alone would not do.
+                    path = _real(folder, f"{name}.lock" if "could not lock" in line else name)
                     # To remove something is to write to the folder that holds it.
                     is_removal = _REMOVES.search(line[: found.start()])
                     yield Blocked(os.path.dirname(path) if is_removal else path, is_folder)

@@ -1,6 +1,7 @@
 """Turning a refusal by the workspace or the sandbox into the allowance that would lift it."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from loom.dispatch.call import Call
@@ -28,8 +29,9 @@ class Refusals(Service):
     def before_call(self, call: Call) -> list[str]:
         command = call.options.command and call.options.command(call.arguments)
         if command and (path := new_worktree(command, self._folder(call))):
-            blocked = Blocked(path, is_folder=True)
-            if (allowance := self._for_command(blocked, call)) and allowance.what == path:
+            allowance = self._for_command(Blocked(path, is_folder=True), call)
+            is_new = not os.path.lexists(path) or (os.path.isdir(path) and _is_empty(path))
+            if allowance and allowance.is_path and is_new:
                 raise ToolError(
                     f"The command did not run: the sandbox would not let it make {path}.",
                     "denied",
@@ -53,7 +55,7 @@ class Refusals(Service):
             allowance = Allowance(path, True) if is_ahead else self._for_tool(path, write)
             if allowance and not self._is_allowed(allowance, path, call):
                 notes.append(advice := self._advice(allowance))
-                wanted = Wanted(allowance, path, advice, has_run=False)
+                wanted = Wanted(allowance, path, advice, False, is_new_worktree=is_ahead)
         elif SANDBOX_HINT in notes:
             for blocked in dict.fromkeys(blocked_paths(result.text, self._folder(call))):
                 if allowance := self._for_command(blocked, call):
@@ -87,7 +89,7 @@ class Refusals(Service):
             return None
         if not (write or os.path.exists(path)):
             return None
-        if holder(path, self._reach.worktrees.roots()):
+        if holder(path, self._reach.covered_worktrees()):
             return Allowance(WORKTREES, True)
         if holder(path, self._reach.dependencies()):
             return None if write else Allowance(DEPENDENCIES)
@@ -107,7 +109,7 @@ class Refusals(Service):
         granted = map(os.path.realpath, filter(os.path.exists, grants["writable"]))
         if holder(path, granted) or not os.access(existing, os.W_OK):
             return None
-        if holder(path, self._reach.worktrees.roots()):
+        if holder(path, self._reach.covered_worktrees()):
             return Allowance(WORKTREES, True)
         if missing and blocked.is_folder and not missing[1:]:
             return self._first([path], write=True)
@@ -134,3 +136,9 @@ class Refusals(Service):
 
     def _holds_project(self, folder: str) -> bool:
         return bool(holder(str(self._reach.root), [folder]))
+
+
+def _is_empty(folder: str) -> bool:
+    with suppress(OSError):
+        return not os.listdir(folder)
+    return False

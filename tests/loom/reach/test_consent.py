@@ -1,11 +1,18 @@
+import httpx2
+import mcp
 import mcp_types as types
 import pytest
+from mcp.client.streamable_http import streamable_http_client
 
+from loom import FileRead, Server, Shell
 from loom.project.reach.allowances import Allowance, read, record_of
 from loom.services.reach.blocked_paths import blocked_paths, new_worktree
+from loom.transports import Http
 from support.calls import refused as refusal
+from support.no_history import loom as loom
 from support.repos import git, write
 from support.sdk import ERAS, call, connect, refused
+from support.web import TOKEN
 
 
 @pytest.mark.slow
@@ -64,9 +71,38 @@ async def test_a_refusal_asks_the_user_and_no_command_runs_twice(era, project, o
 
 
 @pytest.mark.slow
+@pytest.mark.anyio
+@pytest.mark.parametrize("mode", [{}, {"json_response": True}], ids=str)
+async def test_the_user_is_asked_over_http_wherever_a_question_can_travel(mode, project, outside):
+    write(outside, {"notes/a.md": "A\n"})
+
+    async def user(_, form):
+        return types.ElicitResult(action="accept", content={"allow": "once"})
+
+    http, settings = Http(port=0, token=TOKEN, **mode), {"history.enabled": False}
+    with Server(tools=[FileRead, Shell], project=project, settings=settings).start(http):
+        for era in ERAS:
+            async with httpx2.AsyncClient(headers={"Authorization": f"Bearer {TOKEN}"}) as web:
+                streams = streamable_http_client(http.url, http_client=web)
+                async with mcp.Client(streams, mode=era, elicitation_callback=user) as client:
+                    if era == "legacy" and mode:
+                        note = "~/notes/a.md"
+                        said = await refused(client, "outside_project", "file_read", path=note)
+                        assert f"loom allow {outside}/notes/a.md" in said
+                        continue
+                    assert await call(client, "file_read", path="~/notes/a.md") == "A\n"
+                    command = f"echo run >> {era}; touch ~/notes/{era}"
+                    await refused(client, "command_failed", "shell", command=command)
+                    assert (project / era).read_text() == "run\n"
+                    await call(client, "shell", command=command)
+
+
+@pytest.mark.slow
 def test_with_nobody_to_ask_a_refusal_names_the_command(project, outside, loom):
     said = refusal(loom, "denied", "shell", command="git worktree add -b fix '../a fix'")
     assert said.endswith(f"loom allow '{project.parent}/a fix' --write --project {project}")
+    said = refusal(loom, "denied", "shell", command="git worktree add -b fix ~/trees/proj/fix")
+    assert f"loom allow {outside}/trees/proj/fix --write" in said
     assert git(project, "branch", "--list", "fix") == ""
     loom.call("shell", command="mkdir ~/.tool", background=True)
     said = loom.call("shell_job", action="wait", job="1")
@@ -84,7 +120,8 @@ def test_with_nobody_to_ask_a_refusal_names_the_command(project, outside, loom):
         ("PermissionError: [Errno 13] Permission denied: '/a/c'", "/a/c", False),
         ("npm error Error: EACCES: permission denied, mkdir '/a/c'", "/a/c", True),
         ("error: failed to open `/a/c`\n\nCaused by:\n  Permission denied", "/a/c", False),
-        ("error: could not lock config file /a/.gitconfig: Permission denied", "/a/.gitconfig", 0),
+        ("error: could not lock config file /a/c: Permission denied", "/a/c.lock", False),
+        ("touch: cannot touch 'c': Permission denied", "/w/p/c", False),
     ],
 )
 def test_the_refused_path_is_found_in_what_programs_print(output, path, is_folder):

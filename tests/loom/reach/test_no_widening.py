@@ -4,11 +4,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from loom import Server, ToolError
+from loom import Server, Shell, ToolError
+from loom.dispatch.call import Call
+from loom.dispatch.consent import WANTED, Consent, Refusal, Wanted
 from loom.project.project import Project
-from loom.project.reach.allowances import record_of
+from loom.project.reach.allowances import Allowance, record_of
+from loom_tools import Result
 from support.calls import refused
 from support.command import LOOM
+from support.no_history import loom as loom
 from support.reach import allow
 from support.repos import commit, git, write
 from support.waiting import until
@@ -102,6 +106,58 @@ def test_a_forged_worktree_entry_widens_nothing(project, outside, private, reque
     assert Project(project).reach.writable() == []
 
 
+def make_a_worktree_of(folder, project):
+    """As a command can, while it may write there."""
+    entry = project / ".git/worktrees" / folder.name
+    write(entry, {"commondir": "../..\n", "gitdir": f"{folder}/.git\n"})
+    write(folder, {".git": f"gitdir: {entry}\n"})
+
+
+@pytest.mark.parametrize("scope", [[], ["--everywhere"]], ids=str)
+def test_a_folder_does_not_outlast_its_revocation_as_a_worktree(project, private, scope, capsys):
+    real = private / "real"
+    git(project, "worktree", "add", "-q", real)
+    allow(project, "worktrees")
+    reach = Project(project).reach
+    for _ in range(2):  # Allowing it again must not make the forgery an old worktree.
+        allow(project, private, "--write", *scope)
+        for folder in private, private / "lib":
+            make_a_worktree_of(folder, project)
+        allow(project, private, "--revoke", *scope)
+        assert reach.writable() == [str(real)]
+    assert f"{private} is not served" in reach.warnings()[0]
+
+    allow(project, "worktrees")
+    assert f"This includes {private}," in capsys.readouterr().out
+    assert str(private) in reach.writable()
+    allow(project, real, "--write")
+    allow(project, real, "--revoke")
+    assert "still be written, because worktrees is allowed" in capsys.readouterr().out
+    record_of(None).with_name("opened.json").write_text("damaged")
+    assert reach.writable() == []
+
+
+@pytest.mark.parametrize("was_asked_as_one", [False, True])
+def test_a_folder_outlasts_once_only_if_it_was_asked_for_as_a_worktree(project, was_asked_as_one):
+    allow(project, "worktrees")
+    reach, folder = Project(project).reach, project.parent / "new"
+    wanted = Wanted(Allowance(str(folder), True), str(folder), "", False, was_asked_as_one)
+    call = Call("shell", {})
+    call.options = Shell.options
+    Consent(reach).answer(Refusal(call, Result(facts={WANTED: wanted})), "once")
+    make_a_worktree_of(folder, project)
+    assert (str(folder) in reach.writable()) == was_asked_as_one
+
+
+@pytest.mark.linux_only("/proc, to look at another process's descriptors")
+def test_a_command_cannot_reach_the_spawner(loom):
+    loom.call("shell", command="true")
+    pid = loom.supervisor.project.spawner.current.pid
+    for attempt in f"readlink /proc/{pid}/fd/0", f": < /proc/{pid}/mem":
+        refused(loom, "command_failed", "shell", command=attempt)
+    assert "socket" not in loom.call("shell", command="ls -l /proc/self/fd/ | grep -v '[012] ->'")
+
+
 def test_neither_a_command_nor_a_tool_can_store_an_allowance(project, private, loom):
     allow(project, "dependencies")
     record = record_of(project)
@@ -166,8 +222,10 @@ def test_a_revocation_ends_running_commands_and_jobs_unprompted(project, private
     waits = "touch {}; sleep 60"
     with Wire(project) as wire:
         wire.call("shell", command=waits.format(shlex.quote(f"{private}/job")), background=True)
+        assert "job: 2" in wire.call("shell", command="sleep 60", wait_ms=0)
         running = wire.begin("shell", command=waits.format(shlex.quote(f"{private}/command")))
         until(lambda: (private / "job").exists() and (private / "command").exists())
         allow(project, private, "--revoke")
         assert "revoked" in text_of(wire.answer(running))
-        assert "stricter" in wire.call("shell_job", action="wait", job="1")
+        for job in "12":
+            assert "stricter" in wire.call("shell_job", action="wait", job=job)
