@@ -15,6 +15,7 @@ from loom.services.gateway.hub import Gateway
 from loom.services.history.service import History
 from loom.services.hooks.service import Hooks
 from loom.services.index.indexer import Index
+from loom.services.jobs.guest_jobs import GuestJobs
 from loom.services.jobs.registry import Jobs
 from loom.services.languages.diagnostics import Diagnostics
 from loom.services.languages.service import Languages
@@ -75,7 +76,8 @@ SERVICES: list[Callable[[Parts], Service | None]] = [
 def guest_services(it: Parts, host: list[Service]) -> list[Service]:
     """Those of an allowed worktree: its own for all that concerns its files, and some of `host`."""
     return [
-        *(Borrowed(each) for each in host if isinstance(each, Revocation | Refusals | Jobs)),
+        *(Borrowed(each) for each in host if isinstance(each, Revocation | Refusals)),
+        *(GuestJobs(each, it.project, it.history.begin) for each in host if isinstance(each, Jobs)),
         Repairs(it.project),
         it.feed,
         it.history,

@@ -29,7 +29,7 @@ class Dialogue:
         if until:  # Stopping a job must need no import.
             from loom_tools.finding.pattern import compile_pattern
 
-            self._pattern = compile_pattern(until, literal=False, ignore_case=False)
+            self._pattern = compile_pattern(until, for_plain_text=r"put the text in \Q...\E")
         call.reply.add_done_callback(lambda _: job.log.wake())
 
     def write(self, text: str) -> list[str]:
@@ -54,7 +54,15 @@ class Dialogue:
         return []
 
     def wait_for_prompt(self) -> None:
-        self._wait_for(lambda: bool(self._job.activity().accepting))
+        self._wait_for(self._shows_prompt)
+
+    def _shows_prompt(self) -> bool:
+        """Where the system does not tell, a prompt is an unfinished line with quiet after it."""
+        now, log = self._job.activity(), self._job.log
+        if now.accepting is not None or now.quiet < _PAUSE:
+            return bool(now.accepting)
+        with log.changed:
+            return bool(log.unread().rpartition("\n")[2])
 
     def _reply(self) -> list[str]:
         if self._pattern:

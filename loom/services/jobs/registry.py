@@ -55,12 +55,14 @@ class Jobs(Service):
         return ChildSpec("jobs", DynamicSupervisor, address=self.address, backoff=FOR_EVER)
 
     def handlers(self) -> list[Handler]:
-        return [JOB.handled_by(self._request)]
+        return [JOB.handled_by(partial(self.request, self._begin))]
 
     def configure(self, tools: list[ToolSpec], warnings: list[str]) -> None:
         before, self._sandbox = self._sandbox, self._project.sandbox
         if self._project.settings.mcp.read_only or self._sandbox.tighter_than(before):
-            self.end_all("stopped, because the settings became stricter")
+            is_revoked = before.allowed - self._sandbox.allowed
+            why = "the user revoked an allowance" if is_revoked else "the settings became stricter"
+            self.end_all(f"stopped, because {why}")
 
     def before_call(self, call: Call) -> list[str]:
         if call.options.command:
@@ -70,13 +72,14 @@ class Jobs(Service):
     def describe(self) -> dict[str, Any]:
         return {"jobs": self.listing()}
 
-    def _request(self, call: Call, action: str, fields: dict[str, Any]) -> Result:
+    def request(self, begin: Begin, call: Call, action: str, fields: dict[str, Any]) -> Result:
+        """`begin` is that of the project in which a new job would run."""
         if not call.origin.startswith("loom_tools.shell."):
             raise ToolError("Reach jobs by calling shell and shell_job.", "denied")
         if action == "start":
-            return self._start(call, **fields)
+            return self._start(begin, call, **fields)
         if action == "continue":
-            raise Handover(partial(self._continue, call, **fields))
+            raise Handover(partial(self._continue, begin, call, **fields))
         if action == "list":
             rows = (_row(id, job) for id, job in self._jobs.copy().items())
             return Result("\n".join(rows) or "No jobs. Start one with shell and background=true.")
@@ -132,6 +135,7 @@ class Jobs(Service):
 
     def _start(
         self,
+        begin: Begin,
         call: Call,
         argv: list[str],
         folder: str,
@@ -149,7 +153,7 @@ class Jobs(Service):
             kind = partial(
                 TerminalJob, launch=launch, open_port=self._project.open_port, watching=watching
             )
-            id, job = self._add(argv[-1], kind)
+            id, job = self._add(begin, argv[-1], kind)
         job.advice = list(advice)
         notes = [_FOLLOW]
         if keys:
@@ -165,6 +169,7 @@ class Jobs(Service):
 
     def _continue(
         self,
+        begin: Begin,
         call: Call,
         worker: Port,
         command: str,
@@ -180,7 +185,7 @@ class Jobs(Service):
             if call not in self._under_present_settings or call.reply.done():
                 raise ToolError("The settings became stricter while it ran.", "denied")
             self._make_room()
-            id, _ = self._add(command, partial(ContinuedJob, worker=worker, group=group))
+            id, _ = self._add(begin, command, partial(ContinuedJob, worker=worker, group=group))
         notes = [*notes, _FOLLOW, f"job {id}: still running"]
         return Result(f"job: {id}\n{text}", notes=notes, facts={"job": id})
 
@@ -200,11 +205,11 @@ class Jobs(Service):
             with suppress(OSError):
                 self._jobs.pop(id).log.copy.path.unlink()
 
-    def _add(self, command: str, kind: Callable[..., Job]) -> tuple[str, Job]:
+    def _add(self, begin: Begin, command: str, kind: Callable[..., Job]) -> tuple[str, Job]:
         id = str(next(self._numbers))
         # Not in the folder for output, where a command could put a link in the file's place.
         copy = RawCopy(Path(self._project.scratch.path, f"job-{id}-{os.urandom(4).hex()}.log"))
-        report = self._begin("job", command, is_job=True)
+        report = begin("job", command, is_job=True)
         job = kind(command, Log(copy), report)
         try:
             self.address.wait().start_child(ChildSpec(id, lambda: job, restart="temporary"))

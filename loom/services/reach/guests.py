@@ -18,7 +18,6 @@ from loom.project.project import Project
 from loom.project.settings.places import LOCAL_FILE, PROJECT_FILE
 from loom_supervisors import Address, ChildSpec, DynamicSupervisor, StartError, shortage
 from loom_tools import Result, ToolError
-from loom_tools.api.requests import Handler
 
 MOST_KEPT = 8
 """Past this many, the idle one that was used longest ago is stopped."""
@@ -113,13 +112,10 @@ class Guests(Service):
 
 
 class Borrowed(Service):
-    """A guest's way to a service of its host, such as the jobs, whose numbers must not clash."""
+    """A guest's way to a service of its host, which then sees the calls of both."""
 
     def __init__(self, service: Service) -> None:
         self._service = service
-
-    def handlers(self) -> list[Handler]:
-        return self._service.handlers()
 
     def before_call(self, call: Call) -> list[str]:
         return self._service.before_call(call)

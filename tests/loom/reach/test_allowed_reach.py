@@ -9,6 +9,7 @@ from support.calls import refused
 from support.command import run_loom
 from support.reach import allow
 from support.repos import commit, git, write
+from support.waiting import until
 
 pytestmark = pytest.mark.slow
 
@@ -58,7 +59,10 @@ def test_a_folder_is_read_then_written_as_allowed_and_secrets_stay(project, outs
         refused(loom, "denied", "file_read", path=other / secret)
     said = refused(loom, "outside_project", "file_write", path=other / "new", content="x")
     assert f"loom allow {other} --write" in said
-    refused(loom, "command_failed", "shell", command="touch new", cwd=other)
+    said = refused(loom, "command_failed", "shell", command="touch new", cwd=other)
+    assert f"loom allow {other} --write" in said
+    said = refused(loom, "outside_project", "git", operation="log", cwd=other)
+    assert "Run git with shell" in said and "--write" not in said
 
     allow(project, other, "--write")
     loom.call("file_edit", path=other / "lib.py", old_string="needle", new_string="pin")
@@ -127,14 +131,18 @@ def test_a_worktree_is_a_project_of_its_own(project, worktree, loom):
 
     loom.call("git", operation="commit", args={"message": "Two", "files": ["a.py"]}, cwd=worktree)
     assert git(project, "log", "-1", "--format=%s", "feature") == "Two\n"
+    until(lambda: "may not cover" not in loom.call("shell", command="true", cwd=worktree), 60)
     loom.call("shell", command="rm a.py", cwd=worktree)
     assert "rm a.py" not in loom.call("undo", action="list")
     loom.call("undo", action="rewind", cwd=worktree)
     assert (worktree / "a.py").read_text() == "main = 2\n"
 
     loom.call("shell", command="true", background=True)
-    assert "job: 2" in loom.call("shell", command="pwd", cwd=worktree, background=True)
-    assert str(worktree) in loom.call("shell_job", action="wait", job="2")
+    assert "job: 2" in loom.call("shell", command="pwd | tee made", cwd=worktree, background=True)
+    said = loom.call("shell_job", action="wait", job="2")
+    assert said.startswith(f"{worktree}\n") and f"in {worktree}:" in said
+    loom.call("undo", change=said.partition("change: ")[2].split()[0], cwd=worktree)
+    assert not (worktree / "made").exists()
 
     move = {"op": "file.rename", "path": "../feature/a.py", "to": "b.py"}
     assert "loom allow" not in refused(loom, "outside_project", "execute_plan", operations=[move])

@@ -228,4 +228,4 @@ def test_a_revocation_ends_running_commands_and_jobs_unprompted(project, private
         allow(project, private, "--revoke")
         assert "revoked" in text_of(wire.answer(running))
         for job in "12":
-            assert "stricter" in wire.call("shell_job", action="wait", job=job)
+            assert "revoked" in wire.call("shell_job", action="wait", job=job)

@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+from loom_tools.system import job_threads
+from support.calls import refused
 from support.no_history import loom as loom
 from support.repos import commit, git, write
 
@@ -25,6 +27,14 @@ def begin(loom, command, **arguments):
         return loom.call("shell_job", action=action, job=id, input=text, **fields)
 
     return said, step
+
+
+def test_where_threads_cannot_be_seen_a_quiet_prompt_ends_the_first_wait(loom, monkeypatch):
+    monkeypatch.setattr(job_threads, "PORTABLE", True)
+    said, _ = begin(loom, "echo starting; sleep 0.7; read -p 'name? '", wait_ms=3_600_000)
+    assert "name? " in said and "may be accepting input" in said
+    said = refused(loom, "invalid_input", "shell_job", action="wait", job="1", until="(")
+    assert "literal" not in said
 
 
 @sees_threads

@@ -18,6 +18,7 @@ _ESCAPE = r"\\[pPx]\{[^}]*\}|\\[pP].|\\x..|\\[0-7]{1,3}|\\."
 TOKEN = rf"(?s)\\Q.*?(?:\\E|\Z)|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^]])*\]|{_ESCAPE}|\{{[\d,]+\}}|."
 """One piece of RE2 syntax: a quotation, a class, an escape, a count or a character."""
 
+_SET_LITERAL = "set literal=true"
 _LOOK_AROUND = (
     "Look-around is not supported, because matching runs in linear time. Match the neighbouring "
     "text instead: foo(?=bar) as foobar, foo(?!d) as foo($|[^d]), (?<!a)b as (^|[^a])b."
@@ -54,13 +55,19 @@ class Pattern(NamedTuple):
 
 
 def compile_pattern(
-    source: str, *, literal: bool = False, ignore_case: bool = False, multiline: bool = False
+    source: str,
+    *,
+    literal: bool = False,
+    ignore_case: bool = False,
+    multiline: bool = False,
+    for_plain_text: str = _SET_LITERAL,
 ) -> Pattern:
     """Compile `source`, or raise a ToolError that says how to rewrite it."""
     if literal:
         tokens = [c if c.isalnum() or c == "\n" else rf"\x{{{ord(c):x}}}" for c in source]
     else:
-        _compile(source, ignore_case)  # First as typed, so that an error quotes the caller's text.
+        # First as typed, so that an error quotes the caller's text.
+        _compile(source, ignore_case, for_plain_text=for_plain_text)
         tokens = re.findall(TOKEN, source)
     if not multiline and {"\n", r"\n", r"\x0a", r"\x0A"}.intersection(tokens):
         raise ToolError(
@@ -114,9 +121,11 @@ def _widen_boundaries(tokens: list[str]) -> list[str]:
     return tokens
 
 
-def _compile(source: str, ignore_case: bool, multiline: bool = False) -> Any:
+def _compile(
+    source: str, ignore_case: bool, multiline: bool = False, for_plain_text: str = _SET_LITERAL
+) -> Any:
     flags = {"case_sensitive": not ignore_case, "never_nl": not multiline, "never_capture": True}
-    return compile_re2(source.encode(errors="surrogatepass"), "set literal=true", **flags)
+    return compile_re2(source.encode(errors="surrogatepass"), for_plain_text, **flags)
 
 
 def compile_re2(source: bytes, for_plain_text: str, **flags: bool) -> Any:

@@ -25,6 +25,20 @@ def folder_for(workspace: Workspace, names: Sequence[str], cwd: Path) -> Path:
     return next(iter(owners), None) or _owner(workspace, cwd)
 
 
+def refuse_if_only_readable(workspace: Workspace, cwd: str) -> None:
+    """To read a repository's log, the user should not be asked for the right to write to it."""
+    try:
+        folder = workspace.resolve(cwd)
+    except ToolError:
+        return
+    if not folder.is_relative_to(workspace.root):
+        raise ToolError(
+            f"{cwd} is allowed only for reading, and this tool works only in a project. "
+            "Run git with shell, and the same cwd.",
+            "outside_project",
+        )
+
+
 def note_other_repositories(repo: Repository, names: Sequence[str]) -> None:
     """Say where the answer is about another repository, or cannot be about a named path."""
     if repo.root != repo.workspace.root:

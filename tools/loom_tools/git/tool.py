@@ -105,6 +105,8 @@ def Git(ctx: Context, operation: Operation, args: Args | None = None, cwd: str =
             f"This server is read-only, and {name} writes. These work: {allowed}.", "read_only"
         )
     _check_fields(name, handler, args)
+    if cwd and not handler.writes:
+        nested.refuse_if_only_readable(ctx.workspace, cwd)
     if (folder := ctx.workspace.resolve_cwd(cwd)) != ctx.workspace.root:
         args = reading.from_folder(folder, args)
     seconds = time_allowed(ctx, _seconds(ctx.settings))
