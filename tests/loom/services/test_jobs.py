@@ -16,6 +16,7 @@ from loom.services.jobs.registry import Jobs
 from loom_tools.api.budget import DEFAULT
 from loom_tools.commands.raw_copy import RawCopy
 from support.calls import refused
+from support.no_history import loom as loom
 from support.repos import write
 from support.waiting import all_end, until
 from support.wire import Wire

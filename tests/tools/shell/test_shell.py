@@ -9,6 +9,7 @@ import pytest
 
 from loom import Server
 from support.calls import refused
+from support.no_history import loom as loom
 from support.repos import commit, git, write
 from support.waiting import alive
 
