@@ -24,6 +24,7 @@ from loom.services.modules.loader import Modules
 from loom.services.reach.guests import Borrowed, Guests, GuestTree
 from loom.services.reach.refusals import Refusals
 from loom.services.reach.revocation import Revocation
+from loom.services.reach.withheld import Withheld
 from loom.services.repairs.repairs import Repairs
 from loom.services.spawner.service import Spawning
 
@@ -51,6 +52,7 @@ class Parts(NamedTuple):
 SERVICES: list[Callable[[Parts], Service | None]] = [
     lambda it: Revocation(it.project, it.reloader),
     lambda it: Refusals(it.project),
+    lambda it: Withheld(it.project),
     lambda it: Repairs(it.project),
     lambda it: it.feed,
     lambda it: it.history,
@@ -76,7 +78,7 @@ SERVICES: list[Callable[[Parts], Service | None]] = [
 def guest_services(it: Parts, host: list[Service]) -> list[Service]:
     """Those of an allowed worktree: its own for all that concerns its files, and some of `host`."""
     return [
-        *(Borrowed(each) for each in host if isinstance(each, Revocation | Refusals)),
+        *(Borrowed(each) for each in host if isinstance(each, Revocation | Refusals | Withheld)),
         *(GuestJobs(each, it.project, it.history.begin) for each in host if isinstance(each, Jobs)),
         Repairs(it.project),
         it.feed,

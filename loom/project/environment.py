@@ -82,11 +82,21 @@ def from_profile(login: Mapping[str, str]) -> dict[str, str]:
 
     An editor may keep secrets from the servers that it starts, and this must not bring them back.
     """
+    secret = secret_names(login)
     return {
         name: value
         for name, value in login.items()
-        if not _NOT_FROM_PROFILE.fullmatch(name)
-        and not (SECRET_NAME.search(name) or _SECRET_VALUE.search(value))
+        if not (name in secret or _NOT_FROM_PROFILE.fullmatch(name))
+    }
+
+
+def secret_names(login: Mapping[str, str]) -> set[str]:
+    """The variables that are left out only because their name or value looks like a secret."""
+    return {
+        name
+        for name, value in login.items()
+        if (SECRET_NAME.search(name) or _SECRET_VALUE.search(value))
+        and not _NOT_FROM_PROFILE.fullmatch(name)
     }
 
 

@@ -13,6 +13,7 @@ from loom.project.environment import (
     from_profile,
     login_variables,
     own_variables,
+    secret_names,
 )
 from loom.project.reach.allowances import Allowance
 from loom.project.reach.reach import Once, Reach
@@ -48,6 +49,7 @@ class Project:
         self._ports: set[Port] = set()
         self._environment_lock = threading.Lock()
         self._login: dict[str, str] | None = None
+        self._secret_names: set[str] = set()
         self._environment: dict[str, str] | None = None
         self.reach: Reach = Reach(root, lambda: self.sandbox, self._users_environment)
         self.sandbox = replace(self.sandbox, allowed=self.allowed_to_write())
@@ -96,6 +98,7 @@ class Project:
         with self._environment_lock:
             if self._login is None:
                 self._login = login_variables()
+                self._secret_names = secret_names(self._login)
             path, root = self._login.get("PATH", ""), str(self.root or "/nonexistent")
             extra = self.settings.shell.env
             if not profile:
@@ -104,6 +107,10 @@ class Project:
                 exported = from_profile(self._login)
                 self._environment = command_environment(path, root, extra, exported)
             return self._environment
+
+    def withheld(self) -> list[str]:
+        """The names of the login shell's variables that commands lack, as they look secret."""
+        return sorted(self._secret_names - self.environment().keys()) if self._secret_names else []
 
     def _users_environment(self) -> dict[str, str]:
         """The same, with nothing that the settings add."""

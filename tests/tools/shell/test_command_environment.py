@@ -5,6 +5,7 @@ import pytest
 from loom import Server
 from loom.project.project import Project
 from support.calls import refused
+from support.no_history import loom as loom
 from support.repos import write
 
 pytestmark = pytest.mark.slow
@@ -38,6 +39,25 @@ def test_commands_and_jobs_get_the_profiles_variables_but_not_its_secrets(
             assert "JAVA_HOME=/opt/my jdk\n" in text and "TWO_LINES=a=1\nb\n" in text
             assert "STARTED_WITH=editor\n" in text
             assert "hunter2" not in text and "/nowhere" not in text
+
+
+def test_a_command_that_lacks_a_withheld_variable_is_told_why(home, monkeypatch, request):
+    for name in "NPM_TOKEN", "SSH_AUTH_SOCK":
+        monkeypatch.delenv(name, raising=False)
+    write(home, {".profile": "export NPM_TOKEN=hunter2 SSH_AUTH_SOCK=/nowhere"})
+    loom = request.getfixturevalue("loom")
+
+    def failure(output):
+        return refused(loom, "command_failed", "shell", command="cat; false", stdin=output)
+
+    assert "login shell's NPM_TOKEN, since" in loom.call("shell", command='echo "${NPM_TOKEN}"')
+    for output in "KeyError: 'NPM_TOKEN'", "npm error code E401":
+        assert "login shell's NPM_TOKEN, since" in (said := failure(output))
+        assert "hunter2" not in said
+    said = failure("git@host: Permission denied (publickey).")
+    assert "login shell's SSH_AUTH_SOCK, since" in said and "sandbox" not in said
+    assert "login shell" not in failure("401 tests failed")
+    assert "login shell" not in loom.call("shell", command="NPM_TOKEN=x; echo $NPM_TOKEN")
 
 
 def test_an_upstream_gets_only_the_path_from_the_profile(project, home):

@@ -3,7 +3,8 @@
 import re
 
 REFUSED = (
-    r"(?i)permission denied|operation not permitted|\bEACCES\b|\bEPERM\b|not writable"
+    r"(?i)permission denied(?! \((?:publickey|password|keyboard|gssapi)|, please try)"  # Not ssh's.
+    r"|operation not permitted|\bEACCES\b|\bEPERM\b|not writable"
     r"|rejected by your operating system|error writing to the directory"  # The end of npm's.
 )
 PUSH_REFUSED = r"unable to create temporary object directory|remote: .*Permission denied"
