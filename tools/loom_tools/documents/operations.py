@@ -5,8 +5,6 @@ data. The new text is accepted only if it parses to that data.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import reduce
-from operator import getitem
 from typing import Any
 
 from loom_tools import ToolError
@@ -23,7 +21,7 @@ from loom_tools.documents.format import (
 from loom_tools.documents.loading import load
 from loom_tools.documents.places import Keys, Place, find, label
 from loom_tools.documents.selectors import Every, Step, parse
-from loom_tools.documents.values import MISSING, given, holds, kind, require_depth, same
+from loom_tools.documents.values import MISSING, given, holds, kind, require_depth, same, value_at
 
 __all__ = ["MISSING", "OPERATIONS", "apply", "get"]
 
@@ -152,7 +150,7 @@ def _merged(place: Place, value: Any, name: str) -> Iterator[Edit]:
 def _require_merged(data: Any, places: Sequence[Place], value: Any, name: str) -> None:
     """A merge makes no edit where a value is already right, so an anchor could carry it off."""
     for path, _, below in places:
-        now = reduce(getitem, (*path, *below), data)
+        now = value_at(data, (*path, *below))
         for edit in _merged(Place((*path, *below), now), value, name):
             raise ToolError(
                 f"In {name}, {label(edit.path)} follows an anchor that this merge changes, so it "

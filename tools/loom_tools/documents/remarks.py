@@ -8,7 +8,7 @@ from typing import Any
 
 from loom_tools.documents.format import Document, Edit, Path, Put
 from loom_tools.documents.places import label
-from loom_tools.documents.values import MISSING, same
+from loom_tools.documents.values import same, value_at
 from loom_tools.text.wording import abridged
 
 _ROOM = 1500
@@ -44,7 +44,7 @@ def on_write(before: Document, after: Document, written: Sequence[Path]) -> Iter
     kept = [
         f"{tag} on {label(path)}"
         for path, tag in new.items()
-        if path in chosen or not same(_at(before.data, path), _at(after.data, path))
+        if path in chosen or not same(value_at(before.data, path), value_at(after.data, path))
     ]
     # An item that only moved along its list has lost nothing.
     fewer = Counter(old.values()) - Counter(new.values())
@@ -63,7 +63,7 @@ def on_retyped(before: Any, edits: Sequence[Edit]) -> Iterator[str]:
         label(path)
         for edit in edits
         if isinstance(edit, Put)
-        for path in _retyped(_at(before, edit.path), edit.value, edit.path)
+        for path in _retyped(value_at(before, edit.path), edit.value, edit.path)
     ]
     if retyped:
         yield f"now a string, and no longer a date or a number: {abridged(retyped, _SHOWN)}"
@@ -72,7 +72,7 @@ def on_retyped(before: Any, edits: Sequence[Edit]) -> Iterator[str]:
 def _retyped(old: Any, new: Any, path: Path) -> Iterator[Path]:
     if isinstance(old, dict | list) and type(new) is type(old):
         for step, each in new.items() if isinstance(new, dict) else enumerate(new):
-            yield from _retyped(_at(old, (step,)), each, (*path, step))
+            yield from _retyped(value_at(old, (step,)), each, (*path, step))
     elif isinstance(new, str) and (isinstance(old, date | time) or _is_endless(old)):
         yield path
 
@@ -83,12 +83,3 @@ def _is_endless(value: Any) -> bool:
 
 def _is_within(path: Path, chosen: set[Path]) -> bool:
     return any(path[:length] in chosen for length in range(len(path) + 1))
-
-
-def _at(data: Any, path: Path) -> Any:
-    try:
-        for step in path:
-            data = data[step]
-    except (LookupError, TypeError):
-        return MISSING
-    return data

@@ -4,10 +4,12 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterator
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 from loom_tools import ToolError
-from loom_tools.documents.format import DEPTH_LIMIT
+from loom_tools.documents.format import DEPTH_LIMIT, Path
 
 MISSING: Any = object()
 """No value at all, where None is the value null."""
@@ -118,6 +120,14 @@ def past_parser_limit(name: str, error: RecursionError | ValueError) -> ToolErro
         return too_deep(name)
     message = f"{name} holds a number past the limit of 4,300 digits."
     return ToolError(message, "too_large", advice="Use file_edit.")
+
+
+def value_at(data: Any, path: Path) -> Any:
+    """The value that a path leads to, or MISSING."""
+    try:
+        return reduce(getitem, path, data)
+    except (LookupError, TypeError):
+        return MISSING
 
 
 def same(a: Any, b: Any) -> bool:

@@ -4,8 +4,8 @@ import re
 from typing import Any, NoReturn
 
 from loom_tools.documents.brackets import Member
-from loom_tools.documents.format import DEPTH_LIMIT, Path, Remark
-from loom_tools.documents.json.reading import REPEATED
+from loom_tools.documents.format import DEPTH_LIMIT, Remark
+from loom_tools.documents.json.reading import REPEATED, blanked
 from loom_tools.documents.splicing import broken, past
 from loom_tools.documents.values import Spelled, past_parser_limit, too_deep
 
@@ -16,7 +16,6 @@ _QUOTED = r""""(?:[^"\\\r\n]++|\\\r\n|\\.)*+"|'(?:[^'\\\r\n]++|\\\r\n|\\.)*+'"""
 _BLANK = re.compile(rf"(?:{_SPACE}++|{_COMMENT})*+", re.DOTALL)
 _STRING = re.compile(_QUOTED, re.DOTALL)
 _NOT_DATA = re.compile(rf"{_QUOTED}|({_COMMENT}|(?![ \t\r\n]){_SPACE})", re.DOTALL)
-_WRITTEN = re.compile(r"[^\r\n]")
 _NAME = re.compile(rf"(?:[\w$]|\\u[0-9a-fA-F]{{4}}|(?!{_SPACE})[^\x00-\x7f])++")
 _NAME_EXTRAS = str.maketrans("$\u200c\u200d", "___")
 _WORDS = {"true": True, "false": False, "null": None}
@@ -139,8 +138,7 @@ class Parser:
         return past(_BLANK, self._text, at)
 
     def _remark(self, says: str) -> None:
-        path: Path = tuple(self._path)
-        self.remarks.append(Remark(path, says))
+        self.remarks.append(Remark(tuple(self._path), says))
 
     def _fail(self, problem: str, at: int) -> NoReturn:
         raise broken(self._name, "JSON5", problem, self._text, at)
@@ -154,4 +152,4 @@ def members(text: str, _bare: str, opening: int) -> tuple[list[Member], int]:
 
 def without_comments(text: str) -> str:
     """A valid text, with plain spaces over its comments and its other kinds of space."""
-    return _NOT_DATA.sub(lambda match: _WRITTEN.sub(" ", match[1]) if match[1] else match[0], text)
+    return _NOT_DATA.sub(blanked, text)

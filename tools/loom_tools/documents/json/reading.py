@@ -33,7 +33,7 @@ def read(text: str, name: str) -> tuple[Any, str]:
         try:
             data, strict = _loads(text), text
         except json.JSONDecodeError:
-            strict = _TRAILING_COMMA.sub(_blanked, _COMMENT.sub(_blanked, text))
+            strict = _TRAILING_COMMA.sub(blanked, _COMMENT.sub(blanked, text))
             data = _loads(strict) if skip(strict, 0) < len(strict) else {}
     except json.JSONDecodeError as error:
         raise broken(name, "JSON", _problem(error), text, error.pos) from error
@@ -105,11 +105,12 @@ def members(text: str, strict: str, opening: int) -> tuple[list[Member], int]:
 
 
 def _trailing_comma(text: str, start: int, end: int) -> int | None:
-    offset = _COMMENT.sub(_blanked, text[start:end]).find(",")
+    offset = _COMMENT.sub(blanked, text[start:end]).find(",")
     return None if offset < 0 else start + offset
 
 
-def _blanked(match: re.Match[str]) -> str:
+def blanked(match: re.Match[str]) -> str:
+    """Spaces for a match of the first group, with its line ends. Any other match stays."""
     return _WRITTEN.sub(" ", match[1]) if match[1] else match[0]
 
 

@@ -10,7 +10,7 @@ from loom_tools.documents.places import label
 from loom_tools.documents.splicing import past, spliced
 from loom_tools.documents.toml import inline, writing
 from loom_tools.documents.toml.layout import Layout, Pair, Section
-from loom_tools.documents.values import MISSING, holds, kind
+from loom_tools.documents.values import MISSING, holds, kind, value_at
 from loom_tools.text.diff import Splice
 
 _BLANK_LINES = re.compile(r"(?:[ \t]*+\r?\n)*+")
@@ -65,7 +65,7 @@ class Editor:
 
     def _put(self, path: Path, new: Any) -> None:
         """Over a table, only what differs is written, so that its comments stay."""
-        old = self._value(path)
+        old = value_at(self._data, path)
         if isinstance(old, dict) and isinstance(new, dict):
             edits = _differences(path, old, new)
         elif isinstance(old, list) and writing.is_tables(new):
@@ -80,12 +80,6 @@ class Editor:
             return
         for edit in edits:
             self._take(edit)
-
-    def _value(self, path: Path) -> Any:
-        value: Any = self._data
-        for key in path:
-            value = value.get(key, MISSING) if isinstance(value, dict) else value[key]
-        return value
 
     def _statements(self, path: Path) -> list[Pair | Section]:
         """All that makes the value at `path`."""
@@ -119,7 +113,7 @@ class Editor:
         if isinstance(first, Pair):
             line = self._line(path[len(first.table) :], {}, first)
             self._splices.append(Splice(first.start, first.start, line))
-        elif isinstance(self._value(path), list):
+        elif isinstance(value_at(self._data, path), list):
             self._added.setdefault(path[:-1], {})[path[-1]] = []
         else:
             self._place(path, self._above(first.start, comments=False), self._written(path, {}))
