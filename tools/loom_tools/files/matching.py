@@ -1,7 +1,7 @@
 """Finding literal text, whatever its line ends, and working out what replaces it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from loom_tools import ToolError
@@ -41,9 +41,7 @@ def replacements(
             f"Use a longer {called}, or shell with a tool that streams.",
             "too_large",
         )
-    if "\n" not in new:
-        return [Splice(start, end, new) for start, end in spans]
-    return list(_conformed(text, spans, new))
+    return list(conformed(text, (Splice(start, end, new) for start, end in spans)))
 
 
 def applied(text: str, splices: list[Splice], name: str) -> str:
@@ -67,17 +65,19 @@ def _spans(text: str, old: str, *, overlap: bool) -> Iterator[tuple[int, int]]:
             start = text.find(old, start + (1 if overlap else len(old)))
 
 
-def _conformed(text: str, spans: list[tuple[int, int]], new: str) -> Iterator[Splice]:
-    """Matches that read the same and lie on like lines share one string, however many they are."""
-    spelled: dict[tuple[str, str | None], str] = {}
+def conformed(text: str, splices: Iterable[Splice]) -> Iterator[Splice]:
+    """The splices, in the line ends found at each place. Those that are alike share one string."""
+    spelled: dict[tuple[str, str, str | None], str] = {}
     line_end, ending = 0, None
-    for start, end in spans:
-        if start >= line_end:
-            line_end, ending = text.find("\n", start) + 1 or len(text), end_near(text, start)
-        key = text[start:end], ending
-        if key not in spelled:
-            spelled[key] = conform(new, *key)
-        yield Splice(start, end, spelled[key])
+    for start, end, new in splices:
+        if "\n" in new:
+            if start >= line_end:
+                line_end, ending = text.find("\n", start) + 1 or len(text), end_near(text, start)
+            key = new, text[start:end], ending
+            if key not in spelled:
+                spelled[key] = conform(*key)
+            new = spelled[key]
+        yield Splice(start, end, new)
 
 
 def _ambiguous(text: str, spans: list[tuple[int, int]], name: str, called: str) -> ToolError:

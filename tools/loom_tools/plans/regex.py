@@ -7,10 +7,9 @@ from itertools import accumulate
 from typing import Any
 
 from loom_tools import ToolError
-from loom_tools.files.matching import MATCH_LIMIT
+from loom_tools.files.matching import MATCH_LIMIT, conformed
 from loom_tools.finding.pattern import TOKEN, WORD, compile_re2, widen
 from loom_tools.text.diff import Splice
-from loom_tools.text.line_ends import conform, end_near
 from loom_tools.workspace.changeset.staging import FILE_LIMIT, require_size
 
 _FLAGS = re.compile(r"(?:\(\?[imsU-]+\))*")
@@ -52,8 +51,7 @@ class Substitution:
         dropped = [pair.start() - count for count, pair in enumerate(pairs)]
         data = flat.encode(errors="surrogatepass")
         splices: list[Splice] = []
-        counted = stop = size = line_end = 0
-        ending = None
+        counted = stop = size = 0
         for match in self._matches(data):
             first = stop + len(_decoded(data[counted : match.start(1)]))
             stop, counted = first + len(_decoded(match[1])), match.end(1)
@@ -62,13 +60,6 @@ class Substitution:
                 part if isinstance(part, str) else _decoded(match[part + 1] or b"")
                 for part in self._template
             )
-            if "\n" in new and not self._wants_cr:
-                if start >= line_end:
-                    line_end, ending = (
-                        text.find("\n", start) + 1 or len(text),
-                        end_near(text, start),
-                    )
-                new = conform(new, text[start:end], ending)
             splices.append(Splice(start, end, new))
             if (size := size + len(new)) > FILE_LIMIT:
                 require_size(size, f"The new content of {name}")
@@ -78,7 +69,7 @@ class Substitution:
                     "edit. Narrow it, or use shell with a tool that streams.",
                     "too_large",
                 )
-        return splices
+        return splices if self._wants_cr else list(conformed(text, splices))
 
     def _matches(self, data: bytes) -> Iterator[Any]:
         position = 0
