@@ -8,6 +8,7 @@ import random
 import re
 import subprocess
 import sys
+import zlib
 
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
@@ -167,6 +168,34 @@ def test_a_damaged_or_encrypted_pdf_is_never_passed_off_as_whole(read):
     lock = b"/Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O %b /U %b >> /Root" % (key, key)
     with pytest.raises(ToolError, match="needs a password"):
         read("a.pdf", data.replace(b"/Root", lock))
+
+
+def test_a_line_that_runs_off_the_page_is_read_whole(read):
+    line = "word " * 60 + "END"
+    assert read("a.pdf", pdf([line])) == f"--- page 1\n{line}\n"
+
+
+def test_a_page_whose_compressed_data_is_damaged_does_not_pass_for_whole(read):
+    lines = "".join(f"({n * 7919}) Tj T* " for n in range(40))
+    stream = zlib.compress(f"BT /F1 10 Tf 12 TL 40 750 Td {lines}ET".encode())
+
+    def shown(stream):
+        return read("a.pdf", pdf([stream]).replace(b"<< /Length", b"<</Filter/FlateDecode/Length"))
+
+    assert shown(stream).endswith(f"\n{39 * 7919}\n")
+    for damaged in stream[:100] + b"A" * 9 + stream[109:], stream[:100]:
+        assert shown(damaged).endswith("compressed data is damaged, so pages may lack text")
+
+
+def test_a_form_an_attachment_and_a_font_without_characters_are_said(read):
+    def with_catalog(entry):
+        return read("a.pdf", pdf(["One"]).replace(b"/Catalog", b"/Catalog " + entry))
+
+    assert "is a form" in with_catalog(b"/AcroForm << /Fields [] >>")
+    attached = b"/Names << /EmbeddedFiles << /Names [(a) << /F (a) >>] >> >>"
+    assert with_catalog(attached).endswith("not shown: 1 file attached to the PDF")
+    font = b"/Type0 /Encoding /Identity-H /DescendantFonts [<< /Subtype /CIDFontType2 >>]"
+    assert "text may be wrong" in read("a.pdf", pdf(["Hello!"]).replace(b"/Type1", font))
 
 
 def test_a_pdf_is_known_by_its_header(read):
