@@ -39,7 +39,7 @@ def edit(text, op, selector, name="f.yaml", **arguments):
             "a: !!str 1\nb: ${{ x }}\nc: '{{ y }}'",
             '{"a": "1","b": "${{ x }}","c": "{{ y }}"}',
         ),
-        ("f.toml", "a = [1.30, +1_0.50, 0o755, 1_000]", '{"a": [1.30,10.50,493,1000]}'),
+        ("f.toml", "a = [1.30, +1_0.50, 1_000] # 0xA", '{"a": [1.30,10.50,1000]}'),
         ("f.json5", "[1.30, +.50, 2.]", "[1.30,0.50,2.0]"),
         ("f.jsonl", "1.30\n", "[1.30]"),
     ],
@@ -57,6 +57,7 @@ def test_an_answer_that_json_can_give_whole_is_json_alone(name, text, shown):
             '{"kube": 1.30,"mode": 755}',
             "mode is written 0755",
         ),
+        ("f.toml", "a = [8, {b = 0o10}]", '{"a": [8,{"b": 8}]}', "a[1].b is written 0o10"),
         ("f.yaml", "[+49, 0x0A]", "[49,10]", "[0] is written +49; [1] is written 0x0A"),
         ("f.yaml", "Name: !Ref Env\n", '{"Name": "Env"}', "Name is written !Ref Env"),
         ("f.yaml", "a: !If [x]\n", '{"a": ["x"]}', "a has the tag !If"),
@@ -150,7 +151,7 @@ def test_a_date_stays_a_date_or_the_set_says_that_it_did_not():
     assert edit("d: x\n", "set", "d", value="2025-02-03")[0] == 'd: "2025-02-03"\n'
     sent_back = {"d": "2024-01-01", "n": "inf", "s": "y"}
     _, notes = edit("d = 2024-01-01\nn = inf\ns = 'x'\n", "set", "", "f.toml", value=sent_back)
-    assert notes == ["now a string, and no longer a date or a number: d, n"]
+    assert notes == ["now a string, and no longer a date or a number: n"]
 
 
 def test_a_set_that_leaves_tagged_values_alone_says_nothing():
@@ -242,3 +243,29 @@ def test_a_placeholder_is_edited_as_one_value_and_kept_by_other_edits():
     assert edit(text, "move", "a", to="c")[0] == "b: 1\nc: {{ .x | default 1, 2 }}\n"
     with pytest.raises(ToolError, match="a is a string"):
         edit(text, "set", "a.k", value=2)
+
+
+@pytest.mark.parametrize(
+    ("old", "op", "value", "new"),
+    [
+        ("2020-01-01", "set", "2021-02-03", "2021-02-03"),
+        ("2020-01-01", "set", "2021-02-30", '"2021-02-30"'),
+        ('"2020-01-01"', "set", "2021-02-03", '"2021-02-03"'),
+        ("2020-01-01T09:00:00Z", "set", "2021-01-01T09:00:00Z", "2021-01-01T09:00:00Z"),
+        ("2020-01-01 09:00:00Z", "set", "2020-01-01T09:00:00+00:00", "2020-01-01 09:00:00Z"),
+        ("2020-01-01T09:00:00Z", "set", "2020-01-01T10:00:00+01:00", "2020-01-01T10:00:00+01:00"),
+        ("[07:00:00]", "append", "08:30:00", "[07:00:00, 08:30:00]"),
+        ("{ d = 2020-01-01 }", "merge", {"d": "2021-02-03"}, "{ d = 2021-02-03 }"),
+    ],
+)
+def test_a_toml_date_is_set_by_a_string_that_spells_one(old, op, value, new):
+    assert apply(f"a = {old} # c\n", "f.toml", op, "a", value=value) == f"a = {new} # c\n"
+
+
+@pytest.mark.parametrize(
+    "digits", ["0x" + "f" * 3600, "0o" + "7" * 5000, "0b" + "1" * 15000], ids=len
+)
+def test_a_toml_integer_too_long_to_show_is_refused(digits):
+    with pytest.raises(ToolError, match=r"too_large.*4,300 digits"):
+        read(f"a = [{digits}]", "f.toml")
+    assert get(f"a = '{digits}'", "f.toml", "a") == digits

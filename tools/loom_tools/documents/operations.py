@@ -9,6 +9,7 @@ from typing import Any
 
 from loom_tools import ToolError
 from loom_tools.documents import remarks
+from loom_tools.documents.dates import with_dates_kept
 from loom_tools.documents.format import (
     Edit,
     Insert,
@@ -113,12 +114,14 @@ def _writes(op: str, place: Place, value: Any, name: str) -> Iterator[Edit]:
             '{"debug": true}, or use set.'
         )
     absent = old is MISSING or old is None
+    if op in ("set", "merge"):
+        value = with_dates_kept(old, value)
     if op in ("append", "prepend"):
         if absent:
             yield Put(path, place.holding([value]))
         else:
             _require(list, place, op, name)
-            yield Insert(path, len(old) if op == "append" else 0, value)
+            yield Insert(path, len(old) if op == "append" else 0, with_dates_kept(old, [value])[0])
     elif old is MISSING:
         yield Put(path, place.holding(value))
     elif op == "merge":

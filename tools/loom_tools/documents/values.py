@@ -153,6 +153,8 @@ def _equal(a: Any, b: Any, members_equal: Callable[[Any, Any], bool]) -> bool:
         return isinstance(b, list) and len(a) == len(b) and all(map(members_equal, a, b))
     if isinstance(a, float):
         return isinstance(b, float) and (a == b or (math.isnan(a) and math.isnan(b)))
+    if hasattr(a, "utcoffset"):  # One instant in two time zones is two values.
+        return type(a) is type(b) and bool(a.isoformat() == b.isoformat())
     return type_of(a) is type_of(b) and bool(a == b)
 
 

@@ -9,7 +9,7 @@ import tomli
 
 from loom_tools.documents.format import DEPTH_LIMIT, Document, Edit, Path, Remark
 from loom_tools.documents.splicing import broken
-from loom_tools.documents.toml.layout import KEY_PART, STRING
+from loom_tools.documents.toml.layout import KEY_PART, STRING, scalars
 from loom_tools.documents.toml.tables import Editor
 from loom_tools.documents.values import Spelled, past_parser_limit, require_depth, too_deep
 from loom_tools.text.line_ends import end_near
@@ -18,6 +18,9 @@ _FINE_TIME = re.compile(r"([0-9]{2}:[0-9]{2}:[0-9]{2}\.[0-9]{6})[0-9]*[1-9][0-9]
 _MANY_DOTS = re.compile(rf"^(?:[^.\n]*+\.){{{DEPTH_LIMIT}}}", re.MULTILINE)
 _LONG_KEY = re.compile(rf"{STRING}|#[^\n]*+|((?:\.[ \t]*+{KEY_PART}[ \t]*+){{1,{DEPTH_LIMIT}}}+)")
 _PART = re.compile(KEY_PART)
+_IN_A_BASE = re.compile(r"0[xob][0-9a-fA-F_]++")
+_HUGE_IN_A_BASE = re.compile(r"0[xob][0-9a-fA-F_]{3500}")
+_LONGEST = 60
 
 
 class TomlDocument(Document):
@@ -28,6 +31,10 @@ class TomlDocument(Document):
     def remarks(self) -> Iterator[Remark]:
         if fine := {match[1]: match[0] for match in _FINE_TIME.finditer(self._text)}:
             yield from _cut_times(self.data, (), fine)
+        if _IN_A_BASE.search(self._text):
+            for path, written in scalars(self._text):
+                if _IN_A_BASE.match(written):
+                    yield Remark(path, f"is written {written[:_LONGEST]}")
 
     def edited(self, edits: Sequence[Edit]) -> str:
         text = self._text
@@ -43,7 +50,7 @@ def _cut_times(value: Any, path: Path, fine: dict[str, str]) -> Iterator[Remark]
         for step, each in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _cut_times(each, (*path, step), fine)
     elif isinstance(value, datetime | time) and (written := fine.get(f"{value:%H:%M:%S.%f}")):
-        yield Remark(path, f"has the time {written[:60]}, which is shown cut to microseconds")
+        yield Remark(path, f"has the time {written[:_LONGEST]}, which is shown cut to microseconds")
 
 
 def _read(text: str, name: str) -> Any:
@@ -54,6 +61,8 @@ def _read(text: str, name: str) -> Any:
         raise too_deep(name)
     try:
         data = tomli.loads(text, parse_float=Spelled.read)
+        if _HUGE_IN_A_BASE.search(text):
+            repr(data)  # Python reads such a number, but raises ValueError when it is shown.
     except tomli.TOMLDecodeError as error:
         # The parser counts positions in a copy whose lines end with LF alone.
         raise broken(name, "TOML", error.msg[:200], error.doc, error.pos) from error

@@ -1,6 +1,7 @@
 """Where things are in a TOML text that is known to be valid and to end with a line end."""
 
 import re
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import tomli
@@ -120,6 +121,21 @@ def members(text: str, opening: int) -> tuple[list[Member], int]:
             position = past(_BLANK, text, position + 1)
         found.append(member)
     return found, position
+
+
+def scalars(text: str) -> Iterator[tuple[Path, str]]:
+    """Each value that holds no others, with its path, as it is written."""
+    text += "\n"
+
+    def within(path: Path, member: Member) -> Iterator[tuple[Path, str]]:
+        if text[member.value] in "[{":
+            for each in members(text, member.value)[0]:
+                yield from within(path + each.key, each)
+        else:
+            yield path, text[member.value : member.end]
+
+    for path, pair in Layout(text).pairs.items():
+        yield from within(path, pair.member)
 
 
 def _pair(text: str, start: int) -> Member:

@@ -39,6 +39,8 @@ def inline(value: Any, model: str = "") -> str:
             raise ToolError("TOML's integers have 64 bits. Write a larger one as a string.")
         if value >= 0 and model[:2] in _RADIXES:
             return model[:2] + format(value, _RADIXES[model[:2]])
+    if model.endswith("Z") and (text := spelling(value)).endswith("+00:00"):
+        return text.removesuffix("+00:00") + "Z"
     return spelling(value)
 
 
