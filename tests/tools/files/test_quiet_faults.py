@@ -154,3 +154,14 @@ def test_edits_are_made_in_order_as_one_change_or_not_at_all(loom, project):
     said = loom.call("file_edit", path="f", edits=edits)
     assert "+c\n+e\n" in said and "4 replacements" in said and said.count("change: ") == 1
     assert (project / "f").read_bytes() == b"c\r\ne\r\n\r\n\r\n"
+
+
+def test_iso_2022_is_named_on_a_read_and_neither_mixed_nor_split_by_an_edit(loom, project):
+    (path := project / "a.txt").write_bytes("注文 order\n".encode("iso2022_jp"))
+    assert 'encoding="iso2022_jp"' in loom.call("file_read", path="a.txt")
+    for old, new in ("order", "語"), ("J8", "x"):
+        with pytest.raises(ToolError, match="iso2022_jp"):
+            loom.call("file_edit", path="a.txt", old_string=old, new_string=new)
+    loom.call("file_edit", path="a.txt", old_string="order", new_string="bill")
+    loom.call("file_edit", path="a.txt", old_string="bill", new_string="語", encoding="iso2022_jp")
+    assert path.read_bytes() == "注文 語\n".encode("iso2022_jp")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from loom_tools import Budget, ToolError
 from loom_tools.files.lines import Lines
 from loom_tools.text.encoding import UNDECODED, Encoding, carried_bytes, has_undecoded, printable
+from loom_tools.text.mixing import is_iso_2022
 
 COUNT_LIMIT = 16 << 20
 """The largest file whose lines are counted just to report the total."""
@@ -107,6 +108,8 @@ def _fit(
 
 
 def _undecoded(text: str, first: int, encoding: Encoding) -> list[str]:
+    if encoding.codec == "utf-8" and is_iso_2022(text):
+        return ['this has the escapes of ISO-2022-JP; encoding="iso2022_jp" reads its Japanese']
     if not has_undecoded(text):
         return []
     runs = list(UNDECODED.finditer(text))

@@ -122,7 +122,7 @@ class Stage:
         if named := self.encoding_of(path):
             decode_to_edit(old, name, named)
             self.encodings[path] = named
-        elif old and has_undecoded(text) and self.is_assumed_utf8(path):
+        elif old and (has_undecoded(text) or b"\x1b$" in old) and self.is_assumed_utf8(path):
             require_one_encoding(self.text(path), text, name)
         encoding = Encoding.of(old, named)
         try:

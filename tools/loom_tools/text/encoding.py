@@ -15,6 +15,9 @@ HEAD = 8192
 
 UNDECODED = re.compile("([\udc00-\udcff]+)")
 
+ISO_2022_SHIFT = r"\x1b\$[@B]|\x1b\$\([DOPQ]"
+"""A regex for the escapes that start Japanese text in ISO-2022-JP, which passes for ASCII."""
+
 # UTF-32 comes first, because its little-endian mark starts with that of UTF-16.
 MARKS = {
     "utf-32-le": codecs.BOM_UTF32_LE,
