@@ -17,8 +17,8 @@ class FileUse(NamedTuple):
 
     path: str
     written: bool = False
-    edit: tuple[str, bytes, bytes, str | None] | None = None
-    """The real name, old bytes, new bytes and encoding, if the tool did not check the syntax."""
+    edit: tuple[str, bytes | None, bytes, str | None] | None = None
+    """The real name, old bytes if any, new bytes and encoding, if the syntax is yet unchecked."""
     rewrite: Rewrite | None = None
     """What a language server is to check."""
     lines: range | None = None

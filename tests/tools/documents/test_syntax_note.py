@@ -29,3 +29,12 @@ def test_only_a_broken_document_gets_the_note(name, before, valid, broken):
 
 def test_a_tag_that_breaks_yaml_outside_a_folder_of_templates_gets_the_note():
     assert "template syntax" in note("play.yml", "a: 1\n", "a: {{ x }}/bin\n")
+
+
+def test_a_new_file_that_is_broken_gets_the_note(loom):
+    for name, valid, broken in ("a.json", "[1] // c", "[1"), ("a.py", "x = 1", "x = ("):
+        assert "syntax" not in loom.call("file_write", path=f"good/{name}", content=valid)
+        said = loom.call("file_write", path=name, content=broken)
+        assert f"[loom] {name} has a syntax error" in said
+    create = {"op": "file.create", "path": "a.toml", "content": "a = "}
+    assert "a.toml has a syntax error" in loom.call("execute_plan", operations=[create])

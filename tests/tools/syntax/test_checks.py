@@ -57,13 +57,13 @@ def test_newer_python_is_no_error_and_hides_none(project, direct, newer):
     ("path", "before", "after"),
     [
         ("a.txt", "a", "("),
-        ("a.py", None, "("),
+        ("a.c", None, "("),
         ("a.py", "(", "(("),
         ("a.py", "a", "'\\d' is 1"),
         ("a.py", "a", "-" * 100_000 + "1"),
         ("a.py", "a", "(\n" + "#" * checks.CHECKED),
     ],
-    ids=["not source", "new", "broken before", "only warnings", "too deep", "too large"],
+    ids=["not source", "new C", "broken before", "only warnings", "too deep", "too large"],
 )
 def test_other_writes_get_no_such_line(project, direct, path, before, after):
     write(project, {path: before} if before else {})

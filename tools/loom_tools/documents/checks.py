@@ -17,16 +17,21 @@ _TAKES_COMMENTS = re.compile(
 )
 
 
-def new_error_note(name: str, before: bytes, after: bytes, encoding: str | None) -> str | None:
-    """A note for a document that parsed before a write and no longer does. It raises nothing."""
+def new_error_note(
+    name: str, before: bytes | None, after: bytes, encoding: str | None
+) -> str | None:
+    """A note for a broken document that is new, or parsed before the write. It raises nothing."""
     try:
         is_json = format_of(name) == "JSON"
-        if not is_json and max(len(before), len(after)) > CHECKED:
+        if not is_json and max(len(before or b""), len(after)) > CHECKED:
             return None
-        old, new = (decode_file(data, name, encoding)[0] for data in (before, after))
+        old, new = (decode_file(data, name, encoding)[0] for data in (before or b"", after))
     except ToolError:
         return None
     strict = _strict_fault(new, name)
+    if before is None:  # With no earlier text, comments in JSON and TOML 1.1 may well be meant.
+        fault = _fault(new, name) if new.strip() else None
+        return fault and f"{name} {fault}"
     if strict and not _strict_fault(old, name):
         return f"{name} parsed before this change, and now {_fault(new, name) or strict}"
     if not strict and name.endswith(".json") and not _TAKES_COMMENTS.search(name):

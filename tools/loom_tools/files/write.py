@@ -34,7 +34,7 @@ def FileWrite(
         ctx.note(f"this is a new file beside {twin}, whose name looks the same")
     elif change and before and (lost := loss(before, after, encoding, was_read=was_read)):
         ctx.note(f"{lost}; undo with change={change} brings the old content back")
-    edit = (name, before, after, encoding) if change and before is not None else None
+    edit = (name, before, after, encoding) if change else None
     rewrite = Rewrite(str(ctx.workspace.root / name), before, after, encoding)
     annotate(ctx, FileUse(path, written=change is not None, edit=edit, rewrite=rewrite))
     if change is None:

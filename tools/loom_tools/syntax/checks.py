@@ -29,11 +29,16 @@ class Fault(NamedTuple):
 
 
 def new_error_note(
-    name: str, before: bytes, after: bytes, encoding: str | None = None
+    name: str, before: bytes | None, after: bytes, encoding: str | None = None
 ) -> str | None:
-    """A note for a file that parsed before a write and no longer does. It raises nothing."""
+    """A note for a file that parsed before a write and no longer does. It raises nothing.
+
+    A new file has no `before` to show that a grammar knows its dialect, so only Python is checked.
+    """
     language = language_of(name)
-    if language is None or max(len(before), len(after)) > CHECKED:
+    if language is None or max(len(before or b""), len(after)) > CHECKED:
+        return None
+    if before is None and language.name != "python":
         return None
 
     with suppress(Exception):  # Most edits leave good Python, which needs no child to tell.
@@ -42,12 +47,14 @@ def new_error_note(
 
     def first_new_fault() -> Fault | None:
         found = faults_in(_decoded(after, encoding), language)
-        return found[0] if found and not faults_in(_decoded(before, encoding), language) else None
+        is_new = found and not faults_in(_decoded(before or b"", encoding), language)
+        return found[0] if is_new else None
 
     if language.name != "python":  # Loaded here, or else each child would load it.
         import_module("ast_grep_py")
     fault = call_in_child(first_new_fault, _SECONDS)
-    return fault and f"{name} parsed before this change, and now has a syntax error at {fault}"
+    subject = name if before is None else f"{name} parsed before this change, and now"
+    return fault and f"{subject} has a syntax error at {fault}"
 
 
 def added_fault(before: ParsedText, after: str) -> Fault | None:
