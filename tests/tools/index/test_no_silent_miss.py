@@ -87,7 +87,7 @@ def test_a_file_in_another_encoding_is_found_with_it_and_named_without(indexed):
         hit, note = project.search(pattern).splitlines()
         assert hit == "bom:1:订单"
         assert "not UTF-8, so text beyond ASCII could not match: gbk; pass encoding" in note
-    project.search("订单 order")
+    project.search(r"\x{8ba2}\x{5355} order")
     assert project.answer["names"] == ["gbk"]
     assert project.search("invoice") == project.search("订单", glob="plain*") == NOTHING
     assert "is not a text encoding" in project.search("a", encoding="klingon")
@@ -163,3 +163,50 @@ def test_the_global_ignore_file_is_the_one_that_git_uses(indexed, repo, monkeypa
     git(repo, "config", "core.excludesFile", "")
     agrees()
     assert len(seen) == 5
+
+
+@pytest.mark.parametrize("cwd", [".", "sub", "..", "/", "/usr"])
+def test_anchored_global_rules_start_at_the_top_of_the_repository(
+    repo, open_index, monkeypatch, cwd
+):
+    rules = "/a\nsub/b\nd/c\n/s*/d/e\nsub/**/f\n!/sub/d/f\n**/d/g\nh\n"
+    write(Path.home(), {".config/git/ignore": rules})
+    write(repo, {f"sub/{folder}{name}": "" for folder in ("", "d/") for name in "abcefgh"})
+    monkeypatch.chdir(repo / cwd)
+    listed = sorted(git(repo / "sub", "ls-files", "--others", "--exclude-standard").split())
+    assert sorted(open_index("stats", repo / "sub").build().find("*").split()) == listed
+
+
+def test_text_with_its_accents_composed_differently_is_named(indexed):
+    project = indexed({"one": "un caf\u00e9.\n", "two": "un cafe\u0301.\n", "none": "un cafe.\n"})
+    for pattern, literal in ("caf\u00e9+", False), ("n caf\u00e9.", True), ("cafe\u0301", False):
+        hit, note = project.search(pattern, literal=literal).splitlines()
+        other = "one" if hit.startswith("two") else "two"
+        assert note.endswith(f"is in: {other}")
+        assert project.holders(re.search("the regex (.*) finds", note)[1]) == [other]
+
+
+def test_iso_2022_and_lines_that_end_in_a_lone_cr_are_named(indexed):
+    files = {"jis": "注文\n".encode("iso2022_jp"), "mac": "one\rtwo\rsix\r", "dos": "ten\r\nx\r\n"}
+    project = indexed(files)
+    assert project.search("注文").endswith('"iso2022_jp", Japanese text could not match in: jis')
+    assert project.search("注文", encoding="iso2022_jp") == "jis:1:注文"
+    for pattern in "^two", "two$", "^two$":
+        assert project.search(pattern).endswith("there is a match in: mac")
+    assert project.search("^wo") == project.search(r"ten\s$") == NOTHING
+
+
+def test_a_search_with_no_hit_names_the_pdfs_and_the_links_that_it_passed_over(indexed, repo):
+    write(repo, {"app/own/a": "", "shared/b": "needle\n"})
+    for name, target in {"lib": "../shared", "same": "own", "dead": "../no"}.items():
+        (repo / "app" / name).symlink_to(target)
+    project = indexed({"docs/a.pdf": b"%PDF-1.4\n\0\0\0\0\0\1", "docs/b.pdf": b"%PDF-1.4\n\xe9"})
+    for ignored in False, True:
+        said = project.search("needle", path="app", include_ignored=ignored)
+        assert said.endswith("unless given as path: app/lib")
+    assert project.search("needle") == project.search("needle", path="app/lib")
+    pdfs = (
+        "[loom] the text of a PDF is not searched, and file_read gives it: docs/a.pdf, docs/b.pdf"
+    )
+    assert project.search("absent") == project.search("absent \u00df") == f"{NOTHING}\n{pdfs}"
+    assert "Use file_read" in project.search("needle", path="docs/a.pdf")

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 from loom_tools.finding.blocks import Binary, as_utf8
 from loom_tools.finding.required_literals import Need, fold_case, required_literals
-from loom_tools.finding.unread import text_behind_nuls
+from loom_tools.finding.unread import starts_as_pdf, text_behind_nuls
 
 Query: TypeAlias = str | list[Any]
 """A trigram, or "and" or "or" followed by two or more queries. A trigram may hold a `"`.
@@ -30,6 +30,8 @@ def searched_text(data: bytes) -> bytes | None:
     It is empty for a binary file, in which nothing matches, unless that may be text: a search must
     open such a file to say what it passes over.
     """
+    if starts_as_pdf(data):  # A search with no hit names the PDFs.
+        return None
     try:
         return b"".join(as_utf8(iter((data,))))
     except Binary as binary:

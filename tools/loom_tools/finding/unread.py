@@ -10,12 +10,18 @@ from contextlib import suppress
 
 from loom_tools.text.encoding import MARKS
 
+PDF_WINDOW = 1024
+"""How far into a file readers look for the header of a PDF."""
 _GLANCE = 128
 """How many bytes set most binary files aside."""
 _CONTROL = re.compile("[\0-\x08\x0e-\x1a\x1c-\x1f]")
 _CONTROL_BYTE = re.compile(b"[\1-\x08\x0e-\x1a\x1c-\x1f]")
 _ANY_BOM = tuple(MARKS.values())
 _BYTES_A_STRAY_NUL = 16
+
+
+def starts_as_pdf(data: bytes) -> bool:
+    return b"%PDF-" in data[:PDF_WINDOW]
 
 
 def is_undecodable(chunks: Iterable[bytes]) -> bool:

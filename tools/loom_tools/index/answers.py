@@ -138,7 +138,9 @@ class Index:
         def keep(name: str) -> bool:
             return is_wanted(name) and name not in self._unfiltered and self._is_regular(name)
 
-        unfiltered = sorted(n for n in self._unfiltered if first <= n and (not end or n < end))
+        # A search reads no link, but names those that it did not follow.
+        always = self._unfiltered | (self._catalogue.irregular - self._catalogue.hidden)
+        unfiltered = sorted(n for n in always if first <= n and (not end or n < end))
         found = candidates(self._store, query, first, end, keep)
         if unfiltered:
             found = heapq.merge(found, ((name, []) for name in filter(is_wanted, unfiltered)))

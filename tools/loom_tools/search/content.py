@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, suppress
 from functools import partial
 from itertools import groupby, islice
+from pathlib import Path
 from typing import Annotated, NamedTuple
 
 from loom_tools import TEXT_BUDGET, AtLeast, Context, ToolError, os_errors, tool
@@ -19,10 +20,11 @@ from loom_tools.finding.blocks import (
 )
 from loom_tools.finding.choice import choose, choose_batches
 from loom_tools.finding.page import Page, note_denied, note_gaps, nothing, one_line, stop_time
-from loom_tools.finding.pattern import Pattern, forget_patterns
+from loom_tools.finding.pattern import Pattern, compile_pattern, forget_patterns
 from loom_tools.finding.trigrams import UNDECODABLE, line_query
 from loom_tools.finding.vetting import File, vet
-from loom_tools.search.misses import Unread, syntax_notes
+from loom_tools.search.misses import MOST_NAMED, Unread, is_pdf, passed_over_notes, syntax_notes
+from loom_tools.search.near_misses import NearMiss, near_misses
 from loom_tools.search.notebooks import is_notebook
 from loom_tools.search.scan import Line, lines_at, scan
 from loom_tools.search.sieve import Sieve
@@ -126,10 +128,18 @@ def ContentSearch(
     ctx.notes += unread.notes()
     if not literal:
         ctx.notes += syntax_notes(pattern, multiline=multiline, found=bool(hits or offset))
+    if shown == len(hits) and not offset:
+        holders = partial(
+            _holders, ctx, start, glob, include_ignored, ignore_case, multiline, encoding, deadline
+        )
+        for miss in near_misses(pattern, literal=literal, is_utf8=not encoding, found=bool(hits)):
+            if missed := holders(miss, {hit.file.name for hit in hits}):
+                ctx.note(f"{miss.note}: {missed}")
     ignored_too = include_ignored or not start.is_dir()
     if hits or offset:
         return page.text() or nothing("matches", offset, ignored_too)
 
+    ctx.notes += passed_over_notes(ctx.workspace, start, names)
     if is_notebook(glob or path):
         ctx.note(r'a notebook is searched as its JSON, where code is in quotes and " is \"')
     if encoding and start.is_dir():
@@ -143,6 +153,39 @@ def ContentSearch(
         if not _any_text(ctx, names, encoding, deadline):
             ctx.note("no text file was there to search; binary files and links are passed over")
     return nothing("matches", 0, ignored_too)
+
+
+def _holders(
+    ctx: Context,
+    start: Path,
+    glob: str | None,
+    include_ignored: bool,
+    ignore_case: bool,
+    multiline: bool,
+    encoding: str | None,
+    deadline: float,
+    miss: NearMiss,
+    known: set[str],
+) -> str:
+    """The first few files, other than the `known`, that hold a near miss."""
+    found: list[str] = []
+    source, *others = miss.patterns
+    with suppress(ToolError, OutOfTime):  # A rewritten pattern may be past RE2's limits.
+        sieve = Sieve(ctx.workspace, source, deadline, False, ignore_case, multiline, encoding)
+        patterns = [*map(compile_pattern, others), sieve.pattern]
+        wanted = line_query(source, literal=False, ignore_case=ignore_case, multiline=multiline)
+        listing = choose(
+            ctx, start, glob, include_ignored=include_ignored, query=None if encoding else wanted
+        )
+        names = [name for name in listing.names if name not in known]
+        with closing(sift(names, sieve.keep)) as sifted:
+            for file in vet(ctx.workspace, sifted):
+                with suppress(Binary, TooLarge, OSError):
+                    if all(any(scan(file, each, deadline, encoding)) for each in patterns):
+                        found.append(one_line(file.name))
+                if len(found) > MOST_NAMED:
+                    return f"{', '.join(found[:MOST_NAMED])} and more"
+    return ", ".join(found)
 
 
 def _other_than_utf8(encoding: str | None) -> str | None:
@@ -187,6 +230,11 @@ def _search(
                 unread.check_text(file)
         except Binary as binary:
             if file.real == named:
+                if is_pdf(file.name):
+                    raise ToolError(
+                        f"{file.name} is a PDF, whose text is not searched. Use file_read.",
+                        "binary",
+                    ) from None
                 raise ToolError(
                     f"{file.name} is a binary file. Search it with shell, such as grep -a, or, if "
                     'it is UTF-16 text with no BOM, pass encoding="utf-16-le".',

@@ -1,18 +1,22 @@
 """The notes that say what a search could not have matched, each given only where it applies."""
 
+import os
 import re
 from contextlib import suppress
+from pathlib import Path
 
+from loom_tools import ToolError, Workspace
 from loom_tools.finding.blocks import Binary, OutOfTime, TooLarge, read_chunks
 from loom_tools.finding.page import one_line
 from loom_tools.finding.pattern import TOKEN, Pattern
-from loom_tools.finding.unread import is_undecodable, text_behind_nuls
-from loom_tools.finding.vetting import File
+from loom_tools.finding.unread import PDF_WINDOW, is_undecodable, starts_as_pdf, text_behind_nuls
+from loom_tools.finding.vetting import File, vet
 from loom_tools.search.scan import scan
 from loom_tools.system.stamp import stamp
 from loom_tools.text.wording import abridged
+from loom_tools.workspace.regular import open_regular
 
-_MOST_NAMED = 3
+MOST_NAMED = 3
 _ANY_CHARACTER = {r"[\s\S]", r"[\S\s]", r"[\w\W]", r"[\W\w]", r"[\d\D]", r"[\D\d]"}
 
 
@@ -26,7 +30,7 @@ class Unread:
 
     def check_text(self, file: File) -> None:
         """For a text file without a hit."""
-        may_differ = self._pattern.beyond_ascii and not self._encoding
+        may_differ = self._pattern.beyond_ascii and not self._encoding and not is_pdf(file.name)
         if file.spans and file.spans[0] == stamp(file.status):  # Only UTF-8 has spans.
             return
         if may_differ and is_undecodable(read_chunks(file, self._deadline)):
@@ -51,10 +55,44 @@ class Unread:
                 )
 
     def notes(self) -> list[str]:
-        return [note.format(abridged(names, _MOST_NAMED)) for note, names in self._names.items()]
+        return [note.format(abridged(names, MOST_NAMED)) for note, names in self._names.items()]
 
     def _add(self, note: str, file: File) -> None:
         self._names.setdefault(note, []).append(one_line(file.name))
+
+
+def is_pdf(name: str) -> bool:
+    return name.lower().endswith(".pdf")
+
+
+def passed_over_notes(workspace: Workspace, start: Path, names: list[str]) -> list[str]:
+    """For a search with no hit: the PDFs among `names`, and the links that lead out of `start`."""
+    top, inside = os.path.join(workspace.root, ""), os.path.join(start, "")
+    pdfs = [file.name for file in vet(workspace, filter(is_pdf, names)) if _starts_as_pdf(file)]
+    links = [
+        name
+        for name in names
+        if os.path.islink(path := os.path.join(top, name))
+        and workspace.admits(name)
+        and not os.path.join(target := os.path.realpath(path), "").startswith(inside)
+        and not workspace.denies(workspace.relative(target))
+        and os.path.exists(target)
+    ]
+    passed_over = {
+        "the text of a PDF is not searched, and file_read gives it": pdfs,
+        "links that lead out of the searched folder are not followed, unless given as path": links,
+    }
+    return [
+        f"{note}: {abridged([one_line(name) for name in found], MOST_NAMED)}"
+        for note, found in passed_over.items()
+        if found
+    ]
+
+
+def _starts_as_pdf(file: File) -> bool:
+    with suppress(OSError, ToolError), open_regular(Path(file.real), file.name)[0] as opened:
+        return starts_as_pdf(opened.read(PDF_WINDOW))
+    return False
 
 
 def syntax_notes(source: str, *, multiline: bool, found: bool) -> list[str]:

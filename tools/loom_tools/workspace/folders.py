@@ -5,12 +5,16 @@ from collections.abc import Callable, Collection, Iterator
 
 
 def files_under(
-    root: str, folder: str, on_error: Callable[[OSError], object] = lambda _: None
+    root: str,
+    folder: str,
+    on_error: Callable[[OSError], object] = lambda _: None,
+    *,
+    links_too: bool = False,
 ) -> Iterator[str]:
     """Every file under `folder` but git's own, named from `root` if it lies there.
 
-    A link to a folder is neither followed nor listed. Before Python 3.12, `os.walk` would end
-    at the recursion limit.
+    A link to a folder is never followed, and listed only if `links_too`. Before Python 3.12,
+    `os.walk` would end at the recursion limit.
     """
     top, waiting = os.path.join(root, ""), [folder]
     while waiting:
@@ -25,7 +29,7 @@ def files_under(
                 is_folder = entry.is_dir()
             except OSError:  # Such as a loop of links.
                 is_folder = False
-            if not is_folder:
+            if not is_folder or (links_too and entry.is_symlink()):
                 yield entry.path.removeprefix(top)
             elif not entry.is_symlink():
                 waiting.append(entry.path)

@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from loom_tools.system.git import ask_git
@@ -37,6 +38,56 @@ def global_ignore_file(root: Path) -> str | None:
     path = os.path.join(layout.top if layout else root, answer.removesuffix("\0"))
     _answers[root] = (texts, variables), path
     return path
+
+
+@contextmanager
+def anchored_for_walker(path: str | None, root: Path) -> Iterator[list[str]]:
+    """The file of global rules, if there is one, or a copy of it for making a walker of `root`.
+
+    Git anchors a rule such as `/build` at the repository's top. The walker anchors it at the
+    current folder, or takes it for an absolute path if `root` lies elsewhere.
+    """
+    if not (path and (text := _text(path))):
+        yield []
+        return
+    layout = find_layout(root)
+    top = Path(layout.top) if layout else root
+    with ExitStack() as stack:
+        with suppress(OSError):
+            rules = text.removeprefix("\ufeff").splitlines()
+            here = Path.cwd()
+            moved = [new for rule in rules for new in _moved(rule, top, root, here)]
+            if here != top and moved != rules:
+                from tempfile import NamedTemporaryFile
+
+                copy = stack.enter_context(NamedTemporaryFile(buffering=0))
+                copy.write(os.fsencode("\n".join(moved)))
+                path = copy.name
+        yield [path]
+
+
+def _moved(rule: str, top: Path, root: Path, here: Path) -> list[str]:
+    """Rules that mean to a walker in the folder `here` what `rule` means at `top`."""
+    sign, glob = ("!", rule[1:]) if rule.startswith("!") else ("", rule)
+    if rule.startswith("#") or "/" not in glob.rstrip().rstrip("/") or glob.startswith("**/"):
+        return [rule]
+    glob = glob.removeprefix("/")
+    if root.is_relative_to(here) and here.is_relative_to(top):
+        globs = [glob]
+        for folder in here.relative_to(top).parts:
+            globs = [rest for each in globs for rest in _below(each, folder)]
+        return [f"{sign}/{each}" for each in globs]
+    way = top.relative_to(here) if top.is_relative_to(here) else top
+    quoted = re.sub(r"[][*?{}\\]", r"\\\g<0>", str(way))
+    return [f"{sign}/{quoted}/{glob}"]
+
+
+def _below(glob: str, folder: str) -> list[str]:
+    """What is left of an anchored glob inside a folder that lies at its anchor."""
+    first, _, rest = glob.partition("/")
+    if first == "**":
+        return [glob, *(_below(rest, folder) if rest else ())]
+    return [rest or "**"] if fnmatchcase(folder, first) else []
 
 
 def config_inputs(root: Path, environment: Mapping[str, str]) -> Iterator[str]:

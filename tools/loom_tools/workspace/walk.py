@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from loom_tools.system.git import ask_git
 from loom_tools.workspace.folders import files_under, lineage
-from loom_tools.workspace.global_ignore import global_ignore_file
+from loom_tools.workspace.global_ignore import anchored_for_walker, global_ignore_file
 from loom_tools.workspace.survey import survey
 
 SMALL = 300
@@ -83,7 +83,9 @@ def walk(
 
 def everything(root: Path, folder: Path, gaps: list[str]) -> Iterator[str]:
     """Every file under `folder` but git's own, whatever the ignore rules say."""
-    return files_under(str(root), str(folder), lambda error: gaps.append(f"skipped: {error}"))
+    return files_under(
+        str(root), str(folder), lambda error: gaps.append(f"skipped: {error}"), links_too=True
+    )
 
 
 def repositories(root: Path) -> list[Path]:
@@ -105,17 +107,18 @@ def rule_walker(
     in_git = bool(repositories(root))
     # The walker's own search for this file reads no included settings, nor the repository's.
     global_rules = global_ignore_file(root)
-    return rignore.walk(
-        root,
-        ignore_hidden=False,
-        require_git=in_git,
-        read_parents_ignores=in_git,
-        read_global_git_ignore=global_rules is None,
-        # These are files, not rules, and yield to every other ignore file.
-        additional_ignores=[global_rules] if global_rules and os.path.isfile(global_rules) else [],
-        overrides=["!.git", *(f"!/{_as_rule(name)}" for name in skip)],
-        should_exclude_entry=prune,
-    )
+    with anchored_for_walker(global_rules, root) as files:
+        return rignore.walk(
+            root,
+            ignore_hidden=False,
+            require_git=in_git,
+            read_parents_ignores=in_git,
+            read_global_git_ignore=global_rules is None,
+            # These are files, not rules, and yield to every other ignore file.
+            additional_ignores=files,
+            overrides=["!.git", *(f"!/{_as_rule(name)}" for name in skip)],
+            should_exclude_entry=prune,
+        )
 
 
 def git_files(folder: Path, environment: Mapping[str, str], seconds: float) -> list[str] | None:
