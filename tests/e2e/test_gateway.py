@@ -53,8 +53,9 @@ def test_everything_passes_through(project, home, monkeypatch, kind, theirs, our
         assert said["arguments"] == {"point": {"x": 1}, "note": None, "more": 1}
         assert (said["secret"], said["revision"]) == (SECRET, theirs)
         assert facts(wire, "up_get_sum")["tool"] == "get_sum"
-        [picture] = wire.answer(wire.begin("up_picture"))["result"]["content"]
-        assert (picture["type"], picture["data"]) == ("image", "AAAA")
+        note, picture = wire.answer(wire.begin("up_picture"))["result"]["content"]
+        assert (picture["mimeType"], picture["data"][:6]) == ("image/gif", "R0lGOD")
+        assert "would refuse it: image 2 is not a PNG" in note["text"]
         assert wire.refused("command_failed", "up_fail").endswith("fail with ${MY_KEY}")
         assert "Not with ${MY_KEY}." in wire.refused("invalid_input", "up_refuse")
 

@@ -23,6 +23,7 @@ SCHEMA = {
         "tags": {"type": ["array", "null"]},
     },
 }
+GIF = "R0lGODdhAQABAIAAAAAAAAAAACwAAAAAAQABAAAIBAABBAQAOw=="
 NAMES = ["echo", "picture", "fail", "refuse", "hang", "grow", "get-sum", "get_sum"]
 NAMES += [
     f"tool_{number}_for_{('cats', 'dogs')[number % 2]}"
@@ -52,9 +53,8 @@ async def call_tool(request, params):
     name, arguments = params.name, params.arguments or {}
     secret = request.request.headers.get("x-key") if request.request else os.environ.get("KEY")
     if name == "picture":
-        return types.CallToolResult(
-            content=[types.ImageContent(data="AAAA", mime_type="image/png")]
-        )
+        pictures = [types.ImageContent(data=data, mime_type="image/png") for data in (GIF, "AAAA")]
+        return types.CallToolResult(content=pictures)
     if name == "refuse":
         raise MCPError(types.INVALID_PARAMS, f"Not with {secret}.")
     if name == "hang":

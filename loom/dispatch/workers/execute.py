@@ -8,7 +8,7 @@ from functools import partial
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any
 
-from loom.dispatch.workers.returns import RETURNS, to_json
+from loom.dispatch.workers.returns import RETURNS, to_json, with_images_vetted
 from loom_tools import Budget, Context, Result, ToolError, ToolSettings, Workspace
 from loom_tools.api.context import Suspended
 from loom_tools.api.definition import Setup
@@ -100,6 +100,8 @@ class Executor:
             value = self._function(**arguments, **({self._context: ctx} if self._context else {}))
             value = self._finish(value) if isinstance(value, CoroutineType) else value
             result = RETURNS[job.get("returns", "tool")](value)
+            if result.blocks:
+                result = with_images_vetted(result, self._function)
             if len(result.text) > ctx.budget.limit and not result.error:
                 # No more crosses the port than a client will see.
                 result = result._replace(text=Result(result.text).render(ctx.budget))

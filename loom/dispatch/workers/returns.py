@@ -23,6 +23,16 @@ def _of_tool(value: Any) -> Result:
     return result
 
 
+def with_images_vetted(result: Result, function: Callable[..., Any]) -> Result:
+    """Loom's own tools have checked theirs."""
+    from loom_tools.files.image_blocks import vetted
+
+    if str(getattr(function, "__module__", "")).startswith("loom_tools."):
+        return result
+    blocks, notes = vetted(result.blocks)
+    return result._replace(blocks=blocks, notes=[*result.notes, *notes])
+
+
 def _blocks(result: Result) -> list[dict[str, Any]]:
     text = [{"type": "text", "text": result.render()}] if result.text else []
     return [*text, *result.blocks]

@@ -1,5 +1,6 @@
 """One call to an upstream, and its answer as a Result."""
 
+import asyncio
 import json
 
 from mcp.client.client import Client
@@ -11,6 +12,7 @@ from opentelemetry import context
 from loom.dispatch.schema.check import convert
 from loom.services.gateway.connect import explain
 from loom.services.gateway.expand import Expanded
+from loom.services.gateway.images import with_images_vetted
 from loom.services.gateway.link import Job
 from loom_tools import ErrorKind, Result, ToolError
 
@@ -30,7 +32,10 @@ async def relay(client: Client, job: Job, expanded: Expanded) -> Result:
         answer = await client.call_tool(
             job.tool, arguments, progress_callback=progress if job.call.on_progress else None
         )
-        return _result(answer, expanded)
+        result = _result(answer, expanded)
+        if any(block["type"] == "image" for block in result.blocks):
+            return await asyncio.to_thread(with_images_vetted, result)
+        return result
     except ToolError as refusal:
         return Result.failure(refusal)
     except (ConnectionClosedError, SessionNotFoundError) as error:

@@ -17,6 +17,7 @@ from PIL import Image
 from loom_tools import Context, ToolError, ToolSettings
 from loom_tools.files.read import FileRead
 from support.samples import PLOT, notebook, pdf, plot_cell
+from support.wire import Wire
 
 
 @pytest.fixture
@@ -175,12 +176,14 @@ def test_a_line_that_runs_off_the_page_is_read_whole(read):
     assert read("a.pdf", pdf([line])) == f"--- page 1\n{line}\n"
 
 
-def test_a_page_whose_compressed_data_is_damaged_does_not_pass_for_whole(read):
+@pytest.mark.parametrize("outer", [b"", b"/ASCII85Decode"])
+def test_a_page_whose_compressed_data_is_damaged_does_not_pass_for_whole(read, outer):
     lines = "".join(f"({n * 7919}) Tj T* " for n in range(40))
     stream = zlib.compress(f"BT /F1 10 Tf 12 TL 40 750 Td {lines}ET".encode())
 
     def shown(stream):
-        return read("a.pdf", pdf([stream]).replace(b"<< /Length", b"<</Filter/FlateDecode/Length"))
+        data = pdf([base64.a85encode(stream) + b"~>" if outer else stream])
+        return read("a.pdf", data.replace(b"/Length", b"/Filter [%b/FlateDecode] /Length" % outer))
 
     assert shown(stream).endswith(f"\n{39 * 7919}\n")
     for damaged in stream[:100] + b"A" * 9 + stream[109:], stream[:100]:
@@ -274,3 +277,24 @@ def test_cells_come_in_pages(read):
 def test_a_notebook_that_cannot_be_read_names_the_cause(read, content, cause):
     with pytest.raises(ToolError, match=cause):
         read("a.ipynb", content, cells=True)
+
+
+def test_the_images_of_a_users_tool_are_mended_or_left_out(project):
+    (project / "wide.jpg").write_bytes(saved(Image.new("RGB", (4000, 20)), "jpeg"))
+    (project / "cut.png").write_bytes(saved(noise(64), "png")[:-200])
+    (project / "mine.py").write_text(
+        "from loom import Context, Image, Server, tool\n"
+        "@tool\n"
+        "def shots(ctx: Context):\n"
+        '    """Pictures."""\n'
+        '    paths = map(ctx.workspace.resolve, ["wide.jpg", "cut.png"])\n'
+        "    return [Image(path.read_bytes()) for path in paths]\n"
+        'if __name__ == "__main__":\n'
+        '    Server("mine", "1", tools=[shots]).run()\n'
+    )
+    with Wire(project, command=(sys.executable, "mine.py")) as wire:
+        said, picture = wire.answer(wire.begin("shots"))["result"]["content"]
+    assert "image 1 is shrunk from 4000x20 to 2000x10" in said["text"]
+    assert "would refuse it: image 2 starts as a PNG image, but is damaged" in said["text"]
+    assert picture["mimeType"] == "image/jpeg"
+    assert Image.open(io.BytesIO(base64.b64decode(picture["data"]))).size == (2000, 10)

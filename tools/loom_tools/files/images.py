@@ -24,28 +24,33 @@ _SENT_MODES = ("1", "L", "LA", "P", "RGB", "RGBA")
 
 def read_image(data: bytes, kind: str, name: str) -> Result:
     """The file as it is if it will be accepted, and otherwise a copy, with a note."""
+    sent, changes = acceptable(data, kind, name)
+    notes = [f"the image is {', '.join(changes)}; the file is unchanged"] if changes else []
+    return Result(f"{name} (image/{kind}, {len(data):,} bytes)", [sent.block()], notes=notes)
+
+
+def acceptable(data: bytes, kind: str, name: str) -> tuple[Image, list[str]]:
+    """The image to send, and each way in which it differs from `data`."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            sent, changes = _acceptable(data, kind)
+            return _fitted(data, kind)
     except Pillow.DecompressionBombError as error:
         raise ToolError(
-            f"{name} has more than {PIXEL_LIMIT:,} pixels, the limit for an image. "
-            "Read a smaller copy, or a part of it.",
+            f"{name} has more than {PIXEL_LIMIT:,} pixels, the limit for an image.",
             "too_large",
+            advice="Read a smaller copy, or a part of it.",
         ) from error
     except Exception as error:  # Pillow's decoders raise many classes on a damaged file.
         is_unknown = isinstance(error, UnidentifiedImageError)
         raise ToolError(
             f"{name} starts as a {kind.upper()} image, but is damaged or cut short "
-            f"({'its header is unreadable' if is_unknown else error}). Get a whole copy.",
+            f"({'its header is unreadable' if is_unknown else error}).",
             "parse_error",
+            advice="Get a whole copy.",
         ) from error
-    notes = [f"the image is {', '.join(changes)}; the file is unchanged"] if changes else []
-    return Result(f"{name} (image/{kind}, {len(data):,} bytes)", [sent.block()], notes=notes)
 
 
-def _acceptable(data: bytes, kind: str) -> tuple[Image, list[str]]:
-    """The image to send, and each way in which it differs from the file."""
+def _fitted(data: bytes, kind: str) -> tuple[Image, list[str]]:
     Pillow.open(BytesIO(data), formats=[kind]).verify()  # Decoding passes over PNG's checksums.
     opened = Pillow.open(BytesIO(data), formats=[kind])
     width, height = opened.size

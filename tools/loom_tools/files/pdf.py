@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from base64 import a85decode
 from contextlib import closing
 from typing import Any
 
@@ -18,10 +19,12 @@ _SAMPLES = 50
 _EVERYWHERE = (-1e9, -1e9, 1e9, 1e9)
 """Left, bottom, right and top. By default, a line that runs off the page would be cut there."""
 _STREAM = re.compile(rb">>\s*+stream\r?\n")
-_DEFLATED = re.compile(rb"/Filter\s*+\[?\s*+/FlateDecode")
+_DEFLATED = re.compile(rb"/Filter\s*+\[?\s*+(/ASCII85Decode\s*+)?/FlateDecode")
 _NOT_TEXT = re.compile(rb"/Subtype\s*+/Image|/EmbeddedFile")
 _DICTIONARY = 2048
 _MOST_INFLATED = 128 << 20
+_ASCII85_COST = 100
+"""Python decodes it so slowly that a byte of it counts as this many."""
 _STEP = 16 << 10
 # PDFium joins a word that was broken over two lines, and marks the place with U+0002.
 _CLEANED = str.maketrans({"\x02": "-", "\r": None, "\0": "\ufffd"})
@@ -88,16 +91,19 @@ def _has_broken_stream(data: bytes) -> bool:
         entries = entries.rpartition(b"obj")[2]
         if (position := data.find(b"endstream", found.end())) < 0:
             return True
-        is_empty = position - found.end() <= len(b"\r\n")
-        if is_empty or not _DEFLATED.search(entries) or _NOT_TEXT.search(entries):
+        if not (filters := _DEFLATED.search(entries)) or _NOT_TEXT.search(entries):
+            continue
+        if not (stream := data[found.end() : position]).strip():
             continue
         inflater = zlib.decompressobj()
         try:
-            for at in range(found.end(), position, _STEP):
-                room -= len(inflater.decompress(data[at : min(at + _STEP, position)]))
+            if filters[1] and (room := room - _ASCII85_COST * len(stream)) > 0:
+                stream = a85decode(stream.strip(), adobe=True)
+            for at in range(0, len(stream), _STEP):
                 if inflater.eof or room <= 0:
                     break
-        except zlib.error:
+                room -= len(inflater.decompress(stream[at : at + _STEP]))
+        except (ValueError, zlib.error):
             return True
         if room > 0 and not inflater.eof:
             return True

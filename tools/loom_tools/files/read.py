@@ -1,7 +1,6 @@
 """The `file_read` tool."""
 
 import os
-import re
 from io import FileIO
 from typing import Annotated
 
@@ -9,6 +8,7 @@ from loom_tools import AtLeast, Budget, Context, Result, ToolError, tool
 from loom_tools.annotators import FileUse, annotate
 from loom_tools.files.cells import BASE64, read_cells
 from loom_tools.files.excerpt import ReadRequest, excerpt
+from loom_tools.files.image_blocks import SIGNATURE
 from loom_tools.text import notebook
 from loom_tools.text.encoding import HEAD, Encoding, decode_file
 from loom_tools.workspace.changeset import seen
@@ -21,12 +21,6 @@ IMAGE_LIMIT = 16 << 20
 PDF_LIMIT = 64 << 20
 PATH_LIMIT = 50
 _NOTE_SIZE = 70
-
-_IMAGE = re.compile(
-    rb"(?P<png>\x89PNG\r\n\x1a\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF.{4}WEBP)"
-    rb"|(?P<bmp>BM.{4}\0{4})|(?P<tiff>II\*\0|MM\0\*)",
-    re.DOTALL,
-)
 
 
 @tool(name="file_read", read_only=True, paths=["path", "paths"])
@@ -85,7 +79,7 @@ def _by_format(
         return file.readall()
 
     head = os.pread(file.fileno(), HEAD, 0)
-    if not request.encoding and (image := _IMAGE.match(head)):
+    if not request.encoding and (image := SIGNATURE.match(head)):
         data = whole(IMAGE_LIMIT, "an image", "Read a smaller copy.")
         from loom_tools.files.images import read_image
 
