@@ -36,7 +36,7 @@ def survey(top: str, start: str, tracked: list[str], deadline: float) -> Survey 
         return [folder for folder in folders if _entries(top, folder) != expected(folder)]
 
     unreadable: set[str] = set()
-    with_untracked: list[str] = set()
+    with_untracked: set[str] = set()
     with closing(sift([each for each in places if each.startswith(start)], differing)) as suspects:
         for folder in suspects:
             if (found := _entries(top, folder)) is None:
