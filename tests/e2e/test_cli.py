@@ -62,7 +62,7 @@ def test_a_failed_call_exits_1(project, arguments, said):
 
 
 def test_tools_lists_each_with_its_arguments(project):
-    assert "\nfile_edit(path*, old_string*, new_string*, " in run_loom(project, "tools").stdout
+    assert "\nfile_write(path*, content*, force, " in run_loom(project, "tools").stdout
 
 
 def test_tools_gives_json_and_obeys_the_settings(project):
