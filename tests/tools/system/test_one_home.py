@@ -24,4 +24,6 @@ def test_only_the_system_package_has(mechanism):
     users = [path for path in SOURCES if re.search(USES[mechanism], path.read_text())]
     if mechanism.startswith("platform"):  # The code around inotify is for Linux alone.
         users = [path for path in users if path.parent == SYSTEM or path.name != "watches.py"]
+    if mechanism == "platform":  # It runs before any other module may be imported.
+        users = [path for path in users if path != Path(loom.__file__).with_name("bytecode.py")]
     assert {path.parent for path in users} == {SYSTEM}, users
