@@ -57,7 +57,7 @@ def test_a_write_into_git_is_denied(loom, project):
     (project / "link").symlink_to(".git")
     for tool, arguments in WRITERS.items():
         for path in (".git/config", ".git/hooks/pre-commit", "link/config", "sub/.GIT/config"):
-            assert "git tool" in refused(loom, "denied", tool, path=path, **arguments)
+            assert "git command" in refused(loom, "denied", tool, path=path, **arguments)
     assert os.listdir(project / ".git") == ["config"]
     assert loom.call("file_read", path=".git/config") == "old"
 
