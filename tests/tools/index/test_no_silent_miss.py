@@ -117,8 +117,8 @@ def test_what_was_passed_over_as_binary_or_secret_is_said(indexed):
     assert "[loom]" not in project.find("*.rs")
 
 
-@pytest.mark.parametrize("indent", [1, None])
-def test_a_notebooks_base64_is_neither_matched_nor_shown(indexed, indent):
+@pytest.mark.parametrize(("indent", "ending"), [(1, "ipynb"), (None, "IPYNB")])
+def test_a_notebooks_base64_is_neither_matched_nor_shown(indexed, indent, ending):
     picture = base64.encodebytes(base64.b64decode("plot") * 400_000).decode()
     outputs = [
         {"image/png": picture.replace("\n", ""), "text/plain": ["<Figure>"]},
@@ -127,14 +127,14 @@ def test_a_notebooks_base64_is_neither_matched_nor_shown(indexed, indent):
     ]
     cells = [{"outputs": [{"data": data} for data in outputs], "source": ["plot(x)"]}]
     text = json.dumps({"cells": cells}, indent=indent)
-    project = indexed({"a.ipynb": text})
+    project = indexed({f"a.{ending}": text})
     [hit] = project.search("plot").splitlines()
-    assert hit.startswith(f"a.ipynb:{text.count(chr(10), 0, text.index('plot(')) + 1}:")
+    assert hit.startswith(f"a.{ending}:{text.count(chr(10), 0, text.index('plot(')) + 1}:")
     for options in {"context": 3}, {"multiline": True}:
         shown = project.search("image/|Figure", **options)
         assert '"image/png": "[base64]' in shown
         assert "plotplot" not in shown
-    assert "searched as its JSON" in project.search("^plot", glob="*.ipynb")
+    assert "searched as its JSON" in project.search("^plot", glob=f"*.{ending}")
 
 
 def test_the_global_ignore_file_is_the_one_that_git_uses(indexed, repo, monkeypatch):

@@ -25,11 +25,11 @@ from loom_tools.finding.trigrams import UNDECODABLE, line_query
 from loom_tools.finding.vetting import File, vet
 from loom_tools.search.misses import MOST_NAMED, Unread, is_pdf, passed_over_notes, syntax_notes
 from loom_tools.search.near_misses import NearMiss, near_misses
-from loom_tools.search.notebooks import is_notebook
 from loom_tools.search.scan import Line, lines_at, scan
 from loom_tools.search.sieve import Sieve
 from loom_tools.system.parallel_filter import sift
 from loom_tools.text.encoding import Encoding
+from loom_tools.text.notebook import is_notebook
 
 MOST_CONTEXT = 40
 """With more, one hit among long lines would not fit in a result."""

@@ -13,10 +13,6 @@ _BLANK = bytes(byte if byte in b"\r\n" else 0xFF for byte in range(256))
 _BLANKED = re.compile(rb"\xff+")
 
 
-def is_notebook(name: str) -> bool:
-    return name.endswith(".ipynb")
-
-
 def blank_base64(data: bytes) -> bytes:
     """The text with each payload made unmatchable. Every line and offset stays where it was."""
 

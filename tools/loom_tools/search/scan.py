@@ -17,7 +17,8 @@ from loom_tools.finding.blocks import (
 )
 from loom_tools.finding.pattern import Pattern
 from loom_tools.finding.vetting import File
-from loom_tools.search.notebooks import blank_base64, is_notebook, label_blanks
+from loom_tools.search.notebooks import blank_base64, label_blanks
+from loom_tools.text.notebook import is_notebook
 
 WIDTH = 400
 """The most characters shown of one line."""
