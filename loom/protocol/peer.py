@@ -34,7 +34,7 @@ async def perform(offering: Offering, request: Request, call: Call) -> Result | 
     client = request.session.client_params
     call.client = client.client_info.name if client else ""
     call.peer = peer
-    call.session = request.request.headers.get("mcp-session-id", "") if request.request else ""
+    call.session = _session_of(request)
     reply = current_exchange.get().submit(offering.dispatcher, call, peer.notify)
     reply.add_done_callback(lambda _: peer.post(None))
     while notification := await peer.outbox.get():
@@ -45,6 +45,13 @@ async def perform(offering: Offering, request: Request, call: Call) -> Result | 
     except ActorDied:
         raise MCPError(types.INTERNAL_ERROR, RESTARTED) from None
     return peer.questions.conclude(result)
+
+
+def _session_of(request: Request) -> str:
+    """Over HTTP with no session, only its connection tells a client from another of its name."""
+    if not (http := request.request):
+        return ""
+    return str(http.headers.get("mcp-session-id") or http.client)
 
 
 class _Peer:

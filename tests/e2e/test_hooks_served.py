@@ -74,6 +74,14 @@ def test_a_decision_comes_once_a_conversation_and_again_after_a_compaction(edito
     assert "Keep x at one" in editor.read("src/app.py")
 
 
+def test_looms_own_reads_give_a_decision_again_after_the_editor_starts_afresh(editor, server):
+    server.call("decision_log", node_type="decision", title="Keep x at one", files=["src/app.py"])
+    assert "Keep x at one" in server.call("file_read", path="src/app.py")
+    assert "Keep x at one" not in server.call("file_read", path="src/app.py")
+    editor.send("SessionStart", source="clear")
+    assert "Keep x at one" in server.call("file_read", path="src/app.py")
+
+
 def test_a_write_that_breaks_the_syntax_is_told_so(editor, repo, server):
     assert not editor.before("Edit", file_path=str(repo / "src/app.py"))
     write(repo, {"src/app.py": "x = (\n"})

@@ -9,7 +9,7 @@ import mcp
 import pytest
 from mcp.client.streamable_http import streamable_http_client
 
-from loom import Server, Shell
+from loom import DecisionLog, FileRead, Server, Shell
 from loom.transports import Http
 from support.repos import write
 from support.sdk import ERAS, call
@@ -169,3 +169,16 @@ def test_the_settings_can_choose_http_and_the_flags_shape_it(project):
             assert (response.status, response.headers["content-type"]) == (200, "application/json")
         assert "Mcp-Session-Id" not in web.headers
         assert "warning: there is no token" in server.output()
+
+
+@both_eras
+def test_two_clients_of_one_name_are_each_told_of_a_decision(project, revision):
+    write(project, {"a.py": "x = 1\n"})
+    http = Http(port=0, token=TOKEN)
+    with Server(tools=[DecisionLog, FileRead], project=project).start(http):
+        first, second = Web(http.url, revision), Web(http.url, revision)
+        first.call("decision_log", node_type="decision", title="Cents", files=["a.py"])
+        assert "Cents" in first.call("file_read", path="a.py")
+        assert "Cents" in second.call("file_read", path="a.py")
+        if revision == OLD:
+            assert "Cents" not in first.call("file_read", path="a.py")

@@ -6,6 +6,7 @@ import pytest
 from loom import (
     ContentSearch,
     Context,
+    DecisionLog,
     DecisionQuery,
     DirectoryList,
     FileRead,
@@ -36,7 +37,9 @@ def started(request, tmp_path_factory):
     (project / "src/link").symlink_to("../b")
     caps = {"model.max_steps": 9, "model.max_tokens": 5000, "model.timeout_ms": 6000}
     with ScriptedModel(request.param) as model:
-        server = Server(tools=TOOLS, project=project, settings=model.settings | caps)
+        server = Server(
+            tools=[*TOOLS, DecisionLog], project=project, settings=model.settings | caps
+        )
         with server.start() as running:
             yield model, running, project
 
@@ -63,6 +66,16 @@ def test_it_searches_reads_and_reports_with_progress_and_spans(agent, spans):
     chats = [span for span in below if span.name == "chat scripted"]
     assert [span.attributes["gen_ai.usage.input_tokens"] for span in chats] == [100] * 3
     assert len(below) == 5
+
+
+def test_its_reads_do_not_use_up_the_clients_reminder(agent, started):
+    (model, running), project = agent, started[2]
+    write(project, {"noted": "x"})
+    logged = running.call("decision_log", node_type="decision", title="Cents", files=["noted"])
+    model.play(("file_read", {"path": "noted"}), "Done.")
+    running.call("sub_agent", task="Look.")
+    assert "Cents" in model.heard and "Cents" in running.call("file_read", path="noted")
+    running.call("decision_log", id=logged.split()[1], status="abandoned")
 
 
 def test_it_sees_only_its_scope_and_no_secret(agent):

@@ -8,7 +8,9 @@ import pytest
 from loom import Server
 from loom_tools import Context, ToolSettings
 from loom_tools.files.read import FileRead
+from loom_tools.memory.own_renames import note_renames
 from support.repos import commit, git, write
+from support.waiting import until
 
 pytestmark = pytest.mark.slow
 
@@ -187,3 +189,72 @@ def test_a_symbols_decision_waits_until_its_lines_are_in_view(project, loom, log
     edit = loom.call("file_edit", path="cart.py", old_string="import os", new_string="import re")
     assert total not in edit
     assert total in loom.call("file_edit", path="cart.py", old_string="sum(", new_string="max(")
+
+
+def test_what_a_formatter_adds_to_wrap_a_line_is_layout_and_other_parentheses_are_not(
+    project, log, ask
+):
+    one_line = "from a import b, c\nx = (b + c) * 2\nif b and c:\n    y = 'one two'\n"
+    wrapped = (
+        "from a import (\n    b,\n    c,\n)\nx = (\n    b + c\n) * 2\n"
+        'if (\n    b\n    and c\n):\n    y = (\n        "one "\n        "two"\n    )\n'
+    )
+    write(project, {"a.py": one_line})
+    id = log("Cents", files=["a.py"])
+    write(project, {"a.py": wrapped})
+    assert ask("stale") == FRESH
+    for old, new in ("(b + c)", "b + c"), ("'one two'", "('one two',)"):
+        write(project, {"a.py": one_line.replace(old, new)})
+        assert id in ask("stale")
+
+
+def test_a_deleted_file_or_symbol_is_not_taken_for_a_copy_that_was_there_too(repo, loom, log, ask):
+    commit(repo, {"a/cart.py": CART, "b/cart.py": CART, "near.py": CART + "x = 1\n"})
+    file, symbol = log("File", files=["a/cart.py"]), log("Symbol", files=["a/cart.py::total"])
+    shutil.rmtree(repo / "a")
+    for files in {}, {"later.py": CART.replace("total", "sum_up")}, {"unrelated.py": ""}:
+        assert "stale: a/cart.py was deleted" in ask("node", id=file)
+        assert "stale: a/cart.py::total was deleted" in ask("node", id=symbol)
+        assert told(loom, "b/cart.py") == told(loom, "near.py") == []
+        commit(repo, files)
+
+
+def test_another_branchs_file_is_not_taken_for_one_like_it_here(repo, log, ask):
+    commit(repo, {"first.py": CART + "x = 1\n"})
+    git(repo, "switch", "-qc", "second")
+    commit(repo, {"second.py": CART})
+    id = log("Cents", files=["second.py"])
+    git(repo, "switch", "-q", "-")
+    assert "second.py is not here; logged on the branch second" in ask("node", id=id)
+
+
+def test_without_git_an_older_copy_is_not_taken_for_a_deleted_file(project, loom, log, ask):
+    write(project, {"cart.py": CART, "copy.py": CART})
+    until(lambda: time.time() > (project / "copy.py").stat().st_ctime + 0.05)
+    id = log("Cents", files=["cart.py", "cart.py::total"])
+    (project / "cart.py").unlink()
+    assert "stale: cart.py was deleted, and 1 more" in ask("node", id=id)
+    assert told(loom, "copy.py") == []
+
+
+def test_a_plan_may_rename_a_file_and_rewrite_it_at_once(project, loom, log, ask):
+    write(project, {"cart.py": CART})
+    id = log("Cents", files=["cart.py", "cart.py::total"])
+    for old, new in ("cart.py", "basket.py"), ("basket.py", "trolley.py"):
+        rewrite = {"op": "file.create", "path": new, "force": True}
+        rewrite["content"] = f"def total():\n    raise {new.replace('.', '_')}\n"
+        loom.call(
+            "execute_plan", operations=[{"op": "file.rename", "path": old, "to": new}, rewrite]
+        )
+    node = ask("node", id=id)
+    assert "trolley.py (was cart.py), trolley.py::total (was cart.py::total)" in node
+
+
+def test_a_definition_that_loom_renamed_is_followed_however_it_changed(
+    project, workspace, log, ask
+):
+    write(project, {"cart.py": "class Cart:\n    def total(self):\n        return 1\n"})
+    id = log("Cents", files=["cart.py::Cart.total"])
+    write(project, {"cart.py": "class Basket:\n    def price(it, tax):\n        raise Other\n"})
+    note_renames(workspace, {"cart.py": "cart.py"}, {"Cart": "Basket", "total": "price"})
+    assert "cart.py::Basket.price (was cart.py::Cart.total)" in ask("node", id=id)

@@ -18,6 +18,7 @@ from loom_tools.code.resolving import resolve
 from loom_tools.code.wording import heading, hit
 from loom_tools.finding.page import one_line
 from loom_tools.finding.vetting import vet
+from loom_tools.memory.conflicts import rivals_of
 from loom_tools.memory.opening import reading
 from loom_tools.memory.wording import reminder
 from loom_tools.syntax.source import Language, Source, Symbol, language_of
@@ -197,7 +198,7 @@ def _decisions(ctx: Context, file: str) -> str:
             targets = graph.tree.leading_to(path := graph.place.stored(file))
             nodes = graph.on_targets(targets, -1)
             rows = [
-                reminder(graph.tree, node, path, targets, graph.rivals(node))
+                reminder(graph.tree, node, path, targets, rivals_of(graph, node))
                 for node in nodes[:_SHOWN]
             ]
             ctx.notes += graph.notes

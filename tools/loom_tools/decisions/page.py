@@ -3,6 +3,7 @@
 import hashlib
 import re
 
+from loom_tools.memory.conflicts import conflicts_in, rivals_of
 from loom_tools.memory.graph import Graph
 from loom_tools.memory.node import Node
 from loom_tools.memory.staleness import describe
@@ -21,7 +22,7 @@ def page(graph: Graph) -> str:
         for node in nodes
         if (found := graph.differences(node))
     }
-    conflicts, active = graph.conflicts(-1), graph.active_ids()
+    conflicts, active = conflicts_in(graph, -1), graph.active_ids()
     blocks = [
         "# Decisions",
         f"{counted(len(nodes), 'node')}: {len(active):,} active, {len(stale):,} stale, "
@@ -67,7 +68,7 @@ def _entry(graph: Graph, node: Node, stale: str | None) -> str:
     if node.author or node.client:
         facts.append(f"by {_escaped(node.author or node.client)}")
     items = [", ".join(facts)]
-    if rivals := graph.rivals(node):
+    if rivals := rivals_of(graph, node):
         items.append(f"**In conflict** with {', '.join(_link(graph.get(id)) for id in rivals)}")
     if stale:
         items.append(f"**Stale**: {stale}")

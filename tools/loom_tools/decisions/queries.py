@@ -6,8 +6,9 @@ from functools import partial
 from loom_tools import Budget, Result, Workspace
 from loom_tools.api.budget import DEFAULT
 from loom_tools.memory.briefing import briefing
+from loom_tools.memory.conflicts import conflicts_in
 from loom_tools.memory.graph import LOW_CONFIDENCE, Graph
-from loom_tools.memory.node import Node
+from loom_tools.memory.node import Node, as_word
 from loom_tools.memory.search import search as find_nodes
 from loom_tools.memory.sharing import is_published
 from loom_tools.memory.wording import body, conflict, entry, headline
@@ -52,7 +53,7 @@ def pulse(graph: Graph, workspace: Workspace, limit: int, budget: Budget) -> Res
         "Stale": graph.stale,
     }
     lines = []
-    if conflicts := graph.conflicts(limit + 1):
+    if conflicts := conflicts_in(graph, limit + 1):
         lines.append("Conflicts (abandon all but one of each):")
         lines += [f"  {conflict(each, most=100)}" for each in conflicts[:limit]]
         lines += [f"  ({_MORE})"] if len(conflicts) > limit else []
@@ -64,8 +65,8 @@ def pulse(graph: Graph, workspace: Workspace, limit: int, budget: Budget) -> Res
         lines += [f"  ({_MORE})"] if len(nodes) > limit else []
     if (name := workspace.decisions_file) and not is_published(graph, workspace):
         lines.append(
-            f"Not shared: {name} lacks some nodes here. The next decision_log writes them, "
-            "as does `loom decisions share`."
+            f"Not shared: {as_word(name)} lacks some nodes here. "
+            "The next decision_log writes them, as does `loom decisions share`."
         )
     return _bounded(lines, "\n", more=False, budget=budget)
 

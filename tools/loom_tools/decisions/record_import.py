@@ -17,6 +17,7 @@ from loom_tools.decisions.record_folder import RecordFolder
 from loom_tools.decisions.record_history import Past, pasts
 from loom_tools.decisions.record_layouts import Record, number_and_slug
 from loom_tools.memory import opening, wording
+from loom_tools.memory.conflicts import conflicts_in
 from loom_tools.memory.graph import Graph
 from loom_tools.memory.node import (
     DESCRIPTION_LIMIT,
@@ -91,7 +92,7 @@ def import_records(workspace: Workspace, folder: RecordFolder) -> Imported:
         ]
         remarks += [
             f"conflict: {wording.conflict(each)}; abandon all but one"
-            for each in graph.conflicts(-1)
+            for each in conflicts_in(graph, -1)
             if any(rival.id in changed for rival in each.rivals)
         ]
     remarks += [*graph.notes, *(opening.publish(workspace) if changed else [])]

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from loom_tools import Context, ToolError, Workspace
 from loom_tools.commands.runner import time_allowed
+from loom_tools.memory.conflicts import rivals_of
 from loom_tools.memory.contents import Contents, contents
 from loom_tools.memory.fingerprints import ABSENT, fingerprint
 from loom_tools.memory.graph import Graph
@@ -37,7 +38,7 @@ def add(ctx: Context, draft: Node, files: list[str]) -> str:
             files=_refreshed(ctx, graph, inherited) if inherited else _stored(graph, named),
         )
         graph.put(node := checked(node))
-        if rivals := graph.rivals(node):
+        if rivals := rivals_of(graph, node):
             ctx.note(f"this is in conflict with {', '.join(rivals)}: abandon all but one")
     ctx.notes += [*graph.notes, *publish(ctx.workspace)]
     _note_absent(ctx, named)

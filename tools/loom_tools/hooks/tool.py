@@ -15,7 +15,7 @@ from loom_tools.api.result import Result
 from loom_tools.errors import ToolError
 from loom_tools.hooks.guards import check_read, check_write, in_project
 from loom_tools.lsp.diagnostics_requests import Rewrite
-from loom_tools.memory.conversation import Conversation
+from loom_tools.memory.conversation import Conversation, forget_clients
 from loom_tools.workspace.claims.store import Claim
 
 Moment = Literal["start", "resume", "compacting", "prompt", "before", "after", "stop"]
@@ -45,6 +45,7 @@ def Hook(
     read_only, paths = read_only or ctx.settings.read_only, paths or []
     if moment in ("start", "compacting"):
         record.forget()
+        forget_clients(ctx.workspace.scratch)  # The editor keeps its server, but not what it said.
     if moment == "compacting":  # No client shows the answer to this, so the briefing must wait.
         record.add([_BRIEFING_DUE])
         return ""

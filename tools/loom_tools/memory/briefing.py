@@ -68,6 +68,7 @@ def _from_graph(
     if not may_have_decisions(workspace):
         return []
     from loom_tools.memory import wording
+    from loom_tools.memory.conflicts import conflicts_in
     from loom_tools.memory.opening import reading
 
     def line(node: Node) -> str:
@@ -78,7 +79,7 @@ def _from_graph(
 
     try:
         with reading(workspace, read_only=read_only, wait=wait, most_bytes=most_bytes) as graph:
-            conflicts = list(map(wording.conflict, graph.conflicts(4)))
+            conflicts = list(map(wording.conflict, conflicts_in(graph, 4)))
             notes = [note for note in graph.notes if not any(each in note for each in conflicts)]
             return [
                 section("Open goals:", graph.open_goals, 3),

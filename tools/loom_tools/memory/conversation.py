@@ -12,7 +12,15 @@ from contextlib import suppress
 from pathlib import Path
 
 FORMAT = 1
+_OF_CLIENTS = ".told"
 _KEPT_SECONDS = 30 * 86_400
+
+
+def forget_clients(scratch: str | Path) -> None:
+    """Have a server tell its MCP clients everything again."""
+    with suppress(OSError):
+        for entry in os.scandir(Path(scratch, _OF_CLIENTS)):
+            os.unlink(entry)
 
 
 class Conversation:

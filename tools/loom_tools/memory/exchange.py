@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, get_args
 
 from loom_tools.errors import ToolError
 from loom_tools.memory import wording
+from loom_tools.memory.conflicts import conflicts_in
 from loom_tools.memory.fingerprints import ANY, HASH_LENGTH
 from loom_tools.memory.graph import Graph
 from loom_tools.memory.node import (
@@ -116,8 +117,7 @@ def merge(graph: Graph, nodes: Sequence[Node], source: str, *, asked: bool = Fal
         raise ToolError(f"{error.args[1][0]} is its own ancestor. Restore its line.") from error
     for node in sorted(fresh.values(), key=lambda node: node.created):
         old = held.get(node.id)
-        is_same_text = old and (old.title, old.description) == (node.title, node.description)
-        origin = old.source if old and is_same_text else source
+        origin = old.source if old and _text(old) == _text(node) else source
         graph.put(
             node._replace(source=graph.place.shown(node.record.path) if node.record else origin)
         )
@@ -129,6 +129,11 @@ def merge(graph: Graph, nodes: Sequence[Node], source: str, *, asked: bool = Fal
     updated = len(fresh.keys() & held.keys())
     outdated = sum(_beats(node, latest[id]) for id, node in held.items())
     return Merged(len(latest), len(fresh) - updated, updated, outdated, remarks)
+
+
+def _text(node: Node) -> tuple[str, ...]:
+    """All that is shown unquoted of a node that was logged here."""
+    return node.title, node.description, node.author, node.client
 
 
 def _latest(nodes: Iterable[Node]) -> dict[str, Node]:
@@ -161,7 +166,7 @@ def _conflicts(graph: Graph, fresh: dict[str, Node]) -> list[str]:
         return []
     return [
         f"conflict: {wording.conflict(each)}; abandon all but one"
-        for each in graph.conflicts(-1)
+        for each in conflicts_in(graph, -1)
         if any(rival.id in fresh for rival in each.rivals)
     ]
 
@@ -207,7 +212,7 @@ def _node(line: str) -> Node:
         raise ToolError(f"It has format {version}, and this Loom reads {FORMAT}. Upgrade Loom.")
     record = fields.pop("record", None)
     if unknown := fields.keys() - _TYPES.keys():
-        raise ToolError(f"{min(unknown)!r} is not a field. Use only: {', '.join(_TYPES)}.")
+        raise ToolError(f"{min(unknown)[:60]!r} is not a field. Use only: {', '.join(_TYPES)}.")
     fields.setdefault("author", "")
     node = Node(*(_field(name, fields.get(name)) for name in _TYPES))
     if (node.parent is None) != (node.edge is None):

@@ -18,8 +18,10 @@ import re
 import zlib
 from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 from loom_tools.memory.contents import MOST_BYTES, Contents, contents
+from loom_tools.memory.layout import without_layout
 from loom_tools.memory.targets import folder_of, is_glob, short_name, split
 from loom_tools.memory.versions import Version, version
 from loom_tools.workspace.workspace import Workspace
@@ -34,7 +36,6 @@ TOP_LEVEL = "its top level"
 _SKETCH_SIZE = 16
 _SKETCHED_CHARACTERS = 1 << 17
 _MOST_MARKS = 200
-_LAST_COMMA = re.compile(r",(?=[)\]}])")
 _PARAGRAPH = re.compile(r"(?m)(?:^.*\S.*\n?)+")
 
 Hashes = tuple[str, ...]
@@ -85,18 +86,31 @@ def hashes_in(file: Contents, symbol: str) -> Hashes:
         text = _without_name(text, symbol)
     size = b"%d" % file.size if file.size > MOST_BYTES else b""
     exact = data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
-    bare = _without_layout(text, file.is_parsed).encode(errors="surrogatepass")
+    bare = without_layout(text, file).encode(errors="surrogatepass")
     return tuple(hashlib.sha256(each + size).hexdigest()[:HASH_LENGTH] for each in (bare, exact))
 
 
-def likeness(was: str, file: Contents, symbol: str = "") -> float:
-    """From 0 to 1, how much of its wording a file or a definition shares with a fingerprint."""
+class Wording(NamedTuple):
+    """As much of a file or a definition as it takes to compare it with fingerprints."""
+
+    hashes: Hashes = ()
+    sketch: frozenset[str] = frozenset()
+
+
+def wording_of(file: Contents, symbol: str = "") -> Wording:
     text = file.definition(symbol) if symbol else file.text
     if not text.strip():
-        return 0  # That both are empty proves nothing.
-    if was[:HASH_LENGTH] in hashes_in(file, symbol):
+        return Wording()  # That two things are both empty proves nothing.
+    return Wording(hashes_in(file, symbol), frozenset(_sketch(text)))
+
+
+def likeness(was: str, wording: Wording) -> float:
+    """From 0 to 1, how much of this wording a fingerprint shares."""
+    if was[:HASH_LENGTH] in wording.hashes:
         return 1
-    old, new = _pieces(was, part=1, digits=6), set(_sketch(text))
+    old, new = _sketch_in(was), wording.sketch
+    if old.isdisjoint(new):
+        return 0
     # The lowest hashes of the two together are a fair sample of all their pairs of words.
     sample = heapq.nsmallest(_SKETCH_SIZE, old | new)
     return sum(each in old and each in new for each in sample) / (len(sample) + 1)
@@ -120,7 +134,7 @@ def parts(file: Contents) -> dict[str, str]:
             owners |= dict.fromkeys(edges[position[each.start] : position[each.end]], each.name)
         for start, end in pairwise(edges):
             found[owners[start]] = found.get(owners[start], "") + text[start:end]
-    bare = {label: _without_layout(part, file.is_parsed) for label, part in found.items()}
+    bare = {label: without_layout(part, file) for label, part in found.items()}
     return {label: part for label, part in bare.items() if part}
 
 
@@ -137,23 +151,21 @@ def _is_pattern(workspace: Workspace, target: str) -> bool:
     return is_glob(target) and not os.path.isfile(workspace.root / target)
 
 
-def _without_layout(text: str, is_source: bool) -> str:
-    """In source code, formatters also change quotes, and add a comma before a closing bracket."""
-    bare = "".join(text.split())
-    return _LAST_COMMA.sub("", bare.replace("'", '"')) if is_source else bare
-
-
 def _without_name(definition: str, symbol: str) -> str:
     return re.sub(rf"(?<!\w){re.escape(short_name(symbol))}(?!\w)", "", definition)
 
 
-@lru_cache(maxsize=2)
 def _sketch(text: str) -> list[str]:
     """The lowest hashes of its pairs of neighbouring words."""
     words = re.findall(r"\w+", text[:_SKETCHED_CHARACTERS])
     pairs = {" ".join(pair).encode(errors="surrogatepass") for pair in pairwise(["", *words, ""])}
     lowest = heapq.nsmallest(_SKETCH_SIZE, {zlib.crc32(pair) >> 8 for pair in pairs})
     return [f"{each:06x}" for each in lowest]
+
+
+@lru_cache(maxsize=4096)
+def _sketch_in(fingerprint: str) -> frozenset[str]:
+    return frozenset(_pieces(fingerprint, part=1, digits=6))
 
 
 def _pieces(fingerprint: str, part: int, digits: int) -> set[str]:

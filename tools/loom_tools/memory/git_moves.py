@@ -1,19 +1,27 @@
-"""What git knows of files that have gone: their new names, and the branch that has them."""
+"""What git knows of files that have gone: their new names, and the commits that had them."""
 
 import os
 import re
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from loom_tools.system.git import ask_git
 from loom_tools.system.git_layout import find_layout, head_of
 
-_SECONDS = 2
+_SECONDS = 5
 _LONGEST_CHAIN = 8
 _MOST_PATHS = 1000
 _RENAMES = ("-M", "--diff-filter=R", "--name-status", "-z", "--no-ext-diff", "--no-textconv")
 _RENAME = re.compile(r"R\d+\0([^\0]+)\0([^\0]+)\0")
+
+
+class Last(NamedTuple):
+    commit: str
+    """The last that has a file."""
+    deleted_in: str | None
+    """None if its deletion is not committed."""
 
 
 def renames(top: str, missing: list[str]) -> dict[str, str]:
@@ -30,6 +38,54 @@ def renames(top: str, missing: list[str]) -> dict[str, str]:
 def other_branch(top: str, commit: str) -> str | None:
     """A local branch that has this commit, if the current one lacks it."""
     return _other_branch(top, commit, head_of(top))
+
+
+def last_with(top: str, path: str) -> Last | None:
+    """None if the current branch never had this file."""
+    if not (head := _head(top)):
+        return None
+    if has_file(top, head, path):
+        return Last(head, None)
+    deleted_in = _last_commit(top, head, "--", path)
+    return Last(f"{deleted_in}^", deleted_in) if deleted_in else None
+
+
+def commit_at(top: str, commit: str | None, time: str) -> str | None:
+    """This commit, or if the repository lacks it, the current branch's last before that time."""
+    if not (commit and (head := _head(top))):
+        return None
+    return _last_commit(top, commit, "--") or _last_commit(
+        top, head, f"--before={time[:19]}Z", "--"
+    )
+
+
+def has_file(top: str, commit: str, path: str) -> bool:
+    return path in _listing(top, commit, path[: path.rfind("/") + 1])
+
+
+@lru_cache(maxsize=16)
+def file_at(top: str, commit: str, path: str) -> bytes:
+    """Empty if the commit lacks it."""
+    return os.fsencode(_ask(top, "cat-file", "blob", f"{commit}:{path}"))
+
+
+def _head(top: str) -> str:
+    """The id of the current commit, or nothing. Git is asked only if its files do not say."""
+    if (head := head_of(top)) is None:
+        return ""
+    return head.partition(" ")[0] or _ask(top, "rev-parse", "--quiet", "--verify", "HEAD").strip()
+
+
+@lru_cache(maxsize=256)
+def _listing(top: str, commit: str, folder: str) -> frozenset[str]:
+    listing = "--literal-pathspecs", "ls-tree", "--name-only", "-z", commit, "--", folder or "."
+    return frozenset(_ask(top, *listing).split("\0"))
+
+
+@lru_cache(maxsize=4096)
+def _last_commit(top: str, start: str, *conditions: str) -> str | None:
+    asking = "--literal-pathspecs", "rev-list", "--max-count=1", start, *conditions
+    return _ask(top, *asking).strip() or None
 
 
 @lru_cache(maxsize=1)

@@ -1,4 +1,4 @@
-"""The stored nodes, and the questions that are asked of them. Search has a file of its own."""
+"""The stored nodes, and the questions that are asked of them. Search and conflicts are apart."""
 
 import heapq
 import json
@@ -25,9 +25,9 @@ _COLUMNS = (
     "git_commit, client, author, source, record"
 )
 _SELECTED = ", ".join(f"n.{column}" for column in _COLUMNS.split(", "))
-_NEWEST = "ORDER BY n.created DESC, n.id DESC"
+NEWEST = "ORDER BY n.created DESC, n.id DESC"
 # Being superseded follows from the edge, and is not stored, so no merge can undo it.
-_ACTIVE = """n.status != 'abandoned' AND n.edge IS NOT 'rejected'
+ACTIVE = """n.status != 'abandoned' AND n.edge IS NOT 'rejected'
     AND NOT (n.status = 'completed' AND n.type IN ('goal', 'action', 'revisit'))
     AND NOT EXISTS (SELECT 1 FROM nodes s WHERE s.parent = n.id AND s.edge = 'supersedes')
     AND NOT EXISTS (SELECT 1 FROM replaced r WHERE r.old = n.id)"""
@@ -42,16 +42,10 @@ _HAS_ACTION = """EXISTS (
 _TARGETS = """WITH RECURSIVE each (path) AS (
         SELECT min(path) FROM files UNION ALL
         SELECT (SELECT min(path) FROM files WHERE path > each.path) FROM each WHERE path NOTNULL)
-    SELECT path, (SELECT fingerprint FROM files f WHERE f.path = each.path ORDER BY created DESC)
-    FROM each WHERE path NOTNULL"""
+    SELECT f.path, f.fingerprint, n.created, n.git_commit FROM each CROSS JOIN nodes n
+    ON n.id = (SELECT node FROM files WHERE path = each.path ORDER BY created DESC)
+    CROSS JOIN files f ON (f.path, f.created, f.node) = (each.path, n.created, n.id)"""
 _FILES_AT = Node._fields.index("files")
-
-
-class Conflict(NamedTuple):
-    over: str
-    """The id of the node that was superseded in several ways."""
-    rivals: list[Node]
-    """The active node at the end of each way."""
 
 
 class Taken(NamedTuple):
@@ -115,12 +109,12 @@ class Graph:
         return self.select("nodes n WHERE n.record NOTNULL ORDER BY n.id")
 
     def active_ids(self) -> set[str]:
-        return {id for (id,) in self.db.execute(f"SELECT id FROM nodes n WHERE {_ACTIVE}")}
+        return {id for (id,) in self.db.execute(f"SELECT id FROM nodes n WHERE {ACTIVE}")}
 
     def recent(self, limit: int, types: Sequence[str] = ()) -> list[Node]:
         if not types:
-            return self.select(f"nodes n {_NEWEST} LIMIT ?", limit)
-        source = f"nodes n WHERE n.type = ? {_NEWEST} LIMIT ?"
+            return self.select(f"nodes n {NEWEST} LIMIT ?", limit)
+        source = f"nodes n WHERE n.type = ? {NEWEST} LIMIT ?"
         found = [node for type in types for node in self.select(source, type, limit)]
         found.sort(key=lambda node: (node.created, node.id), reverse=True)
         return found if limit < 0 else found[:limit]
@@ -128,81 +122,30 @@ class Graph:
     def open_goals(self, limit: int, *, without_action: bool = False) -> list[Node]:
         idle = f"AND NOT {_HAS_ACTION}" if without_action else ""
         return self.select(
-            f"nodes n WHERE n.type = 'goal' AND {_ACTIVE} {idle} {_NEWEST} LIMIT ?", limit
+            f"nodes n WHERE n.type = 'goal' AND {ACTIVE} {idle} {NEWEST} LIMIT ?", limit
         )
 
     def unfinished_steps(self, limit: int) -> list[Node]:
         """Active actions with no outcome, less those of an abandoned node or a completed goal."""
         return self.select(
-            f"""nodes n WHERE n.type = 'action' AND {_ACTIVE}
+            f"""nodes n WHERE n.type = 'action' AND {ACTIVE}
             AND NOT EXISTS (SELECT 1 FROM nodes o INDEXED BY by_parent
                 WHERE o.parent = n.id AND o.type = 'outcome')
             AND NOT EXISTS (SELECT 1 FROM nodes p WHERE p.id = n.parent AND n.edge != 'supersedes'
                 AND (p.status = 'abandoned' OR p.status = 'completed' AND p.type = 'goal'))
-            {_NEWEST} LIMIT ?""",
+            {NEWEST} LIMIT ?""",
             limit,
         )
 
     def active_decisions(self, limit: int) -> list[Node]:
         return self.select(
-            f"nodes n WHERE n.type = 'decision' AND {_ACTIVE} {_NEWEST} LIMIT ?", limit
+            f"nodes n WHERE n.type = 'decision' AND {ACTIVE} {NEWEST} LIMIT ?", limit
         )
-
-    def conflicts(self, limit: int) -> list[Conflict]:
-        forks = self.db.execute(
-            """SELECT parent FROM nodes WHERE edge = 'supersedes' GROUP BY parent
-            HAVING count(*) > 1 OR parent IN (SELECT old FROM replaced)
-            ORDER BY max(created) DESC"""
-        )
-        found: dict[str, Conflict] = {}
-        for (id,) in forks.fetchall():
-            if len(found) == limit:
-                break
-            if conflict := self._conflict_at(self.get(id)):
-                found[conflict.over] = conflict
-        return list(found.values())
-
-    def rivals(self, node: Node) -> list[str]:
-        """The ids of the nodes that this one is in conflict with."""
-        if not (node.edge == "supersedes" or node.record):
-            return []
-        forks = self.select(
-            """(WITH RECURSIVE line (id) AS (SELECT ? UNION
-                SELECT parent FROM line JOIN nodes USING (id) WHERE edge = 'supersedes' UNION
-                SELECT old FROM line JOIN replaced ON new = line.id) SELECT id FROM line) l
-            CROSS JOIN nodes n ON n.id = l.id WHERE n.edge IS NOT 'supersedes'
-            AND EXISTS (SELECT 1 FROM nodes s WHERE s.parent = n.id AND s.edge = 'supersedes')""",
-            node.id,
-        )
-        found: dict[str, None] = {}
-        for conflict in filter(None, map(self._conflict_at, forks)):
-            if node.id in (ids := [each.id for each in conflict.rivals]):
-                found |= dict.fromkeys(ids)
-        return [id for id in found if id != node.id]
-
-    def _conflict_at(self, node: Node) -> Conflict | None:
-        """Among all that supersede, or are superseded by, this node, however indirectly."""
-        while node.edge == "supersedes" and node.parent:
-            node = self.get(node.parent)
-        rivals = self.select(
-            f"""(WITH RECURSIVE line (id) AS (SELECT ?1 UNION
-                SELECT s.id FROM line JOIN nodes s ON s.parent = line.id AND s.edge = 'supersedes'
-                UNION SELECT new FROM line JOIN replaced ON old = line.id) SELECT id FROM line) l
-            CROSS JOIN nodes n ON n.id = l.id WHERE +n.type IN ('decision', ?2) AND {_ACTIVE}
-            {_NEWEST}""",
-            node.id,
-            node.type,
-        )
-        if len(rivals) < 2 or all(each.record for each in rivals):  # Records may split one in two.
-            return None
-        while len(next_ones := self.successors(node)) == 1:
-            node = self.get(next_ones[0])
-        return Conflict(node.id, rivals)
 
     def doubtful(self, limit: int) -> list[Node]:
         """Active nodes of low confidence, lowest first."""
         return self.select(
-            f"nodes n WHERE n.confidence < {LOW_CONFIDENCE} AND {_ACTIVE} "
+            f"nodes n WHERE n.confidence < {LOW_CONFIDENCE} AND {ACTIVE} "
             "ORDER BY n.confidence, n.created, n.id LIMIT ?",
             limit,
         )
@@ -218,7 +161,7 @@ class Graph:
     def on_targets(self, targets: Sequence[str], limit: int) -> list[Node]:
         """The active nodes that name any of these."""
         asking = f"""SELECT f.created, f.node FROM files f CROSS JOIN nodes n ON n.id = f.node
-            WHERE f.path = ? AND {_ACTIVE} ORDER BY f.created DESC, f.node DESC LIMIT ?"""
+            WHERE f.path = ? AND {ACTIVE} ORDER BY f.created DESC, f.node DESC LIMIT ?"""
         return self._newest(
             {row for target in targets for row in self.db.execute(asking, [target, limit])}, limit
         )
@@ -235,7 +178,7 @@ class Graph:
         for _, id in rows:
             if len(found) == limit:
                 break
-            found += self.select(f"nodes n WHERE n.id = ? AND {_ACTIVE}", id)
+            found += self.select(f"nodes n WHERE n.id = ? AND {ACTIVE}", id)
         around = self.tree.globs_over(start)
         found += self.on_targets([*around, *self.tree.moved_below(start)], limit)
         return self._newest({(node.created, node.id) for node in found}, limit)
@@ -244,7 +187,7 @@ class Graph:
         """The active nodes with a changed file. Each named file is read once."""
         found: set[tuple[str, str]] = set()
         asking = f"""SELECT f.created, f.node FROM files f CROSS JOIN nodes n ON n.id = f.node
-            WHERE f.path = ? AND substr(f.fingerprint, 1, {HASH_LENGTH}) NOT IN (?, ?) AND {_ACTIVE}
+            WHERE f.path = ? AND substr(f.fingerprint, 1, {HASH_LENGTH}) NOT IN (?, ?) AND {ACTIVE}
             ORDER BY f.created DESC, f.node DESC LIMIT ?"""
         for target, was in self.tree.targets.fingerprints.items():
             if (current := self.tree.hashes(target)) == (ABSENT,) and self.on_targets([target], 1):
@@ -295,7 +238,7 @@ class Graph:
 
     def differences(self, node: Node) -> list[Difference]:
         """What makes an active node stale."""
-        asking = f"SELECT 1 FROM nodes n WHERE n.id = ? AND {_ACTIVE}"
+        asking = f"SELECT 1 FROM nodes n WHERE n.id = ? AND {ACTIVE}"
         if not (node.files and self.db.execute(asking, [node.id]).fetchone()):
             return []
         return differences(self.tree, node)
@@ -324,7 +267,8 @@ class Graph:
         self.db.backup(other)
 
     def _targets(self) -> Targets:
-        return Targets(self.db.execute(_TARGETS), dict(self.db.execute("SELECT * FROM moves")))
+        moves = dict(self.db.execute("SELECT * FROM moves"))
+        return Targets(self.db.execute(_TARGETS).fetchall(), moves)
 
     def _newest(self, found: set[tuple[str, str]], limit: int) -> list[Node]:
         """From pairs of a time and an id."""

@@ -19,6 +19,7 @@ DESCRIPTION_LIMIT = 10_000
 FILES_LIMIT = 50
 
 _ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
+_PLAIN_NAME = re.compile(r"[\w./:*?!@+#$~-]{1,200}")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -98,7 +99,7 @@ def quoted(text: str, most: int | None = None) -> str:
 
 def as_word(name: str) -> str:
     """A name that a repository may have chosen, quoted if it could read as a sentence."""
-    return quoted(name) if re.search(r"\s", name) else plain(name)
+    return name if _PLAIN_NAME.fullmatch(name) else quoted(name, 300)
 
 
 def checked(node: Node) -> Node:
@@ -119,6 +120,8 @@ def checked(node: Node) -> Node:
         raise ToolError(f"confidence must be from 0 to 100, not {node.confidence}.")
     for path in node.files:
         if _CONTROLS.search(path) or "\n" in path or {"", ".", ".."} & set(path.split("/")):
-            raise ToolError(f"files cannot hold {path!r}. Use a plain path inside the project.")
+            raise ToolError(
+                f"files cannot hold {path[:200]!r}. Use a plain path inside the project."
+            )
     client, author = (one_line(name)[:100] for name in (node.client, node.author))
     return node._replace(title=title, description=description, client=client, author=author)

@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from loom_tools.errors import ToolError
 from loom_tools.memory import database, exchange, sharing
 from loom_tools.memory.graph import Graph, Taken
+from loom_tools.memory.node import as_word
 from loom_tools.memory.place import SHARING, Place, existing, in_git, in_state
 from loom_tools.memory.sharing import SharedFile
 from loom_tools.memory.versions import version
@@ -47,7 +48,7 @@ def reading(
         if not shared or _has_taken(graph, shared):
             yield _with_trouble(graph, shared)
         elif most_bytes is not None and shared.size > most_bytes:
-            graph.notes.append(f"{shared.name} has not been read yet: ask decision_query")
+            graph.notes.append(f"{as_word(shared.name)} has not been read yet: ask decision_query")
             yield graph
         else:
             with _merged_in_memory(workspace, graph, shared) as merged:
@@ -72,7 +73,7 @@ def writing(
         with suppress(ToolError):  # Readers and `publish` say what is wrong with it.
             shared = sharing.shared_file(workspace) if with_shared else None
             if shared and not _has_taken(graph, shared):
-                _take_in(graph, shared)
+                _take_in(workspace, graph, shared)
         yield graph
     if moving:
         with suppress(OSError):
@@ -88,7 +89,8 @@ def publish(workspace: Workspace) -> list[str]:
     try:
         return write_shared(workspace, name) if (name := workspace.decisions_file) else []
     except ToolError as error:
-        return [f"{name} was not written, so others will not see this yet: {error.message}"]
+        said = f"{name} was not written, so others will not see this yet: {error.message}"
+        return [sharing.quoting(name, said)]
 
 
 def write_shared(workspace: Workspace, name: str) -> list[str]:
@@ -97,7 +99,9 @@ def write_shared(workspace: Workspace, name: str) -> list[str]:
     with changeset(workspace, [real], tool=SHARING) as change:
         old = change.read(real) if change.exists(real) else b""
         with writing(workspace, with_shared=False) as graph:
-            waiting = sharing.take_in(graph, name, real, old)
+            taken = graph.taken(real)
+            is_known = taken.digest == sharing.digest(old) and not taken.trouble
+            waiting = [] if is_known else sharing.take_in(graph, name, real, old)
             trouble = graph.taken(real).trouble
             if waiting is None:
                 raise ToolError(trouble, "parse_error")
@@ -125,8 +129,9 @@ def _has_taken(graph: Graph, shared: SharedFile) -> bool:
     return graph.taken(shared.real).digest == shared.digest
 
 
-def _take_in(graph: Graph, shared: SharedFile) -> None:
-    sharing.take_in(graph, shared.name, shared.real, sharing.read(shared.name, shared.real) or b"")
+def _take_in(workspace: Workspace, graph: Graph, shared: SharedFile) -> None:
+    data, is_kept_in_step = sharing.read(shared.name, shared.real), bool(workspace.decisions_file)
+    sharing.take_in(graph, shared.name, shared.real, data or b"", miss_dropped=is_kept_in_step)
 
 
 def _with_trouble(graph: Graph, shared: SharedFile | None) -> Graph:
@@ -146,7 +151,7 @@ def _merged_in_memory(workspace: Workspace, stored: Graph, shared: SharedFile) -
         else:
             stored.copy_to(db)
             db.execute("BEGIN")
-            _take_in(graph, shared)
+            _take_in(workspace, graph, shared)
             db.execute("COMMIT")
             _in_memory.clear()
             kept = _in_memory[key] = db.serialize(), graph.notes

@@ -4,6 +4,7 @@ import os
 from functools import lru_cache, partial
 from typing import NamedTuple
 
+from loom_tools.memory.conflicts import rivals_of
 from loom_tools.memory.node import Node
 from loom_tools.memory.opening import home_of, reading
 from loom_tools.memory.place import shared_name
@@ -47,7 +48,7 @@ class Recall:
                 kept.clear()
             with self._reading() as graph:
                 nodes = graph.on_targets(targets, self._limit)
-                kept[key] = [Recalled(node, graph.rivals(node)) for node in nodes]
+                kept[key] = [Recalled(node, rivals_of(graph, node)) for node in nodes]
         return kept.get(key, [])
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from loom_tools.api.context import Context
 from loom_tools.errors import ToolError
 from loom_tools.memory.conversation import Conversation
+from loom_tools.memory.node import as_word
 from loom_tools.memory.opening import writing
 from loom_tools.memory.recall import Recall, Recalled
 from loom_tools.memory.staleness import is_current
@@ -60,13 +61,15 @@ def remind(ctx: Context, files: Mapping[str, InView]) -> None:
             if len(shown) > _NEWEST or len(on_file) == _CONSIDERED:
                 lines.append("older decisions on this file: decision_query for_path")
             for line in lines:
-                ctx.note(f"{path}: {line}" if len(files) > 1 else line)
+                ctx.note(f"{as_word(path)}: {line}" if len(files) > 1 else line)
                 spent += len(path) + len(line)
         _keep_moves(ctx, tree)
     except ToolError as error:
         ctx.note(f"decisions are not shown: {error.message}")
     if passed_over:
-        ctx.note(f"decision_query for_path has decisions on: {', '.join(passed_over)}")
+        ctx.note(
+            f"decision_query for_path has decisions on: {', '.join(map(as_word, passed_over))}"
+        )
     if conversation:
         conversation.add(told)
 
@@ -75,7 +78,7 @@ def _in_view(
     tree: WorkTree, nodes: list[Recalled], targets: list[str], in_view: InView
 ) -> Iterable[Recalled]:
     """All but those on definitions of which no line was shown."""
-    places = {target: split(tree.followed.get(target) or target) for target in targets}
+    places = {each: split(tree.last_seen(each)) for each in targets}
     if not nodes or not any(symbol for _, symbol in places.values()) or not (lines := in_view()):
         return nodes
 
@@ -99,10 +102,9 @@ def _state(tree: WorkTree, recalled: Recalled, targets: list[str]) -> str:
     """A word that changes when there is news of a node, or a new place to tell of it."""
     node, rivals = recalled
     is_fresh = all(
-        is_current(tree, tree.followed.get(target) or tree.last_seen(target), was)
-        for target, was in node.files.items()
+        is_current(tree, tree.last_seen(target), was) for target, was in node.files.items()
     )
-    here = [(each, tree.followed.get(each)) for each in targets if each in node.files]
+    here = [(each, tree.last_seen(each)) for each in targets if each in node.files]
     return f"{node.id}-{_key(str([node.updated, is_fresh, rivals, here]))}"
 
 

@@ -9,9 +9,11 @@ from typing import NamedTuple
 from loom_tools.errors import ToolError, os_errors
 from loom_tools.memory import exchange
 from loom_tools.memory.graph import Graph, Taken
-from loom_tools.memory.node import Node
+from loom_tools.memory.node import Node, as_word
 from loom_tools.memory.place import shared_name
+from loom_tools.memory.unshared import dropped
 from loom_tools.memory.versions import Version, version
+from loom_tools.text.wording import abridged, counted
 from loom_tools.workspace.changeset.staging import require_size
 from loom_tools.workspace.regular import open_regular
 from loom_tools.workspace.workspace import Workspace
@@ -31,9 +33,9 @@ def shared_file(workspace: Workspace) -> SharedFile | None:
         real = workspace.resolve(name)
         settled = version(real)
         found = _kept(name, real, settled) if settled else _look_at(name, real)
-    except ToolError:
+    except ToolError as error:
         if workspace.decisions_file:
-            raise
+            raise ToolError(quoting(name, error.message), error.kind) from error
         return None
     return found[0] if found and (workspace.decisions_file or found[1]) else None
 
@@ -49,30 +51,44 @@ def read(name: str, real: Path) -> bytes | None:
             return file.read()
 
 
+def quoting(name: str, message: str) -> str:
+    """A message with the file's name as data, since the repository's settings chose it."""
+    shown = as_word(name)
+    return shown.join(part.replace(name, shown) for part in message.split(shown))
+
+
 def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def take_in(graph: Graph, name: str, real: Path, data: bytes) -> list[Node] | None:
+def take_in(
+    graph: Graph, name: str, real: Path, data: bytes, *, miss_dropped: bool = False
+) -> list[Node] | None:
     """Merge the file's lines into the graph, and remember having done so.
 
+    With `miss_dropped`, it is trouble too if the file has lost nodes that no branch has.
     Returns the nodes that wait for a parent, or None if the file could not be used.
     """
-    waiting, trouble, is_in_step = None, "", False
+    waiting, trouble, is_in_step, shown = None, "", False, as_word(name)
     try:
-        nodes = exchange.load(data, name, keep_both_sides=True)
+        nodes = exchange.load(data, shown, keep_both_sides=True)
         waiting = exchange.orphans(graph, nodes)
         left_out = {node.id for node in waiting}
         merged = exchange.merge(graph, [node for node in nodes if node.id not in left_out], name)
     except ToolError as error:
-        waiting, trouble = None, f"the decisions in {name} are not shown. {error.message}"
+        waiting, trouble = None, f"the decisions in {shown} are not shown. {error.message}"
     else:
-        graph.notes += [f"{name}: {line}" for line in merged.remarks]
+        graph.notes += [f"{shown}: {line}" for line in merged.remarks]
         is_in_step = not merged.outdated and merged.total == graph.count()
         if waiting:
             trouble = (
-                f"{len(left_out)} of the nodes in {name} are not shown until their parent's line "
+                f"{len(left_out)} of the nodes in {shown} are not shown until their parent's line "
                 f"is there too, as after a cherry-pick: {min(left_out)} is one"
+            )
+        elif miss_dropped and not is_in_step and (ids := dropped(graph, real, nodes)):
+            trouble = (
+                f"not shared: {shown} lacks {counted(len(ids), 'node')} ({abridged(ids, 3)}), "
+                "here and on every branch. Run `loom decisions share` and commit it"
             )
     graph.note_taken(real, Taken(digest(data), graph.revision() if is_in_step else "", trouble))
     return waiting

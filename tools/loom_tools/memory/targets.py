@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from loom_tools.memory.versions import Version, version
 from loom_tools.syntax.languages import language_of
@@ -34,11 +35,22 @@ def short_name(symbol: str) -> str:
     return re.sub(r"/\d+$", "", symbol).rpartition(".")[2]
 
 
+class Logged(NamedTuple):
+    """When the newest node on a target was logged."""
+
+    time: str
+    commit: str | None
+
+
 class Targets:
     """All that a graph's nodes name, arranged to find what bears on one file."""
 
-    def __init__(self, fingerprints: Iterable[tuple[str, str]], moves: Mapping[str, str]) -> None:
-        self.fingerprints = dict(fingerprints)
+    def __init__(
+        self, newest: Sequence[tuple[str, str, str, str | None]], moves: Mapping[str, str]
+    ) -> None:
+        """`newest` has each target with the fingerprint, time and commit of its newest node."""
+        self.logged = {target: Logged(time, commit) for target, _, time, commit in newest}
+        self.fingerprints = {target: was for target, was, _, _ in newest}
         """The newest of each target."""
         self.moves = moves
         """Where each of some targets has been seen to go."""

@@ -6,7 +6,8 @@ repository is also quoted, with its source, so that it cannot pass for Loom's ad
 
 from collections.abc import Sequence
 
-from loom_tools.memory.graph import Conflict, Graph
+from loom_tools.memory.conflicts import Conflict, rivals_of
+from loom_tools.memory.graph import Graph
 from loom_tools.memory.node import Node, as_word, quoted
 from loom_tools.memory.staleness import describe, differences
 from loom_tools.memory.targets import split
@@ -21,7 +22,7 @@ def headline(graph: Graph, node: Node) -> str:
     facts = [graph.standing(node)]
     if node.confidence is not None:
         facts.append(f"confidence {node.confidence}")
-    if rivals := graph.rivals(node):
+    if rivals := rivals_of(graph, node):
         facts.append(f"in conflict with {', '.join(rivals)}")
     if found := graph.differences(node):
         facts.append(f"stale: {describe(graph.tree, node, found)}")

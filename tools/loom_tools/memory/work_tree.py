@@ -14,7 +14,17 @@ from functools import cached_property
 from loom_tools.errors import ToolError
 from loom_tools.memory import git_moves
 from loom_tools.memory.contents import Contents, contents
-from loom_tools.memory.fingerprints import ABSENT, Hashes, hashes, likeness, mark, marks_of
+from loom_tools.memory.fingerprints import (
+    ABSENT,
+    Hashes,
+    Wording,
+    hashes,
+    likeness,
+    mark,
+    marks_of,
+    wording_of,
+)
+from loom_tools.memory.lookalikes import is_lookalike
 from loom_tools.memory.place import Place
 from loom_tools.memory.targets import MARK, Targets, folder_of, is_glob, short_name, split
 from loom_tools.syntax.languages import language_of
@@ -39,6 +49,9 @@ class WorkTree:
         self._workspace = workspace
         self._load_targets = targets
         self._hashes: dict[str, Hashes | None] = {}
+        self._wordings: dict[str, Wording] = {}
+        self._names: dict[str, set[str]] = {}
+        self._of_kind: dict[str, list[str]] = {}
 
     @cached_property
     def targets(self) -> Targets:
@@ -71,6 +84,8 @@ class WorkTree:
 
     def last_seen(self, target: str) -> str:
         """As `find`, from what is remembered and without a search."""
+        if found := self.followed.get(target):
+            return found
         is_missing = self.hashes(target) == (ABSENT,)
         return self.targets.moves.get(target, target) if is_missing else target
 
@@ -91,18 +106,29 @@ class WorkTree:
         own = [each for each in targets.in_file.get(path, ()) if not self._has_left(each)]
         found = [*own, *filter(self._matcher(path), targets.globs)]
         elsewhere = [each for gone in self._missing for each in targets.in_file[gone]]
-        if targets.symbols and (file := self.contents(path)) and file.is_parsed:
-            names = targets.symbols.keys() & set(re.findall(r"[\w$]+[?!]?", file.text))
-            elsewhere += [each for name in sorted(names) for each in targets.symbols[name]]
+        elsewhere += [
+            each for name in sorted(self._names_in(path)) for each in targets.symbols[name]
+        ]
         elsewhere += [old for old, new in targets.moves.items() if split(new)[0] == path]
         for target in dict.fromkeys(elsewhere):
             was = targets.fingerprints.get(target, ABSENT)
-            if was != ABSENT and target not in found and self.hashes(target) == (ABSENT,):
+            if was == ABSENT or target in found or not self._may_be_in(path, target, was):
+                continue
+            if self.hashes(target) == (ABSENT,):
                 now = self._follow(target, was, [path])
                 if now and split(now)[0] == path:
                     self.followed[target] = now
                     found.append(target)
         return found
+
+    def _may_be_in(self, path: str, target: str, was: str) -> bool:
+        """A quick test, since every read puts it to every missing target."""
+        old, symbol = split(target)
+        if old in self._renames or target in self.targets.moves:
+            return True
+        if symbol:
+            return short_name(symbol) in self._names_in(path)
+        return likeness(was, self._wording(path)) > _ALIKE
 
     def _has_left(self, target: str) -> bool:
         """Whether a symbol has been seen to move to another file, and is still there."""
@@ -138,29 +164,53 @@ class WorkTree:
     def _follow(self, target: str, was: str, candidates: Iterable[str]) -> str | None:
         """Ask git, then the moves that were seen before, then the contents of the candidates."""
         path, symbol = split(target)
-        home = self._renamed(path)
-        if home and not symbol:
-            return home
-        with suppress(ToolError):
-            if home and (name := self._symbol_in(home, symbol, was, is_home=True)):
-                return home + MARK + name
-        if seen := self.targets.moves.get(target):
-            seen_path, seen_symbol = split(seen)
-            if now := self._renamed(seen_path):
-                now += MARK + seen_symbol if seen_symbol else ""
-                if self.hashes(now) not in (None, (ABSENT,)):
+        for known in filter(None, [target, self.targets.moves.get(target)]):
+            known_path, known_symbol = split(known)
+            if now := self._renamed(known_path):
+                now += MARK + known_symbol if known_symbol else ""
+                if (known == target and not symbol) or self.hashes(now) not in (None, (ABSENT,)):
                     return now
-        best, found = _ALIKE, None
+        home = self._renamed(path)
+        if home and (renamed := self._alike_symbols(home, symbol, was, is_home=True)):
+            return renamed[0][-1]
+        alike = []
         for candidate in candidates:
-            with suppress(ToolError):
-                if symbol:
-                    if name := self._symbol_in(candidate, symbol, was, is_home=False):
-                        return candidate + MARK + name
-                elif (file := self.contents(candidate)) and (score := likeness(was, file)) > best:
-                    best, found = score, candidate
-            if best == 1:
-                break
-        return found
+            if not symbol:
+                found = [(likeness(was, self._wording(candidate)), True, candidate)]
+            elif short_name(symbol) in self._names_in(candidate) and candidate != home:
+                found = self._alike_symbols(candidate, symbol, was, is_home=False)
+            else:
+                continue
+            for score, _, now in found:
+                if score == 1 and not self._is_lookalike(target, now, score):
+                    return now
+                if _ALIKE < score < 1:
+                    alike.append((score, now))
+        alike.sort(key=lambda each: -each[0])
+        return next(
+            (now for score, now in alike if not self._is_lookalike(target, now, score)), None
+        )
+
+    def _is_lookalike(self, target: str, candidate: str, score: float) -> bool:
+        logged = self.targets.logged.get(target)  # A node that is not stored yet has none.
+        return bool(
+            logged and is_lookalike(self.top, target, logged, candidate, is_same=score == 1)
+        )
+
+    def _wording(self, path: str) -> Wording:
+        if path not in self._wordings:
+            file = self.contents(path)
+            self._wordings[path] = wording_of(file) if file else Wording()
+        return self._wordings[path]
+
+    def _names_in(self, path: str) -> set[str]:
+        """The short names of the symbols that nodes name, as far as this file spells them."""
+        if path not in self._names:
+            symbols = self.targets.symbols
+            file = self.contents(path) if symbols else None
+            text = file.text if file and file.is_parsed else ""
+            self._names[path] = symbols.keys() & set(re.findall(r"[\w$]+[?!]?", text))
+        return self._names[path]
 
     def _renamed(self, path: str) -> str | None:
         """This file if it is there, or else the one that git says it became."""
@@ -171,34 +221,41 @@ class WorkTree:
                 return None
         return path
 
-    def _symbol_in(self, path: str, symbol: str, was: str, *, is_home: bool) -> str | None:
-        """What a symbol is called in a file. Only in its own can it have taken another name."""
-        file, short = self.contents(path), short_name(symbol)
-        if not file or not (is_home or short in file.text):
-            return None
-        if is_home and file.named(symbol):
-            return symbol
+    def _alike_symbols(
+        self, path: str, symbol: str, was: str, *, is_home: bool
+    ) -> list[tuple[float, bool, str]]:
+        """What a symbol may be called in a file. Only in its own can it have taken another name.
+
+        Each comes after its likeness, and whether it kept the symbol's short name.
+        """
+        short, neighbours = short_name(symbol), marks_of(was)
         arity = symbol[symbol.rindex(short) + len(short) :]
-        neighbours = marks_of(was)
-        names = dict.fromkeys(
-            each.name + arity
-            for each in file.symbols
-            if (mark(each.name) not in neighbours and neighbours and is_home)
-            or (short_name(each.name) == short and not (is_home and neighbours))
-        )
-        scores = {name: likeness(was, file, name) for name in list(names)[:_MOST_CANDIDATES]}
-        best = max(scores, key=lambda name: (scores[name], short_name(name) == short), default=None)
-        return best if best and scores[best] > _ALIKE else None
+        found = []
+        with suppress(ToolError):
+            if file := self.contents(path):
+                names = dict.fromkeys(
+                    each.name + arity
+                    for each in file.symbols
+                    if (mark(each.name) not in neighbours and neighbours and is_home)
+                    or (short_name(each.name) == short and not (is_home and neighbours))
+                )
+                for name in list(names)[:_MOST_CANDIDATES]:
+                    if (score := likeness(was, wording_of(file, name))) > _ALIKE:
+                        found.append((score, short_name(name) == short, path + MARK + name))
+        return sorted(found, reverse=True)
 
     def _candidates(self, target: str) -> Iterator[str]:
         """Where a target may have gone: files of its name, then of its kind, the newest first."""
         path, symbol = split(target)
         name, kind = os.path.basename(path), _kind(path)
-        names = [each for each in self._newest_first if not symbol or _kind(each) == kind]
-        names.sort(key=lambda each: (os.path.basename(each) != name, _kind(each) != kind))
+        if kind not in self._of_kind:
+            self._of_kind[kind] = [each for each in self._newest_first if _kind(each) == kind]
+        of_kind = self._of_kind[kind]
+        names = [each for each in of_kind if f"/{each}".endswith(f"/{name}")]
+        names = list(dict.fromkeys([*names, *of_kind, *([] if symbol else self._newest_first)]))
         most = _MOST_CANDIDATES * (10 if symbol else 1)  # Few files hold a symbol's name.
         yield from names[:most]
-        self.has_given_up |= any(_kind(each) == kind for each in names[most:])
+        self.has_given_up |= len(of_kind) > most
 
     @cached_property
     def _newest_first(self) -> list[str]:
@@ -212,5 +269,5 @@ class WorkTree:
         return sorted(times, key=times.__getitem__, reverse=True)
 
 
-def _kind(path: str) -> object:
-    return language_of(path) or os.path.splitext(path)[1]
+def _kind(path: str) -> str:
+    return language.name if (language := language_of(path)) else os.path.splitext(path)[1]

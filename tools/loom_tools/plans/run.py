@@ -7,6 +7,7 @@ from pathlib import Path
 from loom_tools import Context, ToolError
 from loom_tools.annotators import FileUse, annotate
 from loom_tools.lsp.diagnostics_requests import Rewrite, before_commit
+from loom_tools.memory.place import may_have_decisions
 from loom_tools.plans import tidying
 from loom_tools.plans.emptied import settle_folders
 from loom_tools.plans.fields import Fields, Policy
@@ -74,6 +75,8 @@ def run(ctx: Context, operations: Sequence[Fields], policy: Policy, *, dry_run: 
     files = [each for each in entries if is_file(each.before) or is_file(each.after)]
     rewrites = {each.path: Rewrite.of(each, dry_run) for each in unchecked}
     edits = edits_to_check(stage, steps, files)
+    if change_id and (stage.origins or stage.renames.symbols):
+        _keep_decisions_attached(ctx, stage, [each.path for each in files if each.after])
     annotate(
         ctx,
         *(
@@ -88,6 +91,15 @@ def run(ctx: Context, operations: Sequence[Fields], policy: Policy, *, dry_run: 
     )
     ctx.report_change(change_id)
     return shown
+
+
+def _keep_decisions_attached(ctx: Context, stage: Stage, written: Sequence[str]) -> None:
+    if may_have_decisions(ctx.workspace):
+        from loom_tools.memory.own_renames import note_renames
+
+        name = ctx.workspace.relative
+        files = {name(stage.origins.get(path, path)): name(path) for path in written}
+        note_renames(ctx.workspace, files, stage.renames.symbols)
 
 
 def _advance(stage: Stage, steps: Sequence[Fields]) -> int:
