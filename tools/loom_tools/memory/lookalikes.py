@@ -24,17 +24,16 @@ def is_lookalike(top: str, target: str, logged: Logged, candidate: str, *, is_sa
     if not symbol and (last := git_moves.last_with(top, path)):
         if _holds(top, last.commit, candidate):
             return True
-        if last.deleted_in:  # What came only later has another origin.
-            return not _holds(top, last.deleted_in, candidate)
-        return False
+        # What came only after the deletion has another origin, unless it is the very same text.
+        return bool(last.deleted_in and not is_same and not _holds(top, last.deleted_in, candidate))
     if then := git_moves.commit_at(top, logged.commit, logged.time):
         was_there = _holds(top, then, candidate)
         if _holds(top, then, target):
             return was_there
-        if (
-            was_there and not is_same
-        ):  # If it is the same, a move that was never committed is undone.
+        if was_there and not is_same:
             return True
+        if is_same and then != logged.commit:  # A rebase may have left no trace of the old name.
+            return False
     return _is_untouched(top, split(candidate)[0], path, since=logged.time)
 
 

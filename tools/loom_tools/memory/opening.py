@@ -86,8 +86,10 @@ def publish(workspace: Workspace) -> list[str]:
     Only a change to the graph calls for this. A mere switch of branch must leave the work tree
     clean, or git would refuse the next one.
     """
+    if not (name := workspace.decisions_file):
+        return []
     try:
-        return write_shared(workspace, name) if (name := workspace.decisions_file) else []
+        return write_shared(workspace, name)
     except ToolError as error:
         said = f"{name} was not written, so others will not see this yet: {error.message}"
         return [sharing.quoting(name, said)]
