@@ -234,9 +234,19 @@ def test_three_clones_that_work_in_any_order_end_with_equal_graphs(clone, cli, s
         listing = here.ask("recent_decisions", limit=1000)
         return [id for id in logged if id in listing]
 
-    def own_file(here):
-        """Each clone renames only its own file, so that git itself meets no conflict."""
-        return next(here.folder.glob(f"{here.folder.name}-*.py")).name
+    def own_files(here):
+        """Each clone renames only its own file. Crossing merges can leave it under two names."""
+        return sorted(path.name for path in here.folder.glob(f"{here.folder.name}-*.py"))
+
+    def pull(here, other, how="--no-rebase"):
+        try:
+            here.pull(other, how)
+        except AssertionError:  # Git may find a conflict between renames, but never in the graph.
+            conflicted = here.git("diff", "--name-only", "--diff-filter=U")
+            assert conflicted and FILE not in conflicted
+            if how == "--rebase":
+                here.git("rebase", "--abort")
+            here.commit()
 
     for here in clones:
         name = here.folder.name
@@ -246,17 +256,13 @@ def test_three_clones_that_work_in_any_order_end_with_equal_graphs(clone, cli, s
         here, other = chance.sample(clones, 2)
         action = chance.choice(["log", "supersede", "status", "rename", "merge", "rebase"])
         if action == "rename":
-            here.git("mv", own_file(here), f"{here.folder.name}-{step}.py")
+            here.git("mv", own_files(here)[0], f"{here.folder.name}-{step}.py")
         elif action == "merge":
-            here.pull(other)
+            pull(here, other)
         elif action == "rebase":
-            try:
-                here.pull(other, "--rebase")
-            except AssertionError:  # Replaying a rename that was merged already can conflict.
-                assert FILE not in here.git("diff", "--name-only", "--diff-filter=U")
-                here.git("rebase", "--abort")
+            pull(here, other, "--rebase")
         elif action == "log" or not (ids := known(here)):
-            logged.append(id := here.log(f"Step {step}", files=[own_file(here)]))
+            logged.append(id := here.log(f"Step {step}", files=own_files(here)[:1]))
             attached[id] = here
         elif action == "supersede":
             logged.append(here.supersede(chance.choice(ids), f"Step {step}"))
@@ -264,10 +270,11 @@ def test_three_clones_that_work_in_any_order_end_with_equal_graphs(clone, cli, s
             status = chance.choice(["abandoned", "completed"])
             here.call("decision_log", id=chance.choice(ids), status=status)
     for here, other in [(0, 1), (0, 2), (1, 0), (2, 0)]:
-        clones[here].pull(clones[other])
+        pull(clones[here], clones[other])
 
     [export] = {cli(here.folder, "export") for here in clones}
     assert {json.loads(line)["id"] for line in export.splitlines()} == set(logged)
     for id, owner in attached.items():
         for here in clones:
-            assert f"files: {own_file(owner)}" in here.ask("node", id=id)
+            node = here.ask("node", id=id)
+            assert any(f"files: {name}" in node for name in own_files(owner)), node
