@@ -84,10 +84,11 @@ def decisions(workspace: Workspace, page_version: str) -> Data | None:
 def decision(workspace: Workspace, id: str) -> Data:
     with reading(workspace, read_only=True, wait=_LOCK_SECONDS) as graph:
         node = graph.get(id)
-        changed = [graph.place.shown(each.target) for each in graph.differences(node)]
+        changed = [graph.place.shown(each.now or each.target) for each in graph.differences(node)]
+        present = (graph.tree.find(target, was) or target for target, was in node.files.items())
         files = [
             {"name": name, "changed": name in changed}
-            for name in map(graph.place.shown, node.files)
+            for name in map(graph.place.shown, present)
             if not workspace.denies(name.partition(MARK)[0])
         ]
         return node._asdict() | {"standing": graph.standing(node), "files": files}

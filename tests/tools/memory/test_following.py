@@ -6,6 +6,7 @@ import time
 import pytest
 
 from loom import Server
+from loom.dashboard import records
 from loom_tools import Context, ToolSettings
 from loom_tools.files.read import FileRead
 from loom_tools.memory.own_renames import note_renames
@@ -258,3 +259,10 @@ def test_a_definition_that_loom_renamed_is_followed_however_it_changed(
     write(project, {"cart.py": "class Basket:\n    def price(it, tax):\n        raise Other\n"})
     note_renames(workspace, {"cart.py": "cart.py"}, {"Cart": "Basket", "total": "price"})
     assert "cart.py::Basket.price (was cart.py::Cart.total)" in ask("node", id=id)
+
+
+def test_the_dashboard_gives_a_moved_file_under_its_new_name(project, workspace, log):
+    write(project, {"cart.py": CART})
+    id = log("Cents", files=["cart.py"])
+    (project / "cart.py").rename(project / "basket.py")
+    assert records.decision(workspace, id)["files"] == [{"name": "basket.py", "changed": False}]
