@@ -39,6 +39,8 @@ def keep(
     # Both are inherited from the owner, and either would hide the child's end.
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    # A shell starts a background command with this ignored, and no descendant could be interrupted.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     resume_when_orphaned()
     adopt_orphans()
     if terminal:  # Only a session's leader can take one.

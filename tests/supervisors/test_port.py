@@ -99,6 +99,15 @@ def test_signals_that_the_owner_blocks_do_not_hide_the_end(open_port):
     assert port.wait(10) == 7
 
 
+def test_a_child_can_be_interrupted_even_if_its_owner_cannot(open_port):
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        port = open_port(["sh", "-c", "kill -INT $$"])
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    assert port.wait(10) == -signal.SIGINT
+
+
 def test_close_frees_threads_blocked_in_send_and_receive(open_port):
     port = open_port(["sleep", "60"])
     with ThreadPoolExecutor() as threads:

@@ -124,7 +124,7 @@ def test_the_index_narrows_the_files(code, project):
         return {"names": ["b.py"], "older": 0}
 
     assert code("search", pattern="send($VALUE)", index=index) == "b.py:1:send(2)"
-    assert asked == [["and", "sen", "end"]]
+    assert asked == [["line", "send"]]
 
 
 def test_running_out_of_time_is_said(code, project):
