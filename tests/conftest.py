@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from loom_tools.system.platform import PORTABLE
+from loom_tools.system.platform import PORTABLE, usable_cores
 from support.home import move_into
 from support.repos import git
 
@@ -23,6 +23,12 @@ def pytest_configure(config):
     if not hasattr(config, "workerinput"):
         for package in "loom", "loom_supervisors", "loom_tools":
             compileall.compile_dir(find_spec(package).submodule_search_locations[0], quiet=2)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """More workers than cores, since a test spends about a quarter of its time waiting."""
+    return usable_cores() * 3 // 2
 
 
 def pytest_itemcollected(item):

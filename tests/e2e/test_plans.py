@@ -32,7 +32,8 @@ def test_the_listing_is_small_and_the_envelope_is_accepted_unpublished(project):
         [listing, _] = wire.ask("tools/list")["result"]["tools"]
         assert_portable(listing)
         assert len(json.dumps(listing, separators=(",", ":"))) < 2800
-        assert list(listing["inputSchema"]["properties"]) == ["operations", "dry_run", "claim"]
+        arguments = ["operations", "dry_run", "cwd", "claim"]
+        assert list(listing["inputSchema"]["properties"]) == arguments
         assert listing["inputSchema"]["required"] == ["operations"]
 
         steps = [
