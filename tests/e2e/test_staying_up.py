@@ -97,14 +97,16 @@ def test_each_step_of_starting_a_worker_or_a_job_can_fail_and_leaks_nothing(proj
         server = psutil.Process(wire.process.pid)
         until(lambda: is_watching(server))
         before = descriptors(server), server.children(recursive=True)
-        for room in range(4):  # An actor, a keeper, a thread that reaps it, and its child.
+
+        def is_refused_with(room, tool, **arguments):
             with crowd.leaving(room):
-                assert "out of" in wire.refused(
-                    "unavailable", "shell", command=":", background=True
-                )
-            with crowd.leaving(min(room, 2)):
-                assert "out of" in wire.refused("unavailable", "directory_list")
-        until(lambda: (descriptors(server), server.children(recursive=True)) == before)
+                said = wire.refused("unavailable", tool, **arguments)
+            until(lambda: (descriptors(server), server.children(recursive=True)) == before)
+            return "out of" in said
+
+        for room in range(4):  # An actor, a keeper, a thread that reaps it, and its child.
+            assert is_refused_with(room, "shell", command=":", background=True)
+            assert is_refused_with(min(room, 2), "directory_list")
         wire.call("directory_list")
         assert "Traceback" not in wire.stderr()
 
