@@ -11,9 +11,10 @@ from pathlib import Path
 
 import psutil
 from big_tree import build
-from harness import LOOM, Peer, report, wait_for_baseline
+from harness import LOOM, Peer, configure, report, wait_for_baseline
 from peers import FILESYSTEM, prepare
 
+NO_LANGUAGE_SERVER = '[[languages]]\nname = "python"\nenabled = false\n'
 PLAN = [{"op": "replace", "path": "probe.json", "old": "2", "new": "3"}]
 CALLS = [
     ("file_write", {"path": "probe.json", "content": '{"a": 0}'}),
@@ -64,7 +65,7 @@ def idle_in_a_small_project(home):
 
 def main(tree, home):
     small = list(idle_in_a_small_project(home))
-    with Peer(LOOM, tree, home) as loom:
+    with Peer(LOOM, tree, configure(home, NO_LANGUAGE_SERVER)) as loom:
         wait_for_baseline(tree, home)
         time.sleep(2)
         idle = pss(loom)

@@ -37,7 +37,7 @@ class Follower:
 
     def __init__(self, address: Address[FeedActor], wide: bool) -> None:
         self.has_asked = False
-        self.still_true: Callable[[], bool] | None = None
+        self.still_true: Callable[..., bool] | None = None
         """Says whether nothing can have changed since the latest answer. Any thread may keep it."""
         self._address = address
         self._wide = wide

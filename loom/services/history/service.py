@@ -130,7 +130,7 @@ class History(Service):
     def _end(self, command: Command, before: Data) -> Result:
         """`before` is the answer to the catch-up before it began."""
         actor, still_true = self.address.current, before.get("still_true")
-        if actor and still_true and still_true():  # There is nothing to say, so nobody need wait.
+        if actor and still_true and still_true(files_only=True):  # Nobody need wait for nothing.
             actor.tell(command)
             self._running.pop(command.token, None)
             return Result()

@@ -25,23 +25,33 @@ class Lulls:
         self._current: Stamps | None = None
         self._lock = threading.Lock()
 
-    def begin(self, root_stamp: int, inputs: Stamps) -> Callable[[], bool]:
+    def begin(self, root_stamp: int, inputs: Stamps) -> Callable[..., bool]:
         """Returns a check that this lull lasts, given the stamps of what no event tells of."""
-        self._current = inputs
-        return partial(self._lasts, root_stamp, inputs)
+        present = {path: known for path, known in inputs.items() if known is not None}
+        self._current = present
+        missing = [path for path in inputs if path not in present and "\0" not in path]
+        return partial(self._lasts, root_stamp, present, missing)
 
     def end(self) -> None:
         """Call this before the process may read its events. An empty queue then proves nothing."""
         with self._lock:
             self._current = None
 
-    def _lasts(self, root_stamp: int, inputs: Stamps) -> bool:
+    def _lasts(
+        self, root_stamp: int, present: Stamps, missing: list[str], *, files_only: bool = False
+    ) -> bool:
+        """With `files_only`, a change to the rules for which files are in view does not count."""
         with self._lock:
-            if self._current is inputs and (
+            if self._current is present and (
                 self._events.poll(0)
                 or self._mounts.has_changed()
                 or differing(self._root, [("", root_stamp)])
-                or stamp_all(inputs) != inputs
+                or not (files_only or _are_unchanged(present, missing))
             ):
                 self._current = None
-            return self._current is inputs
+            return self._current is present
+
+
+def _are_unchanged(present: Stamps, missing: list[str]) -> bool:
+    """Most inputs are missing, and `access` raises no exception for each."""
+    return stamp_all(present) == present and not any(os.access(path, os.F_OK) for path in missing)
