@@ -26,12 +26,17 @@ Spans = Mapping[str, Sequence[int]]
 
 
 def vet(
-    workspace: Workspace, names: Iterable[str], *, links: bool = False, spans: Spans | None = None
+    workspace: Workspace,
+    names: Iterable[str],
+    *,
+    links: bool = False,
+    spans: Spans | None = None,
+    dropped_links: list[str] | None = None,
 ) -> Iterator[File]:
     """The files among the names of a `Listing`, each looked at only when it is asked for.
 
-    Symbolic links are dropped, so that each file comes once. With `links`, those that lead to
-    such a file are kept.
+    Symbolic links are dropped, so that each file comes once, and added to `dropped_links`. With
+    `links`, those that lead to such a file are kept.
     """
     top = os.path.join(workspace.root, "")
     admits, to_a_secret = workspace.admits, workspace.links.to_a_secret
@@ -48,3 +53,5 @@ def vet(
             continue
         if stat.S_ISREG(status.st_mode) and not to_a_secret(status):
             yield File(name, real, status, spans.get(name, ()) if spans else ())
+        elif dropped_links is not None and stat.S_ISLNK(status.st_mode):
+            dropped_links.append(name)

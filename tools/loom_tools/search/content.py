@@ -80,6 +80,7 @@ def ContentSearch(
         wanted = ["or", wanted, UNDECODABLE]
     unread = Unread(compiled, encoding, deadline)
     names: list[str] = []
+    links: list[str] = []
     gaps: list[str] = []
 
     def candidates() -> Generator[File, None, None]:
@@ -87,7 +88,7 @@ def ContentSearch(
             names.extend(batch.names)
             gaps.extend(batch.gaps)
             with closing(sift(batch.names, partial(sieve.keep, spans=spans))) as sifted:
-                yield from vet(ctx.workspace, sifted, spans=spans)
+                yield from vet(ctx.workspace, sifted, spans=spans, dropped_links=links)
 
     limit = min(limit, _MOST_LINES)
     with closing(candidates()) as files:
@@ -139,7 +140,7 @@ def ContentSearch(
     if hits or offset:
         return page.text() or nothing("matches", offset, ignored_too)
 
-    ctx.notes += passed_over_notes(ctx.workspace, start, names)
+    ctx.notes += passed_over_notes(ctx.workspace, start, names, links)
     if is_notebook(glob or path):
         ctx.note(r'a notebook is searched as its JSON, where code is in quotes and " is \"')
     if encoding and start.is_dir():

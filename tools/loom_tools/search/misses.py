@@ -65,22 +65,26 @@ def is_pdf(name: str) -> bool:
     return name.lower().endswith(".pdf")
 
 
-def passed_over_notes(workspace: Workspace, start: Path, names: list[str]) -> list[str]:
-    """For a search with no hit: the PDFs among `names`, and the links that lead out of `start`."""
+def passed_over_notes(
+    workspace: Workspace, start: Path, names: list[str], links: list[str]
+) -> list[str]:
+    """For a search with no hit: the PDFs in `names`, and the `links` that lead out of `start`."""
     top, inside = os.path.join(workspace.root, ""), os.path.join(start, "")
     pdfs = [file.name for file in vet(workspace, filter(is_pdf, names)) if _starts_as_pdf(file)]
-    links = [
+    leading_out = [
         name
-        for name in names
-        if os.path.islink(path := os.path.join(top, name))
-        and workspace.admits(name)
-        and not os.path.join(target := os.path.realpath(path), "").startswith(inside)
+        for name in sorted(links)
+        if not os.path.join(target := os.path.realpath(os.path.join(top, name)), "").startswith(
+            inside
+        )
         and not workspace.denies(workspace.relative(target))
         and os.path.exists(target)
     ]
     passed_over = {
         "the text of a PDF is not searched, and file_read gives it": pdfs,
-        "links that lead out of the searched folder are not followed, unless given as path": links,
+        "links that lead out of the searched folder are not followed, unless given as path": (
+            leading_out
+        ),
     }
     return [
         f"{note}: {abridged([one_line(name) for name in found], MOST_NAMED)}"

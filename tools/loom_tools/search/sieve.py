@@ -61,7 +61,8 @@ class Sieve:
         search, keep_cr = self.pattern.search, self.pattern.wants_cr
         exact, beyond_ascii = self.pattern.exact, self.pattern.beyond_ascii
         clues = [clue.search for clue in self._clues]
-        for file in vet(self._workspace, names):
+        links: list[str] = []
+        for file in vet(self._workspace, names, dropped_links=links):
             try:
                 data = None if self._encoding else read_plain(file, self._deadline, keep_cr)
                 if data is None:
@@ -92,6 +93,7 @@ class Sieve:
             last = data[data.rfind(b"\n") + 1 :]
             if search(data, 0, size) or (last and search(last, 0, len(last))):
                 yield file.name
+        yield from links  # A search that finds nothing names them.
 
     def _spans_may_match(self, name: str, spans: Sequence[int]) -> bool:
         """The index has just seen a regular file here. If it is kept, it is vetted later."""
