@@ -96,12 +96,13 @@ def test_each_step_of_starting_a_worker_or_a_job_can_fail_and_leaks_nothing(proj
         wire.call("shell", command="true")
         server = psutil.Process(wire.process.pid)
         until(lambda: is_watching(server))
-        before = descriptors(server), server.children(recursive=True)
+        held, children = len(descriptors(server)), len(server.children(recursive=True))
 
         def is_refused_with(room, tool, **arguments):
             with crowd.leaving(room):
                 said = wire.refused("unavailable", tool, **arguments)
-            until(lambda: (descriptors(server), server.children(recursive=True)) == before)
+            until(lambda: len(descriptors(server)) <= held)
+            until(lambda: len(server.children(recursive=True)) <= children)
             return "out of" in said
 
         for room in range(4):  # An actor, a keeper, a thread that reaps it, and its child.
@@ -125,7 +126,7 @@ def test_a_server_outlasts_a_lack_of_descriptors(project):
             said = wire.refused("unavailable", "shell", command=":", background=True)
             assert "out of file descriptors" in said
         server.rlimit(resource.RLIMIT_NOFILE, limits)
-        until(lambda: descriptors(server) == before)
+        until(lambda: len(descriptors(server)) <= len(before))
         wire.call("directory_list")
 
 

@@ -105,7 +105,10 @@ class Catalogue(FileTable):
             self.watches.close("a file system was mounted or unmounted in the project")
         linked = self.linked.copy()
         if events := self.watches.drain():
-            self._stale |= events.folders | (events.names & self._folders.keys())
+            self._stale |= events.folders
+            # One that was away while the rules were asked may be back, with the same entries.
+            for name in events.names & self._folders.keys():
+                self._reconsider(list(self._subtree(name)))
             # No event tells that a folder above the root was renamed.
             self._stale.update(differing(self._top, [("", self._folders[""].stamp)]))
             self._check_files([name for name in linked if name not in self.watches])
