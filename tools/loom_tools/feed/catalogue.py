@@ -167,6 +167,10 @@ class Catalogue(FileTable):
                 for name, entries in listings.items():
                     if name in self._folders:
                         self._admit(name, entries, admitted.names)
+                # An entry that went while the rules were asked, and came back, was not admitted.
+                asked = [(n, self._folders[n].stamp) for n in listings if n in self._folders]
+                for name in differing(self._top, asked):
+                    self._folders[name].entries = None
         self._reconsider(failed)
 
     def _list_stale_folders(self, ahead: int) -> dict[str, list[str]]:
