@@ -8,7 +8,7 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -59,7 +59,11 @@ def all_ending(pids):
 
 def descriptors(process):
     folder = Path(f"/proc/{process.pid}/fd")
-    return sorted(os.path.realpath(link) for link in folder.iterdir())
+    found = []
+    for link in folder.iterdir():
+        with suppress(FileNotFoundError):  # It has just been closed.
+            found.append(os.readlink(link))
+    return sorted(found)
 
 
 def is_watching(server):
@@ -107,7 +111,8 @@ def test_each_step_of_starting_a_worker_or_a_job_can_fail_and_leaks_nothing(proj
 
         for room in range(4):  # An actor, a keeper, a thread that reaps it, and its child.
             assert is_refused_with(room, "shell", command=":", background=True)
-            assert is_refused_with(min(room, 2), "directory_list")
+            # The failed job's thread may still be ending, and so leave room for one more.
+            assert is_refused_with(min(room, 1), "directory_list")
         wire.call("directory_list")
         assert "Traceback" not in wire.stderr()
 
@@ -118,8 +123,10 @@ def test_a_server_outlasts_a_lack_of_descriptors(project):
         server = psutil.Process(wire.process.pid)
         until(lambda: is_watching(server))
         before, limits = descriptors(server), server.rlimit(resource.RLIMIT_NOFILE)
-        used = {int(name) for name in os.listdir(f"/proc/{server.pid}/fd")}
-        for room, limit in enumerate(sorted(set(range(200)) - used)[:7]):
+        for room in range(7):
+            until(lambda: len(descriptors(server)) <= len(before))
+            used = {int(name) for name in os.listdir(f"/proc/{server.pid}/fd")}
+            limit = sorted(set(range(200)) - used)[room]
             server.rlimit(resource.RLIMIT_NOFILE, (limit, limits[1]))
             if room < 4:  # A fork takes two pairs of sockets.
                 assert "out of file descriptors" in wire.refused("unavailable", "directory_list")
