@@ -26,10 +26,15 @@ class Keeper(Protocol):
     def wait(self) -> int: ...
 
 
+def import_path() -> list[str]:
+    """This process's `sys.path`, for a child with another working folder."""
+    return [os.path.abspath(entry) for entry in sys.path if entry]
+
+
 def python_running(module: str, arguments: str = "") -> list[str]:
     """The command that calls `main` in one of this package's modules."""
     # -P and the owner's own path: a file in the working folder must not shadow a module.
-    path = [os.path.abspath(entry) for entry in sys.path if entry]
+    path = import_path()
     boot = f"import sys; sys.path[:] = {path!r}; from loom_supervisors.{module} import main"
     return [sys.executable, "-P", "-c", f"{boot}; main({arguments})"]
 

@@ -5,7 +5,6 @@ import os
 import signal
 import socket
 import subprocess
-import sys
 import threading
 import weakref
 from collections.abc import Mapping, Sequence
@@ -13,7 +12,7 @@ from contextlib import ExitStack, suppress
 from typing import Any
 
 from loom_supervisors.actor import Actor
-from loom_supervisors.port import Port, python_running
+from loom_supervisors.port import Port, import_path, python_running
 from loom_supervisors.processes import send, wait_for_leader
 from loom_supervisors.spawning import PID_DIGITS
 
@@ -161,8 +160,7 @@ class _ForkedPort(Port):
     ) -> _ForkedKeeper:
         spawner, self._spawner = self._spawner, None
         assert spawner and env is not None
-        path = [os.path.abspath(entry) for entry in sys.path if entry]
-        request: dict[str, Any] = {"target": target[1], "cwd": cwd, "path": path}
+        request: dict[str, Any] = {"target": target[1], "cwd": cwd, "path": import_path()}
         # Only what differs, since each variable that a fork sets costs it memory.
         request["set"] = dict(env.items() - spawner.env.items())
         request["unset"] = list(spawner.env.keys() - env.keys())
