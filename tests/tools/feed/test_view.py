@@ -11,7 +11,7 @@ import pytest
 
 from loom.project.settings.deny import deny_regex
 from loom_tools import Workspace
-from loom_tools.feed import stamps, view
+from loom_tools.feed import rules, stamps, view
 from loom_tools.feed.catalogue import Catalogue
 from loom_tools.index.answers import Index
 from loom_tools.system import parallel_filter
@@ -107,6 +107,33 @@ def test_each_follower_agrees_with_a_plain_walk(repo, workspace, catalogue, tmp_
             if random.random() < chance:
                 assert mirror.catch_up() == (wide if mirror.wide else searched), step
                 assert mirror.told["gaps"] == {}
+
+
+@pytest.mark.parametrize("moved", ["a/b/new", "a/b", "a"])
+def test_what_was_away_while_the_rules_were_asked_is_listed_once_it_is_back(
+    repo, catalogue, tmp_path, monkeypatch, moved
+):
+    def ask_while_it_is_away(root, folders):
+        before = os.lstat(repo / "a/b").st_ctime_ns
+        while os.lstat(tmp_path).st_ctime_ns <= before:  # So that the move gets a later time.
+            os.utime(tmp_path)
+        (repo / moved).rename(tmp_path / "away")
+        admitted = ask(root, folders)
+        (tmp_path / "away").rename(repo / moved)
+        return admitted
+
+    ask = rules.admitted_in
+    monkeypatch.setattr(stamps, "_FINE_SECONDS", 0)  # Or a young folder is read again anyway.
+    write(repo, {"a/b/old": ""})
+    (mirror := Mirror(catalogue, wide=False)).catch_up()
+    before = os.lstat(repo / "a/b").st_ctime_ns
+    while os.lstat(repo / "a/b").st_ctime_ns == before:
+        (repo / "a/b/new").touch()
+        os.utime(repo / "a/b")
+    with monkeypatch.context() as patch:
+        patch.setattr(rules, "admitted_in", ask_while_it_is_away)
+        mirror.catch_up()
+    assert mirror.catch_up().keys() == {"a", "a/b", "a/b/old", "a/b/new"}
 
 
 def test_a_nested_repository_is_entered_and_an_ignored_folder_is_not(repo, catalogue):

@@ -167,11 +167,23 @@ class Catalogue(FileTable):
                 for name, entries in listings.items():
                     if name in self._folders:
                         self._admit(name, entries, admitted.names)
-                # An entry that went while the rules were asked, and came back, was not admitted.
-                asked = [(n, self._folders[n].stamp) for n in listings if n in self._folders]
-                for name in differing(self._top, asked):
-                    self._folders[name].entries = None
+                self._doubt_changed(listings.keys() & self._folders.keys())
         self._reconsider(failed)
+
+    def _doubt_changed(self, asked: set[str]) -> None:
+        """Have the rules asked again about those of these folders that changed meanwhile.
+
+        An entry that went and came back was not admitted, and nor was anything below it.
+        """
+        folders, way = self._folders, sorted(lineage(asked) | asked)  # Parents come first.
+        changed = set(differing(self._top, [(name, folders[name].stamp) for name in way]))
+        for name in way:
+            if "/" in name and name.rpartition("/")[0] in changed:
+                changed.add(name)
+                if name in asked:
+                    folders[name].stamp = None  # A move above it leaves its own status alone.
+        for name in changed & asked:
+            folders[name].entries = None
 
     def _list_stale_folders(self, ahead: int) -> dict[str, list[str]]:
         """The entries that the rules must be asked about, by folder, with parents first.
