@@ -126,8 +126,8 @@ def split_blocks(chunks: Iterable[bytes], *, keep_cr: bool = False) -> Iterator[
         yield Block(held + b"\n", line + passed.count(b"\n"), start, len(held) + 1)
 
 
-def read_plain(file: File, deadline: float, keep_cr: bool) -> bytes | None:
-    """A small file's text in one read, or None if it must be streamed. Raises Binary too."""
+def read_plain(file: File, deadline: float) -> bytes | None:
+    """A small file's bytes in one read, or None if it must be streamed. Raises Binary too."""
     size = file.status.st_size
     if size >= CHUNK:
         return None
@@ -142,7 +142,7 @@ def read_plain(file: File, deadline: float, keep_cr: bool) -> bytes | None:
         return None
     if data.find(0, 0, _SNIFF) >= 0:
         raise Binary(data)
-    return data.replace(b"\r\n", b"\n") if _CR in data and not keep_cr else data
+    return data
 
 
 def read_chunks(file: File, deadline: float) -> Iterator[bytes]:

@@ -8,11 +8,11 @@ anything as a gap is always safe.
 import re
 import sys
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
-from loom_tools.finding.pattern import TOKEN, Pattern, compile_pattern
+from loom_tools.finding.pattern import TOKEN, compile_pattern
 
 _MOST_SPELLINGS = 16
 _MOST_STEPS = 200
@@ -20,6 +20,8 @@ _LONGEST_PATTERN = 2000
 _DEEPEST = 8
 _SHORTEST_CLUE = 3
 _MOST_CLUES = 3
+_SHORTEST_FOUND = 5
+"""Python's own search skips ahead by up to a text's length. From this length on, it beats RE2."""
 
 _TOKEN = r"(?s)\(\?P?<[^>]*>|\(\?[imsU-]*[:)]|(?:[*+?]|\{[\d,]+\})\??|" + TOKEN.removeprefix("(?s)")
 _COUNT = r"\{(0|[1-9][0-9]{0,3})(,(0|[1-9][0-9]{0,3})?)?\}\??"
@@ -70,11 +72,24 @@ def required_literals(pattern: str, *, literal: bool, ignore_case: bool) -> Need
         return NOTHING
 
 
-def find_clues(pattern: str, *, ignore_case: bool) -> list[Pattern]:
-    """A few literals, of which any line that matches `pattern` matches one. Empty if none serve."""
-    texts = _best_clues(required_literals(pattern, literal=False, ignore_case=ignore_case))
-    any_case = _any_case(pattern, ignore_case)
-    return [compile_pattern(text, literal=True, ignore_case=any_case) for text in texts]
+def clue_test(pattern: str, *, literal: bool, ignore_case: bool) -> Callable[[bytes], object]:
+    """A quick test for a few literals, which any UTF-8 text that matches `pattern` passes.
+
+    No literal holds a line feed, so the text may have either kind of line end.
+    """
+    texts = _best_clues(required_literals(pattern, literal=literal, ignore_case=ignore_case))
+    any_case = ignore_case if literal else _any_case(pattern, ignore_case)
+    tests = [_holds(text, any_case) for text in texts]
+    if len(tests) == 1:
+        return tests[0]
+    return lambda data: not tests or any(test(data) for test in tests)
+
+
+def _holds(text: str, any_case: bool) -> Callable[[bytes], object]:
+    if not any_case and len(wanted := text.encode()) >= _SHORTEST_FOUND:
+        return lambda data: data.find(wanted) >= 0
+    search = compile_pattern(text, literal=True, ignore_case=any_case).search
+    return lambda data: search(data, 0, len(data))
 
 
 def _best_clues(need: Need) -> list[str]:

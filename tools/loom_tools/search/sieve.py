@@ -1,7 +1,7 @@
 """A quick test that sets aside the files in which `scan` would find nothing."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from loom_tools import Workspace
@@ -12,9 +12,10 @@ from loom_tools.finding.blocks import (
     read_chunks,
     read_plain,
     read_spans,
+    whole_block,
 )
-from loom_tools.finding.pattern import Pattern, compile_pattern
-from loom_tools.finding.required_literals import find_clues
+from loom_tools.finding.pattern import compile_pattern
+from loom_tools.finding.required_literals import clue_test
 from loom_tools.finding.unread import is_undecodable, text_behind_nuls
 from loom_tools.finding.vetting import File, Spans, vet
 from loom_tools.search.scan import scan, spans_suffice
@@ -60,11 +61,11 @@ class Sieve:
     def _keep_whole(self, names: Iterable[str], thorough: bool) -> Iterator[str]:
         search, keep_cr = self.pattern.search, self.pattern.wants_cr
         exact, beyond_ascii = self.pattern.exact, self.pattern.beyond_ascii
-        clues = [clue.search for clue in self._clues]
+        has_clue = self._has_clue
         links: list[str] = []
         for file in vet(self._workspace, names, dropped_links=links):
             try:
-                data = None if self._encoding else read_plain(file, self._deadline, keep_cr)
+                data = None if self._encoding else read_plain(file, self._deadline)
                 if data is None:
                     if not thorough or self._matters(file):
                         yield file.name
@@ -79,19 +80,14 @@ class Sieve:
             if beyond_ascii and not data.isascii() and is_undecodable([data]):
                 yield file.name
                 continue
-            size = len(data)
-            for clue in clues:
-                if clue(data, 0, size):
-                    break
-            else:
-                if clues:
-                    continue
+            if not has_clue(data):
+                continue
+            data = whole_block([data], keep_cr=keep_cr).data
             if not exact and not data.isascii():
                 data = data.decode(errors="replace").encode()
-                size = len(data)
             # To `scan`, a last line with no end is a text of its own, which (?-m)^ can tell.
             last = data[data.rfind(b"\n") + 1 :]
-            if search(data, 0, size) or (last and search(last, 0, len(last))):
+            if search(data, 0, len(data)) or (last and search(last, 0, len(last))):
                 yield file.name
         yield from links  # A search that finds nothing names them.
 
@@ -104,13 +100,7 @@ class Sieve:
         return not blocks or any(self._may_match(block.data) for block in blocks)
 
     def _may_match(self, lines: bytes) -> bool:
-        for clue in self._clues:
-            if clue.search(lines, 0, len(lines)):
-                break
-        else:
-            if self._clues:
-                return False
-        return bool(self.pattern.search(lines, 0, len(lines)))
+        return bool(self._has_clue(lines) and self.pattern.search(lines, 0, len(lines)))
 
     def _matters(self, file: File) -> bool:
         if any(scan(file, self.pattern, self._deadline, self._encoding)):
@@ -118,6 +108,6 @@ class Sieve:
         return self.pattern.beyond_ascii and is_undecodable(read_chunks(file, self._deadline))
 
     @cached_property
-    def _clues(self) -> list[Pattern]:
+    def _has_clue(self) -> Callable[[bytes], object]:
         """RE2 skips ahead only to a literal that opens a pattern, and is then five times faster."""
-        return [] if self._literal else find_clues(self._source, ignore_case=self._ignore_case)
+        return clue_test(self._source, literal=self._literal, ignore_case=self._ignore_case)
