@@ -31,6 +31,7 @@ from loom.telemetry.export import exporting
 from loom.transports import Http, Transport
 from loom_supervisors import ChildEvent, ChildSpec, StartError, Supervisor, shortage
 from loom_tools import Tool
+from loom_tools.system.heap import keep_no_large_blocks
 
 
 class Definition(NamedTuple):
@@ -156,6 +157,7 @@ class Tree(Supervisor):
         with suppress(OSError):  # A shortage. The first call that needs it tries again.
             self.project.environment()
         sweep()
+        keep_no_large_blocks()
 
     def _close(self) -> None:
         self.dispatcher.open = False

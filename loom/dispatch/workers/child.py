@@ -21,6 +21,7 @@ from loom_supervisors.channel import Channel, ChannelClosed
 from loom_supervisors.processes import end_descendants
 from loom_tools import ToolError
 from loom_tools.api.context import Suspended
+from loom_tools.system.heap import Shrinker
 
 
 def main(channel: Channel) -> None:
@@ -75,7 +76,7 @@ def _serve(channel: Channel) -> int:
             raise ToolError(answer, error, facts=facts)
         return answer
 
-    link = CallHost(tell, ask, end_descendants)
+    link, shrinker = CallHost(tell, ask, end_descendants), Shrinker(channel.fileno())
     channel.send(["ready", faults])
     with suppress(ChannelClosed):
         while True:
@@ -88,6 +89,9 @@ def _serve(channel: Channel) -> int:
                 result = executor.run(job, link)
             with asking:  # An answer that a thread of the tool still awaits is not a job.
                 channel.send(["result", *result])
+            del job, result
+            if boot["built_in"]:  # A user's tool may hold so much that a collection takes long.
+                shrinker.shrink_if_idle()
     executor.close()
     return code
 

@@ -80,7 +80,8 @@ class Follower:
                 if actor.alive:  # There is no project.
                     return None
                 continue
-            entries = {name: Entry(*entry) for name, entry in answer["entries"].items()}
+            # Taken out, because the feed's actor keeps its latest reply until its next message.
+            entries = {name: Entry(*entry) for name, entry in answer.pop("entries").items()}
             if self._held and not answer["whole"]:
                 answer["whole"], entries = self._held.whole, self._held.entries | entries
             if answer["whole"]:

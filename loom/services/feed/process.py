@@ -13,6 +13,7 @@ from loom_supervisors.channel import Channel, ChannelClosed
 from loom_tools import Workspace
 from loom_tools.feed.catalogue import Catalogue
 from loom_tools.index.answers import Index
+from loom_tools.system.heap import Shrinker
 
 
 def main(channel: Channel) -> None:
@@ -23,8 +24,11 @@ def main(channel: Channel) -> None:
         index = None
         with socket.fromfd(channel.fileno(), socket.AF_UNIX, socket.SOCK_STREAM) as connection:
             socket.send_fds(connection, [b"\n"], catalogue.watches.descriptors())
+        shrinker = Shrinker(channel.fileno())
         while True:
-            (kind, data), answer = channel.receive(), {}
+            answer = {}
+            shrinker.shrink_if_idle()
+            kind, data = channel.receive()
             if kind == "changes":
                 answer = catalogue.changes(*data)
                 answer["unwatched"] = None if answer["gaps"] else catalogue.unwatched()

@@ -11,6 +11,7 @@ from loom.project.project import Project
 from loom.services.feed.follower import Changes, Follower
 from loom_supervisors import Port, settle
 from loom_tools.history.commands import Command
+from loom_tools.system.heap import shrink
 
 Data = dict[str, Any]
 
@@ -21,7 +22,7 @@ _SWEEP_SHARE = 50
 _SAVE_SECONDS = 0.1
 _ENTRIES_A_MESSAGE = 2000
 """A process keeps most of the memory that its largest message took."""
-LOOK, SAVE, ADJUST = "look", "save", "adjust"
+LOOK, SAVE, ADJUST, SHRINK = "look", "save", "adjust", "shrink"
 
 
 class CatchUp(NamedTuple):
@@ -91,6 +92,8 @@ class HistoryActor(PortClient):
         elif message == SAVE:
             self._save_due = False
             self._exchange(None, "save", {"deadline": time.monotonic() + _SAVE_SECONDS})
+        elif message == SHRINK:
+            shrink()
         elif message == ADJUST and self._recipe != self._wanted():
             self._close_port()
         elif message is self._port:
@@ -131,6 +134,8 @@ class HistoryActor(PortClient):
         *earlier, last = _in_parts(changes) if changes else [None]
         for part in earlier:
             self._request([part, None, {}])
+        if earlier and self._serving:  # The whole of a long listing has passed through the server.
+            self.send_after(_TICK, SHRINK)
         answer: Data | None = self._request([last, method, arguments])
         if answer is None:
             return {"trouble": "it is not running"}

@@ -11,6 +11,7 @@ from loom_supervisors.channel import Channel, ChannelClosed
 from loom_tools import Workspace
 from loom_tools.history.database import Limits
 from loom_tools.history.recorder import Recorder
+from loom_tools.system.heap import Shrinker
 
 
 def main(channel: Channel) -> None:
@@ -19,8 +20,11 @@ def main(channel: Channel) -> None:
         workspace = partial(Workspace, **boot["workspace"])
         limits = Limits(*boot["limits"])
         recorder = Recorder(workspace, limits, boot["own_folders"], boot["environment"])
+        shrinker = Shrinker(channel.fileno())
         while True:
             changes, method, arguments = channel.receive()
             if changes:
                 recorder.coverage.follow(*changes)
             channel.send(recorder.answer(method, arguments) if method else {})
+            del changes
+            shrinker.shrink_if_idle()

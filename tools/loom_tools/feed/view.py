@@ -8,6 +8,8 @@ from loom_tools.feed.stamps import unsettled_for
 
 MOST_ENTRIES = 100_000
 _KINDS = {stat.S_IFREG: "file", stat.S_IFLNK: "link", stat.S_IFDIR: "folder"}
+_FLAGS = ((False, False), (False, True)), ((True, False), (True, True))
+"""Shared, where a pair for each name would take 64 bytes."""
 
 
 class View:
@@ -30,7 +32,7 @@ class View:
         if len(self.names) >= MOST_ENTRIES:
             self.crowded.add(name.rpartition("/")[0])
             return False
-        self.names[name] = ignored, denied
+        self.names[name] = _FLAGS[ignored][denied]
         self.note(name)
         return True
 
