@@ -12,6 +12,7 @@ _FOR_SEVERAL = [
     "loom.services.feed.process",
     "loom.services.history.process",
     "loom_tools.syntax.checks",
+    "loom_tools.documents.checks",
     "loom_tools.syntax.source",
     "loom_tools.memory.reminders",
     "rignore",
