@@ -172,5 +172,7 @@ def _log_crash(event: ChildEvent) -> None:
     """A tool's own crash is left to its Observer."""
     exit = event.exit
     if event.kind == "exited" and exit and exit.abnormal and not isinstance(exit.error, Crash):
-        bug = None if shortage(exit.error) else exit.error
+        # The end of a child process is no bug in the code that noticed it.
+        is_told = shortage(exit.error) or isinstance(exit.error, ChildProcessError)
+        bug = None if is_told else exit.error
         log.error("%s ended (%s)", event.path, exit, exc_info=bug)

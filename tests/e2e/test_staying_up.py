@@ -224,3 +224,18 @@ def test_nothing_is_left_by_a_server_whose_processes_were_all_stopped(project, e
         for pid in pids:
             os.kill(pid, signal.SIGSTOP)
         ENDS[end](wire.process)
+
+
+def test_a_killed_spawner_is_logged_in_one_line(project):
+    with Wire(project) as wire:
+        wire.call("directory_list")
+        [spawner] = [
+            child
+            for child in psutil.Process(wire.process.pid).children()
+            if child.name() == "loom spawner"
+        ]
+        spawner.kill()
+        until(lambda: "spawner ended" in wire.stderr())
+        wire.call("file_search", pattern="*")
+        assert "killed by SIGKILL" in wire.stderr()
+        assert "Traceback" not in wire.stderr()
