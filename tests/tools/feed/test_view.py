@@ -203,7 +203,9 @@ def test_a_sweep_with_helpers_finds_exactly_the_changed_files(tmp_path, monkeypa
     for name in map(str, range(600)):
         (tmp_path / name).touch()
         known[name] = stamps.stamp((tmp_path / name).lstat())
-    changed = list(known)[::7]
-    for name in changed:
+    changed = list(known)[::70]
+    for name in changed[::2]:
         (tmp_path / name).write_text("new")
-    assert stamps.sweep(str(tmp_path), list(known), known.get) == changed
+    for name in changed[1::2]:
+        (tmp_path / name).unlink()
+    assert stamps.sweep(str(tmp_path), list(known), list(known.values())) == changed

@@ -115,7 +115,7 @@ class Catalogue(FileTable):
             for name in events.names & self.stamps.keys():
                 self._look_at_file(name, written=True)
         else:
-            self._check_all(self.names(start) if start and self.watches.why_not else self.stamps)
+            self._check_all(start if self.watches.why_not else "")
         for name, inputs in self._inputs.items():
             if stamp_all(inputs.ignore) != inputs.ignore or stamp_all(inputs.git) != inputs.git:
                 self._stale.add(name)
@@ -138,13 +138,12 @@ class Catalogue(FileTable):
             and any(self._folders[name].has_content for name in self._subtree(start))
         )
 
-    def _check_all(self, files: Iterable[str]) -> None:
-        """Sweep every folder and these files at once, since each sweep must start its helpers."""
-        stamps, folders = self.stamps, self._folders
-
-        def known(name: str) -> object:
-            return folders[name].stamp if name in folders else stamps[name]
-
+    def _check_all(self, start: str) -> None:
+        """Sweep every folder and the files under `start` at once, to start helpers only once."""
+        files, folders = self.stamps, self._folders
+        if start:
+            files = {name: files[name] for name in self.names(start)}
+        known = [*(folder.stamp for folder in folders.values()), *files.values()]
         for name in sweep(self._top, [*folders, *files], known):
             if name in folders:
                 self._stale.add(name)

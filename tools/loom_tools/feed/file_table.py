@@ -3,7 +3,6 @@
 import os
 import stat
 from bisect import bisect_left
-from collections.abc import Collection
 from itertools import filterfalse
 
 from loom_tools.feed.stamps import stamp, sweep
@@ -39,8 +38,8 @@ class FileTable:
             return names
         return names[bisect_left(names, f"{start}/") : bisect_left(names, f"{start}0")]
 
-    def _check_files(self, names: Collection[str]) -> None:
-        for name in sweep(self._top, list(names), self.stamps.__getitem__) if names else ():
+    def _check_files(self, names: list[str]) -> None:
+        for name in sweep(self._top, names, [self.stamps[n] for n in names]) if names else ():
             self._look_at_file(name)
 
     def _note(self, name: str, written: bool = False) -> None:

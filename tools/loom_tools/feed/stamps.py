@@ -3,8 +3,9 @@
 import os
 import stat
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import closing
+from functools import partial
 
 from loom_tools.system.parallel_filter import sift
 from loom_tools.system.stamp import STAMPED
@@ -12,15 +13,14 @@ from loom_tools.system.stamp import stamp as stamp
 
 _FINE_SECONDS, _COARSE_SECONDS = 0.2, 2.2
 """How long a file system may go on giving changes the same time. FAT counts in twos."""
+_RUN = 32
+"""How many names a sweep checks at once."""
 
 Stamps = dict[str, object]
 
 
 def differing(root: str, expected: Iterable[tuple[str, object]]) -> list[str]:
-    """Those of these names under `root` that no longer have their stamp, or cannot be looked at.
-
-    A sweep spends its time in this loop. The descriptor spares the kernel the way to the root.
-    """
+    """Those of these names under `root` that no longer have their stamp, or cannot be looked at."""
     try:
         top = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
     except OSError:
@@ -39,15 +39,38 @@ def differing(root: str, expected: Iterable[tuple[str, object]]) -> list[str]:
     return names
 
 
-def sweep(root: str, names: list[str], known: Callable[[str], object]) -> list[str]:
-    """As `differing`, on every core if there are many names."""
+def sweep(root: str, names: list[str], known: list[object]) -> list[str]:
+    """As `differing`, on every core if there are many names. `known` has the stamp of each.
 
-    def look_at(some: list[str], is_helper: bool = False) -> list[str]:
-        return differing(root, zip(some, map(known, some), strict=True))
+    A run of names is packed into one text, with one hash for its stamps. So no Python code runs
+    for each name, and after a fork, no page is copied just to count references to the names on it.
+    """
+    starts = range(0, len(names), _RUN)
+    runs = {"\0".join(names[at : at + _RUN]): at for at in starts}
+    hashes = {at: hash(tuple(known[at : at + _RUN])) for at in starts}
 
-    # Each name is looked at as it comes, because `sift` gets help only for a slow caller.
-    with closing(sift(names, look_at)) as suspects:
-        return differing(root, ((name, known(name)) for name in suspects))
+    def suspect(some: list[str], is_helper: bool) -> Iterator[str]:
+        return (run for run in some if _hash_of_run(root, run) != hashes[runs[run]])
+
+    changed = []
+    with closing(sift(list(runs), suspect)) as suspects:
+        for at in map(runs.__getitem__, suspects):
+            part = slice(at, at + _RUN)
+            changed += differing(root, zip(names[part], known[part], strict=True))
+    return changed
+
+
+def _hash_of_run(root: str, run: str) -> int | None:
+    """A sweep spends its time here. The descriptor spares the kernel the way to the root."""
+    try:
+        top = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            statuses = map(partial(os.lstat, dir_fd=top), os.fsencode(run).split(b"\0"))
+            return hash(tuple(map(hash, map(STAMPED, statuses))))
+        finally:
+            os.close(top)
+    except OSError:
+        return None
 
 
 def unsettled_for(status: os.stat_result) -> float:
