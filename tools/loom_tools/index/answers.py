@@ -154,7 +154,9 @@ class Index:
     def _listing(self, start: str, glob: str | None, newest: int | None) -> Data:
         catalogue = self._catalogue
         by_age = self._endings.newest_first(glob) if glob and newest and not start else None
-        names = self._select(start, glob, catalogue.names(start) if by_age is None else by_age)
+        names = catalogue.names(start) if by_age is None else by_age
+        if not (glob and by_age and self._endings.is_exact(glob)):
+            names = self._select(start, glob, names)
         if newest is None:
             return {"names": names, "older": 0}
         if by_age is None:  # The sort is stable, so equal times stay in path order.

@@ -7,6 +7,7 @@ from loom_tools.feed.file_table import FileTable
 from loom_tools.workspace.globs import is_simple, required_pieces
 
 _GLOB_END = re.compile(r"(?:\.(\w+|\{\w+(?:,\w+)+\})|(?:^|/)[\w-]+)\Z")
+_ONLY_ENDING = re.compile(r"(?:\*\*/)?\*\.(\w+)")
 _MOST_MOVED = 20
 """With more changes than this, making a group anew is quicker than mending it."""
 
@@ -49,11 +50,19 @@ class Endings:
             return groups[0]
         return sorted((name for group in groups for name in group), key=self._age)
 
-    def _holding(self, ending: str, piece: str) -> list[str]:
-        """The names of a group that hold `piece`. One long text is quicker to search than many."""
+    def is_exact(self, glob: str) -> bool:
+        """Whether all of `newest_first` are known to match, as they do for `*.py`."""
+        only = _ONLY_ENDING.fullmatch(glob)
+        return bool(only and "\n" not in self._text(only[1]))
+
+    def _text(self, ending: str) -> str:
         if ending not in self._joined:
             self._joined[ending] = "\0".join(["", *self._group(ending), ""])
-        text, names, end = self._joined[ending], [], 0
+        return self._joined[ending]
+
+    def _holding(self, ending: str, piece: str) -> list[str]:
+        """The names of a group that hold `piece`. One long text is quicker to search than many."""
+        text, names, end = self._text(ending), [], 0
         while "\0" not in piece and (at := text.find(piece, end)) >= 0:
             end = text.index("\0", at)
             names.append(text[text.rindex("\0", 0, at) + 1 : end])
