@@ -40,10 +40,10 @@ def in_git(workspace: Workspace) -> Place | None:
 
 def existing(workspace: Workspace) -> Place | None:
     """The place that holds a graph. After `git init`, that is the old one until the next write."""
-    if (place := in_git(workspace)) and os.path.exists(place.database):
+    if (place := in_git(workspace)) and _exists(place.database):
         return place
     place = in_state(workspace)
-    return place if os.path.exists(place.database) else None
+    return place if _exists(place.database) else None
 
 
 def shared_name(workspace: Workspace) -> str:
@@ -52,4 +52,8 @@ def shared_name(workspace: Workspace) -> str:
 
 
 def may_have_decisions(workspace: Workspace) -> bool:
-    return bool(existing(workspace)) or os.path.exists(f"{workspace.root}/{shared_name(workspace)}")
+    return bool(existing(workspace)) or _exists(f"{workspace.root}/{shared_name(workspace)}")
+
+
+def _exists(path: str) -> bool:
+    return os.access(path, os.F_OK)  # It is usually missing, and an exception costs more.

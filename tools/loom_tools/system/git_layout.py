@@ -43,13 +43,14 @@ def find_layout(root: str | os.PathLike[str]) -> Layout | None:
     top = os.fspath(root)
     while True:
         own = common = f"{top}/.git"
-        if os.path.isfile(own):  # a linked worktree or a submodule
+        is_there = os.access(own, os.F_OK)  # Every read asks, and an exception costs more.
+        if is_there and os.path.isfile(own):  # a linked worktree or a submodule
             own = common = os.path.realpath(
                 os.path.join(top, _pointer(own).removeprefix("gitdir: "))
             )
             if shared := _pointer(f"{own}/commondir"):
                 common = os.path.realpath(os.path.join(own, shared))
-        if os.path.isfile(f"{common}/HEAD") and os.path.isdir(f"{common}/objects"):
+        if is_there and os.path.isfile(f"{common}/HEAD") and os.path.isdir(f"{common}/objects"):
             return Layout(top, own, common)
         top, name = os.path.split(top)
         if not name:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ from loom_tools.workspace.links import Links
 _SETTINGS = {".loom.toml", ".loom.local.toml"}
 REFUSED_PATH = "refused_path"
 """The key of `PathRules.refused` in a result's facts."""
+_folder = lru_cache(maxsize=16)(Path)
+"""Each call has a workspace of its own, and would otherwise parse the same three paths."""
 
 
 class PathRules:
@@ -46,10 +49,10 @@ class PathRules:
         its own deny rules. `private` folders stay closed, even inside those. `guest_of` is the
         server's own project, if this is another. `only` names the one file that was allowed.
         """
-        self.root = Path(root)
-        self.state = Path(state)
+        self.root = _folder(root)
+        self.state = _folder(state)
         """The user's state folder, shared by all their Loom processes. It may not exist yet."""
-        self.scratch = Path(scratch)
+        self.scratch = _folder(scratch)
         """This server's private folder for cut output. Tools may read it. It ends with Loom."""
         self._prefix = os.path.join(root, "")
         self._deny = re.compile(deny, re.IGNORECASE) if deny else None
