@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from loom_supervisors import Supervisor as Supervisor
     from loom_tools import AtLeast as AtLeast
     from loom_tools import Audio as Audio
+    from loom_tools import Caller as Caller
     from loom_tools import Context as Context
     from loom_tools import Document as Document
     from loom_tools import Image as Image
@@ -71,7 +72,7 @@ _MODULES = {
     "loom.transports": "Http Stdio",
     "loom_supervisors": "Actor Address Backoff ChildSpec DynamicSupervisor Supervisor",
     "loom_tools": (
-        "AtLeast Audio Context Document Image Message Result Tool ToolError Workspace tool"
+        "AtLeast Audio Caller Context Document Image Message Result Tool ToolError Workspace tool"
     ),
 }
 _HOMES = _TOOLS | {name: module for module, names in _MODULES.items() for name in names.split()}

@@ -4,7 +4,7 @@ from loom.dispatch.dispatcher import Dispatcher
 from loom.dispatch.reloader import Reloader
 from loom.project.project import Project
 from loom.telemetry import log
-from loom_tools import Workspace
+from loom_tools import Caller, Workspace
 from loom_tools.api.budget import Budget
 
 _BUDGET = Budget(2040, in_bytes=True)
@@ -41,12 +41,18 @@ _ON_COMPANION_WITHOUT_HISTORY = {"undo": "undo takes back a write by these tools
 
 
 def instructions(
-    project: Project, dispatcher: Dispatcher, reloader: Reloader, opening: str, *, advice: bool
+    project: Project,
+    dispatcher: Dispatcher,
+    reloader: Reloader,
+    opening: str,
+    caller: Caller | None = None,
+    *,
+    advice: bool,
 ) -> str:
     """Warnings come before advice in what is kept, and the briefing gets the room that is left."""
     lines = [opening] if opening else []
     lines += [f"Paths are relative to the project, {project.root}."] if project.root else []
-    if project.settings.mcp.read_only:
+    if project.settings.mcp.read_only or (caller and caller.read_only):
         lines.append(
             "This server is read-only on purpose. Do not look for a way round it: "
             "describe changes to the user."
@@ -56,7 +62,7 @@ def instructions(
         "Trailing [loom] lines are the server's, not part of a file or an output.",
         *reloader.warnings,
     ]
-    offered = {listing["name"] for listing in dispatcher.listings()}
+    offered = {listing["name"] for listing in dispatcher.listings(caller)}
     for line in _advice(project, offered) if advice else []:
         if _room([*lines, line, *closing]) >= 0:
             lines.append(line)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from loom.dispatch.call import Call
 from loom.dispatch.reloader import Reloader
 from loom.dispatch.service import Service
 from loom.project.project import Project
@@ -35,9 +36,20 @@ class Report(Service):
 
     def handlers(self) -> list[Handler]:
         return [
-            INFO.handled_by(lambda call: self.server_info(call.protocol)),
+            INFO.handled_by(self._info_for),
             RESOURCE_CHANGED.handled_by(lambda _, uri: self._offering.published.changed(uri)),
         ]
+
+    def _info_for(self, call: Call) -> dict[str, Any]:
+        info = self.server_info(call.protocol)
+        if not (caller := call.caller):
+            return info
+        del info["jobs"], info["tree"]  # They hold the commands of other callers.
+        return info | {
+            "caller": caller.name,
+            "tool_count": len(self._offering.dispatcher.listings(caller)),
+            "read_only": info["read_only"] or caller.read_only,
+        }
 
     def server_info(self, protocol: str | None) -> dict[str, Any]:
         project, services = self._project, self._offering.dispatcher.services

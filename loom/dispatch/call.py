@@ -10,7 +10,7 @@ from typing import Any, Protocol
 from opentelemetry import context
 
 from loom.project.reach.allowances import Allowance
-from loom_tools import Result
+from loom_tools import Caller, Result
 from loom_tools.api.budget import DEFAULT, Budget
 from loom_tools.api.content import valid
 from loom_tools.api.definition import Options
@@ -59,6 +59,8 @@ class Call:
     """The caller's, and once the router has opened this call's span, that span's."""
     once: tuple[Allowance, ...] = ()
     """What the user has allowed for this call alone."""
+    caller: Caller | None = None
+    """Whose named or verified token it came with. None is the server's owner."""
 
     reply: "Future[Result]" = field(init=False)
     job: "Future[Result] | None" = field(init=False, default=None)
@@ -79,6 +81,11 @@ class Call:
     place: str | None = field(init=False, default=None)
     """The allowed worktree or folder that it runs in, if not the server's own project."""
     pid: int | None = field(init=False, default=None)
+
+    @property
+    def is_by_a_reader(self) -> bool:
+        """Whether its caller may change nothing, whatever the server may."""
+        return bool(self.caller and self.caller.read_only)
 
     def start_clock(self) -> None:
         """Give it its whole time from now, within what is left to the call above."""
@@ -106,6 +113,7 @@ class Call:
             seconds=seconds,
             peer=self.peer,
             trace=self.trace,
+            caller=self.caller,
         )
 
     def ancestors(self) -> Iterator["Call"]:

@@ -108,6 +108,10 @@ class ToolSpec:
         return isinstance(self.function, Remote)
 
     @cached_property
+    def for_readers(self) -> "ToolSpec":
+        return _reading_form(self)
+
+    @cached_property
     def listing(self) -> dict[str, Any]:
         """Its entry in `tools/list`."""
         options, signature = self.options, self.published or self.signature

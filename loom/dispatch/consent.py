@@ -11,6 +11,7 @@ from loom.project.reach import allowances, opened
 from loom.project.reach.allowances import DEPENDENCIES, WORKTREES, Allowance
 from loom.project.reach.reach import Reach
 from loom_tools import Result
+from loom_tools.api.caller import identity_of
 
 WANTED = "wanted"
 """The key of a `Wanted` in a result's facts."""
@@ -148,4 +149,4 @@ def _identity(call: Call) -> object:
     command = call.options.command and call.options.command(call.arguments)
     command = call.arguments.get("command", command)
     cwd, stdin = call.arguments.get("cwd") or ".", call.arguments.get("stdin") or ""
-    return call.client, call.tool, repr(command), cwd, stdin
+    return identity_of(call.caller), call.client, call.tool, repr(command), cwd, stdin

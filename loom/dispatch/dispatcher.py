@@ -8,6 +8,7 @@ from typing import Any
 from loom.dispatch.call import Call
 from loom.dispatch.clients import budget_for
 from loom.dispatch.consent import Consent
+from loom.dispatch.limits import open_to
 from loom.dispatch.outcomes import outcome
 from loom.dispatch.places import place_of
 from loom.dispatch.router import Router
@@ -16,7 +17,7 @@ from loom.dispatch.tool_pools import Route, ToolPools
 from loom.dispatch.workers.requests import Surroundings
 from loom.project.project import Project
 from loom_supervisors import Address, ChildSpec
-from loom_tools import Result, ToolError
+from loom_tools import Caller, Result, ToolError
 
 
 class Dispatcher:
@@ -53,14 +54,14 @@ class Dispatcher:
             return partial(self.submit_elsewhere, call.place, call)
         return None
 
-    def listings(self) -> list[dict[str, Any]]:
+    def listings(self, caller: Caller | None = None) -> list[dict[str, Any]]:
         """The entries of `tools/list`."""
-        return [route.spec.listing for route in self.routes.values() if route.listed]
+        return [spec.listing for spec in open_to(caller, self.routes.values()) if spec.listed]
 
-    def _callable(self) -> list[dict[str, Any]]:
+    def _callable(self, caller: Caller | None) -> list[dict[str, Any]]:
         """The listings of all that a tool can call."""
-        routes = (route for route in self.routes.values() if route.allowed)
-        return [r.spec.listing for r in routes if r.spec.listed or r.spec.nested_only]
+        specs = open_to(caller, self.routes.values())
+        return [spec.listing for spec in specs if spec.listed or spec.nested_only]
 
     def submit(self, call: Call) -> Future[Result]:
         """Cancel the future to cancel the call. It fails with a refusal, or the router's death."""

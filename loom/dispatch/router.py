@@ -9,6 +9,7 @@ from concurrent.futures import Future
 from numbers import Real
 from typing import Any
 
+from loom.dispatch import limits
 from loom.dispatch.absent_tools import reworded
 from loom.dispatch.call import Call
 from loom.dispatch.outcomes import error_kind, first_line, job_outcome
@@ -123,7 +124,8 @@ class Router(Actor):
         if route and call.parent and route.spec.nested_only:
             return route
         if route is None or not (route.spec.listed or call.internal):
-            raise UnknownTool(call.tool, [name for name, each in routes.items() if each.listed])
+            known = limits.open_to(call.caller, routes.values())
+            raise UnknownTool(call.tool, [spec.name for spec in known if spec.listed])
         return route
 
     def _admit(self, call: Call, route: Route) -> None:
@@ -266,9 +268,11 @@ def _check_policy(call: Call, route: Route) -> None:
             "Describe the change to the user instead.",
             "read_only",
         )
+    if refusal := limits.refusal(call.caller, route.spec):
+        raise refusal
     if route.refusal:
         raise ToolError(route.refusal, "not_configured")
-    call.origin, call.options = route.spec.origin, route.spec.options
+    call.origin, call.options = route.spec.origin, limits.form_for(call.caller, route.spec).options
     if call.scope and (call.options.open_world or not call.options.read_only):
         raise ToolError(f"A sub-agent only reads the project, so not {call.tool}.", "denied")
     if call.parent and len(list(call.ancestors())) >= NESTING_LIMIT:

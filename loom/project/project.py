@@ -127,6 +127,11 @@ class Project:
             self.scratch.output, self.environment(), self.reach.writable(once)
         )
 
+    def grants_to_read(self) -> dict[str, Any] | None:
+        """What it would be allowed if the server were read-only."""
+        sandbox = replace(self.sandbox, project=(), extra=())
+        return sandbox.grants(self.scratch.output, self.environment())
+
     def verdict(self) -> Verdict:
         """What the trial of the present sandbox found. Other settings need another trial."""
         tried = self.sandbox, self.settings.shell.env.get("TMPDIR")

@@ -9,7 +9,7 @@ from opentelemetry import propagate, trace
 
 from loom.dispatch.call import Call
 from loom.dispatch.dispatcher import Dispatcher
-from loom.telemetry.observe import record_operation, tracer
+from loom.telemetry.observe import CALLER, record_operation, tracer
 from loom_tools import Result
 
 Json = dict[str, Any]
@@ -42,6 +42,9 @@ class Exchange:
         parent = propagate.extract(carrier) if "traceparent" in carrier else None
         self._span = tracer.start_span(name, parent, trace.SpanKind.SERVER, attributes)
         self._trace = trace.set_span_in_context(self._span, parent)
+
+    def identify(self, caller: str) -> None:
+        self._span.set_attribute(CALLER, caller)
 
     def submit(
         self, dispatcher: Dispatcher, call: Call, notify: Callable[[Json], None]

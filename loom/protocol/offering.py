@@ -1,11 +1,11 @@
 """What a server offers its clients, which is all that a transport knows of it."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from loom.dispatch.dispatcher import Dispatcher
 from loom.protocol.revisions import META_PREFIX, REVISIONS
 from loom.resources.published import Published
+from loom_tools import Caller
 
 HELD = "loom/heldRefusal"
 """The key by which a request names its own earlier result, which waits for the user's answer."""
@@ -19,12 +19,16 @@ GUIDE = {
 """The built-in server's instructions as a resource, for clients that do not pass them on."""
 
 
+class Instructions(Protocol):
+    def __call__(self, caller: Caller | None = None, /) -> str: ...
+
+
 class Offering(NamedTuple):
     name: str
     version: str
     dispatcher: Dispatcher
     published: Published
-    instructions: Callable[[], str]
+    instructions: Instructions
     """The instructions are written for each client, because the tools in force change."""
     has_guide: bool
 
@@ -39,9 +43,9 @@ class Offering(NamedTuple):
             offered["completions"] = {}
         return offered
 
-    def guide_at(self, uri: str) -> str | None:
+    def guide_at(self, uri: str, caller: Caller | None = None) -> str | None:
         """The guide, if this server publishes it at that URI."""
-        return self.instructions() if uri == GUIDE["uri"] and self.has_guide else None
+        return self.instructions(caller) if uri == GUIDE["uri"] and self.has_guide else None
 
 
 def plain_result(method: str, version: str, offering: Offering) -> dict[str, Any] | None:

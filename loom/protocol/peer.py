@@ -14,7 +14,7 @@ from loom.protocol.asking import LiveQuestions, RoundTripQuestions, can_ask
 from loom.protocol.exchange import Exchange, Json
 from loom.protocol.offering import Offering
 from loom.protocol.revisions import RESTARTED
-from loom.protocol.sessions import Request, is_stateless, wants_log
+from loom.protocol.sessions import Request, caller_of, is_stateless, wants_log
 from loom_supervisors import ActorDied
 from loom_tools import Result
 from loom_tools.api.content import valid
@@ -33,7 +33,7 @@ async def perform(offering: Offering, request: Request, call: Call) -> Result | 
     peer = _Peer(request)
     client = request.session.client_params
     call.client = client.client_info.name if client else ""
-    call.peer = peer
+    call.peer, call.caller = peer, caller_of(request)
     call.session = _session_of(request)
     reply = current_exchange.get().submit(offering.dispatcher, call, peer.notify)
     reply.add_done_callback(lambda _: peer.post(None))

@@ -11,7 +11,7 @@ from mcp.shared.exceptions import MCPError
 from loom.dispatch.call import Call
 from loom.protocol.offering import GUIDE, Offering
 from loom.protocol.peer import perform
-from loom.protocol.sessions import Request, is_stateless
+from loom.protocol.sessions import Request, caller_of, is_stateless
 from loom.resources.published import Entry
 from loom_tools import Result, ToolError
 from loom_tools.api.content import valid
@@ -52,7 +52,7 @@ class _Handlers:
 
     async def read(self, request: Request, params: types.ReadResourceRequestParams) -> Any:
         uri = params.uri
-        if (guide := self._offering.guide_at(uri)) is not None:
+        if (guide := self._offering.guide_at(uri, caller_of(request))) is not None:
             contents = {"uri": uri, "mimeType": GUIDE["mimeType"], "text": guide}
         else:
             missing = types.INVALID_PARAMS if is_stateless(request) else _RESOURCE_NOT_FOUND

@@ -1,5 +1,6 @@
 """The SDK's server, with Loom's handlers, capabilities and middleware."""
 
+import os
 from functools import cache
 from typing import Any
 
@@ -15,8 +16,9 @@ from loom.protocol.exchange import REPLAYED, Exchange, Json
 from loom.protocol.offering import Offering
 from loom.protocol.peer import current_exchange
 from loom.protocol.published import serve_published
-from loom.protocol.sessions import Request, serve_log_level
+from loom.protocol.sessions import Request, caller_of, current_caller, serve_log_level
 from loom.protocol.tools import serve_tools
+from loom_tools.api.caller import identity_of
 
 
 def build(offering: Offering) -> Server[Any]:
@@ -45,7 +47,7 @@ class _Server(Server[Any]):
     @property
     def instructions(self) -> str | None:
         """The instructions are written for each client, because the tools in force change."""
-        return self._offering.instructions()
+        return self._offering.instructions(current_caller.get())
 
     @instructions.setter
     def instructions(self, _: str | None) -> None:
@@ -58,7 +60,9 @@ class _Server(Server[Any]):
 @cache
 def _state_key() -> RequestStateSecurity:
     """One key for the process, so that an open question survives a restart of the transport."""
-    return RequestStateSecurity.ephemeral(ttl=3600)
+    return RequestStateSecurity(
+        keys=[os.urandom(32)], ttl=3600, bind_principal=lambda ctx: identity_of(caller_of(ctx))
+    )
 
 
 async def _in_exchange(ctx: Request, call_next: CallNext) -> HandlerResult:
@@ -66,6 +70,9 @@ async def _in_exchange(ctx: Request, call_next: CallNext) -> HandlerResult:
         return await call_next(ctx)
     exchange = Exchange(ctx.request_id, ctx.method, ctx.params or {}, ctx.protocol_version)
     current_exchange.set(exchange)
+    current_caller.set(caller := caller_of(ctx))
+    if caller:
+        exchange.identify(caller.name)
     reply: Json | None = None
     try:
         result = await call_next(ctx)

@@ -1,5 +1,6 @@
 """What a client of the handshake revisions has asked for, kept as long as its session."""
 
+from contextvars import ContextVar
 from typing import Any, get_args
 
 import mcp_types as types
@@ -8,13 +9,25 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
+from loom_tools import Caller
+
 Request = ServerRequestContext[Any]
+
+CALLER = "loom.caller"
+"""The key of the `Caller` in an HTTP request's scope."""
+current_caller: ContextVar[Caller | None] = ContextVar("current_caller", default=None)
+"""For where the SDK passes no request."""
 
 _LEVELS = get_args(types.LoggingLevel)
 
 
 def is_stateless(request: Request) -> bool:
     return request.protocol_version in MODERN_PROTOCOL_VERSIONS
+
+
+def caller_of(request: Request) -> Caller | None:
+    """It comes from each request, and not from its session, so that new limits apply at once."""
+    return request.request.scope.get(CALLER) if request.request else None
 
 
 def connection_of(request: Request) -> Connection:

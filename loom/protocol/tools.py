@@ -10,13 +10,14 @@ from loom.dispatch.call import Call
 from loom.protocol.consent import perform_with_consent
 from loom.protocol.offering import Offering
 from loom.protocol.revisions import tool_reply
-from loom.protocol.sessions import Request
+from loom.protocol.sessions import Request, caller_of
 from loom_tools import Result, ToolError
 
 
 def serve_tools(server: Server[Any], offering: Offering) -> None:
     async def list_tools(request: Request, params: object) -> Any:
-        return types.ListToolsResult.model_validate({"tools": offering.dispatcher.listings()})
+        listed = offering.dispatcher.listings(caller_of(request))
+        return types.ListToolsResult.model_validate({"tools": listed})
 
     async def call_tool(request: Request, params: types.CallToolRequestParams) -> Any:
         outcome: Result | ToolError | dict[str, Any]

@@ -1,6 +1,7 @@
 """Events that a server emits, and the handlers that hear them.
 
-`tool.execute`: measurements `duration_ms`; metadata `tool_name`, `ok`, `error`, `client`.
+`tool.execute`: measurements `duration_ms`; metadata `tool_name`, `ok`, `error`, `client`, and
+for a named or verified token, `caller`.
 `worker.restart`: measurements `count`; metadata `tool_name`, `reason`.
 """
 

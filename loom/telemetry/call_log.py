@@ -34,6 +34,8 @@ def call_log(path: str | None) -> Iterator[None]:
         }
         if metadata["error"]:
             line["error"] = metadata["error"]
+        if "caller" in metadata:
+            line["caller"] = metadata["caller"]
         with suppress(OSError):  # A full disk costs lines, not the log.
             os.write(descriptor, f"{json.dumps(line)}\n".encode())
 

@@ -11,6 +11,10 @@ from opentelemetry import context, metrics, trace
 from loom import telemetry
 from loom.telemetry import log
 from loom.version import __version__
+from loom_tools import Caller
+
+CALLER = "enduser.id"
+"""The attribute of a span that names its caller."""
 
 tracer = trace.get_tracer("loom", __version__)
 _meter = metrics.get_meter("loom", __version__)
@@ -26,6 +30,7 @@ class Call(Protocol):
     """The part of the router's call that is recorded."""
 
     client: str
+    caller: Caller | None
     pid: int | None
     trace: context.Context
 
@@ -47,6 +52,8 @@ class Observer:
         attributes = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": self._tool}
         span = tracer.start_span(f"execute_tool {self._tool}", call.trace, attributes=attributes)
         call.trace = trace.set_span_in_context(span, call.trace)
+        if call.caller:
+            span.set_attribute(CALLER, call.caller.name)
 
         def end(error: str | None) -> None:
             duration = (time.perf_counter() - began) * 1000
@@ -62,6 +69,8 @@ class Observer:
                 self._calls.append((time.time(), duration, error, call.client))
             log.info("%s: %s in %.1f ms", self._tool, error or "ok", duration)
             about = {"tool_name": self._tool, "ok": not error, "error": error}
+            if call.caller:
+                about["caller"] = call.caller.name
             telemetry.emit(
                 "tool.execute", {"duration_ms": duration}, about | {"client": call.client}
             )

@@ -5,6 +5,7 @@ no pydantic, asyncio, logging or dataclasses.
 """
 
 from loom_tools.api.budget import TEXT_BUDGET, Budget
+from loom_tools.api.caller import Caller
 from loom_tools.api.content import Audio, Document, Image, Message
 from loom_tools.api.context import Context, Host, ToolSettings
 from loom_tools.api.definition import AtLeast, Tool, tool
@@ -17,6 +18,7 @@ __all__ = [
     "AtLeast",
     "Audio",
     "Budget",
+    "Caller",
     "Context",
     "Document",
     "ErrorKind",

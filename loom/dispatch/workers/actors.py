@@ -78,6 +78,7 @@ def _job(call: Call, project: Project) -> Data:
         "arguments": call.arguments,
         "deadline": call.deadline,
         "client": call.client,
+        "caller": call.caller,
         # What a nested call is told reaches no model.
         "listener": None if call.parent else f"{call.client} {call.session}",
         "budget": call.budget,
@@ -93,7 +94,7 @@ class ProcessWorker(PortOwner, _ToolWorker):
     """Its process starts with its first call, and is replaced if it dies between calls."""
 
     _granted: list[str] | None = None
-    """What its process may write to by the user's allowance."""
+    """What its process may write to by the user's allowance. None: not even the project."""
 
     def on_message(self, message: str) -> None:
         """A process has ended. The message does not name its port, or the mailbox would keep it."""
@@ -136,7 +137,7 @@ class ProcessWorker(PortOwner, _ToolWorker):
     def _hand_over(self, call: Call) -> Port:
         """A process that dies before it says `begun` has not run the call, so a new one may."""
         if self._boot_data["sandboxed"]:
-            allowed = self._project.reach.writable(call.once)
+            allowed = None if call.is_by_a_reader else self._project.reach.writable(call.once)
             if allowed != self._granted and (outdated := self._port):
                 self._port = None
                 outdated.stop(grace=1)
@@ -163,7 +164,8 @@ class ProcessWorker(PortOwner, _ToolWorker):
         port.monitor(lambda _: self.tell("ended"))
         verdict = self._project.verdict()
         with suppress(ChannelClosed):  # The wait for its answer then says why.
-            port.send(self._boot_data | self._confinement(call) | {"trial": verdict.faults is None})
+            trial = verdict.faults is None and not call.is_by_a_reader
+            port.send(self._boot_data | self._confinement(call) | {"trial": trial})
         _, faults = self._receive_from(port)
         if faults is not None:
             verdict.faults = faults
@@ -179,7 +181,8 @@ class ProcessWorker(PortOwner, _ToolWorker):
         """The sandbox's grants. Each process gets its own, since folders come and go."""
         if not self._boot_data["sandboxed"]:
             return {"sandbox": None, "environment": None}
-        grants = self._project.grants(call.once)
+        project = self._project
+        grants = project.grants_to_read() if call.is_by_a_reader else project.grants(call.once)
         settings = self._boot_data["settings"]._replace(**grants or {})
         return {"sandbox": grants, "settings": settings, "environment": self._project.environment()}
 

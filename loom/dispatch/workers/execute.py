@@ -9,7 +9,7 @@ from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any
 
 from loom.dispatch.workers.returns import RETURNS, to_json, with_images_vetted
-from loom_tools import Budget, Context, Result, ToolError, ToolSettings, Workspace
+from loom_tools import Budget, Caller, Context, Result, ToolError, ToolSettings, Workspace
 from loom_tools.api.context import Suspended
 from loom_tools.api.definition import Setup
 from loom_tools.api.requests import INDEX, INFO, JOB, RESOURCE_CHANGED, WALKED
@@ -82,15 +82,20 @@ class Executor:
 
     def run(self, job: Data, host: CallHost) -> Result:
         """Anything raised here is a crash."""
-        workspace = self._open_workspace(job, host)
+        caller = Caller.from_json(job["caller"]) if job.get("caller") else None
+        settings = self._settings
+        if caller and caller.read_only:
+            settings = settings._replace(read_only=True)
+        workspace = self._open_workspace(job, host, caller)
         ctx = Context(
             workspace=workspace,
-            settings=self._settings,
+            settings=settings,
             host=host,
             deadline=job["deadline"],
             client=job["client"],
             state=self._state,
             budget=Budget(*job["budget"]),
+            caller=caller,
         )
         if self._workspace and (listener := job["listener"]):
             key = zlib.crc32(listener.encode(errors="replace"))
@@ -125,13 +130,17 @@ class Executor:
     def close(self) -> None:
         self._exits.close()
 
-    def _open_workspace(self, job: Data, host: CallHost) -> Workspace | None:
+    def _open_workspace(self, job: Data, host: CallHost, caller: Caller | None) -> Workspace | None:
         if not self._workspace:
             return None
         # The sandbox keeps a worker from the locks and the journal, so the server writes for it.
         write_through = host.call if self._settings.writable is not None else None
+        arguments = self._workspace
+        if caller:
+            read_only = caller.read_only or arguments["read_only"]
+            arguments = arguments | {"read_only": read_only, "browses_scratch": False}
         return Workspace(
-            **self._workspace,
+            **arguments,
             scope=job["scope"],
             claim=job["claim"],
             write_through=write_through,

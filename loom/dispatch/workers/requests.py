@@ -9,7 +9,7 @@ from loom.project.project import Project
 from loom.telemetry import log
 from loom.telemetry.observe import record_request
 from loom_supervisors import shortage
-from loom_tools import Result, ToolError
+from loom_tools import Caller, Result, ToolError
 from loom_tools.api.context import Suspended
 
 
@@ -19,7 +19,7 @@ class Surroundings(NamedTuple):
     project: Project
     services: Sequence[Service]
     perform: Callable[[Call], Result]
-    listings: Callable[[], list[dict[str, Any]]]
+    listings: Callable[[Caller | None], list[dict[str, Any]]]
 
 
 class Requests:
@@ -66,7 +66,7 @@ class Requests:
         raise ToolError(f"This server has no service for {name!r}.", "not_configured")
 
     def tools(self) -> list[dict[str, Any]]:
-        return self._surroundings.listings()
+        return self._surroundings.listings(self._call.caller)
 
     def span(self, name: str, began_ns: int, attributes: dict[str, Any]) -> None:
         record_request(self._call, name, began_ns, attributes)

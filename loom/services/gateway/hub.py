@@ -10,6 +10,7 @@ from functools import partial
 from loom.dispatch.call import Call
 from loom.dispatch.catalog import Remote, ToolSpec
 from loom.dispatch.dispatcher import Dispatcher
+from loom.dispatch.limits import open_to
 from loom.dispatch.outcomes import outcome
 from loom.dispatch.reloader import Reloader
 from loom.dispatch.service import FOR_EVER, Service
@@ -119,7 +120,7 @@ class Gateway(Service):
             settle(job.future, Result(f"The server {server} was removed.", error="unavailable"))
         elif tool == finder.SEARCH:
             found = finder.search(
-                self._hidden(), self._absent_notes(), call.budget, **call.arguments
+                self._hidden(call), self._absent_notes(), call.budget, **call.arguments
             )
             settle(job.future, found)
         else:
@@ -139,15 +140,15 @@ class Gateway(Service):
             for link in self.unlisted(finder.SEARCH)
         ]
 
-    def _hidden(self) -> list[ToolSpec]:
-        routes = self._dispatcher.routes.values()
-        return [r.spec for r in routes if r.spec.relayed and r.allowed and not r.spec.listed]
+    def _hidden(self, call: Call) -> list[ToolSpec]:
+        specs = open_to(call.caller, self._dispatcher.routes.values())
+        return [spec for spec in specs if spec.relayed and not spec.listed]
 
     def _forward(self, call: Call, future: Future[Result]) -> None:
         """`mcp_call` goes through the router again, so the tool's own policy and span apply."""
         name, route = call.arguments["name"], self._dispatcher.routes.get(call.arguments["name"])
         if not (route and route.spec.relayed) or name in (finder.SEARCH, finder.CALL):
-            unknown = UnknownTool(name, [each.name for each in self._hidden()])
+            unknown = UnknownTool(name, [each.name for each in self._hidden(call)])
             settle(future, Result.failure(unknown))
             return
         inner = call.nested(name, call.arguments.get("arguments", {}), None, None)

@@ -31,6 +31,8 @@ class Job(PortOwner):
         super().__init__()
         self.command = " ".join(command[:200].split())
         self.log = log
+        self.owner: str | None = None
+        """The identity of the caller that started it, if one did."""
         self.effects = Result()
         """What it changed, from its end until someone has been told."""
         self.failed_stages: list[str] = []

@@ -23,6 +23,7 @@ from loom.services.jobs.log import Log
 from loom.services.jobs.terminal_job import TerminalJob
 from loom_supervisors import Address, ChildSpec, DynamicSupervisor, Port, StartError, shortage
 from loom_tools import Result, ToolError
+from loom_tools.api.caller import identity_of
 from loom_tools.api.requests import JOB, Handler
 from loom_tools.commands import pipelines
 from loom_tools.commands.raw_copy import RawCopy
@@ -81,9 +82,9 @@ class Jobs(Service):
         if action == "continue":
             raise Handover(partial(self._continue, begin, call, **fields))
         if action == "list":
-            rows = (_row(id, job) for id, job in self._jobs.copy().items())
+            rows = (_row(id, job) for id, job in self._open_to(call).items())
             return Result("\n".join(rows) or "No jobs. Start one with shell and background=true.")
-        job, notes = self._find(fields["job"]), []
+        job, notes = self._find(fields["job"], call), []
         dialogue = Dialogue(job, call, fields["seconds"], fields["until"])
         if action == "write":
             notes = dialogue.write(fields["input"])
@@ -107,10 +108,16 @@ class Jobs(Service):
             for job in self._jobs.values():
                 job.end(why)
 
-    def _find(self, id: str) -> Job:
-        if job := self._jobs.get(id):
+    def _open_to(self, call: Call) -> dict[str, Job]:
+        """A named caller reaches its own jobs, and the server's owner reaches all."""
+        asker = identity_of(call.caller)
+        return {id: job for id, job in self._jobs.copy().items() if asker in (None, job.owner)}
+
+    def _find(self, id: str, call: Call) -> Job:
+        jobs = self._open_to(call)
+        if job := jobs.get(id):
             return job
-        known = ", ".join(self._jobs.copy()) or "none"
+        known = ", ".join(jobs) or "none"
         raise ToolError(f"There is no job {id!r}. The jobs are: {known}.", "not_found")
 
     def _tell(self, id: str, job: Job, call: Call, notes: list[str]) -> Result:
@@ -153,7 +160,7 @@ class Jobs(Service):
             kind = partial(
                 TerminalJob, launch=launch, open_port=self._project.open_port, watching=watching
             )
-            id, job = self._add(begin, argv[-1], kind)
+            id, job = self._add(begin, call, argv[-1], kind)
         job.advice = list(advice)
         notes = [_FOLLOW]
         if keys:
@@ -185,7 +192,9 @@ class Jobs(Service):
             if call not in self._under_present_settings or call.reply.done():
                 raise ToolError("The settings became stricter while it ran.", "denied")
             self._make_room()
-            id, _ = self._add(begin, command, partial(ContinuedJob, worker=worker, group=group))
+            id, _ = self._add(
+                begin, call, command, partial(ContinuedJob, worker=worker, group=group)
+            )
         notes = [*notes, _FOLLOW, f"job {id}: still running"]
         return Result(f"job: {id}\n{text}", notes=notes, facts={"job": id})
 
@@ -205,12 +214,15 @@ class Jobs(Service):
             with suppress(OSError):
                 self._jobs.pop(id).log.copy.path.unlink()
 
-    def _add(self, begin: Begin, command: str, kind: Callable[..., Job]) -> tuple[str, Job]:
+    def _add(
+        self, begin: Begin, call: Call, command: str, kind: Callable[..., Job]
+    ) -> tuple[str, Job]:
         id = str(next(self._numbers))
         # Not in the folder for output, where a command could put a link in the file's place.
         copy = RawCopy(Path(self._project.scratch.path, f"job-{id}-{os.urandom(4).hex()}.log"))
         report = begin("job", command, is_job=True)
         job = kind(command, Log(copy), report)
+        job.owner = identity_of(call.caller)
         try:
             self.address.wait().start_child(ChildSpec(id, lambda: job, restart="temporary"))
         except (StartError, TimeoutError) as error:

@@ -63,8 +63,9 @@ class Refusals(Service):
                     notes[notes.index(SANDBOX_HINT)] = advice
                     wanted = Wanted(allowance, blocked.path, advice, has_run=True)
                     break
+        may_allow = not (call.caller and call.caller.is_limited)
         # Only Loom's own tools are known to check their paths before they change anything.
-        if wanted and is_built_in and not call.parent:
+        if wanted and is_built_in and may_allow and not call.parent:
             facts[WANTED] = wanted
         return result._replace(notes=notes, facts=facts)
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeVar, get_args
 
 from loom_tools.api.budget import DEFAULT, Budget
+from loom_tools.api.caller import Caller
 from loom_tools.api.requests import Requester
 from loom_tools.api.result import Result
 from loom_tools.errors import ToolError
@@ -122,12 +123,15 @@ class Context:
         client: str,
         state: Any,
         budget: Budget = DEFAULT,
+        caller: Caller | None = None,
     ) -> None:
         self._workspace = workspace
         self.settings = settings
         self.host = host
         self.client = client
         """The name that the MCP client gave."""
+        self.caller = caller
+        """Whose named or verified token the call came with, if it came with one."""
         self.state = state
         """What the tool's `setup` generator yielded."""
         self.budget = budget

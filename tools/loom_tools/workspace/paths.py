@@ -38,6 +38,7 @@ class PathRules:
         private: Sequence[str] = (),
         guest_of: str | None = None,
         only: str | None = None,
+        browses_scratch: bool = True,
     ) -> None:
         """All three folders are real paths. `deny` is a regex over project-relative paths.
 
@@ -48,6 +49,9 @@ class PathRules:
         `readable` has the real paths outside that the user lets tools read, each with a regex of
         its own deny rules. `private` folders stay closed, even inside those. `guest_of` is the
         server's own project, if this is another. `only` names the one file that was allowed.
+
+        Without `browses_scratch`, a file in `scratch` can be read only by its name, which is
+        random. So one caller cannot find the output of another's commands.
         """
         self.root = _folder(root)
         self.state = _folder(state)
@@ -67,6 +71,7 @@ class PathRules:
         self.links = Links(root, deny, self.denies)
         self._scope = scope or only
         self._only = only
+        self._browses_scratch = browses_scratch
         self._write_through = write_through
         self._home = guest_of or root
         self._is_guest = bool(guest_of)
@@ -148,6 +153,9 @@ class PathRules:
             )
         if inside is None:
             if not write and Path(real).is_relative_to(self.scratch):
+                if not (self._browses_scratch or os.path.isfile(real)):
+                    said = f"{typed} is no kept output. Give the path that a result named."
+                    raise ToolError(said, "not_found")
                 return Path(real)
             if write or not self._holders(real):
                 raise self._outside(typed, real, write)
