@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from loom.api.running import Running as Running
     from loom.api.server import Server as Server
     from loom.app.server_info import ServerInfo as ServerInfo
+    from loom.dispatch.middleware import AsyncProceed as AsyncProceed
+    from loom.dispatch.middleware import Proceed as Proceed
+    from loom.dispatch.middleware import ToolCall as ToolCall
     from loom.errors import SettingsError as SettingsError
     from loom.project.settings.load import enabled as enabled
     from loom.resources.decorators import Prompt as Prompt
@@ -66,6 +69,7 @@ _MODULES = {
     "loom.errors": "SettingsError",
     "loom.resources.decorators": "Prompt Resource prompt resource",
     "loom.api.questions": "Form Roots Sample",
+    "loom.dispatch.middleware": "AsyncProceed Proceed ToolCall",
     "loom.api.running": "Running",
     "loom.api.server": "Server",
     "loom.project.settings.load": "enabled",

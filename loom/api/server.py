@@ -13,6 +13,7 @@ from loom_tools import Tool, tool
 if TYPE_CHECKING:
     from loom.api.running import Running
     from loom.app.tree import Tree
+    from loom.dispatch.middleware import Middleware
     from loom.project.project import Project
     from loom.resources.published import Published
     from loom.transports import Transport
@@ -33,11 +34,19 @@ class Server:
         instructions: str = "",
         project: str | os.PathLike[str] | None = None,
         settings: Mapping[str, Any] | None = None,
+        project_settings: bool = True,
+        gateway: bool | None = None,
+        middleware: "Iterable[Middleware]" = (),
+        middleware_timeout: float = 10,
     ) -> None:
         """Without `tools`, it serves the built-in ones. Without `project`, it finds the root.
 
         `settings` are stronger than files and variables: `{"mcp.read_only": True}`.
         `instructions` open the guide that a model is given when it connects.
+        Without `project_settings`, the project's own settings files are not read.
+        `gateway` says whether `mcp.servers` are relayed. By default, only without `tools`.
+        Each of `middleware` is a function `(call, proceed)` that returns the call's Result. They
+        have `middleware_timeout` seconds before the tool runs, and again after it.
         """
         self.name = name
         self.version = version
@@ -47,6 +56,12 @@ class Server:
         self.instructions = instructions
         self.project = project
         self.settings = dict(settings or {})
+        self.project_settings = project_settings
+        self.gateway = gateway
+        self.middleware = list(map(_as_middleware, _listed(middleware, "middleware")))
+        if not middleware_timeout > 0:
+            raise ValueError(f"middleware_timeout must be above 0, not {middleware_timeout}.")
+        self.middleware_timeout = middleware_timeout
 
     @cached_property
     def published(self) -> "Published":
@@ -98,17 +113,31 @@ def build_tree(
             'Start it under `if __name__ == "__main__":`.'
         )
     from loom.app.tree import Definition, Tree
+    from loom.dispatch.middleware import Chain
     from loom.project.project import Project
 
     chosen = server.name, server.version, server.tools, server.published, server.instructions
-    project = project or Project.find(server.project, server.settings)
-    return Tree(Definition(*chosen), project, transport, log_file)
+    project = project or Project.find(server.project, server.settings, server.project_settings)
+    chain = Chain(server.middleware, server.middleware_timeout)
+    return Tree(Definition(*chosen, chain, server.gateway), project, transport, log_file)
 
 
 def _listed(given: Any, keyword: str) -> Iterable[object]:
     if isinstance(given, str) or not isinstance(given, Iterable):
         raise TypeError(f"{keyword}= takes a list, not {given!r}. Write {keyword}=[...].")
     return given
+
+
+def _as_middleware(given: Any) -> "Middleware":
+    import inspect
+
+    try:
+        inspect.signature(given).bind("call", "proceed")
+    except TypeError:
+        said = "Pass a function (call, proceed) that returns proceed(call)."
+        raise TypeError(f"{given!r} is not middleware. {said}") from None
+    middleware: Middleware = given
+    return middleware
 
 
 def _as_resource(given: object) -> Resource[..., Any]:

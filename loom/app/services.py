@@ -12,6 +12,7 @@ from loom.project.project import Project
 from loom.services.control.server import Control
 from loom.services.feed.service import Feed
 from loom.services.gateway.hub import Gateway
+from loom.services.gateway.unrelayed import Unrelayed
 from loom.services.history.service import History
 from loom.services.hooks.service import Hooks
 from loom.services.index.indexer import Index
@@ -46,7 +47,17 @@ class Parts(NamedTuple):
     """Whether the server has a transport, and so is long-lived."""
     built_in: bool
     """Whether it serves the built-in tools, to which settings may add others."""
+    gateway: bool | None
+    """Whether its author asked for the gateway, or None if they did not say."""
     build_guest: Callable[[Guest], GuestTree]
+
+
+def _gateway(it: Parts) -> Service | None:
+    if it.gateway is None and not it.built_in:
+        return Unrelayed(it.project)
+    if it.gateway is False:
+        return None
+    return Gateway(it.project, it.dispatcher, it.reloader, it.serving)
 
 
 SERVICES: list[Callable[[Parts], Service | None]] = [
@@ -61,7 +72,7 @@ SERVICES: list[Callable[[Parts], Service | None]] = [
     lambda it: it.languages,
     lambda it: Diagnostics(it.project, it.languages, it.feed, it.serving),
     lambda it: Modules(it.project, it.reloader, it.serving) if it.built_in else None,
-    lambda it: Gateway(it.project, it.dispatcher, it.reloader, it.serving) if it.built_in else None,
+    _gateway,
     lambda it: Guests(it.project, it.dispatcher, it.build_guest),
     lambda it: LiveSettings(it.reloader, it.dispatcher.pools) if it.serving else None,
     lambda it: it.hooks,

@@ -12,6 +12,7 @@ from loom.app.report import Report
 from loom.app.services import SERVICES, Parts, guest_services
 from loom.dispatch.catalog import ToolSpec, describe_all
 from loom.dispatch.dispatcher import Dispatcher
+from loom.dispatch.middleware import Chain
 from loom.dispatch.reloader import Reloader
 from loom.dispatch.service import FOR_EVER
 from loom.dispatch.workers.actors import Crash
@@ -43,6 +44,9 @@ class Definition(NamedTuple):
     """None stands for the built-in ones."""
     published: Published
     instructions: str
+    middleware: Chain
+    gateway: bool | None
+    """Whether it relays `mcp.servers`. None: only with the built-in tools."""
 
 
 class Tree(Supervisor):
@@ -57,7 +61,8 @@ class Tree(Supervisor):
         host: "Tree | None" = None,
     ) -> None:
         """With a `host`, it serves a worktree for that tree, whose router admits the calls."""
-        name, version, tools, published, opening = definition
+        name, version = definition.name, definition.version
+        tools, published, opening = definition.tools, definition.published, definition.instructions
         built_in, shared = tools is None, isinstance(transport, Http)
         shared = host._shared if host else shared
         described = describe_all(tools or [], published.tools)
@@ -73,7 +78,7 @@ class Tree(Supervisor):
             return [*surface, *described]
 
         self.project = project
-        self.dispatcher = dispatcher = Dispatcher(project, shared=shared)
+        self.dispatcher = dispatcher = Dispatcher(project, definition.middleware, shared=shared)
         self.reloader = reloader = Reloader(project, dispatcher, own_tools, surfaces.has_tool)
         guide = partial(instructions, project, dispatcher, reloader, opening, advice=built_in)
         self.offering = Offering(name, version, dispatcher, published, guide, built_in)
@@ -97,6 +102,7 @@ class Tree(Supervisor):
             report.status,
             serving,
             built_in,
+            definition.gateway,
             build_guest,
         )
         if host:

@@ -65,6 +65,8 @@ class Call:
     reply: "Future[Result]" = field(init=False)
     job: "Future[Result] | None" = field(init=False, default=None)
     """Its place in a pool or at an upstream. Cancelling it ends the work."""
+    answer: "Future[Result] | None" = field(init=False, default=None)
+    """What its tool answered, where middleware stands between that and the reply."""
     session: str = field(init=False, default="")
     """What tells its client from another of the same name, where a transport has several."""
     budget: Budget = field(init=False, default=DEFAULT)

@@ -9,6 +9,7 @@ from loom.dispatch.call import Call
 from loom.dispatch.clients import budget_for
 from loom.dispatch.consent import Consent
 from loom.dispatch.limits import open_to
+from loom.dispatch.middleware import Chain
 from loom.dispatch.outcomes import outcome
 from loom.dispatch.places import place_of
 from loom.dispatch.router import Router
@@ -23,9 +24,10 @@ from loom_tools import Caller, Result, ToolError
 class Dispatcher:
     """It outlives each router, and any thread may use it."""
 
-    def __init__(self, project: Project, *, shared: bool) -> None:
+    def __init__(self, project: Project, middleware: Chain, *, shared: bool) -> None:
         """`shared` says whether many clients can reach the server."""
         self._project = project
+        self._middleware = middleware
         self.open = False
         """Whether its tree is running."""
         self.services: list[Service] = []
@@ -42,7 +44,7 @@ class Dispatcher:
         return self.pools.routes
 
     def router_spec(self) -> ChildSpec:
-        start = partial(Router, lambda: self.routes, self._locate)
+        start = partial(Router, lambda: self.routes, self._locate, self._middleware)
         return ChildSpec("router", start, backoff=FOR_EVER, address=self.router)
 
     def _locate(self, call: Call) -> Callable[[], None] | None:

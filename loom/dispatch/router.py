@@ -4,14 +4,16 @@ import math
 import threading
 import time
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
+from functools import partial
 from numbers import Real
 from typing import Any
 
 from loom.dispatch import limits
 from loom.dispatch.absent_tools import reworded
 from loom.dispatch.call import Call
+from loom.dispatch.middleware import Chain, Passage
 from loom.dispatch.outcomes import error_kind, first_line, job_outcome
 from loom.dispatch.schema.check import check
 from loom.dispatch.schema.size import weigh
@@ -27,7 +29,7 @@ WAITING_BYTES = 128 << 20
 LARGE_BYTES = 64 << 10
 TIMEOUT_FUNCTION_SECONDS = 5
 STUCK_LIMIT = 32
-"""How many threads one tool's `timeout` function may keep after their calls have ended."""
+"""How many threads one tool's `timeout` function, or its middleware, may keep past their calls."""
 NESTING_LIMIT = 8
 BOOT_SECONDS = 30
 """How far past a call's deadline its process may take to start."""
@@ -45,10 +47,13 @@ class Router(Actor):
         self,
         routes: Callable[[], Mapping[str, Route]],
         locate: Callable[[Call], Callable[[], None] | None],
+        middleware: Chain,
     ) -> None:
         super().__init__()
         self._routes = routes
         self._locate = locate
+        self._middleware = middleware
+        self._passages: dict[Call, Passage] = {}
         self._pending: set[Call] = set()
         self._timing: set[Call] = set()
         """The calls that are inside their tool's `timeout` function."""
@@ -77,14 +82,16 @@ class Router(Actor):
                 following = min(following, max(call.deadline, now + 0.02))
                 continue
             self._pending.discard(call)
-            late = Result(
-                _too_slow(call, self._routes().get(call.tool), call in self._timing),
-                error="timeout",
-            )
+            late = Result(self._too_slow(call), error="timeout")
             # Settling a reply runs span processors and telemetry handlers.
             if not _in_thread(settle, call.reply, late):
                 settle(call.reply, late)  # With no thread to be had, the deadline still holds.
         self._wake_at(following)
+
+    def _too_slow(self, call: Call) -> str:
+        if (passage := self._passages.get(call)) and passage.is_in_middleware:
+            return passage.too_slow()
+        return _too_slow(call, self._routes().get(call.tool), call in self._timing)
 
     def _wake_at(self, moment: float) -> None:
         with self._lock:
@@ -132,9 +139,14 @@ class Router(Actor):
         """What may be slow gets a thread, because the caller's may serve other calls too."""
         _check_policy(call, route)
         self._check_room(call, weigh(call.arguments))
-        if call.size < LARGE_BYTES and not _has_own_timeout_function(route):
-            self._prepare(call, route)
-        elif not _in_thread(_attempt, call, self._prepare, route):
+        step = self._through_middleware if self._awaits_middleware(call, route) else self._prepare
+        if (
+            step == self._prepare
+            and call.size < LARGE_BYTES
+            and not _has_own_timeout_function(route)
+        ):
+            step(call, route)
+        elif not _in_thread(_attempt, call, step, route):
             raise ToolError(_NO_THREAD, "unavailable")
 
     def _check_room(self, call: Call, size: int) -> None:
@@ -152,6 +164,23 @@ class Router(Actor):
                     full = f"Waiting calls may hold {WAITING_BYTES >> 20} MiB of arguments in all."
         if full:
             raise ToolError(f"{full} Try again when some have answered.", "busy")
+
+    def _awaits_middleware(self, call: Call, route: Route) -> bool:
+        """The events of an editor's hooks are Loom's own business, and pass it by."""
+        is_hook = call.internal and route.spec.built_in
+        return bool(self._middleware.functions) and not call.answer and not is_hook
+
+    def _through_middleware(self, call: Call, route: Route) -> None:
+        """It sees the arguments as the tool would, so that no other spelling gets past it."""
+        call.arguments = check(call.tool, route.spec.signature.schema, call.arguments)
+        _refuse_if_stuck(call, self._passages.copy(), "middleware")
+        queue = partial(_attempt, call, self._prepare, route)
+        self._passages[call] = passage = Passage(self._middleware, call, queue, self._wake_at)
+        try:
+            result = passage.run()
+        finally:
+            del self._passages[call]
+        settle(call.reply, result)
 
     def _prepare(self, call: Call, route: Route) -> None:
         call.arguments = check(call.tool, route.spec.signature.schema, call.arguments)
@@ -176,12 +205,7 @@ class Router(Actor):
     def _seconds(self, call: Call, route: Route) -> float:
         timeout = route.spec.options.timeout
         if _has_own_timeout_function(route):
-            stuck = sum(
-                each.tool == call.tool and each.reply.done() for each in self._timing.copy()
-            )
-            if stuck >= STUCK_LIMIT:
-                said = f"The timeout function of {call.tool} is stuck in {stuck} earlier calls."
-                raise ToolError(f"{said} Make it return at once.", "unavailable")
+            _refuse_if_stuck(call, self._timing.copy(), "timeout function")
             self._timing.add(call)
             call.deadline = time.monotonic() + TIMEOUT_FUNCTION_SECONDS
             self._wake_at(call.deadline)
@@ -209,8 +233,9 @@ class Router(Actor):
         self._follow(call, route, job)
 
     def _follow(self, call: Call, route: Route, job: Future[Result]) -> None:
+        answer = call.answer or call.reply
         job.add_done_callback(
-            lambda _: job.cancelled() or settle(call.reply, self._answer(call, route, job))
+            lambda _: job.cancelled() or settle(answer, self._answer(call, route, job))
         )
         if call.reply.done():
             job.cancel()
@@ -251,6 +276,13 @@ def _in_thread(work: Callable[..., object], *arguments: Any) -> bool:
     except RuntimeError:
         return False
     return True
+
+
+def _refuse_if_stuck(call: Call, inside: Iterable[Call], what: str) -> None:
+    stuck = sum(each.tool == call.tool and each.reply.done() for each in inside)
+    if stuck >= STUCK_LIMIT:
+        said = f"The {what} of {call.tool} is stuck in {stuck} earlier calls."
+        raise ToolError(f"{said} Make it return at once.", "unavailable")
 
 
 def _has_own_timeout_function(route: Route) -> bool:

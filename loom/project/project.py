@@ -34,10 +34,14 @@ class Project:
     scratch: Scratch
     """The private folder of the server that holds it, once that has started."""
 
-    def __init__(self, root: Path | None, flags: Mapping[str, Any] | None = None) -> None:
+    def __init__(
+        self, root: Path | None, flags: Mapping[str, Any] | None = None, own_settings: bool = True
+    ) -> None:
+        """Without `own_settings`, the settings files in the root are not read."""
         self.root = root
         self._flags = flags
-        self._loaded = load(root, flags)
+        self._settings_root = root if own_settings else None
+        self._loaded = load(self._settings_root, flags)
         self.settings = self._loaded.settings
         self.sandbox = Sandbox.of(self.settings, root)
         self._verdicts: dict[tuple[Sandbox, str | None], Verdict] = {}
@@ -55,12 +59,17 @@ class Project:
         self.sandbox = replace(self.sandbox, allowed=self.allowed_to_write())
 
     @classmethod
-    def find(cls, named: str | os.PathLike[str] | None, flags: Mapping[str, Any]) -> Self:
-        return cls(find_root(named), flags)
+    def find(
+        cls,
+        named: str | os.PathLike[str] | None,
+        flags: Mapping[str, Any],
+        own_settings: bool = True,
+    ) -> Self:
+        return cls(find_root(named), flags, own_settings)
 
     def reload(self) -> None:
         """Read the settings again. What is broken stays as it last was, and no guard loosens."""
-        self._loaded = load(self.root, self._flags, self._loaded)
+        self._loaded = load(self._settings_root, self._flags, self._loaded)
         settings, self._held = never_looser(self.settings, self._loaded.settings)
         sandbox = Sandbox.of(settings, self.root).within(self.sandbox)
         self.sandbox = replace(sandbox, allowed=self.allowed_to_write())
