@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from opentelemetry import context
 
+from loom.dispatch.schema.output import Output
 from loom.project.reach.allowances import Allowance
 from loom_tools import Caller, Result
 from loom_tools.api.budget import DEFAULT, Budget
@@ -80,6 +81,8 @@ class Call:
     """The module of the tool that it went to."""
     options: Options = field(init=False)
     """That tool's traits."""
+    output: Output = field(init=False, default=Output())
+    """What that tool has told clients of its results."""
     place: str | None = field(init=False, default=None)
     """The allowed worktree or folder that it runs in, if not the server's own project."""
     pid: int | None = field(init=False, default=None)

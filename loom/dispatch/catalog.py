@@ -13,7 +13,8 @@ from typing import Any, NamedTuple, Protocol
 from loom.dispatch.call import Call
 from loom.dispatch.locate import Reference, refer
 from loom.dispatch.schema.describe import Signature, describe
-from loom.dispatch.schema.portable import portable
+from loom.dispatch.schema.output import Output
+from loom.dispatch.schema.portable import Schema, portable
 from loom.errors import suggest
 from loom.project.settings.model import Settings
 from loom_tools import Result, Tool
@@ -70,6 +71,8 @@ class ToolSpec:
     """Whether its `claim` argument is for its workspace alone, and not for its function."""
     relay: "Relay | None" = None
     """What takes its calls, if no pool of workers does."""
+    output_schema: Schema | None = None
+    """What its results' `data` fits. It need not be an object's: `Output` wraps it."""
 
     def __post_init__(self) -> None:
         if not _NAME.fullmatch(self.name):
@@ -112,6 +115,10 @@ class ToolSpec:
         return _reading_form(self)
 
     @cached_property
+    def output(self) -> Output:
+        return Output(self.output_schema, self.relayed)
+
+    @cached_property
     def listing(self) -> dict[str, Any]:
         """Its entry in `tools/list`."""
         options, signature = self.options, self.published or self.signature
@@ -120,10 +127,12 @@ class ToolSpec:
             hints |= {"destructiveHint": options.destructive, "idempotentHint": options.idempotent}
         meta = {RELAYED: self.relayed, ALWAYS_LOAD: self.always_loaded}
         meta = {key: value for key, value in meta.items() if value}
+        output = self.output.published(needs_object=False)
         return {
             "name": self.name,
             "description": signature.description or self.name,
             "inputSchema": portable(signature.schema),
+            **({} if output is None else {"outputSchema": output}),
             "annotations": hints,
             **({"_meta": meta} if meta else {}),
         }

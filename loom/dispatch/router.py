@@ -305,6 +305,7 @@ def _check_policy(call: Call, route: Route) -> None:
     if route.refusal:
         raise ToolError(route.refusal, "not_configured")
     call.origin, call.options = route.spec.origin, limits.form_for(call.caller, route.spec).options
+    call.output = route.spec.output
     if call.scope and (call.options.open_world or not call.options.read_only):
         raise ToolError(f"A sub-agent only reads the project, so not {call.tool}.", "denied")
     if call.parent and len(list(call.ancestors())) >= NESTING_LIMIT:

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple, Protocol
 
 from loom.dispatch.dispatcher import Dispatcher
-from loom.protocol.revisions import META_PREFIX, REVISIONS
+from loom.protocol.revisions import META_PREFIX, REVISIONS, listed_in
 from loom.resources.published import Published
 from loom_tools import Caller
 
@@ -56,7 +56,7 @@ def plain_result(method: str, version: str, offering: Offering) -> dict[str, Any
     if REVISIONS[version].stateless:
         result = {"ttlMs": 0, "cacheScope": "private"}
     if method == "tools/list":
-        return result | {"tools": offering.dispatcher.listings()}
+        return result | {"tools": listed_in(version, offering.dispatcher.listings())}
     if method.startswith("resources/"):  # A client may ask on connecting, since there is a guide.
         if offering.published.resources or not offering.has_guide:
             return None

@@ -5,6 +5,7 @@ The SDK is the authority: tests/e2e/test_direct_calls.py compares its answers wi
 
 from typing import Any, NamedTuple
 
+from loom.dispatch.schema.output import Output, as_object
 from loom.errors import InvalidArguments, UnknownTool
 from loom.protocol.bounding import bounded
 from loom.protocol.shapes import STATELESS, WITH_HANDSHAKE, Shape
@@ -20,6 +21,8 @@ class Revision(NamedTuple):
     """There is no handshake. Each request names its client, and each result its server."""
     rejects_arguments: bool
     """Arguments that fail the schema are a protocol error, not a failed result."""
+    lacks: tuple[str, ...] = ()
+    """The types of content block that came later."""
 
     @property
     def plain_requests(self) -> dict[str, Shape]:
@@ -28,15 +31,43 @@ class Revision(NamedTuple):
 
 
 REVISIONS = {
-    "2024-11-05": Revision(stateless=False, rejects_arguments=True),
-    "2025-03-26": Revision(stateless=False, rejects_arguments=True),
+    "2024-11-05": Revision(
+        stateless=False, rejects_arguments=True, lacks=("audio", "resource_link")
+    ),
+    "2025-03-26": Revision(stateless=False, rejects_arguments=True, lacks=("resource_link",)),
     "2025-06-18": Revision(stateless=False, rejects_arguments=True),
     "2025-11-25": Revision(stateless=False, rejects_arguments=False),
     "2026-07-28": Revision(stateless=True, rejects_arguments=False),
 }
 
 
-def tool_reply(outcome: Result | BaseException, version: str, budget: Budget) -> dict[str, Any]:
+_UNDESCRIBED = Output()
+
+
+def listed_in(version: str, listings: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The entries of `tools/list`. Only a stateless revision allows output that is no object."""
+    if REVISIONS[version].stateless:
+        return listings
+    return [
+        each | {"outputSchema": as_object(each["outputSchema"])} if "outputSchema" in each else each
+        for each in listings
+    ]
+
+
+def block_in(version: str, block: dict[str, Any]) -> dict[str, Any]:
+    """A content block, in a form that the revision has."""
+    if block["type"] not in REVISIONS[version].lacks:
+        return block
+    if block["type"] == "audio":
+        resource = {"uri": "loom://audio", "mimeType": block["mimeType"], "blob": block["data"]}
+        return {"type": "resource", "resource": resource}
+    about = ", ".join(block[key] for key in ("name", "mimeType", "description") if block.get(key))
+    return {"type": "text", "text": f"Resource {block['uri']} ({about})"}
+
+
+def tool_reply(
+    outcome: Result | BaseException, version: str, budget: Budget, output: Output = _UNDESCRIBED
+) -> dict[str, Any]:
     """The reply to `tools/call` for what the router gave: its `result`, or its `error`."""
     revision = REVISIONS[version]
     if isinstance(outcome, UnknownTool):
@@ -48,7 +79,11 @@ def tool_reply(outcome: Result | BaseException, version: str, budget: Budget) ->
         outcome = Result.failure(outcome)
     if not isinstance(outcome, Result):
         return {"error": {"code": INTERNAL_ERROR, "message": RESTARTED}}
-    outcome = bounded(outcome, budget)
+    if revision.lacks:
+        outcome = outcome._replace(blocks=[block_in(version, each) for each in outcome.blocks])
+    if outcome.structured and output.wraps(needs_object=not revision.stateless):
+        outcome = outcome._replace(data={"result": outcome.data})
+    outcome = bounded(outcome, budget, output)
     text = outcome.render(budget)
     content = [{"type": "text", "text": text}] if text or not outcome.blocks else []
     result = {"content": [*content, *outcome.blocks], "isError": bool(outcome.error)}

@@ -9,7 +9,7 @@ from mcp.shared.exceptions import MCPError
 from loom.dispatch.call import Call
 from loom.protocol.consent import perform_with_consent
 from loom.protocol.offering import Offering
-from loom.protocol.revisions import tool_reply
+from loom.protocol.revisions import listed_in, tool_reply
 from loom.protocol.sessions import Request, caller_of
 from loom_tools import Result, ToolError
 
@@ -17,6 +17,7 @@ from loom_tools import Result, ToolError
 def serve_tools(server: Server[Any], offering: Offering) -> None:
     async def list_tools(request: Request, params: object) -> Any:
         listed = offering.dispatcher.listings(caller_of(request))
+        listed = listed_in(request.protocol_version, listed)
         return types.ListToolsResult.model_validate({"tools": listed})
 
     async def call_tool(request: Request, params: types.CallToolRequestParams) -> Any:
@@ -28,7 +29,7 @@ def serve_tools(server: Server[Any], offering: Offering) -> None:
             outcome = refusal
         if isinstance(outcome, dict):
             return outcome
-        reply = tool_reply(outcome, request.protocol_version, call.budget)
+        reply = tool_reply(outcome, request.protocol_version, call.budget, call.output)
         if "error" in reply:
             raise MCPError(**reply["error"])
         # Plain data spares each call a model. The SDK drops `resultType` for the old era.

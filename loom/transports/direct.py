@@ -144,7 +144,7 @@ class DirectCalls:
                     refusal = Refusal(call, result)
                     self._connection.soon(partial(self._hand_over, id, request, refusal))
                 else:
-                    self._end(id, tool_reply(result, exchange.revision, call.budget))
+                    self._end(id, tool_reply(result, exchange.revision, call.budget, call.output))
 
         self._running[id] = exchange
         exchange.submit(self._offering.dispatcher, call, notify).add_done_callback(conclude)

@@ -1,1 +1,1 @@
-"""A tool's arguments: their schema, its portable form, and checking a call against it."""
+"""A tool's arguments and results: their schemas, and checking values against them."""

@@ -38,13 +38,12 @@ class Result(NamedTuple):
 
         Text within `budget.text` is never cut, so what a note says of it stays true.
         """
-        text = f"error[{self.error}]: {self.text}" if self.error else self.text
+        label = f"error[{self.error}]: " if self.error else ""
+        text = label + self.text
         size = budget.size(text)
         notes = _notes(self.notes, budget, size) if self.notes else ""
         if size + (budget.size(f"\n{notes}") if notes else 0) > budget.limit:
-            kept = budget.head(text, budget.text)
-            cut = f"[loom] cut after {len(kept):,} of {len(text):,} characters; ask for less"
-            text = f"{kept}\n{cut}"
+            text = label + cut(self.text, budget, budget.text - len(label))
         if notes and text and not text.endswith("\n"):
             text += "\n"
         return (text + notes).encode(errors="replace").decode()
@@ -55,7 +54,20 @@ class Result(NamedTuple):
             raise ToolError(self._replace(error=None).render(), self.error, facts=self.facts)
         if self.blocks:
             return self
-        return self.render() if self.data is None else self.data
+        return self.render() if self.data is None and not self.structured else self.data
+
+
+def cut(text: str, budget: Budget, room: int) -> str:
+    """The start of a text that is larger than `room`, and what is missing. JSON stays JSON.
+
+    Other text gains a last line, which `room` does not count.
+    """
+    from loom_tools.api.short_json import shortened_json
+
+    if shortened := shortened_json(text, budget, room):
+        return shortened
+    kept = budget.head(text, room)
+    return f"{kept}\n[loom] cut after {len(kept):,} of {len(text):,} characters; ask for less"
 
 
 def _notes(notes: Sequence[str], budget: Budget, text_size: int) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 from loom_tools import Context, ToolError, tool
 from loom_tools.annotators import FileUse, annotate
 from loom_tools.documents import operations
+from loom_tools.documents.excerpt import closed_start
 from loom_tools.documents.format import SIZE_LIMIT
 from loom_tools.documents.loading import require_size
 from loom_tools.documents.places import listed
@@ -55,8 +56,9 @@ def DocGet(ctx: Context, path: str, selector: str = "", encoding: str | None = N
         length += len(piece)
         if length > ctx.budget.text:  # No character is smaller than 1.
             break
-    text = ctx.budget.head("".join(pieces), ctx.budget.text)
-    if len(text) < length:
+    text = "".join(pieces)
+    if ctx.budget.size(text) > ctx.budget.text:
+        text = closed_start(json_pieces(value), ctx.budget)
         ctx.note(f"cut after {len(text):,} characters; {_smaller(value)}")
     if has_undecoded(text) and has_undecoded(source):
         ctx.note(undecoded)
