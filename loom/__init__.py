@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from loom_tools import Result as Result
     from loom_tools import Tool as Tool
     from loom_tools import ToolError as ToolError
+    from loom_tools import ToolPool as ToolPool
     from loom_tools import Workspace as Workspace
     from loom_tools import tool as tool
     from loom_tools.agent.tool import SubAgent as SubAgent
@@ -75,6 +76,7 @@ _MODULES = {
     "loom.project.settings.load": "enabled",
     "loom.transports": "Http Stdio",
     "loom_supervisors": "Actor Address Backoff ChildSpec DynamicSupervisor Supervisor",
+    "loom_tools.api.tool_pool": "ToolPool",
     "loom_tools": (
         "AtLeast Audio Caller Context Document Image Message Result Tool ToolError Workspace tool"
     ),

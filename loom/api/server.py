@@ -9,6 +9,7 @@ from loom.dispatch import locate
 from loom.resources.decorators import Offer, Prompt, Resource, prompt
 from loom.version import __version__
 from loom_tools import Tool, tool
+from loom_tools.api.definition import Errors, error_classes
 
 if TYPE_CHECKING:
     from loom.api.running import Running
@@ -38,6 +39,8 @@ class Server:
         gateway: bool | None = None,
         middleware: "Iterable[Middleware]" = (),
         middleware_timeout: float = 10,
+        config: Any = None,
+        errors: Errors = (),
     ) -> None:
         """Without `tools`, it serves the built-in ones. Without `project`, it finds the root.
 
@@ -47,6 +50,7 @@ class Server:
         `gateway` says whether `mcp.servers` are relayed. By default, only without `tools`.
         Each of `middleware` is a function `(call, proceed)` that returns the call's Result. They
         have `middleware_timeout` seconds before the tool runs, and again after it.
+        `config` is given to each `setup`, and is `ctx.config`. `errors` add to each tool's own.
         """
         self.name = name
         self.version = version
@@ -62,6 +66,8 @@ class Server:
         if not middleware_timeout > 0:
             raise ValueError(f"middleware_timeout must be above 0, not {middleware_timeout}.")
         self.middleware_timeout = middleware_timeout
+        self.config = config
+        self.errors = error_classes(errors)
 
     @cached_property
     def published(self) -> "Published":
@@ -119,7 +125,13 @@ def build_tree(
     chosen = server.name, server.version, server.tools, server.published, server.instructions
     project = project or Project.find(server.project, server.settings, server.project_settings)
     chain = Chain(server.middleware, server.middleware_timeout)
-    return Tree(Definition(*chosen, chain, server.gateway), project, transport, log_file)
+    config = None
+    if server.config is not None:
+        from loom.dispatch.config import Config
+
+        config = Config(server.config)
+    definition = Definition(*chosen, chain, server.gateway, server.errors, config)
+    return Tree(definition, project, transport, log_file)
 
 
 def _listed(given: Any, keyword: str) -> Iterable[object]:

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from loom.app import surfaces
 from loom.app.instructions import instructions
@@ -12,10 +12,11 @@ from loom.app.report import Report
 from loom.app.services import SERVICES, Parts, guest_services
 from loom.dispatch.catalog import ToolSpec, describe_all
 from loom.dispatch.dispatcher import Dispatcher
+from loom.dispatch.equip import equipped
 from loom.dispatch.middleware import Chain
 from loom.dispatch.reloader import Reloader
 from loom.dispatch.service import FOR_EVER
-from loom.dispatch.workers.actors import Crash
+from loom.dispatch.workers.failures import Crash
 from loom.errors import SettingsError
 from loom.project.guest import Guest
 from loom.project.project import Project
@@ -34,6 +35,9 @@ from loom_supervisors import ChildEvent, ChildSpec, StartError, Supervisor, shor
 from loom_tools import Tool
 from loom_tools.system.heap import keep_no_large_blocks
 
+if TYPE_CHECKING:
+    from loom.dispatch.config import Config
+
 
 class Definition(NamedTuple):
     """What the author of a server chose."""
@@ -47,6 +51,8 @@ class Definition(NamedTuple):
     middleware: Chain
     gateway: bool | None
     """Whether it relays `mcp.servers`. None: only with the built-in tools."""
+    errors: Sequence[type[Exception]] = ()
+    config: "Config | None" = None
 
 
 class Tree(Supervisor):
@@ -66,6 +72,7 @@ class Tree(Supervisor):
         built_in, shared = tools is None, isinstance(transport, Http)
         shared = host._shared if host else shared
         described = describe_all(tools or [], published.tools)
+        described = equipped(described, definition.errors, definition.config)
         self._host = host
         self._shared: bool = shared
         self._serving: bool = host._serving if host else bool(transport)
@@ -79,6 +86,7 @@ class Tree(Supervisor):
 
         self.project = project
         self.dispatcher = dispatcher = Dispatcher(project, definition.middleware, shared=shared)
+        dispatcher.pools.preloading = not host and (self._serving or not built_in)
         self.reloader = reloader = Reloader(project, dispatcher, own_tools, surfaces.has_tool)
         guide = partial(instructions, project, dispatcher, reloader, opening, advice=built_in)
         self.offering = Offering(name, version, dispatcher, published, guide, built_in)

@@ -112,7 +112,9 @@ def _rows(node: Node, prefix: str, indent: str) -> list[list[str]]:
     numbers = [" ".join(str(pid) for pid in pids if pid), *(str(each or "") for each in figures)]
     crash = node.get("last_restart") or node.get("last_exit") or ""
     rows = [[printable(prefix + node["id"]), state, *numbers, crash[:200]]]
-    for child in [] if is_tool else children:
+    if is_tool:  # Under a shared pool come its tools.
+        children = [{"state": "", **tool} for tool in node.get("tools", [])]
+    for child in children:
         last = child is children[-1]
         rows += _rows(
             child, indent + ("└─ " if last else "├─ "), indent + ("   " if last else "│  ")

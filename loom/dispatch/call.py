@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from opentelemetry import context
 
+from loom.dispatch.loan import Loan
 from loom.dispatch.schema.output import Output
 from loom.project.reach.allowances import Allowance
 from loom_tools import Caller, Result
@@ -17,6 +18,9 @@ from loom_tools.api.content import valid
 from loom_tools.api.definition import Options
 
 Progress = Callable[[float, float | None, str | None], None]
+
+BOOT_SECONDS = 30
+"""How far past a call's deadline its process may take to start."""
 
 
 class Peer(Protocol):
@@ -86,6 +90,8 @@ class Call:
     place: str | None = field(init=False, default=None)
     """The allowed worktree or folder that it runs in, if not the server's own project."""
     pid: int | None = field(init=False, default=None)
+    loan: Loan | None = field(init=False, default=None)
+    """The worker of the call above, if that is in a shared pool."""
 
     @property
     def is_by_a_reader(self) -> bool:
@@ -120,6 +126,11 @@ class Call:
             trace=self.trace,
             caller=self.caller,
         )
+
+    def loan_from(self, pool: object) -> Loan | None:
+        """The nearest worker of that pool that is waiting for this call."""
+        loans = (each.loan for each in (self, *self.ancestors()))
+        return next((loan for loan in loans if loan and loan.pool is pool), None)
 
     def ancestors(self) -> Iterator["Call"]:
         call = self.parent

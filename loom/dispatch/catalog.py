@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from loom.dispatch.call import Call
 from loom.dispatch.locate import Reference, refer
@@ -19,6 +19,9 @@ from loom.errors import suggest
 from loom.project.settings.model import Settings
 from loom_tools import Result, Tool
 from loom_tools.api.definition import Options
+
+if TYPE_CHECKING:
+    from loom.dispatch.config import Config
 
 AnyTool = Tool[..., Any]
 
@@ -73,6 +76,9 @@ class ToolSpec:
     """What takes its calls, if no pool of workers does."""
     output_schema: Schema | None = None
     """What its results' `data` fits. It need not be an object's: `Output` wraps it."""
+    errors: Sequence[Reference | type[Exception]] = ()
+    """The exceptions that are its answers, its server's among them, in the form of `function`."""
+    config: "Config | None" = None
 
     def __post_init__(self) -> None:
         if not _NAME.fullmatch(self.name):

@@ -85,6 +85,8 @@ class Dispatcher:
             self.discover(call.tool)
         reply = self.submit(call)
         try:
+            if call.loan:
+                call.loan.serve_until(reply)
             return outcome(reply)
         finally:
             reply.cancel()

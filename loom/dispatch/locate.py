@@ -16,6 +16,9 @@ SCRIPT = "__loom_worker__"
 importing = False
 """Whether this is a worker process that is importing a tool's module."""
 
+_loaded: dict[str, ModuleType] = {}
+"""The scripts that this worker has run, by file."""
+
 
 def refer(function: Callable[..., Any], tool: str) -> Reference:
     """Raises TypeError, with the repair, if another process could not reach `function`."""
@@ -35,7 +38,29 @@ def refer(function: Callable[..., Any], tool: str) -> Reference:
     return imported_as, os.path.abspath(file), name
 
 
-def find(reference: Reference) -> Callable[..., Any]:
+def refer_by_name(defined: Any) -> Reference:
+    """`refer`, for a class or a function that may be built in, or be defined under `__main__`."""
+    from loom.dispatch.main_guard import is_only_under_main
+
+    module, name = sys.modules.get(defined.__module__), defined.__qualname__
+    file = getattr(module, "__file__", None)
+    try:
+        reachable = module is not None and _at(module, name) is defined
+    except AttributeError:
+        reachable = False
+    is_script = defined.__module__ == "__main__"
+    if not (reachable and module) or (is_script and not os.path.isfile(file or "")):
+        raise TypeError(f"it cannot import {name}. Define that at the top level of a file.")
+    if is_script and is_only_under_main(str(file), name.partition(".")[0]):
+        raise TypeError(
+            f'{name} is defined under `if __name__ == "__main__":`, which a worker skips. '
+            "Move its definition above that line."
+        )
+    imported_as = module.__spec__.name if module.__spec__ else module.__name__
+    return imported_as, os.path.abspath(file) if file else "", name
+
+
+def find(reference: Reference) -> Any:
     global importing
     name, file, attribute = reference
     importing = True
@@ -55,9 +80,9 @@ def _importable(name: str) -> bool:
 
 
 def _load(file: str, package: str) -> ModuleType:
-    if (loaded := sys.modules.get(SCRIPT)) and loaded.__file__ == file:
-        return loaded
-    module = sys.modules[SCRIPT] = ModuleType(SCRIPT)
+    if file in _loaded:
+        return _loaded[file]
+    module = _loaded[file] = sys.modules[SCRIPT] = ModuleType(SCRIPT)
     module.__file__, module.__package__ = file, package
     with open(file, "rb") as source:
         exec(compile(source.read(), file, "exec"), vars(module))
@@ -68,6 +93,7 @@ def _at(module: ModuleType, dotted: str) -> Callable[..., Any]:
     found: Any = module
     for name in dotted.split("."):
         found = getattr(found, name)
-    decorated = hasattr(found, "options")  # A Tool, a Resource or a Prompt.
+    # A Tool, a Resource or a Prompt.
+    decorated = hasattr(found, "options") and not isinstance(found, type)
     function: Callable[..., Any] = getattr(found, "function", found) if decorated else found
     return function

@@ -3,6 +3,7 @@
 from concurrent.futures import CancelledError, Future
 
 from loom.dispatch.call import Call
+from loom.dispatch.workers.failures import SetupCrash
 from loom_supervisors import ActorDied, Unavailable, shortage
 from loom_tools import Result, ToolError
 
@@ -29,6 +30,10 @@ def job_outcome(call: Call, job: Future[Result]) -> Result:
         text = f"{call.tool} keeps failing, and will be tried again shortly. Last cause: {cause}"
         return Result(text, error="unavailable")
     except ActorDied as died:
+        if isinstance(died.exit.error, SetupCrash):
+            return Result(
+                f"{call.tool} did not run: {first_line(died.exit.error)}", error="crashed"
+            )
         text = (
             f"{call.tool} crashed: {first_line(died.exit.error or died.exit)}\n"
             "Its worker is replaced. The call was not repeated, and may have done part of its work."

@@ -12,7 +12,7 @@ from typing import Any
 
 from loom.dispatch import limits
 from loom.dispatch.absent_tools import reworded
-from loom.dispatch.call import Call
+from loom.dispatch.call import BOOT_SECONDS, Call
 from loom.dispatch.middleware import Chain, Passage
 from loom.dispatch.outcomes import error_kind, first_line, job_outcome
 from loom.dispatch.schema.check import check
@@ -31,8 +31,6 @@ TIMEOUT_FUNCTION_SECONDS = 5
 STUCK_LIMIT = 32
 """How many threads one tool's `timeout` function, or its middleware, may keep past their calls."""
 NESTING_LIMIT = 8
-BOOT_SECONDS = 30
-"""How far past a call's deadline its process may take to start."""
 _NO_THREAD = "The machine has no thread to spare. Try again."
 
 
@@ -222,6 +220,8 @@ class Router(Actor):
         call.start_clock()
         if route.spec.relay:
             call.job = route.spec.relay.submit(route.spec, call)
+        elif call.parent and (loan := call.loan_from(route.pool)):
+            call.job = loan.submit(call)
         elif route.pool:
             own_pool = any(ancestor.tool == call.tool for ancestor in call.ancestors())
             with self._lock:
@@ -322,6 +322,9 @@ def _too_slow(call: Call, route: Route | None, timing: bool) -> str:
         return f"The process of {call.tool} took too long to start. Check what its module imports."
     if call.pid is None and route and route.spec.relay:
         return f"The {call.origin} was still connecting after {call.seconds:.3g} s. Try again."
+    if call.pid is None and route and route.plan and route.plan.is_setting_up:
+        said = f"{route.plan.its_setup} was still running after {call.seconds:.3g} s"
+        return f"{call.tool} did not run: {said}. Try again soon."
     if call.pid is None:
         return f"{call.tool} had no free worker for {call.seconds:.3g} s, so it did not run."
     return f"{call.tool} ran past {call.seconds:.3g} s and was stopped. Ask for less at a time."

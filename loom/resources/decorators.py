@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Generic, ParamSpec, TypedDict, TypeVar, Unpack, overload
 
-from loom_tools import tool
-from loom_tools.api.definition import Isolation, Setup
+from loom_tools import ToolPool, tool
+from loom_tools.api.definition import Errors, Isolation, Setup
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -20,6 +20,12 @@ class Supervision(TypedDict, total=False):
     isolation: Isolation
     workers: int
     setup: Setup | None
+    errors: Errors
+    pool: ToolPool | None
+    setup_timeout: float | None
+    keep_alive: bool | float | None
+    preload: bool
+    memory_mb: float | None
 
 
 class Offer(Generic[P, R]):

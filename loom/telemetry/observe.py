@@ -120,6 +120,20 @@ class Observer:
         )
 
 
+def pooled_figures(observers: list[Observer]) -> dict[str, Any]:
+    """The figures of the tools of one pool taken together, and under `tools`, each one's own."""
+    whole = Observer("")
+    whole._latencies = deque()
+    restarts: list[tuple[float, str]] = []
+    for each in observers:
+        with each._lock:
+            whole._counts = {key: n + each._counts[key] for key, n in whole._counts.items()}
+            whole._latencies += each._latencies
+            restarts += each._restarts
+    whole._restarts += sorted(restarts)
+    return whole.figures() | {"tools": [{"id": each._tool, **each.figures()} for each in observers]}
+
+
 def record_request(call: Call, name: str, began_ns: int, attributes: dict[str, Any]) -> None:
     """A span for a request that a tool has just finished making to another service."""
     span = tracer.start_span(

@@ -44,6 +44,7 @@ class Worker(Actor):
     pool: "Pool"
     _seat: int
     _job: _Job | None = None
+    _working_on: Future[Any] | None = None
     _idle_since = 0.0
 
     def work(self, payload: Any) -> Any:
@@ -53,6 +54,12 @@ class Worker(Actor):
     def busy(self) -> bool:
         return self._job is not None
 
+    @property
+    def future(self) -> Future[Any]:
+        """Inside `work`, its job's. Settling it from another thread gives that job up."""
+        assert self._working_on
+        return self._working_on
+
     def _boot(self) -> None:
         self.on_start()
         self.pool._check_in(self)
@@ -61,7 +68,9 @@ class Worker(Actor):
 
     def _receive(self, message: Any) -> None:
         if isinstance(message, _Job):
+            self._working_on = message.future
             result = self.work(message.payload) if self.pool._begin(message, self) else None
+            self._working_on = None
             # Checked in first, so that the caller's next job finds this warm worker free.
             if self.pool._check_in(self):
                 settle(message.future, result)
@@ -80,6 +89,7 @@ class Pool:
     Put `child_spec()` in a supervisor. A job that had begun is never replayed; one that had not
     goes to the next worker. When the workers spend their restart budget the breaker opens:
     jobs fail at once with Unavailable until the pool is restarted, with backoff.
+    `on_open` is called each time that the pool begins to take jobs.
     """
 
     def __init__(
@@ -92,6 +102,7 @@ class Pool:
         max_seconds: float = 5,
         describe: Callable[[], dict[str, Any]] = dict,
         clock: Callable[[], float] = time.monotonic,
+        on_open: Callable[["Pool"], object] = lambda pool: None,
     ) -> None:
         if size < 1:
             raise ValueError(f"A pool's size must be 1 or more, not {size!r}.")
@@ -101,6 +112,7 @@ class Pool:
         self._budget = max_restarts, max_seconds
         self._describe = describe
         self._clock = clock
+        self._on_open = on_open
         # Guards all that follows. No future is settled under it, since that runs others' code.
         self._lock = threading.Lock()
         self._supervisor: _PoolSupervisor | None = None
@@ -282,6 +294,7 @@ class _PoolSupervisor(DynamicSupervisor):
         super().on_start()
         self._pool._open(self)
         self.own(lambda: self._pool._close(self, self.exit))
+        self._pool._on_open(self._pool)
 
     def on_stop(self) -> None:
         error = self._actor_requested_exit.error

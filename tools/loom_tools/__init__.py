@@ -10,6 +10,7 @@ from loom_tools.api.content import Audio, Document, Image, Message
 from loom_tools.api.context import Context, Host, ToolSettings
 from loom_tools.api.definition import AtLeast, Tool, tool
 from loom_tools.api.result import Result
+from loom_tools.api.tool_pool import ToolPool
 from loom_tools.errors import ErrorKind, ToolError, os_errors
 from loom_tools.workspace.workspace import Workspace
 
@@ -28,6 +29,7 @@ __all__ = [
     "Result",
     "Tool",
     "ToolError",
+    "ToolPool",
     "ToolSettings",
     "Workspace",
     "os_errors",

@@ -108,14 +108,14 @@ function processes(node) {
 /** A place on the logarithmic axis, which runs from 0.1 ms to a minute. */
 const across = (ms) => `${(4 + 16 * Math.min(Math.max(Math.log10(ms) + 1, 0), 5.8)).toFixed(1)}%`;
 
-function plot({ id, p50_ms, p99_ms }, calls) {
+function plot({ id, p50_ms, p99_ms, tools = [{ id }] }, calls) {
   const upright = (name, ms, y1, y2) => svg(name, { x1: across(ms), x2: across(ms), y1, y2 });
   const y = ROW / 2;
   return svg("svg",
     DECADES.map((_, at) => upright("line.grid", 10 ** (at - 1), 0, ROW)),
     p50_ms != null && [
       svg("line.span", { x1: across(p50_ms), x2: across(p99_ms), y1: y, y2: y }),
-      calls.filter((call) => call.tool === id).map(({ error, duration_ms }) =>
+      calls.filter((call) => tools.some((tool) => tool.id === call.tool)).map(({ error, duration_ms }) =>
         upright(error ? "line.call.failed" : "line.call", duration_ms, y - 4, y + 4)),
       svg("circle.p50", { cx: across(p50_ms), cy: y, r: 4 }),
     ]);

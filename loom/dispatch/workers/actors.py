@@ -2,71 +2,27 @@
 
 import os
 import traceback
-from contextlib import suppress
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import partial
 from typing import Any
 
 from opentelemetry import context, propagate, trace
 
-from loom.dispatch.call import Call
+from loom.dispatch.call import BOOT_SECONDS, Call
 from loom.dispatch.workers.execute import OUTDATED, CallHost, Data, Executor
+from loom.dispatch.workers.failures import Crash
 from loom.dispatch.workers.handover import Handover
+from loom.dispatch.workers.plan import PoolPlan
 from loom.dispatch.workers.requests import Requests, Surroundings
+from loom.dispatch.workers.state import WorkerState
+from loom.dispatch.workers.tool_worker import ToolWorker
 from loom.project.port_owner import PortOwner, cause_of_death
 from loom.project.project import Project
-from loom.telemetry.observe import Observer
-from loom_supervisors import ChannelClosed, Port, Worker, shortage
-from loom_tools import Result, Tool, ToolError
+from loom_supervisors import ChannelClosed, Port, shortage
+from loom_tools import Result, ToolError
 from loom_tools.api.context import Suspended
-
-
-class Crash(Exception):
-    """The first line says what happened. A traceback may follow."""
-
-
-class _ToolWorker(Worker):
-    def __init__(self, surroundings: Surroundings, observer: Observer, boot: Data) -> None:
-        super().__init__()
-        self._surroundings = surroundings
-        self._project = surroundings.project
-        self._observer = observer
-        self._boot_data = boot
-        self._call: Call | None = None
-
-    def on_start(self) -> None:
-        self.own(self._report)  # Owned last, so it runs before the call's span is closed.
-
-    def work(self, call: Call) -> Result:
-        self._call = call
-        services, result = self._surroundings.services, Result()
-        call.start_clock()
-        call.booting = True
-        notes: list[str] = []
-        try:
-            notes += [note for service in services for note in service.before_call(call)]
-            call.start_clock()
-            call.booting = False
-            if not call.reply.done():
-                result = self._perform(call, Requests(self._surroundings, call))
-        except ToolError as refusal:
-            result = Result.failure(refusal)
-        finally:
-            call.booting = True
-            for service in services:
-                result = service.after_call(call, result)
-        self._call = None
-        return result._replace(notes=[*notes, *result.notes]) if notes else result
-
-    def describe(self) -> dict[str, Any]:
-        return {"busy": self.busy}
-
-    def _perform(self, call: Call, requests: Requests) -> Result:
-        raise TypeError("Use a subclass.")
-
-    def _report(self) -> None:
-        if self.exit and self.exit.abnormal:
-            self._observer.restarted(str(self.exit.error or self.exit), self._call)
-        elif self._call:
-            self._observer.restarted("its call was cancelled or ran out of time", self._call)
 
 
 def _job(call: Call, project: Project) -> Data:
@@ -90,11 +46,15 @@ def _job(call: Call, project: Project) -> Data:
     }
 
 
-class ProcessWorker(PortOwner, _ToolWorker):
+class ProcessWorker(PortOwner, ToolWorker):
     """Its process starts with its first call, and is replaced if it dies between calls."""
 
     _granted: list[str] | None = None
     """What its process may write to by the user's allowance. None: not even the project."""
+
+    def __init__(self, surroundings: Surroundings, plan: PoolPlan) -> None:
+        super().__init__(surroundings, plan)
+        self._boot_data = plan.process_boot
 
     def on_message(self, message: str) -> None:
         """A process has ended. The message does not name its port, or the mailbox would keep it."""
@@ -106,6 +66,21 @@ class ProcessWorker(PortOwner, _ToolWorker):
             port.stop(grace=1)  # Lets the tool's `setup` generator finish.
 
     def _perform(self, call: Call, requests: Requests) -> Result:
+        if len(self._calls) > 1 and (port := self._port):  # It is lent, and awaits an answer.
+            with suppress(ChannelClosed):  # The wait for the result then says why.
+                port.send(self._job_for(call))
+            return self._converse(port, call, requests)
+        with self._within_memory(call):
+            return self._begin(call, requests)
+
+    def _preload(self, call: Call) -> None:
+        seconds = BOOT_SECONDS + self._plan.setup_seconds(call)
+        late = f"The process of {call.tool} took too long to start. Check what its module imports."
+        if not self._port:
+            with self._within_memory(call), self._limited(seconds, late):
+                self._port_for(call)
+
+    def _begin(self, call: Call, requests: Requests) -> Result:
         try:
             port = self._hand_over(call)
         except Exception as error:
@@ -113,6 +88,9 @@ class ProcessWorker(PortOwner, _ToolWorker):
                 raise
             self._close_port()
             return Result(f"{call.tool} did not run: {lack}. Try again soon.", error="unavailable")
+        return self._converse(port, call, requests)
+
+    def _converse(self, port: Port, call: Call, requests: Requests) -> Result:
         call.pid = port.pid or -1
         while True:
             kind, *fields = self._receive_from(port)
@@ -136,16 +114,10 @@ class ProcessWorker(PortOwner, _ToolWorker):
 
     def _hand_over(self, call: Call) -> Port:
         """A process that dies before it says `begun` has not run the call, so a new one may."""
-        if self._boot_data["sandboxed"]:
-            allowed = None if call.is_by_a_reader else self._project.reach.writable(call.once)
-            if allowed != self._granted and (outdated := self._port):
-                self._port = None
-                outdated.stop(grace=1)
-            self._granted = allowed
         for last_try in False, False, True:
-            port = self._port or self._start_process(call)
+            port = self._port_for(call)
             try:
-                port.send(_job(call, self._project))
+                port.send(self._job_for(call))
                 while port.receive() != ["begun"]:  # Progress from a thread of an earlier call.
                     continue
                 break
@@ -155,8 +127,21 @@ class ProcessWorker(PortOwner, _ToolWorker):
                 self._discard(port)
         return port
 
+    def _job_for(self, call: Call) -> Data:
+        return _job(call, self._project) | {"tool": self._plan.member_for(call).spec.name}
+
+    def _port_for(self, call: Call) -> Port:
+        """Its process, or a new one if it has none with this call's grants."""
+        if self._boot_data["sandboxed"]:
+            allowed = None if call.is_by_a_reader else self._project.reach.writable(call.once)
+            if allowed != self._granted and (outdated := self._port):
+                self._port = None
+                outdated.stop(grace=1)
+            self._granted = allowed
+        return self._port or self._start_process(call)
+
     def _start_process(self, call: Call) -> Port:
-        call.booting = True
+        call.booting, self._ready = True, False
         # A user's tool gets a new Python, in which nothing has been imported before its module.
         start = self._project.fork_port if self._boot_data["built_in"] else self._project.open_port
         port = self._adopt(start("loom.dispatch.workers.child:main"))
@@ -169,9 +154,31 @@ class ProcessWorker(PortOwner, _ToolWorker):
         _, faults = self._receive_from(port)
         if faults is not None:
             verdict.faults = faults
+        if self._boot_data["setup"]:
+            with self._setting_up(call):
+                self._receive_from(port)
         call.start_clock()
-        call.booting = False
+        call.booting, self._ready = False, True
         return port
+
+    def _within_memory(self, call: Call) -> AbstractContextManager[None]:
+        if not (limit := self._plan.options.memory_mb):
+            return nullcontext()
+        from loom.dispatch.workers.memory import watched
+
+        exceeded = partial(self._out_of_memory, self.future, call.tool)
+        return watched(lambda: port.pid if (port := self._port) else None, limit, exceeded)
+
+    def _out_of_memory(self, job: Future[Result], tool: str) -> None:
+        limit = f"{self._plan.options.memory_mb:g} MiB of memory"
+        if self._ready:
+            said = f"{tool} went past its {limit} and was stopped. Ask for less at a time."
+        else:
+            cause = (
+                f"{self._plan.its_setup} or an import" if self._boot_data["setup"] else "an import"
+            )
+            said = f"{tool} did not run: {cause} went past its {limit}. Raise memory_mb."
+        self._give_up(job, said, "too_large")
 
     def _process_ended(self, code: int) -> None:
         for service in self._surroundings.services:
@@ -193,42 +200,74 @@ class ProcessWorker(PortOwner, _ToolWorker):
             raise Crash(cause_of_death(port)) from port.start_error
         if message[0] == "crashed":
             raise Crash(message[1])
+        if message[0] == "out_of_memory":
+            self._out_of_memory(self.future, self._calls[0].tool)
+            raise Crash("its process went past memory_mb")
         return message
 
     def _discard(self, port: Port) -> None:
         self._port = None
         if port.stop(grace=0.5) != OUTDATED:
-            self._observer.restarted(f"{cause_of_death(port)} while idle")
+            self._plan.first.observer.restarted(f"{cause_of_death(port)} while idle")
 
 
-class ThreadWorker(_ToolWorker):
+class ThreadWorker(ToolWorker):
     """Killing it cancels an async function. Any other is abandoned, and runs on."""
 
-    _executor: Executor | None = None
-
-    def __init__(
-        self, surroundings: Surroundings, observer: Observer, boot: Data, tool: Tool[..., Any]
-    ) -> None:
-        super().__init__(surroundings, observer, boot)
-        self._tool = tool
-        self.own(lambda: self._executor.cancel() if self._executor else None)
+    def __init__(self, surroundings: Surroundings, plan: PoolPlan) -> None:
+        super().__init__(surroundings, plan)
+        self._state = WorkerState(plan.config and plan.config.value)
+        self._executors: dict[str, Executor] = {}
+        self.own(self._state.cancel)
 
     def on_stop(self) -> None:
-        if self._executor:
-            self._executor.close()
+        self._state.close()
+
+    def work(self, call: Call) -> Result:
+        """No process ends with it, so it must let go of what `setup` holds, such as a lock."""
+        lives = False
+        try:
+            result = super().work(call)
+            lives = self.alive
+            return result
+        finally:
+            if not lives:
+                self._state.abandon()
+
+    def _preload(self, call: Call) -> None:
+        if self._ready:
+            return
+        with _crashing():
+            for name, (spec, boot, _) in self._plan.members.items():
+                tool: Any = spec.function
+                self._executors[name] = Executor(tool.function, self._state, boot, spec.errors)
+        if setup := self._plan.options.setup:
+            with self._setting_up(call), _crashing():
+                self._state.set_up(setup)
+        self._ready = True
 
     def _perform(self, call: Call, requests: Requests) -> Result:
         call.pid = os.getpid()
-        tool = self._tool
         token = context.attach(call.trace)
         try:
-            if self._executor is None:
-                self._executor = Executor(tool.function, tool.options.setup, self._boot_data)
+            self._preload(call)
+            if not self.alive:
+                return Result()
+            executor = self._executors[self._plan.member_for(call).spec.name]
             # The server's descendants are not this tool's to end.
-            return self._executor.run(
-                _job(call, self._project), CallHost(requests, requests, lambda: 0)
-            )
-        except BaseException as error:
-            raise Crash(f"{type(error).__name__}: {error}\n{traceback.format_exc()}") from error
+            host = CallHost(requests, requests, lambda: 0)
+            with _crashing():
+                return executor.run(_job(call, self._project), host)
         finally:
             context.detach(token)
+
+
+@contextmanager
+def _crashing() -> Iterator[None]:
+    """Whatever the user's code raises in the block is its worker's crash."""
+    try:
+        yield
+    except Crash:  # That of a nested call in this worker.
+        raise
+    except BaseException as error:
+        raise Crash(f"{type(error).__name__}: {error}\n{traceback.format_exc()}") from error

@@ -1,8 +1,9 @@
-"""A worker's process. It runs one tool, a call at a time, until its port closes.
+"""A worker's process. It runs the tools of one pool, a call at a time, until its port closes.
 
 The server sends the boot data, which this answers with `ready` and what any trial of the sandbox
-found. For each job this sends `begun`, any number of `tell` and `ask`, then `result`.
-An unexpected exception sends `crashed` and ends the process.
+found, and then with `set_up` if there is a `setup`. For each job this sends `begun`, any number of
+`tell` and `ask`, then `result`. In a shared pool, a nested call's `ask` may be sent jobs before its
+answer. An unexpected exception sends `crashed`, or `out_of_memory`, and ends the process.
 
 The kernel ties the working folder and the sandbox's grants to inodes, not to paths. So once one of
 those paths names another folder, the process leaves before `begun`, and a new one gets the job.
@@ -11,11 +12,14 @@ those paths names another folder, the process leaves before `begun`, and a new o
 import os
 import sys
 from _thread import allocate_lock
-from contextlib import suppress
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NoReturn
 
 from loom.dispatch.locate import find
-from loom.dispatch.workers.execute import OUTDATED, CallHost, Executor
+from loom.dispatch.workers.execute import OUTDATED, CallHost, Data, Executor
+from loom.dispatch.workers.failures import summary
+from loom.dispatch.workers.state import WorkerState
 from loom.dispatch.workers.tracing import traced
 from loom_supervisors.channel import Channel, ChannelClosed
 from loom_supervisors.processes import end_descendants
@@ -25,25 +29,38 @@ from loom_tools.system.heap import Shrinker
 
 
 def main(channel: Channel) -> None:
-    code = 0
+    with _ending_on_failure(channel, {}):
+        boot = channel.receive()
+    with _ending_on_failure(channel, boot):
+        code = _serve(channel, boot)
+    _leave(code)
+
+
+@contextmanager
+def _ending_on_failure(channel: Channel, boot: Data) -> Iterator[None]:
+    """The process ends in the block's place, so no tool that called it can catch the failure."""
     try:
-        code = _serve(channel)
+        yield
     except ChannelClosed:
-        pass
+        _leave(0)
     except BaseException as error:
         import traceback
 
-        code = 1
-        summary = " ".join(f"{type(error).__name__}: {error}".split())[:2000]
         with suppress(ChannelClosed):
-            channel.send(["crashed", f"{summary}\n{traceback.format_exc()}"])
+            if isinstance(error, MemoryError) and boot.get("memory_mb"):
+                channel.send(["out_of_memory"])
+            else:
+                channel.send(["crashed", f"{summary(error)}\n{traceback.format_exc()}"])
+        _leave(1)
+
+
+def _leave(code: int) -> NoReturn:
     with suppress(OSError, ValueError):
         sys.stdout.flush()
     os._exit(code)  # A thread that the tool left must not keep the process.
 
 
-def _serve(channel: Channel) -> int:
-    boot = channel.receive()
+def _serve(channel: Channel, boot: Data) -> int:
     grants, workspace = boot["sandbox"], boot["workspace"]
     paths = grants["writable"] if grants else []
     if workspace:
@@ -58,26 +75,23 @@ def _serve(channel: Channel) -> int:
             from loom.project.sandbox import trial
 
             faults = trial.faults(boot["environment"])
-    executor = Executor(find(boot["function"]), boot["setup"] and find(boot["setup"]), boot)
-    asking = allocate_lock()
+    state, setup = WorkerState(None), boot["setup"] and find(boot["setup"])
 
     def tell(*request: Any, **keywords: Any) -> None:
         channel.send(["tell", request, keywords])
 
-    def ask(*request: Any, **keywords: Any) -> Any:
-        if request[0] == "environment" and boot["environment"]:  # Spares each command a round trip.
-            return boot["environment"]
-        with asking:
-            channel.send(["ask", request, keywords])
-            error, answer, facts = channel.receive()
-        if error == "suspended":
-            raise Suspended
-        if error:
-            raise ToolError(answer, error, facts=facts)
-        return answer
+    conversation = _Conversation(channel, boot, _executors(boot, state), tell)
+    if boot["config"]:
+        from loom.dispatch.config import unpack
 
-    link, shrinker = CallHost(tell, ask, end_descendants), Shrinker(channel.fileno())
+        state.config = unpack(boot["config"])
+    _check_memory(boot)
+    shrinker = Shrinker(channel.fileno())
     channel.send(["ready", faults])
+    if setup:
+        state.set_up(setup)
+        _check_memory(boot)
+        channel.send(["set_up"])
     with suppress(ChannelClosed):
         while True:
             job = channel.receive()
@@ -85,15 +99,71 @@ def _serve(channel: Channel) -> int:
                 code = OUTDATED
                 break
             channel.send(["begun"])
-            with traced(job["trace"], tell):
-                result = executor.run(job, link)
-            with asking:  # An answer that a thread of the tool still awaits is not a job.
-                channel.send(["result", *result])
-            del job, result
+            conversation.run(job)
+            del job
             if boot["built_in"]:  # A user's tool may hold so much that a collection takes long.
                 shrinker.shrink_if_idle()
-    executor.close()
+    state.close()
     return code
+
+
+def _executors(boot: Data, state: WorkerState) -> dict[str, Executor]:
+    common = {key: boot[key] for key in ("memory_mb", "settings")}  # With the sandbox's grants.
+    return {
+        name: Executor(find(own["function"]), state, own | common, list(map(find, own["errors"])))
+        for name, own in boot["tools"].items()
+    }
+
+
+class _Conversation:
+    """The exchanges with the server during jobs. Any thread of a tool may tell or ask."""
+
+    def __init__(
+        self,
+        channel: Channel,
+        boot: Data,
+        executors: dict[str, Executor],
+        tell: Callable[..., None],
+    ) -> None:
+        self._channel = channel
+        self._boot = boot
+        self._executors = executors
+        self._asking = allocate_lock()
+        self._tell = tell
+        self._host = CallHost(tell, self._ask, end_descendants)
+
+    def run(self, job: Data) -> None:
+        with traced(job["trace"], self._tell):
+            result = self._executors[job["tool"]].run(job, self._host)
+        _check_memory(self._boot)
+        with self._asking:  # An answer that a thread of the tool still awaits is not a job.
+            self._channel.send(["result", *result])
+
+    def _ask(self, *request: Any, **keywords: Any) -> Any:
+        if request[0] == "environment" and self._boot["environment"]:
+            return self._boot["environment"]  # It spares each command a round trip.
+        with self._asking:
+            self._channel.send(["ask", request, keywords])
+            while isinstance(message := self._channel.receive(), dict):
+                # The job has the channel to itself, under a lock of its own.
+                with _ending_on_failure(self._channel, self._boot):
+                    _Conversation(self._channel, self._boot, self._executors, self._tell).run(
+                        message
+                    )
+        error, answer, facts = message
+        if error == "suspended":
+            raise Suspended
+        if error:
+            raise ToolError(answer, error, facts=facts)
+        return answer
+
+
+def _check_memory(boot: Data) -> None:
+    if limit := boot["memory_mb"]:
+        from loom.dispatch.workers.memory import peak_mb
+
+        if peak_mb() > limit:
+            raise MemoryError
 
 
 def _inodes(paths: list[str]) -> dict[str, tuple[int, int]]:

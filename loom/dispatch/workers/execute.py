@@ -2,16 +2,15 @@
 
 import json
 import zlib
-from collections.abc import Callable, Coroutine
-from contextlib import ExitStack, asynccontextmanager, contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
-from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any
 
+from loom.dispatch.workers.failures import Crash, as_answer, suggest_declaring
 from loom.dispatch.workers.returns import RETURNS, to_json, with_images_vetted
+from loom.dispatch.workers.state import WorkerState
 from loom_tools import Budget, Caller, Context, Result, ToolError, ToolSettings, Workspace
 from loom_tools.api.context import Suspended
-from loom_tools.api.definition import Setup
 from loom_tools.api.requests import INDEX, INFO, JOB, RESOURCE_CHANGED, WALKED
 from loom_tools.workspace.paths import REFUSED_PATH
 
@@ -67,18 +66,20 @@ class CallHost:
 
 
 class Executor:
-    """What a worker keeps between calls: the function, its `setup` state, and an event loop."""
+    """It runs one tool's calls in a worker. Those of a shared pool have the same `state`."""
 
-    def __init__(self, function: Callable[..., Any], setup: Setup | None, boot: Data) -> None:
+    def __init__(
+        self, function: Callable[..., Any], state: WorkerState, boot: Data, errors: Sequence[Any]
+    ) -> None:
         self._function = function
         self._workspace = boot["workspace"]
         self._settings = ToolSettings(*boot["settings"])
         self._context: str | None = boot["context"]
         self._adapters = _adapters(function, boot["rich"]) if boot["rich"] else {}
-        self._exits = ExitStack()
-        self._runner: Any = None
-        self._task: Any = None
-        self._state = self._set_up(setup()) if setup else None
+        self._state = state
+        self._errors = errors
+        self._built_in = boot["built_in"]
+        self._memory_is_limited = bool(boot.get("memory_mb"))
 
     def run(self, job: Data, host: CallHost) -> Result:
         """Anything raised here is a crash."""
@@ -93,7 +94,8 @@ class Executor:
             host=host,
             deadline=job["deadline"],
             client=job["client"],
-            state=self._state,
+            state=self._state.value,
+            config=self._state.config,
             budget=Budget(*job["budget"]),
             caller=caller,
         )
@@ -102,8 +104,7 @@ class Executor:
             ctx.conversation = f"{ctx.workspace.scratch}/.told/{key:08x}"
         try:
             arguments = self._build(job["arguments"])
-            value = self._function(**arguments, **({self._context: ctx} if self._context else {}))
-            value = self._finish(value) if isinstance(value, CoroutineType) else value
+            value = self._call(arguments | {self._context: ctx} if self._context else arguments)
             result = RETURNS[job.get("returns", "tool")](value)
             if result.blocks:
                 result = with_images_vetted(result, self._function)
@@ -122,13 +123,19 @@ class Executor:
             notes=[*result.notes, *ctx.notes], facts={**result.facts, **ctx.facts}
         )
 
-    def cancel(self) -> None:
-        """From any thread: cancel an async function that is running."""
-        if (task := self._task) and not task.done():
-            task.get_loop().call_soon_threadsafe(task.cancel)
-
-    def close(self) -> None:
-        self._exits.close()
+    def _call(self, arguments: Data) -> Any:
+        """Only what the function itself raises can be an answer, and not a fault in its result."""
+        try:
+            return self._state.call(self._function, arguments)
+        except (ToolError, Crash):
+            raise
+        except Exception as error:
+            if self._built_in or (self._memory_is_limited and isinstance(error, MemoryError)):
+                raise
+            if answer := as_answer(error, self._errors):
+                raise answer from error
+            suggest_declaring(error, self._errors)
+            raise
 
     def _open_workspace(self, job: Data, host: CallHost, caller: Caller | None) -> Workspace | None:
         if not self._workspace:
@@ -147,17 +154,6 @@ class Executor:
             readable=job.get("readable", {}),
         )
 
-    def _set_up(self, made: Any) -> Any:
-        """An async generator runs on the loop that the function will run on."""
-        if isinstance(made, AsyncGeneratorType):
-            manager = asynccontextmanager(lambda: made)()
-            state = self._finish(manager.__aenter__())
-            self._exits.callback(lambda: self._finish(manager.__aexit__(None, None, None)))
-            return state
-        if isinstance(made, GeneratorType):
-            made = contextmanager(lambda generator: generator)(made)
-        return self._exits.enter_context(made)
-
     def _build(self, arguments: Data) -> Data:
         for name in self._adapters.keys() & arguments.keys():
             try:
@@ -168,16 +164,6 @@ class Executor:
                 raise ToolError(" ".join(said)) from error
             arguments = {**arguments, name: built}
         return arguments
-
-    def _finish(self, coroutine: Coroutine[Any, Any, Any]) -> Any:
-        import asyncio
-
-        async def tracked() -> Any:
-            self._task = asyncio.current_task()
-            return await coroutine
-
-        self._runner = self._runner or self._exits.enter_context(asyncio.Runner())
-        return self._runner.run(tracked())
 
 
 def _adapters(function: Callable[..., Any], names: list[str]) -> Data:

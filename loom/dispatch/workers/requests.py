@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from loom.dispatch.call import Call
+from loom.dispatch.loan import Loan
 from loom.dispatch.service import Service
 from loom.project.project import Project
 from loom.telemetry import log
@@ -25,7 +26,11 @@ class Surroundings(NamedTuple):
 class Requests:
     """Each public method is a request. Its arguments and its answer are JSON data."""
 
-    def __init__(self, surroundings: Surroundings, call: Call) -> None:
+    def __init__(
+        self, surroundings: Surroundings, call: Call, lend: Callable[[], Loan] | None = None
+    ) -> None:
+        """`lend` offers the worker to a nested call."""
+        self._lend = lend
         self._surroundings = surroundings
         self._call = call
 
@@ -54,7 +59,9 @@ class Requests:
     def call(
         self, name: str, arguments: dict[str, Any], scope: str | None, seconds: float | None
     ) -> Result:
-        result = self._surroundings.perform(self._call.nested(name, arguments, scope, seconds))
+        nested = self._call.nested(name, arguments, scope, seconds)
+        nested.loan = self._lend() if self._lend else None
+        result = self._surroundings.perform(nested)
         if self._call.peer and self._call.peer.suspended:
             raise Suspended
         return result

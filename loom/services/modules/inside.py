@@ -33,11 +33,14 @@ def describe(channel: Channel) -> None:
 
 
 def _tools(namespace: dict[str, Any]) -> list[dict[str, Any]]:
+    from loom.dispatch.equip import check_pools
     from loom.dispatch.schema.describe import describe
 
     names = {id(value): name for name, value in namespace.items()}
     tools = []
-    for tool in {value: None for value in namespace.values() if isinstance(value, Tool)}:
+    defined = {value: None for value in namespace.values() if isinstance(value, Tool)}
+    check_pools((tool.name, tool.options) for tool in defined)
+    for tool in defined:
         if tool.function.__module__.startswith(("loom.", "loom_tools.")):
             continue
         setup = tool.options.setup
@@ -54,6 +57,7 @@ def _tools(namespace: dict[str, Any]) -> list[dict[str, Any]]:
                 "setup": setup and names[id(setup)],
                 "options": tool.options._replace(
                     setup=None,
+                    errors=(),
                     isolation="process",
                     reading_form=None,
                     command=None,

@@ -148,15 +148,19 @@ class Modules(Service):
             (
                 ToolSpec(
                     tool["name"],
-                    Options(*tool["options"])._replace(
-                        sandboxed=True, reading_form=None, command=None
-                    ),
+                    self._confined(Options(*tool["options"]), path),
                     Signature(*tool["signature"]),
                     reference(tool["attribute"]),
                     tool["setup"] and reference(tool["setup"]),
                     origin=str(path),
+                    errors=(reference(f"{tool['attribute']}.options.errors"),),
                 ),
                 tool["defined_in"],
             )
             for tool in answer["tools"]
         ]
+
+    def _confined(self, options: Options, path: Path) -> Options:
+        """A pool's name gains the module's, so that no other module's tool joins it."""
+        pool = options.pool and f"{os.path.relpath(path, self._root)}:{options.pool}"
+        return options._replace(sandboxed=True, reading_form=None, command=None, pool=pool)

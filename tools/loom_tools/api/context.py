@@ -122,6 +122,7 @@ class Context:
         deadline: float,
         client: str,
         state: Any,
+        config: Any = None,
         budget: Budget = DEFAULT,
         caller: Caller | None = None,
     ) -> None:
@@ -134,6 +135,8 @@ class Context:
         """Whose named or verified token the call came with, if it came with one."""
         self.state = state
         """What the tool's `setup` generator yielded."""
+        self.config = config
+        """What was passed as `Server(config=...)`."""
         self.budget = budget
         """How large the result may be. A tool that pages or cuts its text cuts by this."""
         self.notes: list[str] = []
@@ -201,3 +204,9 @@ class Context:
     def call(self, name: str, /, **arguments: Any) -> Any:
         """Run another tool and return its text or data. Its failure is raised as a ToolError."""
         return self.host.call(name, arguments).unwrap()
+
+    async def acall(self, name: str, /, **arguments: Any) -> Any:
+        """`call`, for an async tool. Its event loop runs on meanwhile."""
+        import asyncio
+
+        return await asyncio.to_thread(self.call, name, **arguments)

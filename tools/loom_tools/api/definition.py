@@ -1,16 +1,18 @@
 """`@tool`: a typed function with a docstring, and how it should be run."""
 
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
-from typing import Any, Generic, Literal, NamedTuple, ParamSpec, TypeVar, overload
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar, overload
 
 from loom_tools.api.context import ToolSettings
+from loom_tools.api.tool_pool import Isolation as Isolation
+from loom_tools.api.tool_pool import Setup as Setup
+from loom_tools.api.tool_pool import ToolPool, check_worker_options, taken_from
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
-Isolation = Literal["process", "thread"]
 Timeout = float | Callable[[Mapping[str, Any], ToolSettings], float]
-Setup = Callable[[], Iterator[Any] | AsyncIterator[Any]]
+Errors = type[Exception] | Sequence[type[Exception]]
 CommandText = Callable[[Mapping[str, Any]], str | None]
 Paths = Sequence[str] | Callable[[Mapping[str, Any]], Sequence[str]]
 ReadingForm = Callable[[dict[str, Any]], str]
@@ -40,6 +42,13 @@ class Options(NamedTuple):
     command: CommandText | None = None
     always_load: bool = False
     paths: Paths = ()
+    errors: Sequence[type[Exception]] = ()
+    pool: str | None = None
+    """The name of the ToolPool that the options of its workers came from."""
+    setup_timeout: float | None = None
+    keep_alive: bool | float | None = None
+    preload: bool = False
+    memory_mb: float | None = None
 
 
 class Tool(Generic[P, R]):
@@ -81,6 +90,12 @@ def tool(
     command: CommandText | None = ...,
     always_load: bool = ...,
     paths: Paths = ...,
+    errors: Errors = ...,
+    pool: ToolPool | None = ...,
+    setup_timeout: float | None = ...,
+    keep_alive: bool | float | None = ...,
+    preload: bool = ...,
+    memory_mb: float | None = ...,
 ) -> Callable[[Callable[P, R]], Tool[P, R]]: ...
 
 
@@ -104,6 +119,12 @@ def tool(
     command: CommandText | None = None,
     always_load: bool = False,
     paths: Paths = (),
+    errors: Errors = (),
+    pool: ToolPool | None = None,
+    setup_timeout: float | None = None,
+    keep_alive: bool | float | None = None,
+    preload: bool = False,
+    memory_mb: float | None = None,
 ) -> Any:
     """Make a tool of a function. Its docstring describes it; an `Args:` section, its parameters.
 
@@ -119,6 +140,7 @@ def tool(
             call that overruns can only be abandoned.
         workers: How many calls run side by side.
         setup: A generator, plain or async, run once in each worker. What it yields is `ctx.state`.
+            If it has a parameter, that is the server's `config`.
         sandboxed: Its process runs in the sandbox, as `shell`'s does.
         takes_claim: It gains an argument `claim`, under which its workspace writes.
         reading_form: Keeps it in a read-only server, where it must refuse to write. The function
@@ -132,24 +154,25 @@ def tool(
         paths: For a built-in tool, the arguments that hold paths, such as "args.files", or a
             function that names them. If `cwd`, or else all of them, lie in an allowed worktree,
             that is the call's project.
+        errors: The exceptions that are answers, as a ToolError is. The worker lives on.
+        pool: Workers that it shares with other tools. They set the options that concern workers.
+        setup_timeout: Seconds that `setup` may take. By default `timeout`, and 30 more in a
+            process.
+        keep_alive: Seconds for which an idle worker and its state are kept, or True for ever.
+            By default 300, and for ever with `preload`.
+        preload: Start a worker with the server, and again if a call has cost it one.
+        memory_mb: The resident memory, in MiB, past which a worker is ended and its call fails.
     """
     if function is not None and not callable(function):
         raise TypeError(f"@tool takes keyword arguments only. Write @tool(name={function!r}).")
-    if isolation not in ("process", "thread"):
-        raise ValueError(f'isolation must be "process" or "thread", not {isolation!r}.')
-    if sandboxed and isolation == "thread":
-        raise ValueError('Only a process can be sandboxed. Leave out isolation="thread".')
-    if workers < 1:
-        raise ValueError(f"workers must be 1 or more, not {workers}.")
     if not callable(timeout) and not timeout > 0:
         raise ValueError(f"timeout must be a positive number of seconds, not {timeout}.")
-    if setup is not None and not _yields(setup):
-        raise TypeError(
-            "setup must be a generator function: make the state, `yield` it, then clean up. "
-            "Pass the function itself, as in setup=connect."
-        )
     destructive, idempotent = destructive and not read_only, idempotent or read_only
-    arguments = locals()
+    errors = error_classes(errors)
+    arguments = dict(locals())
+    if pool is not None:
+        arguments |= taken_from(pool, arguments)
+    check_worker_options(arguments)
     options = Options._make(arguments[field] for field in Options._fields)
 
     def define(function: Callable[P, R]) -> Tool[P, R]:
@@ -160,8 +183,13 @@ def tool(
     return define if function is None else define(function)
 
 
-def _yields(function: Any) -> bool:
-    """Whether it is a generator function, plain or async, without the cost of `inspect`."""
-    function = getattr(function, "func", function)  # A partial.
-    function = getattr(function, "__wrapped__", function)
-    return hasattr(function, "__code__") and bool(function.__code__.co_flags & (0x20 | 0x200))
+def error_classes(given: Errors) -> tuple[type[Exception], ...]:
+    """The value of `errors=`, which like `except` takes one class or several."""
+    classes: tuple[Any, ...] = tuple(given) if isinstance(given, tuple | list) else (given,)
+    for each in classes:
+        if not (isinstance(each, type) and issubclass(each, Exception)):
+            raise TypeError(
+                f"errors= takes subclasses of Exception, not {each!r}. "
+                "Write errors=(ValueError, KeyError)."
+            )
+    return classes
