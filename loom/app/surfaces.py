@@ -6,6 +6,7 @@ from importlib import import_module
 
 from loom.app.builtin import COMPANION, CORE, FULL
 from loom.dispatch.catalog import ToolSpec
+from loom.project.settings.name_globs import name_test
 
 
 def surface(name: str, *, has_model: bool = False) -> list[ToolSpec]:
@@ -20,8 +21,8 @@ def surface(name: str, *, has_model: bool = False) -> list[ToolSpec]:
     return [_described(tool) for tool in (CORE if name == "core" else FULL)]
 
 
-def has_tool(name: str) -> bool:
-    return any(spec.name == name for spec in surface("full"))
+def has_tool(name_or_glob: str) -> bool:
+    return any(name_test(name_or_glob)(spec.name) for spec in surface("full"))
 
 
 @cache

@@ -17,6 +17,7 @@ from loom.dispatch.schema.output import Output
 from loom.dispatch.schema.portable import Schema, portable
 from loom.errors import suggest
 from loom.project.settings.model import Settings
+from loom.project.settings.name_globs import is_glob, name_test
 from loom_tools import Result, Tool
 from loom_tools.api.definition import Options
 
@@ -162,11 +163,18 @@ def in_force(
     """Less those that are disabled, and any that takes the name of an earlier one."""
     chosen: dict[str, ToolSpec] = {}
     known = [spec.name for spec in specs]
+    # A glob spares the unlisted calls behind resources, prompts, hooks and `loom undo`.
+    tools = [spec.name for spec in specs if spec.listed or spec.nested_only or spec.relayed]
+    disabled = set(settings.tools.disabled)
     for name in settings.tools.disabled:
-        if name not in known and not is_built_in(name):
+        if is_glob(name):
+            disabled.update(matched := list(filter(name_test(name), tools)))
+            if not (matched or is_built_in(name)):
+                warnings.append(f"tools.disabled: no tool matches {name!r}.")
+        elif name not in known and not is_built_in(name):
             warnings.append(f"tools.disabled: there is no tool {name!r}. {suggest(name, known)}")
     for spec in specs:
-        if spec.name in settings.tools.disabled:
+        if spec.name in disabled:
             continue
         if spec.options.always_load and settings.mcp.surface == "companion":
             spec = replace(spec, always_loaded=True)

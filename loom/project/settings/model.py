@@ -5,6 +5,7 @@
 import re
 from typing import Annotated, Any, Literal
 
+from loom.project.settings.name_globs import name_test
 from loom.project.settings.section import (
     Before,
     Section,
@@ -62,8 +63,13 @@ class Mcp(Section):
             raise ValueError(f"two servers are named {repeated[0]}. Rename one")
 
 
+def _usable_glob(pattern: str) -> str:
+    name_test(pattern)
+    return pattern
+
+
 class Tools(Section):
-    disabled: list[str] = []
+    disabled: list[Annotated[str, _usable_glob]] = []
     modules: list[str] = []
 
 
