@@ -190,7 +190,9 @@ class ProcessWorker(PortOwner, ToolWorker):
             return {"sandbox": None, "environment": None}
         project = self._project
         grants = project.grants_to_read() if call.is_by_a_reader else project.grants(call.once)
-        settings = self._boot_data["settings"]._replace(**grants or {})
+        settings = self._boot_data["settings"]
+        if grants:
+            settings = settings._replace(writable=grants["writable"], network=grants["network"])
         return {"sandbox": grants, "settings": settings, "environment": self._project.environment()}
 
     def _receive_from(self, port: Port) -> list[Any]:

@@ -66,10 +66,12 @@ def _serve(channel: Channel, boot: Data) -> int:
     if workspace:
         paths = [workspace["root"], *paths]
     inodes, code = _inodes(paths), 0
-    faults = None
+    faults = is_outgrown = None
     if grants:
-        from loom.project.sandbox.kernel import enter
+        from loom.project.sandbox.kernel import enter, outgrown
 
+        # A user's tool keeps its process, since its `setup` may be slow.
+        is_outgrown = outgrown(grants, by_new_files=boot["built_in"])
         enter(grants)
         if boot["trial"]:
             from loom.project.sandbox import trial
@@ -95,7 +97,7 @@ def _serve(channel: Channel, boot: Data) -> int:
     with suppress(ChannelClosed):
         while True:
             job = channel.receive()
-            if _inodes(paths) != inodes:
+            if _inodes(paths) != inodes or (is_outgrown and is_outgrown()):
                 code = OUTDATED
                 break
             channel.send(["begun"])

@@ -1,10 +1,12 @@
 """Landlock on Linux and Seatbelt on macOS, through nono."""
 
 import os
+from collections.abc import Callable
 from functools import cache
 from importlib import machinery, util
 from typing import Any
 
+from loom.project.sandbox import hiding
 from loom_tools.system.platform import LINUX, MACOS
 
 SEATBELT_RULES = (
@@ -38,12 +40,36 @@ def enter(grants: dict[str, Any] | None) -> None:
         allow(path, nono.AccessMode.READ_WRITE)
     for rule in SEATBELT_RULES if MACOS else ():
         allowed.platform_rule(rule)
-    if grants["network"]:
-        nono.apply(allowed)
-        return
-    allowed.block_network()
+    hidden = to_hide(grants)
+    if hidden and MACOS:
+        quoted = hidden.replace("\\", "\\\\").replace('"', '\\"')
+        allowed.platform_rule(f'(deny file-read-data (subpath "{quoted}"))')
+    if not grants["network"]:
+        allowed.block_network()
     # Landlock alone would leave UDP open.
-    (nono.apply_seccomp if LINUX else nono.apply)(allowed)
+    (nono.apply_seccomp if LINUX and not grants["network"] else nono.apply)(allowed)
+    if hidden and LINUX:
+        hiding.hide(hidden)
+
+
+def to_hide(grants: dict[str, Any]) -> str | None:
+    """The folder of upstreams' tokens, if there is one now."""
+    folder: str | None = grants.get("hidden")
+    return folder if folder and os.access(folder, os.F_OK) else None
+
+
+def outgrown(grants: dict[str, Any], *, by_new_files: bool) -> Callable[[], bool]:
+    """Call it just before `enter`. It gives a test of whether a new process would do better.
+
+    One would after the first login. And while tokens are hidden on Linux, only a new one can read
+    what has since been put in a folder above them, such as a new ~/.gitconfig.
+    """
+    if not (hidden := to_hide(grants)):
+        return lambda: bool(to_hide(grants))
+    if not (by_new_files and LINUX):
+        return lambda: False
+    granted = hiding.beside(hidden)
+    return lambda: not hiding.beside(hidden) <= granted
 
 
 @cache

@@ -10,7 +10,7 @@ from typing import Any
 from loom.project.sandbox import kernel
 from loom.project.sandbox.caches import caches
 from loom.project.settings.model import Settings
-from loom.project.settings.places import own_folders
+from loom.project.settings.places import logins_folder, own_folders
 from loom_tools.system.git_layout import find_layout
 from loom_tools.system.platform import users_temporary_folders
 
@@ -92,7 +92,11 @@ class Sandbox:
             )
             inside = tuple(os.path.join(folder, "") for folder in outer)
             writable += [path for path in allowed if not path.startswith(inside)]
-        return {"writable": writable, "network": self.network}
+        logins = logins_folder()
+        # New files of a writable folder above it could not be read. `describe` tells of that case.
+        exposed = f"{logins}/".startswith(tuple(os.path.join(path, "") for path in writable))
+        hidden = None if exposed else str(logins)
+        return {"writable": writable, "network": self.network, "hidden": hidden}
 
     def warnings(self) -> list[str]:
         if self.missing:

@@ -1,6 +1,7 @@
 """The layers, combined: user, project, personal, environment, flags."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from operator import attrgetter
@@ -11,7 +12,13 @@ from loom.errors import SettingsError
 from loom.project.settings import guards, layers, trust
 from loom.project.settings.layers import Layer
 from loom.project.settings.model import Settings
-from loom.project.settings.places import LOCAL_FILE, PROJECT_FILE, find_root, user_file
+from loom.project.settings.places import (
+    LOCAL_FILE,
+    PROJECT_FILE,
+    find_root,
+    logins_folder,
+    user_file,
+)
 
 _ADDED_UP = ("workspace.deny", "tools.disabled", "tools.modules")
 _RUNS_CODE = ("tools.modules", "shell.env", "shell.activate", "shell.writable")
@@ -74,6 +81,9 @@ def load(
         {"cwd": ".", **server} if server["name"] in theirs else server
         for server in merged.get("mcp.servers", [])
     ]
+    if root and (logins := logins_folder()).is_relative_to(root):
+        rule = re.sub(r"[^\w/.]", r"\\\g<0>", f"/{logins.relative_to(root)}")
+        merged["workspace.deny"] = [*merged.get("workspace.deny", []), rule]
     return Loaded(layers.combine(merged), warnings, sensitive, trusted, files)
 
 

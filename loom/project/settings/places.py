@@ -56,6 +56,11 @@ def state_folder() -> Path:
     return Path(os.path.realpath(platformdirs.user_state_path("loom")))
 
 
+def logins_folder() -> Path:
+    """Where upstreams' tokens are. It exists only while there is a login."""
+    return state_folder() / "logins"
+
+
 def cache_folder() -> Path:
     return Path(os.path.realpath(platformdirs.user_cache_path("loom")))
 

@@ -1,0 +1,60 @@
+"""Closing one folder to a sandboxed process on Linux, which may read everything else.
+
+Landlock can only grant. So a second rule set governs the reading of files alone, and grants all
+that lies beside the path to the folder. nono cannot express that, since its grants to read files
+and to list folders are one, and `ls ~` must still work.
+"""
+
+import os
+import struct
+from contextlib import suppress
+
+# From linux/landlock.h. The calls have these numbers on every architecture but Alpha.
+_CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
+_ASK_VERSION, _PATH_BENEATH = 1, 1
+_READ_FILE, _REFER = 1 << 2, 1 << 13
+
+
+def beside(folder: str) -> set[tuple[str, int]]:
+    """The path and inode of each entry of each folder above a real path, but for that path's own.
+
+    A grant is tied to an inode, so an entry that is new or replaced after `hide` cannot be read.
+    """
+    entries: set[tuple[str, int]] = set()
+    while (parent := os.path.dirname(folder)) != folder:
+        with suppress(PermissionError), os.scandir(parent) as listing:
+            entries.update((each.path, each.inode()) for each in listing if each.path != folder)
+        folder = parent
+    return entries
+
+
+def hide(folder: str) -> None:
+    """For good, and for all that this process starts. It must be in the sandbox already."""
+    import ctypes
+
+    syscall = ctypes.CDLL(None, use_errno=True).syscall
+
+    def call(*arguments: int | bytes | None) -> int:
+        result: int = syscall(*(ctypes.c_long(a) if isinstance(a, int) else a for a in arguments))
+        if result < 0:
+            raise OSError(code := ctypes.get_errno(), f"Landlock: {os.strerror(code)}")
+        return result
+
+    def grant(path: str, access: int) -> None:
+        try:
+            descriptor = os.open(path, os.O_PATH | os.O_NOFOLLOW)
+        except OSError:  # It has gone, or is closed to this user anyway.
+            return
+        with suppress(OSError):  # A rule that is refused grants nothing.
+            call(_ADD_RULE, rules, _PATH_BENEATH, struct.pack("=Qi", access, descriptor), 0)
+        os.close(descriptor)
+
+    # A rule set that is silent on moving files between folders forbids it.
+    refer = _REFER if call(_CREATE_RULESET, None, 0, _ASK_VERSION) >= 2 else 0
+    rules = call(_CREATE_RULESET, struct.pack("=Q", _READ_FILE | refer), 8, 0)
+    if refer:
+        grant("/", refer)
+    for path, _ in beside(folder):
+        grant(path, _READ_FILE)
+    call(_RESTRICT_SELF, rules, 0)
+    os.close(rules)
