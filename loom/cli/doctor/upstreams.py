@@ -3,8 +3,9 @@
 import asyncio
 from pathlib import Path
 
-from loom.cli.doctor.findings import Finding, failure, ok, skipped
-from loom.cli.servers.connecting import ConnectionFailed, ask_server
+from loom.cli.doctor.findings import Finding, failure, ok, skipped, warning
+from loom.cli.servers.connecting import ConnectionFailed, LoginWanted, ask_server
+from loom.cli.servers.long_lists import advice_on_length
 from loom.project.settings.model import Settings, Upstream
 from loom.services.gateway.expand import problem
 
@@ -20,13 +21,17 @@ def check(settings: Settings, root: Path | None) -> list[Finding]:
         if why := problem(server, root):
             return failure(f"{name} cannot start: {why}. See `loom servers get {name}`.")
         try:
-            count = len((await ask_server(server, root, "tools"))[1])
+            _, tools = await ask_server(server, root, "tools")
+        except LoginWanted as error:
+            return failure(str(error))
         except ConnectionFailed as error:
             return failure(
                 f"{name}: {str(error).rstrip('.')}. Correct what "
                 f"`loom servers get {name}` shows, or run `loom servers remove {name}`."
             )
-        return ok(f"{name} has {count} tool{'s' * (count != 1)}.")
+        if advice := advice_on_length(server, tools, settings):
+            return warning(advice)
+        return ok(f"{name} has {len(tools)} tool{'s' * (len(tools) != 1)}.")
 
     async def every() -> list[Finding]:
         return await asyncio.gather(*map(one, settings.mcp.servers))

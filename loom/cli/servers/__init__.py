@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from loom.cli.parser import Parser, add_project
-from loom.cli.servers import connecting, editing, listing
+from loom.cli.servers import connecting, editing, listing, login
 from loom.cli.servers.configured import SCOPES, Configured
 
 _Action = Callable[[Namespace, Configured], int]
@@ -14,6 +14,8 @@ _FLAGS = {
     "--dry-run": "show the diff and write nothing",
     "--disabled": "add it switched off",
     "--json": "print JSON",
+    "--sandbox": "confine the command as shell commands are confined",
+    "--no-browser": "only print the address to open",
 }
 
 
@@ -42,7 +44,9 @@ def configure(parser: ArgumentParser) -> None:
             command.add_argument(flag, action="store_true", help=_FLAGS[flag])
         return command
 
-    command = add("add", editing.add, "add a server", "--force", "--dry-run", "--disabled")
+    command = add(
+        "add", editing.add, "add a server", "--force", "--dry-run", "--disabled", "--sandbox"
+    )
     command.usage = "%(prog)s NAME [options] URL\n       %(prog)s NAME [options] -- COMMAND..."
     command.add_argument("name", metavar="NAME")
     command.add_argument("words", metavar="URL", nargs="*", default=[])
@@ -51,9 +55,13 @@ def configure(parser: ArgumentParser) -> None:
         (("--header", "-H"), "'NAME: VALUE'", "a header for the URL"),
         (("--include",), "GLOB", "publish only such tools"),
         (("--exclude",), "GLOB", "leave such tools out"),
+        (("--oauth-scope",), "SCOPE", "a scope to log in with (default: those that it suggests)"),
     ):
         command.add_argument(*flags, action="append", default=[], metavar=metavar, help=meaning)
     command.add_argument("--cwd", metavar="DIR", help="where the command starts, from the project")
+    command.add_argument("--client-id", metavar="ID", help="an OAuth client that you registered")
+    command.add_argument("--client-secret", metavar="'${VAR}'", help="that client's secret")
+    command.add_argument("--redirect-uri", metavar="URI", help="that client's, on loopback")
     command.add_argument("--transport", choices=("http", "sse"), help="default: try both")
     command.add_argument("--expose", choices=("list", "search"), help="search: behind mcp_search")
     command.add_argument("--timeout-ms", type=int, metavar="N", help="the deadline of a call")
@@ -64,6 +72,14 @@ def configure(parser: ArgumentParser) -> None:
     command.add_argument("name", metavar="NAME")
     command = add("test", connecting.test, "connect to a server, or to every enabled one")
     command.add_argument("name", metavar="NAME", nargs="?")
+    command = add("login", login.log_in, "log in to a server by OAuth", "--no-browser")
+    command.add_argument("name", metavar="NAME")
+    meaning = "ask for this scope too"
+    command.add_argument(
+        "--oauth-scope", action="append", default=[], metavar="SCOPE", help=meaning
+    )
+    command = add("logout", login.log_out, "revoke and delete a server's tokens")
+    command.add_argument("name", metavar="NAME")
     for kind in "tools", "resources", "prompts":
         command = add(kind, connecting.list_offered, f"ask a server for its {kind}", "--json")
         command.add_argument("name", metavar="NAME")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from loom.cli.servers.configured import Configured
+from loom.cli.servers.long_lists import advice_on_length
 from loom.cli.servers.secrets import hidden
 from loom.cli.terminal import say, warn
 from loom.project.settings.model import Upstream
@@ -16,6 +17,10 @@ from loom.services.gateway.expand import Expanded, problem
 
 class ConnectionFailed(Exception):
     """A server could not be asked. The message holds no secret."""
+
+
+class LoginWanted(ConnectionFailed):
+    """The message ends with the repair."""
 
 
 def test(options: Namespace, configured: Configured) -> int:
@@ -32,6 +37,10 @@ def test(options: Namespace, configured: Configured) -> int:
             say(f"{name}: failed: {error}")
         else:
             say(f"{name}: ok, {len(tools)} tool{'s' * (len(tools) != 1)}, protocol {revision}")
+            if advice := advice_on_length(
+                configured.in_force[name], tools, configured.loaded.settings
+            ):
+                warn(advice)
     if not names:
         say("There are no servers to test. Add one with `loom servers add`.")
     return int(failed)
@@ -73,6 +82,11 @@ def _heading(item: dict[str, Any]) -> str:
 def _fetch_list(
     configured: Configured, name: str, scope: str | None, kind: str
 ) -> tuple[str, list[Any]]:
+    return asyncio.run(ask_server(usable(configured, name, scope), configured.root, kind))
+
+
+def usable(configured: Configured, name: str, scope: str | None) -> Upstream:
+    """The server as it is in force. Raises ConnectionFailed if it may not be connected to."""
     configured.scopes_with(name, scope)
     if configured.untrusted(name, scope):
         raise ConnectionFailed(
@@ -82,17 +96,18 @@ def _fetch_list(
         raise ConnectionFailed(why)
     if not configured.loaded.trusted and configured.scopes_with(name) != ["user"]:
         warn(f"The project's changes to {name} are ignored until you run `loom trust`.")
-    return asyncio.run(ask_server(server, configured.root, kind))
+    return server
 
 
 async def ask_server(server: Upstream, root: Path | None, kind: str) -> tuple[str, list[Any]]:
     """The protocol revision that the server speaks, and its whole list of one kind."""
     from loom.project.project import Project
-    from loom.services.gateway.connect import UpstreamError, connect, list_all
+    from loom.services.gateway.connect import NotAuthorized, UpstreamError, connect, list_all
 
     expanded = Expanded(server, root)
     try:
         async with connect(expanded, Project(root), quiet=True) as (client, *_):
             return str(client.protocol_version), expanded.redact_all(await list_all(client, kind))
     except UpstreamError as error:
-        raise ConnectionFailed(hidden(str(error), [server.model_dump()])) from None
+        failure = LoginWanted if isinstance(error, NotAuthorized) else ConnectionFailed
+        raise failure(hidden(str(error), [server.model_dump()])) from None

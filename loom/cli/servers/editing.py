@@ -15,8 +15,10 @@ from loom.errors import SettingsError
 from loom.project.settings import trust
 from loom.project.settings.load import load
 from loom.services.gateway.expand import problem
+from loom.services.gateway.logins import Login
 
 _FORMS = "Write `loom servers add NAME URL`, or `loom servers add NAME -- COMMAND...`."
+_TABLES = ("env", "headers", "oauth")
 
 
 def add(options: Namespace, configured: Configured) -> int:
@@ -35,7 +37,7 @@ def add(options: Namespace, configured: Configured) -> int:
     )
     held = configured.entries(scope).get(options.name)
     if held and not (options.words or options.command_line):
-        tables = {key: held.get(key, {}) | entry[key] for key in ("env", "headers") if key in entry}
+        tables = {key: held.get(key, {}) | entry[key] for key in _TABLES if key in entry}
         entry = held | entry | tables
     elif held and not options.force:
         raise SettingsError(
@@ -81,6 +83,8 @@ def remove(options: Namespace, configured: Configured) -> int:
     file.edit("delete", f"mcp.servers[{index}]" if len(held) > 1 else "mcp.servers")
     if _save(file, [], options, configured, scope):
         say(f"Removed {options.name} from {file.path}.")
+        if Login.all_named(options.name):
+            say(f"Its login is kept. `loom servers logout {options.name}` deletes it.")
     return 0
 
 
@@ -162,7 +166,16 @@ def _connection_fields(options: Namespace, configured: Configured, scope: str) -
         raise SettingsError("--header and --transport are for a URL. A command takes --env.")
     if "url" in reached and (env or options.cwd):
         raise SettingsError("--env and --cwd are for a command. A URL takes --header.")
-    return way | {"env": env, "headers": headers, "transport": options.transport}
+    oauth = {key: getattr(options, key) for key in ("client_id", "client_secret", "redirect_uri")}
+    oauth = {
+        key: value for key, value in (oauth | {"scopes": options.oauth_scope}).items() if value
+    }
+    if "command" in reached and oauth:
+        raise SettingsError("OAuth is for a URL. Give a command its credentials with --env.")
+    if "url" in reached and options.sandbox:
+        raise SettingsError("--sandbox is for a command. Loom cannot confine a remote server.")
+    tables = {"env": env, "headers": headers, "oauth": oauth}
+    return way | tables | {"transport": options.transport, "sandbox": options.sandbox or None}
 
 
 def _pairs(given: list[str], form: str, complaint: str) -> dict[str, str]:

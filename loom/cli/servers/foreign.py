@@ -28,6 +28,13 @@ _SYNONYMS = {
     "http_headers": "headers",
 }
 _CARRIED = ("command", "args", "env", "cwd", "url", "headers", "enabled", "include", "exclude")
+_OAUTH_KEYS = {
+    "clientId": "client_id",
+    "clientSecret": "client_secret",
+    "redirectUri": "redirect_uri",
+    "scope": "scopes",
+    "scopes": "scopes",
+}
 _FROM_ENVIRONMENT = re.compile(r"\$?\{env:(\w+)\}")
 _BARE_VARIABLE = re.compile(r"\$([A-Za-z_]\w*)")
 _ONLY_A_BARE_VARIABLE = re.compile(r"(?:\w+ )?\$[A-Z_][A-Z0-9_]*")
@@ -103,6 +110,8 @@ def _entry(title: str, theirs: Any, remarks: list[str], from_gemini: bool) -> Se
     entry = {key: _translated(fields.pop(key), remarks) for key in _CARRIED if key in fields}
     entry = {key: _braced(key, value, from_gemini) for key, value in entry.items()}
     _take_codex_fields(fields, entry)
+    if isinstance(fields.get("oauth"), dict):
+        entry["oauth"] = _oauth(_translated(fields.pop("oauth"), remarks), remarks, from_gemini)
     if isinstance(text := entry.get("command"), str) and re.match(r"[\w.-]+ ", text):
         with suppress(ValueError):  # A whole command line, which some editors accept.
             entry["command"] = shlex.split(text)
@@ -133,6 +142,19 @@ def _take_codex_fields(fields: dict[str, Any], entry: ServerTable) -> None:
     if isinstance(seconds := fields.get("tool_timeout_sec"), int | float) and 0 < seconds < 1e9:
         entry["timeout_ms"] = round(fields.pop("tool_timeout_sec") * 1000)
     fields.pop("env_vars", None)  # An upstream gets Loom's variables without naming them.
+
+
+def _oauth(theirs: dict[str, Any], remarks: list[str], from_gemini: bool) -> ServerTable:
+    """A registered client, as Claude Code, Gemini CLI and OpenCode describe one."""
+    ours = {_OAUTH_KEYS[key]: value for key, value in theirs.items() if key in _OAUTH_KEYS}
+    if isinstance(ours.get("scopes"), str):
+        ours["scopes"] = ours["scopes"].split()
+    if port := theirs.get("callbackPort"):
+        ours.setdefault("redirect_uri", f"http://localhost:{port}/callback")
+    if left := [key for key in theirs if key not in (*_OAUTH_KEYS, "callbackPort", "enabled")]:
+        remarks.append(f"not carried over: {', '.join(f'oauth.{key}' for key in left)}")
+    braced: ServerTable = _braced("oauth", ours, from_gemini)
+    return braced
 
 
 def _braced(field: str, value: Any, from_gemini: bool) -> Any:

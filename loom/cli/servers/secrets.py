@@ -51,6 +51,9 @@ def _examined(entry: ServerTable) -> tuple[ServerTable, dict[str, list[str]]]:
             shown[field] = [mask(field, key, text) for key, text in _arguments(value)]
         else:
             shown[field] = mask(field, "", value)
+    if secret := entry.get("oauth", {}).get("client_secret"):
+        masked_secret = mask("oauth.client_secret", "secret", secret)
+        shown["oauth"] = entry["oauth"] | {"client_secret": masked_secret}
     return shown, found
 
 

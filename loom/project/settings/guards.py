@@ -27,4 +27,9 @@ def never_looser(running: Settings, wanted: Settings) -> tuple[Settings, list[st
     for key in held:
         section, _, name = key.partition(".")
         values[section][name] = strictest[key]
+    confined = {server.name for server in running.mcp.servers if server.sandbox}
+    for server in values["mcp"]["servers"]:
+        if server["name"] in confined and server["command"] and not server["sandbox"]:
+            server["sandbox"] = True
+            held.append(f"the sandbox of {server['name']}")
     return Settings.model_validate(values), held

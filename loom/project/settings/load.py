@@ -117,8 +117,11 @@ def _merge_servers(weaker: list[Layer], stronger: list[Layer]) -> list[Layer]:
     for server in stronger:
         below = servers.get(server["name"], {})
         replaced = "url" if "command" in server else "command" if "url" in server else None
+        if server.get("url", below.get("url")) != below.get("url"):
+            # A client's secret is not for whichever issuer another URL names.
+            below = {key: value for key, value in below.items() if key != "oauth"}
         merged = {key: value for key, value in below.items() if key != replaced} | server
-        for key in {"env", "headers"} & below.keys() & server.keys():
+        for key in {"env", "headers", "oauth"} & below.keys() & server.keys():
             merged[key] = below[key] | server[key]
         servers[server["name"]] = merged
     return list(servers.values())

@@ -29,14 +29,31 @@ def _in_bytes(size: object) -> object:
 Size = Annotated[int, Before(_in_bytes)]
 
 
+def _on_loopback(uri: str) -> str:
+    form = r"http://(?:127\.0\.0\.1|localhost|\[::1\]):(\d{1,5})(?:/[^\s{}#]*)?"
+    if not (parts := re.fullmatch(form, uri)) or int(parts[1]) > 65535:
+        raise ValueError("write a loopback address with a port: http://127.0.0.1:8765/callback")
+    return uri
+
+
+class OAuth(Section):
+    client_id: str | None = None
+    client_secret: str | None = None
+    issuer: str | None = None
+    scopes: list[str] | None = None
+    redirect_uri: Annotated[str, _on_loopback] | None = None
+
+
 class Upstream(Section):
     name: Annotated[str, matching(r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
     command: str | None = None
     args: list[str] = []
     env: dict[str, str] = {}
     cwd: str | None = None
+    sandbox: bool = False
     url: str | None = None
     headers: dict[str, str] = {}
+    oauth: OAuth = OAuth()
     transport: Literal["http", "sse"] | None = None
     enabled: bool = True
     include: list[str] = []

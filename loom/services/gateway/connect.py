@@ -18,10 +18,18 @@ from mcp_types import Implementation
 
 from loom.jsonrpc import MESSAGE_LIMIT
 from loom.project.project import Project
-from loom.project.settings.model import Upstream
+from loom.project.sandbox.launch import confined
 from loom.services.gateway.expand import Expanded
+from loom.services.gateway.footing import grants
 from loom.services.gateway.names import INSIDE_A_GATEWAY
 from loom.services.gateway.process import Process
+from loom.services.gateway.refusals import (
+    Unauthorized,
+    advice,
+    asks_for_login,
+    login_needed,
+    unreadable,
+)
 from loom.services.gateway.streams import Incoming
 from loom.telemetry import log
 from loom.version import __version__
@@ -33,13 +41,18 @@ _MOST_PAGES = 200
 _LIBRARIES = ("mcp", "client", "httpx2", "httpcore2", "asyncio", "loom")
 """The loggers that speak during a connection. The SDK calls one of its own just `client`."""
 _LAZY_LOGGERS = [f"httpcore2.{n}" for n in ("connection", "http11", "http2", "proxy", "socks")]
-"""These do not exist until the first request imports httpcore2."""
+_LAZY_LOGGERS += ["mcp.client.oauth"]
+"""These do not exist until the first request imports httpcore2, or a login is used."""
 
 _connection: ContextVar[tuple[Expanded, bool]] = ContextVar("connection")
 
 
 class UpstreamError(Exception):
     """A failure to reach an upstream. Its text is one line, and holds no expanded value."""
+
+
+class NotAuthorized(UpstreamError):
+    """The upstream wants a login, or no token could be had. Its text ends with the repair."""
 
 
 class Session(NamedTuple):
@@ -82,7 +95,7 @@ async def connect(
                     process = _start(expanded, project)
                     wire = process.transport()
                 else:
-                    wire = await _remote(kind, server, incoming, stack)
+                    wire = await _remote(kind, expanded, incoming, stack)
                 client = Client(
                     incoming.over(wire),
                     mode=mode,
@@ -94,11 +107,17 @@ async def connect(
                 await stack.enter_async_context(client)
                 connected = True
                 limit.reschedule(None)
+                if server.url:
+                    expanded.login.note_accepted()
                 yield Session(client, process, incoming)
                 return
         except Exception as error:
-            exit_reason = await process.exit_reason() if process else None
-            causes.append(expanded.redact(exit_reason or explain(error))[:600])
+            if isinstance(first := _first(error), Unauthorized):
+                raise NotAuthorized(first.message) from None
+            cause = (await process.exit_reason() if process else None) or explain(error)
+            if isinstance(first, httpx2.HTTPStatusError) and first.response.status_code == 401:
+                cause = f"it answered HTTP 401 Unauthorized. {advice(server.name)}"
+            causes.append(expanded.redact(cause)[:600])
             if connected or isinstance(error, TimeoutError):
                 raise UpstreamError(causes[-1]) from None
     raise UpstreamError(causes[0])
@@ -118,12 +137,17 @@ async def list_all(client: Client, kind: str) -> list[dict[str, Any]]:
 
 
 def explain(error: BaseException) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
+    error = _first(error)
     if isinstance(error, TimeoutError) and not str(error):
         return f"it did not answer within {CONNECT_SECONDS} s"
     said = [str(each) or type(each).__name__ for each in (error, error.__cause__) if each]
     return " ".join(": ".join(dict.fromkeys(said)).split())
+
+
+def _first(error: BaseException) -> BaseException:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error
 
 
 def _start(expanded: Expanded, project: Project) -> Process:
@@ -133,20 +157,42 @@ def _start(expanded: Expanded, project: Project) -> Process:
         expanded.cwd.mkdir(0o700, parents=True, exist_ok=True)
 
     argv = [os.path.expanduser(server.command or ""), *server.args]
+    if server.sandbox:
+        argv = confined(argv, grants(expanded, project, variables))
     return Process(
         lambda errors: project.open_port(argv, errors, variables, expanded.cwd),
         lambda line: log.info("%s says: %s", server.name, expanded.redact(line)),
     )
 
 
-async def _remote(kind: str, server: Upstream, incoming: Incoming, stack: AsyncExitStack) -> Any:
-    url, headers = server.url or "", server.headers
+async def _remote(kind: str, expanded: Expanded, incoming: Incoming, stack: AsyncExitStack) -> Any:
+    url = expanded.server.url or ""
     if kind == "sse":
-        return sse_client(url, headers, sse_read_timeout=86_400, max_sse_event_size=MESSAGE_LIMIT)
-    http = httpx2.AsyncClient(headers=headers, timeout=httpx2.Timeout(10, read=None))
+        http = _http_client(expanded, httpx2.Timeout(5, read=86_400))
+        return sse_client(
+            url, httpx_client_factory=lambda *_, **__: http, max_sse_event_size=MESSAGE_LIMIT
+        )
+    http = _http_client(expanded, httpx2.Timeout(10, read=None))
     http.event_hooks["response"].append(incoming.note_status)
     await stack.enter_async_context(http)
     return streamable_http_client(url, http_client=http, max_sse_event_size=MESSAGE_LIMIT)
+
+
+def _http_client(expanded: Expanded, timeout: httpx2.Timeout) -> httpx2.AsyncClient:
+    async def stop_for_login(response: httpx2.Response) -> None:
+        if asks_for_login(expanded.server, response):
+            raise login_needed(expanded.login)
+
+    http = httpx2.AsyncClient(headers=expanded.server.headers, timeout=timeout)
+    if record := expanded.login.record():
+        from loom.services.gateway.oauth import LoggedIn
+
+        http.auth = LoggedIn(expanded, record.issuer)
+    elif os.path.exists(expanded.login.file):
+        raise Unauthorized(f"{unreadable(expanded.login)}.")
+    else:
+        http.event_hooks["response"].append(stop_for_login)
+    return http
 
 
 def _redact_record(record: logging.LogRecord) -> bool:

@@ -4,12 +4,15 @@ import json
 import os
 import re
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, quote_plus
 
+from loom.project.sandbox import kernel
 from loom.project.settings.model import Upstream
 from loom.project.settings.places import state_folder
+from loom.services.gateway.logins import Login
 
 PROJECT = "LOOM_PROJECT_PATH"
 """The variable that stands for the project's root, however that was found."""
@@ -18,6 +21,7 @@ _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
 _FIELDS = ("command", "args", "env", "cwd", "url", "headers")
 _SHORTEST_SECRET = 4
 """Hiding `1` or `on` wherever it occurs would leave nothing readable."""
+_MOST_TOKENS = 32
 
 
 class Expanded:
@@ -28,17 +32,34 @@ class Expanded:
         self._root = root
         self._hidden: dict[str, str] = {}
         filled = {field: mapped(getattr(written, field), self._fill) for field in _FIELDS}
-        self.server = written.model_copy(update=filled)
+        oauth = written.oauth.model_copy(update=mapped(written.oauth.model_dump(), self._fill))
+        self.server = written.model_copy(update={**filled, "oauth": oauth})
+        self._tokens: tuple[str, ...] = ()
+
+    @cached_property
+    def login(self) -> Login:
+        return Login(self.server.name, self.server.url or "")
+
+    @property
+    def own_folder(self) -> Path:
+        return state_folder() / "upstreams" / self.server.name
 
     @property
     def cwd(self) -> Path:
         """The command's working folder. With none named, one that no repository has filled."""
         if self.server.cwd is None:
-            return state_folder() / "upstreams" / self.server.name
+            return self.own_folder
         return Path(self._root or "", os.path.expanduser(self.server.cwd))
 
+    def hide_token(self, token: str) -> None:
+        """Redact an access token too. The last few are kept, for calls that are still in flight."""
+        if len(token) >= _SHORTEST_SECRET and token not in self._tokens:
+            self._tokens = (*self._tokens, *dict.fromkeys(_spellings(token)))[-_MOST_TOKENS:]
+
     def redact(self, text: str) -> str:
-        """`text`, with each value put back to its `${NAME}`."""
+        """`text`, with each value put back to its `${NAME}`, and without access tokens."""
+        for token in self._tokens:
+            text = text.replace(token, "***")
         for value in sorted(self._hidden, key=len, reverse=True):
             text = text.replace(value, self._hidden[value])
         return text
@@ -102,4 +123,10 @@ def problem(server: Upstream, root: Path | None) -> str | None:
         return "its url must start with http:// or https://"
     if server.command and server.cwd and not (root or os.path.isabs(expanded.cwd)):
         return "its cwd is relative, and no project is open"
+    if server.sandbox and server.url:
+        return "sandbox = true confines a command, and it has a url"
+    if server.sandbox and (missing := kernel.missing()):
+        return f"it has sandbox = true, and this machine has no sandbox: {missing}"
+    if server.oauth.client_secret and not server.oauth.client_id:
+        return "it has an oauth.client_secret but no oauth.client_id"
     return None

@@ -6,6 +6,7 @@ import time
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from loom.dispatch.call import Call
 from loom.dispatch.catalog import Remote, ToolSpec
@@ -18,6 +19,7 @@ from loom.errors import UnknownTool
 from loom.project.project import Project
 from loom.services.gateway import finder, names
 from loom.services.gateway.expand import problem
+from loom.services.gateway.footing import footing, footing_files
 from loom.services.gateway.link import Job, Link
 from loom.telemetry.observe import Observer
 from loom_supervisors import Address, Backoff, ChildSpec, DynamicSupervisor, settle
@@ -53,6 +55,9 @@ class Gateway(Service):
     def observers(self) -> list[Observer]:
         return list(self._observers.values())
 
+    def sources(self) -> list[Path]:
+        return [file for link in self._links.values() for file in footing_files(link.expanded)]
+
     def configure(self, tools: list[ToolSpec], warnings: list[str]) -> None:
         """Start and retire upstreams to match the settings, and add their last known tools."""
         settings, links = self._project.settings, {}
@@ -62,11 +67,12 @@ class Gateway(Service):
             if why := problem(server, self._project.root):
                 warnings.append(f"The server {server.name} is disabled: {why}.")
                 continue
-            link = self._links.get(server.name)
-            if link and link.reaches(server):
+            link, rests_on = self._links.get(server.name), footing(server, self._project)
+            if link and link.reaches(server) and link.footing == rests_on:
                 link.server, link.budget = server, settings.supervisor
             else:
                 link = Link(server, self._project.root, settings.supervisor)
+                link.footing = rests_on
                 if self._serving:
                     link.wanted.set()
                 if supervisor := self.address.current:

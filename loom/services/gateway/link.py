@@ -40,6 +40,8 @@ class Link:
         self.server = server
         self.expanded = Expanded(server, root)
         self.budget = budget
+        self.footing: object = None
+        """The login or the sandbox that it was made for."""
         self.wanted = threading.Event()
         """Whether to connect. A server that is serving no client waits for a reason to."""
         self.tried = threading.Event()

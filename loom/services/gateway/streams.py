@@ -15,6 +15,7 @@ from pydantic import ValidationError
 from loom import jsonrpc
 from loom.services.gateway.expand import Expanded
 from loom.services.gateway.names import bounded, fits
+from loom.services.gateway.refusals import advice
 from loom.stream import Stream
 from loom.telemetry import log
 
@@ -39,7 +40,7 @@ class Incoming(Stream):
         if response.request.method == "POST":
             said = f" (HTTP {response.status_code} {response.reason_phrase})"
             if response.status_code in (401, 403):
-                said += ". Check its `headers`. Loom does not sign in by OAuth."
+                said += f". {advice(self._expanded.server.name)}"
             self._refusal = said if response.is_error else ""
 
     async def receive(self) -> Any:
