@@ -14,6 +14,7 @@ def replace(old, new, **fields):
         ("ab b", r"(a)?b", r"[\1]", "[a] []"),
         ("a\r\nb\nc\r\n", r"^(.)$", r"\1\n-", "a\r\n-\r\nb\n-\nc\r\n-\r\n"),
         ("a\r\nb\r\n", r"\r", "", "a\nb\n"),
+        ("a\r\nb\r\n", r"\x0D", "", "a\nb\n"),
         ("a\nb\n", "^", "# ", "# a\n# b\n"),
         ("a\na\n", r"\Aa", "b", "b\na\n"),
         ("café caf écaf caf", r"\bcaf\b", "X", "café X écaf X"),

@@ -92,6 +92,8 @@ def test_line_ends_and_byte_order_marks_do_not_change_the_hits(project, loom):
     for name in files:
         text = loom.call("content_search", pattern=r"^\w+$|^$|(?i)^été .+é$", path=name, context=1)
         assert text == f"{name}:1:café\n{name}:2:\n{name}-3-au lait\n{name}:4:ÉTÉ café"
+    for cr in "\r", r"\r", r"\x0d", r"\x0D", r"\x{d}", r"\x{000D}", r"\015", r"\15":
+        assert loom.call("content_search", pattern=f"au lait{cr}$", files_only=True) == "crlf\nle"
     assert loom.call("content_search", pattern=r"\r$", files_only=True) == "crlf\nle"
 
 

@@ -13,6 +13,7 @@ _IN_CLASS = {r"\w": WORD, r"\W": _NOT_WORD}
 _ALONE = {r"\w": f"[{WORD}]", r"\W": f"[^{WORD}]"}
 _IN_ONE_LINE = {r"\A": "^", r"\z": "$"}
 _BEYOND_ASCII = r"\\p|\\x[89a-fA-F]|\\x\{0*(?:[89a-fA-F]\w|[1-9a-fA-F]\w\w)"
+_CR = r"\\(?:r|0?15|x0[dD]|x\{0*[dD]\})"
 
 _ESCAPE = r"\\[pPx]\{[^}]*\}|\\[pP].|\\x..|\\[0-7]{1,3}|\\."
 TOKEN = rf"(?s)\\Q.*?(?:\\E|\Z)|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^]])*\]|{_ESCAPE}|\{{[\d,]+\}}|."
@@ -75,7 +76,7 @@ def compile_pattern(
             "Search for one line of it, and set context to see the lines around. "
             "In content_search, multiline=true lets a match span lines."
         )
-    wants_cr = r"\r" in tokens or "\r" in source
+    wants_cr = names_cr(tokens)
     beyond_ascii = not source.isascii() or any(re.search(_BEYOND_ASCII, t) for t in tokens)
     exact = not beyond_ascii and (literal or not re.search(r"[.[\\]", source))
     tokens = _widen_boundaries(tokens)
@@ -95,6 +96,11 @@ def forget_patterns() -> None:
     import re2
 
     re2.purge()
+
+
+def names_cr(tokens: list[str]) -> bool:
+    """Whether a pattern holds a carriage return, or any escape for one outside brackets."""
+    return any("\r" in token or re.fullmatch(_CR, token) for token in tokens)
 
 
 def widen(token: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from loom_tools import ToolError
 from loom_tools.files.matching import MATCH_LIMIT, conformed
-from loom_tools.finding.pattern import TOKEN, WORD, compile_re2, widen
+from loom_tools.finding.pattern import TOKEN, WORD, compile_re2, names_cr, widen
 from loom_tools.text.diff import Splice
 from loom_tools.workspace.changeset.staging import FILE_LIMIT, require_size
 
@@ -30,7 +30,7 @@ class Substitution:
         self._template = list(_parts(template, typed))
         body = pattern[flags.end() :] if (flags := _FLAGS.match(pattern)) else pattern
         tokens = re.findall(TOKEN, body)
-        self._wants_cr = r"\r" in tokens or "\r" in body
+        self._wants_cr = names_cr(tokens)
         depths = accumulate((token == "(") - (token == ")") for token in tokens)
         whole = len(tokens) > 1 and ("|", 0) not in zip(tokens, depths, strict=True)
         self._opens = whole and tokens[0] == r"\b" and tokens[1][0] not in "*+?{"
