@@ -73,6 +73,7 @@ def run(options: Namespace) -> int:
     from loom.app.serve import serve
     from loom.cli.logs import start_logging
     from loom.project.project import Project
+    from loom_tools.system.heap import claim_process
 
     start_logging(options.log_level)
     server = server_from(options)
@@ -83,6 +84,7 @@ def run(options: Namespace) -> int:
         )
     transport = _transport(options, project.settings.mcp.transport)
     tree = build_tree(server, transport, project, options.log)
+    claim_process()
     gc.freeze()
     gc.enable()
     serve(tree, transport)

@@ -11,7 +11,7 @@ from loom.project.project import Project
 from loom.services.feed.follower import Changes, Follower
 from loom_supervisors import Port, settle
 from loom_tools.history.commands import Command
-from loom_tools.system.heap import shrink
+from loom_tools.system.heap import shrink_server
 
 Data = dict[str, Any]
 
@@ -93,7 +93,7 @@ class HistoryActor(PortClient):
             self._save_due = False
             self._exchange(None, "save", {"deadline": time.monotonic() + _SAVE_SECONDS})
         elif message == SHRINK:
-            shrink()
+            shrink_server()
         elif message == ADJUST and self._recipe != self._wanted():
             self._close_port()
         elif message is self._port:
