@@ -73,6 +73,7 @@ def test_a_new_entry_is_a_table(servers, text):
         (["add", "my server", URL], "cannot name a server"),
         (["add", "b", URL, "-H", "hunter2"], "NAME: VALUE"),
         (["add", "b", URL, "-e", "A=1"], "takes --header"),
+        (["add", "b", URL, "--transport", "stdio"], "for a command"),
         (["add", "b", URL, "--timeout-ms", "0"], "timeout_ms"),
         (["add", "b", "--", "caf\udce9"], "UTF-8"),
         (["remove", "aa"], "Did you mean 'a'"),
@@ -89,6 +90,11 @@ def test_bad_input_gets_one_message_and_changes_nothing(servers, project, argume
     [line] = servers(*arguments, code=2).splitlines()
     assert said in line and "hunter2" not in line and "file_edit" not in line
     assert user_file().read_bytes() == before
+
+
+def test_transport_stdio_may_be_said_of_a_command(servers):
+    servers("add", "a", "--transport", "stdio", "--", "npx", "-y", "thing")
+    assert written() == [{"name": "a", "command": "npx", "args": ["-y", "thing"]}]
 
 
 def test_a_name_in_two_files_is_removed_only_with_a_scope(servers):

@@ -62,7 +62,9 @@ def configure(parser: ArgumentParser) -> None:
     command.add_argument("--client-id", metavar="ID", help="an OAuth client that you registered")
     command.add_argument("--client-secret", metavar="'${VAR}'", help="that client's secret")
     command.add_argument("--redirect-uri", metavar="URI", help="that client's, on loopback")
-    command.add_argument("--transport", choices=("http", "sse"), help="default: try both")
+    command.add_argument(
+        "--transport", choices=("stdio", "http", "sse"), help="for a URL, both are tried by default"
+    )
     command.add_argument("--expose", choices=("list", "search"), help="search: behind mcp_search")
     command.add_argument("--timeout-ms", type=int, metavar="N", help="the deadline of a call")
     add("list", listing.list_servers, "every server, one a line (the default)", "--json")

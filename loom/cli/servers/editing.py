@@ -162,7 +162,10 @@ def _connection_fields(options: Namespace, configured: Configured, scope: str) -
         raise SettingsError(f"A server needs one http(s) URL, or else a command. {_FORMS}")
     # With neither, some fields of a known server are being changed.
     reached = way or configured.entries(configured.scopes_with(options.name)[0])[options.name]
-    if "command" in reached and (headers or options.transport):
+    transport = None if options.transport == "stdio" else options.transport
+    if "url" in reached and options.transport == "stdio":
+        raise SettingsError(f"--transport stdio is for a command, not a URL. {_FORMS}")
+    if "command" in reached and (headers or transport):
         raise SettingsError("--header and --transport are for a URL. A command takes --env.")
     if "url" in reached and (env or options.cwd):
         raise SettingsError("--env and --cwd are for a command. A URL takes --header.")
@@ -175,7 +178,7 @@ def _connection_fields(options: Namespace, configured: Configured, scope: str) -
     if "url" in reached and options.sandbox:
         raise SettingsError("--sandbox is for a command. Loom cannot confine a remote server.")
     tables = {"env": env, "headers": headers, "oauth": oauth}
-    return way | tables | {"transport": options.transport, "sandbox": options.sandbox or None}
+    return way | tables | {"transport": transport, "sandbox": options.sandbox or None}
 
 
 def _pairs(given: list[str], form: str, complaint: str) -> dict[str, str]:
