@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from loom.resources.decorators import resource as resource
     from loom.transports import Http as Http
     from loom.transports import Stdio as Stdio
+    from loom.transports.http.named_tokens import Token as Token
     from loom_supervisors import Actor as Actor
     from loom_supervisors import Address as Address
     from loom_supervisors import Backoff as Backoff
@@ -75,6 +76,7 @@ _MODULES = {
     "loom.api.server": "Server",
     "loom.project.settings.load": "enabled",
     "loom.transports": "Http Stdio",
+    "loom.transports.http.named_tokens": "Token",
     "loom_supervisors": "Actor Address Backoff ChildSpec DynamicSupervisor Supervisor",
     "loom_tools.api.tool_pool": "ToolPool",
     "loom_tools": (

@@ -12,6 +12,7 @@ from loom_tools import Tool, tool
 from loom_tools.api.definition import Errors, error_classes
 
 if TYPE_CHECKING:
+    from loom.api.asgi import App
     from loom.api.running import Running
     from loom.app.tree import Tree
     from loom.dispatch.middleware import Middleware
@@ -94,6 +95,15 @@ class Server:
             serve(build_tree(self, transport), transport)
         except SettingsError as error:
             raise SystemExit(f"{self.name}: {error}") from None
+
+    def asgi(self, *, path: str = "/mcp", **options: Any) -> "App":
+        """An app to mount in Starlette or FastAPI, whose host must run its `lifespan`.
+
+        It serves `path` and `/health`. `options` are those of `Http`, less the address and TLS.
+        """
+        from loom.api.asgi import App
+
+        return App(partial(build_tree, self), path, options)
 
     def child_specs(
         self, transport: "Transport | None" = None, *, address: "Address[Any] | None" = None

@@ -1,9 +1,11 @@
 """The supervision tree, and the one place where a server's parts are put together."""
 
+import os
 import threading
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from loom.app import surfaces
@@ -30,7 +32,7 @@ from loom.services.languages.service import Languages
 from loom.telemetry import log
 from loom.telemetry.call_log import call_log
 from loom.telemetry.export import exporting
-from loom.transports import Http, Transport
+from loom.transports import Transport
 from loom_supervisors import ChildEvent, ChildSpec, StartError, Supervisor, shortage
 from loom_tools import Tool
 from loom_tools.system.heap import keep_no_large_blocks
@@ -69,10 +71,12 @@ class Tree(Supervisor):
         """With a `host`, it serves a worktree for that tree, whose router admits the calls."""
         name, version = definition.name, definition.version
         tools, published, opening = definition.tools, definition.published, definition.instructions
-        built_in, shared = tools is None, isinstance(transport, Http)
+        built_in, shared = tools is None, getattr(transport, "is_shared", False)
         shared = host._shared if host else shared
         described = describe_all(tools or [], published.tools)
         described = equipped(described, definition.errors, definition.config)
+        if built_in or any(spec.built_in for spec in described):
+            _check_out_of_reach(getattr(transport, "tokens", None), project)
         self._host = host
         self._shared: bool = shared
         self._serving: bool = host._serving if host else bool(transport)
@@ -180,6 +184,18 @@ class Tree(Supervisor):
             service.close()
         if not self._host:
             self.project.scratch.remove()
+
+
+def _check_out_of_reach(tokens: object, project: Project) -> None:
+    """A caller that could write the file of tokens could lift its own limits."""
+    if not (isinstance(tokens, str | os.PathLike) and project.root):
+        return
+    named = Path(tokens).expanduser()
+    if any(each.is_relative_to(project.root) for each in (named.resolve(), named.parent.resolve())):
+        raise SettingsError(
+            f"{tokens} is in the project, where tools could read or change it. Keep the tokens "
+            "elsewhere, such as in ~/.config/loom."
+        )
 
 
 def _log_crash(event: ChildEvent) -> None:

@@ -21,6 +21,7 @@ To try a tool here: loom call directory_list"""
 _HTTP_FLAGS: dict[str, dict[str, Any]] = {
     "--host": {"help": f"the address to listen on (default: {Http.host})"},
     "--port": {"type": int, "help": f"0 takes any free one (default: {Http.port})"},
+    "--tokens": {"metavar": "FILE", "help": "named tokens and their limits, in TOML"},
     "--allow-remote": {"action": "store_true", "help": "permit a host other than loopback"},
     "--allow-unauthenticated": {"action": "store_true", "help": "make no token (loopback only)"},
     "--allowed-host": {
@@ -42,7 +43,7 @@ _HTTP_FLAGS: dict[str, dict[str, Any]] = {
     "--rate-limit": {
         "type": float,
         "metavar": "N",
-        "help": f"requests a second from one address (default: {Http.rate_limit})",
+        "help": f"requests a second from one client (default: {Http.rate_limit})",
     },
     "--grace": {
         "type": float,
@@ -59,6 +60,9 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--log-level", choices=levels, default="warning", type=str.lower)
     parser.add_argument(
         "-v", action="store_const", const="info", dest="log_level", help="log each call on stderr"
+    )
+    parser.add_argument(
+        "--transport", choices=("stdio", "http"), help="default: stdio, or mcp.transport"
     )
     http = parser.add_argument_group("Streamable HTTP", "LOOM_MCP_AUTH_TOKEN sets the token.")
     http.add_argument("--http", action="store_true", help="serve at /mcp, not on stdio")
@@ -94,7 +98,9 @@ def run(options: Namespace) -> int:
 def _transport(options: Namespace, configured: str) -> Transport:
     fields, values = options.http_fields, vars(options)
     given = [flag for flag, field in fields.items() if values[field] is not None]
-    if options.http or configured == "http":
+    if options.http and options.transport == "stdio":
+        raise SettingsError("--http and --transport stdio disagree. Drop one.")
+    if options.http or (options.transport or configured) == "http":
         import_module("loom.transports.http.actor")
         return Http(**{fields[flag]: values[fields[flag]] for flag in given})
     if given:

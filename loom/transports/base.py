@@ -10,7 +10,10 @@ GRACE_SECONDS = 3
 
 
 class Transport(Protocol):
-    """A transport holds what outlives the transport actor: pipes, or a listening socket."""
+    """A transport holds what outlives the transport actor: pipes, or a listening socket.
+
+    One that many clients can reach says `is_shared = True`.
+    """
 
     def open(self, offering: Offering) -> None: ...
 

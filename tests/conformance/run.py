@@ -1,32 +1,55 @@
-"""Serve the fixtures over HTTP, and run the suite, whose command is the arguments, against them."""
+"""Run the suite, whose command is the arguments, against the fixtures: alone, then mounted."""
 
 import os
 import subprocess
 import sys
 import tempfile
+from contextlib import contextmanager
 
 import fixtures
+from starlette.applications import Starlette
+from starlette.routing import Mount
 
 from loom import Http
+
+sys.path.append(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+from support.hosting import hosting
 
 REVISIONS = "2025-11-25", "2026-07-28"
 
 
+@contextmanager
+def alone(server):
+    http = Http(port=0, allow_unauthenticated=True)
+    with server.start(http) as running:
+        yield running, http.url
+
+
+@contextmanager
+def mounted(server):
+    mcp = server.asgi(allow_unauthenticated=True)
+    with hosting(Starlette(routes=[Mount("/api/loom", mcp)], lifespan=mcp.lifespan)) as address:
+        yield mcp.running, f"{address}/api/loom/mcp"
+
+
 def main(suite: list[str], scratch: str) -> int:
-    project = os.path.join(scratch, "project")
-    os.mkdir(project)
     for name in "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME":
         os.environ[name] = os.path.join(scratch, name)
-    http = Http(port=0, allow_unauthenticated=True)
-    with fixtures.server(project).start(http) as running:
-        # Some scenarios allow half a second, which a busy machine can spend starting a process.
-        for name in "test_logging_tool", "test_trigger_tool_change":
-            running.call(name)
-        command = [*suite, "server", "--url", http.url, "--requirements"]
-        codes = [subprocess.call([*command, each], cwd=scratch, timeout=600) for each in REVISIONS]
-    for revision, code in zip(REVISIONS, codes, strict=True):
-        print(f"{revision}: {'FAILED' if code else 'every scored scenario passed'}")
-    return int(any(codes))
+    codes = {}
+    for serve in alone, mounted:
+        project = os.path.join(scratch, serve.__name__)
+        os.mkdir(project)
+        with serve(fixtures.server(project)) as (running, url):
+            # Some scenarios allow half a second, which a busy machine can spend starting a process.
+            for name in "test_logging_tool", "test_trigger_tool_change":
+                running.call(name)
+            for revision in REVISIONS:
+                command = [*suite, "server", "--url", url, "--requirements", revision]
+                code = subprocess.call(command, cwd=scratch, timeout=600)
+                codes[f"{revision}, {serve.__name__}"] = code
+    for run, code in codes.items():
+        print(f"{run}: {'FAILED' if code else 'every scored scenario passed'}")
+    return int(any(codes.values()))
 
 
 if __name__ == "__main__":

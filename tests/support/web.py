@@ -85,6 +85,12 @@ class Web:
         with self.post(self.tool_call(tool, **arguments)) as response:
             return text_of(list(messages(response))[-1])
 
+    def ask(self, method, /, **params):
+        """The answer to a request."""
+        headers = {"Mcp-Name": params["uri"]} if "uri" in params else {}
+        with self.post(self.request(method, **params), headers) as response:
+            return list(messages(response))[-1]
+
     def status(self, **headers):
         """The status that `tools/list` gets with these headers."""
         with self.post(self.request("tools/list"), headers) as response:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 class Http(HttpOptions):
     """A transport for any number of clients, at `/mcp`. It is inert until a server starts."""
 
+    is_shared = True
+
     def __post_init__(self) -> None:
         self._listener: Listener | None = None
         self._open = False
@@ -53,7 +55,7 @@ class Http(HttpOptions):
     def close(self) -> None:
         self._open = self._draining = False
         if self._listener:
-            self._listener.socket.close()
+            self._listener.close()
 
     def _opened(self) -> "Listener":
         if not self._listener:

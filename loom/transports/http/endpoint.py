@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from contextlib import suppress
 
 import anyio
@@ -14,10 +15,14 @@ from starlette.types import Message, Receive, Scope, Send
 
 from loom import jsonrpc
 from loom.jsonrpc import MESSAGE_LIMIT
+from loom.transports.http.callers import EXPIRES
 from loom.transports.http.guards import refusal
-from loom.transports.http.listener import PATH
 
 _CUT_SHORT = "Loom stopped or restarted during this call. It may have done part of its work."
+
+
+def restarting() -> Response:
+    return refusal(503, "Loom is stopping or restarting. Try again.", {"Retry-After": "1"})
 
 
 class Endpoint:
@@ -31,6 +36,9 @@ class Endpoint:
     def close(self) -> None:
         """Take no more requests, and end the streams that would never end by themselves."""
         self._closed = True
+        self.end_streams()
+
+    def end_streams(self) -> None:
         for exchange in self._exchanges:
             if exchange.endless:
                 exchange.running.cancel()
@@ -57,17 +65,13 @@ class Endpoint:
 
     async def _admit(self, request: Request) -> bytes | Response:
         """The body, or a refusal."""
-        if request.scope["path"].rstrip("/") != PATH:
-            return refusal(404, f"Nothing is here. MCP is served at {PATH}.")
         body = await _read(request)
         if body is None:
             limit = MESSAGE_LIMIT >> 20
             return refusal(
                 413, f"error[too_large]: A message may be {limit} MiB. Send it in parts."
             )
-        if self._closed:
-            return refusal(503, "Loom is stopping or restarting. Try again.", {"Retry-After": "1"})
-        return body
+        return restarting() if self._closed else body
 
 
 async def _read(request: Request) -> bytes | None:
@@ -88,10 +92,13 @@ class _HttpExchange:
         self._scope, self._body, self._receive, self._send = scope, body, receive, send
         self._headers = Headers(scope=scope)
         self._started = self._streaming = self._answered = self._abandoned = False
+        self._opens_session = False
         self.running = anyio.CancelScope()
         self.endless = (
             scope["method"] == "GET" or self._headers.get("mcp-method") == "subscriptions/listen"
         )
+        if self.endless and (expires := scope.get(EXPIRES)):
+            self.running.deadline = anyio.current_time() + expires - time.time()
 
     async def run(self, sessions: StreamableHTTPSessionManager) -> None:
         watcher = asyncio.create_task(self._watch())
@@ -110,11 +117,15 @@ class _HttpExchange:
     async def _watch(self) -> None:
         while (await self._receive())["type"] != "http.disconnect":
             pass
-        if not self._answered:  # The end of the response is reported as a disconnect too.
+        # The end of the response is reported as a disconnect too. And a client may hang up as soon
+        # as it has its new session, which the SDK would discard if that request were cancelled.
+        if not (self._answered or self._opens_session):
             self._abandoned = True
             self.running.cancel()
 
     async def _forward(self, message: Message) -> None:
+        if message["type"] == "http.response.start" and "mcp-session-id" not in self._headers:
+            self._opens_session = "mcp-session-id" in Headers(raw=message["headers"])
         await self._send(message)
         if message["type"] == "http.response.start":
             self._started = True

@@ -20,14 +20,35 @@ def refusal(status: int, message: str, headers: dict[str, str] | None = None) ->
     return JSONResponse({"jsonrpc": "2.0", "id": None, "error": error}, status, headers)
 
 
+def unauthorized() -> Response:
+    said = "Send the server's token in the header `Authorization: Bearer TOKEN`."
+    return refusal(401, said, {"WWW-Authenticate": 'Bearer realm="loom"'})
+
+
+def bearer_token(headers: Headers) -> str:
+    """Empty unless there is exactly one."""
+    given = headers.getlist("authorization")
+    scheme, _, token = given[0].partition(" ") if len(given) == 1 else ("", "", "")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
 def split_authority(authority: str) -> tuple[str, str]:
     """The name and the port of `name:port`. The name is empty if it is malformed."""
     found = _AUTHORITY.fullmatch(authority.lower())
     return (found[1] or found[2], found[3] or "") if found else ("", "")
 
 
+def address_of(scope: Scope) -> str:
+    return str((scope.get("client") or [""])[0])
+
+
 def is_loopback(name: str) -> bool:
     return name == "localhost" or (_is_address(name) and ipaddress.ip_address(name).is_loopback)
+
+
+def is_another_machine(client: str) -> bool:
+    """A client with no address, as on a Unix socket, is on this one."""
+    return _is_address(client) and not is_loopback(client.removeprefix("::ffff:"))
 
 
 def _is_address(name: str) -> bool:
@@ -69,17 +90,14 @@ class Guard:
 
     def _check(self, headers: Headers) -> Response | None:
         # Joined, so that a repeated header matches nothing.
-        host, origin, authorization = (
-            ",".join(headers.getlist(name)) for name in ("host", "origin", "authorization")
-        )
+        host, origin = (",".join(headers.getlist(name)) for name in ("host", "origin"))
         if not self._knows(split_authority(host)[0]):
-            return refusal(421, "Unknown Host. Name it to the server with --allowed-host.")
+            said = "Name it to the server with --allowed-host (in Python, allowed_hosts)."
+            return refusal(421, f"Unknown Host. {said}")
         if "origin" in headers and not self._trusts(origin.lower(), host):
-            return refusal(403, "Unknown Origin. Name it to the server with --allowed-origin.")
-        if not self._admits(authorization):
-            said = "Send the server's token in the header `Authorization: Bearer TOKEN`."
-            return refusal(401, said, {"WWW-Authenticate": 'Bearer realm="loom"'})
-        return None
+            said = "Name it to the server with --allowed-origin (in Python, allowed_origins)."
+            return refusal(403, f"Unknown Origin. {said}")
+        return None if self._admits(bearer_token(headers)) else unauthorized()
 
     def _knows(self, name: str) -> bool:
         return is_loopback(name) or name in self._hosts or (self._any_address and _is_address(name))
@@ -92,36 +110,37 @@ class Guard:
             scheme in ("http", "https") and same and port == own_port
         )
 
-    def _admits(self, authorization: str) -> bool:
-        if self._token is None:
-            return True
-        scheme, _, offered = authorization.partition(" ")
-        matches = hmac.compare_digest(offered.strip().encode(), self._token.encode())
-        return matches and scheme.lower() == "bearer"
+    def _admits(self, offered: str) -> bool:
+        return self._token is None or hmac.compare_digest(offered.encode(), self._token.encode())
 
 
 class RateLimit:
-    """A token bucket for each client address, which holds one second's allowance."""
+    """A token bucket for each client, which holds one second's allowance."""
 
     def __init__(
-        self, app: ASGIApp, per_second: float, clock: Callable[[], float] = time.monotonic
+        self,
+        app: ASGIApp,
+        per_second: float,
+        clock: Callable[[], float] = time.monotonic,
+        client_of: Callable[[Scope], str] = address_of,
     ) -> None:
+        self._client_of = client_of
         self._app, self._rate, self._clock = app, per_second, clock
         self._burst = max(per_second, 1)
         self._buckets: dict[str, tuple[float, float]] = {}
-        """Each address's allowance and when it was counted, oldest first."""
+        """Each client's allowance and when it was counted, oldest first."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._app
-        if scope["type"] == "http" and (wait := self._spend((scope.get("client") or [""])[0])):
+        if scope["type"] == "http" and (wait := self._spend(self._client_of(scope))):
             said = (
-                f"error[busy]: One address may send {self._rate:g} requests a second. "
+                f"error[busy]: One client may send {self._rate:g} requests a second. "
                 f"Try again in {wait} s, or raise the server's --rate-limit."
             )
             app = refusal(429, said, {"Retry-After": str(wait)})
         await app(scope, receive, send)
 
-    def _spend(self, address: str) -> int:
+    def _spend(self, client: str) -> int:
         """0, or the seconds until there is something to spend."""
         now = self._clock()
         while self._buckets:
@@ -129,7 +148,7 @@ class RateLimit:
             if (now - counted) * self._rate < self._burst:
                 break
             del self._buckets[oldest]  # It is full again.
-        left, counted = self._buckets.pop(address, (self._burst, now))
+        left, counted = self._buckets.pop(client, (self._burst, now))
         left = min(self._burst, left + (now - counted) * self._rate)
-        self._buckets[address] = (left - 1 if left >= 1 else left, now)
+        self._buckets[client] = (left - 1 if left >= 1 else left, now)
         return 0 if left >= 1 else math.ceil((1 - left) / self._rate)

@@ -1,9 +1,7 @@
 """The listening socket and the terms of entry. They outlive every transport actor."""
 
 import errno
-import math
 import os
-import re
 import socket
 import ssl
 import sys
@@ -14,9 +12,11 @@ from typing import Any
 from starlette.types import ASGIApp
 
 from loom.errors import SettingsError
-from loom.transports.http.guards import Guard, RateLimit, is_loopback, split_authority
+from loom.transports.http.gate import Gate
+from loom.transports.http.guards import is_loopback
 from loom.transports.http.options import HttpOptions
-from loom.transports.http.token import MAKE_ONE, VARIABLE, given_token, kept_token
+from loom.transports.http.token import VARIABLE
+from loom.transports.http.verifier_loop import VerifierLoop
 
 PATH = "/mcp"
 BACKLOG = 2048
@@ -26,41 +26,38 @@ class Listener:
     """Making one checks every option before it takes the port, and then says where it is."""
 
     def __init__(self, http: HttpOptions) -> None:
-        _check_values(http)
-        self._http = http
+        if not (isinstance(http.port, int) and 0 <= http.port <= 65535):
+            said = "Use 1 to 65535, or 0 for any free one."
+            raise SettingsError(f"{http.port!r} is not a port. {said}")
         family, address = _resolve(http)
         self._remote = not is_loopback(address[0])
         self.tls = _tls(http)
-        self._token, self.token_file = _token(http, self._remote)
+        _check_reach(http, self._remote)
+        self._gate = Gate(http, remote=self._remote)
+        self.token_file = self._gate.token_file
+        self._verifying = VerifierLoop()
         self.socket = _listen(family, address)
         self.drains = 0
         self.on_drain: Callable[[], object] = lambda: None
         name = socket.gethostname() if address[0] in ("0.0.0.0", "::") else http.host.strip("[]")
-        self._hosts = [name, *(split_authority(host)[0] for host in http.allowed_hosts)]
+        self._name = name
         name = f"[{name}]" if ":" in name else name
         self.url = f"http{'s' if self.tls else ''}://{name}:{self.socket.getsockname()[1]}{PATH}"
         self._announce()
 
     def guarded(self, app: ASGIApp) -> ASGIApp:
-        """The rate limit is inside, so that a stranger cannot spend a client's allowance."""
-        return Guard(
-            RateLimit(app, self._http.rate_limit),
-            self._token,
-            hosts=self._hosts,
-            origins=self._http.allowed_origins,
-            any_address=self._remote,
-        )
+        return self._gate.guarded(app, [self._name], self._verifying.run)
+
+    def close(self) -> None:
+        self.socket.close()
+        self._verifying.close()
 
     def drain(self) -> None:
         self.drains += 1
         self.on_drain()
 
     def _announce(self) -> None:
-        lines = [f"serving at {self.url}"]
-        if self.token_file:
-            lines.append(f"the bearer token is in {self.token_file}")
-        elif not self._token:
-            lines.append("warning: there is no token, so every user of this machine can call tools")
+        lines = [f"serving at {self.url}", *self._gate.notices()]
         if self._remote and not self.tls:
             lines.append(
                 "warning: without TLS, the token and your files cross the network in the clear. "
@@ -68,23 +65,6 @@ class Listener:
             )
         with suppress(OSError):
             print("".join(f"loom: {line}\n" for line in lines), end="", file=sys.stderr, flush=True)
-
-
-def _check_values(http: HttpOptions) -> None:
-    if not (isinstance(http.port, int) and 0 <= http.port <= 65535):
-        raise SettingsError(f"{http.port!r} is not a port. Use 1 to 65535, or 0 for any free one.")
-    if not 0 < http.rate_limit < math.inf:
-        raise SettingsError("The rate limit is in requests a second. Give a number above 0.")
-    if not http.grace >= 0:
-        raise SettingsError("The grace time is in seconds. Give 0 or more.")
-    if isinstance(http.allowed_hosts, str) or isinstance(http.allowed_origins, str):
-        raise SettingsError("`allowed_hosts` and `allowed_origins` are lists. Put [ ] around it.")
-    for host in http.allowed_hosts:
-        if not split_authority(host)[0]:
-            raise SettingsError(f"{host!r} is not a host. Write it as loom.example.com.")
-    for origin in http.allowed_origins:
-        if not re.fullmatch(r"[\w+.-]+://[^/*\s]+/?", origin):
-            raise SettingsError(f"{origin!r} is not an origin. Write it as https://example.com.")
 
 
 def _resolve(http: HttpOptions) -> tuple[socket.AddressFamily, Any]:
@@ -98,8 +78,7 @@ def _resolve(http: HttpOptions) -> tuple[socket.AddressFamily, Any]:
     return family, address
 
 
-def _token(http: HttpOptions, remote: bool) -> tuple[str | None, str | None]:
-    """The token to require, and its file if it is Loom's own."""
+def _check_reach(http: HttpOptions, remote: bool) -> None:
     if remote and http.allow_unauthenticated:
         raise SettingsError(
             f"--allow-unauthenticated is for loopback only, and {http.host} is not. "
@@ -110,12 +89,6 @@ def _token(http: HttpOptions, remote: bool) -> tuple[str | None, str | None]:
             f"Other machines could reach {http.host}. If you mean that, pass --allow-remote "
             f"(in Python, allow_remote=True) and set {VARIABLE}."
         )
-    if (token := given_token(http.token)) or http.allow_unauthenticated:
-        return token, None
-    if remote:
-        raise SettingsError(f"Serving other machines needs a token in {VARIABLE}. {MAKE_ONE}")
-    token, path = kept_token()
-    return token, str(path)
 
 
 def _tls(http: HttpOptions) -> ssl.SSLContext | None:

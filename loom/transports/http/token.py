@@ -17,8 +17,13 @@ _TOKEN = re.compile(r"[!-~]{32,}")
 
 def given_token(argument: str | None = None) -> str | None:
     token = os.environ.get(VARIABLE) or None if argument is None else argument
-    if token is not None and not _TOKEN.fullmatch(token := token.strip()):
-        origin = VARIABLE if argument is None else "The token"
+    if token is None:
+        return None
+    return checked_token(token, VARIABLE if argument is None else "The token")
+
+
+def checked_token(token: object, origin: str) -> str:
+    if not (isinstance(token, str) and _TOKEN.fullmatch(token := token.strip())):
         raise SettingsError(
             f"{origin} must be 32 or more ASCII characters, with no spaces. {MAKE_ONE}"
         )

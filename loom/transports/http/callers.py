@@ -1,0 +1,136 @@
+"""Learning whose token a request carries."""
+
+import asyncio
+import hmac
+import time
+import traceback
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
+
+from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
+from mcp.server.auth.provider import AccessToken, TokenVerifier, principal_components
+from starlette.datastructures import Headers
+from starlette.responses import Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from loom.protocol.sessions import CALLER
+from loom.telemetry import log
+from loom.transports.http.guards import address_of, bearer_token, refusal, unauthorized
+from loom.transports.http.named_tokens import NamedTokens, digest
+from loom_tools import Caller
+
+VERIFY_SECONDS = 5
+EXPIRES = "loom.expires"
+"""The key in a request's scope of when its token expires, in epoch seconds."""
+READ_ONLY_SCOPE = "loom:read_only"
+TOOL_SCOPE = "loom:tool:"
+
+Run = Callable[[Callable[[], Awaitable[Any]]], Awaitable[Any]]
+
+
+class Identify:
+    """An ASGI wrapper that admits the owner's token, a named one or a verified one, in that order.
+
+    It puts the caller in the scope, where the SDK also finds it and ties sessions to it.
+    """
+
+    def __init__(
+        self,
+        app: ASGIApp,
+        owners: str | None,
+        named: NamedTokens,
+        verifier: TokenVerifier | None,
+        run: Run,
+    ) -> None:
+        """`run` runs the verifier on the loop where it belongs."""
+        self._app, self._owners, self._named = app, owners, named
+        self._verifier, self._run = verifier, run
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        found = await self._identify(bearer_token(Headers(scope=scope)))
+        if isinstance(found, Response):
+            await found(scope, receive, send)
+        else:
+            await self._app({**scope, **found}, receive, send)
+
+    async def _identify(self, token: str) -> dict[str, Any] | Response:
+        if not token:
+            return unauthorized()
+        if self._owners and hmac.compare_digest(token.encode(), self._owners.encode()):
+            return {"user": None}
+        # How long a look-up takes tells of the digest, and nothing of the token.
+        named = self._named.current()
+        if named and (caller := named.get(digest(token))):
+            return _entries(caller)
+        found = await self._verify(self._verifier, token) if self._verifier else None
+        if found is None:
+            return _cannot_check() if named is None else _invalid("is not valid here")
+        return found
+
+    async def _verify(
+        self, verifier: TokenVerifier, token: str
+    ) -> dict[str, Any] | Response | None:
+        asking = asyncio.ensure_future(self._run(partial(_ask, verifier, token)))
+        try:  # Unlike a timeout, this does not wait for one that ignores its cancellation.
+            done, _ = await asyncio.wait([asking], timeout=VERIFY_SECONDS)
+        finally:
+            asking.cancel()
+        if not done or asking.cancelled():
+            log.error("The verifier gave no answer within %g s.", VERIFY_SECONDS)
+            return _cannot_check()
+        if error := asking.exception():  # Such as a shortage of threads.
+            log.error("The verifier could not be run: %s", type(error).__name__)
+            return _cannot_check()
+        found: dict[str, Any] | Response | None = asking.result()
+        return found
+
+
+def client_of(scope: Scope) -> str:
+    """Whose allowance a request spends."""
+    return scope[CALLER].identity if CALLER in scope else address_of(scope)
+
+
+async def _ask(verifier: TokenVerifier, token: str) -> dict[str, Any] | Response | None:
+    try:
+        if (access := await verifier.verify_token(token)) is None:
+            return None
+        if not isinstance(access, AccessToken):
+            kind = type(access).__name__
+            raise TypeError(f"verify_token must return an AccessToken or None, not {kind}.")
+        if access.expires_at is not None and access.expires_at <= time.time():
+            return _invalid("has expired")
+        return _entries(_caller(access, token)) | {EXPIRES: access.expires_at}
+    except (Exception, SystemExit):
+        log.error("The verifier failed:\n%s", traceback.format_exc().replace(token, "[token]"))
+        return _cannot_check()
+
+
+def _caller(access: AccessToken, token: str) -> Caller:
+    client, issuer, subject = principal_components(access)
+    claims = access.model_dump(mode="json", include={"claims"})["claims"] or {}
+    scopes, name = tuple(access.scopes), subject or client
+    tools = tuple(each.removeprefix(TOOL_SCOPE) for each in scopes if each.startswith(TOOL_SCOPE))
+    return Caller(
+        digest(token)[:16] if name == token else name,
+        READ_ONLY_SCOPE in scopes,
+        tools or None,
+        scopes,
+        {key: value for key, value in claims.items() if value != token},
+        ascii((issuer, digest(token) if client == token else client, subject is None)),
+    )
+
+
+def _entries(caller: Caller) -> dict[str, Any]:
+    principal = AccessToken(token="", client_id=caller.identity, scopes=[])
+    return {CALLER: caller, "user": AuthenticatedUser(principal)}
+
+
+def _invalid(fault: str) -> Response:
+    challenge = {"WWW-Authenticate": 'Bearer realm="loom", error="invalid_token"'}
+    return refusal(401, f"This bearer token {fault}. Get another.", challenge)
+
+
+def _cannot_check() -> Response:
+    said = "The token could not be checked, and the server's log says why. Try again."
+    return refusal(503, said, {"Retry-After": "1"})
