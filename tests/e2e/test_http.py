@@ -15,7 +15,7 @@ from support.repos import write
 from support.sdk import ERAS, call
 from support.unruly_server import count, echo, hold
 from support.waiting import all_end, until
-from support.web import TOKEN, Web, messages, serving
+from support.web import TOKEN, Web, answer_on, messages, serving
 from support.wire import NEW, OLD, text_of
 
 both_eras = pytest.mark.parametrize("revision", [OLD, NEW])
@@ -102,7 +102,7 @@ def test_a_cancellation_ends_the_worker_of_that_session_alone(project):
         with response, web.post({"jsonrpc": "2.0", **notice}):
             all_end([pid])
         (project / "go").touch()
-        assert "finished" in text_of(next(messages(connection.getresponse())))
+        assert "finished" in text_of(answer_on(connection))
 
 
 @both_eras
@@ -116,7 +116,7 @@ def test_a_restart_fails_the_calls_in_flight_and_keeps_the_socket(project, revis
         [actor] = (c.actor for c in running.supervisor.which_children() if c.id == "transport")
         actor.kill()
         assert web.status() == (404 if revision == OLD else 200)
-        answers = [*rest, *messages(silent.getresponse())]
+        answers = [*rest, answer_on(silent)]
         assert [(a["id"], a["error"]["code"]) for a in answers] == [(id, -32603), (id + 1, -32603)]
         all_end([pid, shell])
         assert Web(http.url, revision).call("echo", text="again") == "again"
@@ -138,7 +138,7 @@ def test_a_signal_lets_calls_finish_and_waits_for_no_stream(project, number):
         assert refuses_connections(webs[0])
         (project / "go").touch()
         for connection in calls:
-            assert "finished" in text_of(next(messages(connection.getresponse())))
+            assert "finished" in text_of(answer_on(connection))
         assert server.process.wait(20) == 0
         assert server.output() == f"loom: serving at {server.url}\n"
 
@@ -153,7 +153,7 @@ def test_a_call_that_goes_on_is_cut_short_by(project, ending):
         if ending == "a second signal":
             until(lambda: refuses_connections(web))
             server.process.terminate()
-        assert next(messages(connection.getresponse()))["error"]["code"] == -32603
+        assert answer_on(connection)["error"]["code"] == -32603
         assert server.process.wait(20) == 0
         all_end([pid])
 

@@ -20,7 +20,7 @@ from support.hosting import hosting
 from support.sdk import ERAS, call
 from support.unruly_server import echo, hold
 from support.waiting import all_end, until
-from support.web import TOKEN, Web, messages, serving
+from support.web import TOKEN, Web, answer_on, messages, serving
 from support.wire import NEW, OLD, text_of
 
 TOP = Path(__file__).parents[2]
@@ -185,7 +185,7 @@ def test_the_example_serves_and_a_signal_lets_calls_finish_and_waits_for_no_stre
             assert b'"error"' not in stream.read()
         (project / "go").touch()
         for connection in calls:
-            assert "finished" in text_of(next(messages(connection.getresponse())))
+            assert "finished" in text_of(answer_on(connection))
         server.process.wait(20)
         assert "Application shutdown complete" in server.output()
         assert "Traceback" not in server.output()

@@ -28,6 +28,11 @@ def messages(response):
             yield json.loads(line[6:])
 
 
+def answer_on(connection):
+    """The answer to what was submitted, past any progress that a slow call reports."""
+    return next(each for each in messages(connection.getresponse()) if "id" in each)
+
+
 class Web:
     """Each request has its own connection, which closing the response closes."""
 
