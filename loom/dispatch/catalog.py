@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from loom.dispatch.call import Call
 from loom.dispatch.locate import Reference, refer
-from loom.dispatch.schema.describe import Signature, describe
+from loom.dispatch.schema.describe import Signature, describe_tool
 from loom.dispatch.schema.output import Output
 from loom.dispatch.schema.portable import Schema, portable
 from loom.errors import suggest
@@ -90,20 +90,28 @@ class ToolSpec:
         if len(self.signature.description.encode()) > DESCRIPTION_LIMIT:
             raise ValueError(
                 f"Tool {self.name}: clients cut a description at {DESCRIPTION_LIMIT:,} bytes. "
-                "Shorten its docstring."
+                "Shorten its docstring, or its description=."
             )
 
     @classmethod
     def of(cls, tool: AnyTool) -> "ToolSpec":
         name, options = tool.name, tool.options
-        signature, origin = describe(tool.function, name), tool.function.__module__
+        (signature, output), origin = describe_tool(tool), tool.function.__module__
         defined = getattr(sys.modules.get(origin), getattr(tool.function, "__name__", ""), None)
         if isinstance(defined, Tool) and defined.options.sandboxed:  # Also under a second name.
             options = options._replace(sandboxed=True)
         adds_claim = options.takes_claim and "claim" not in signature.schema["properties"]
         if adds_claim:
             signature.schema["properties"]["claim"] = {"type": "string"}
-        spec = cls(name, options, signature, tool, origin=origin, adds_claim=adds_claim)
+        spec = cls(
+            name,
+            options,
+            signature,
+            tool,
+            origin=origin,
+            adds_claim=adds_claim,
+            output_schema=output,
+        )
         if options.isolation == "thread":
             return spec
         setup = refer(options.setup, name) if options.setup else None

@@ -167,6 +167,7 @@ class ToolPools:
             "built_in": spec.built_in,
             "context": spec.signature.context,
             "rich": spec.signature.rich,
+            "structured": spec.options.structured and spec.name,
         }
 
 

@@ -5,6 +5,7 @@ from typing import Any, Generic, ParamSpec, TypedDict, TypeVar, Unpack, overload
 
 from loom_tools import ToolPool, tool
 from loom_tools.api.definition import Errors, Isolation, Setup
+from loom_tools.api.fields import call_plainly
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -16,6 +17,7 @@ Completer = Sequence[str] | Callable[..., Any]
 class Supervision(TypedDict, total=False):
     """As for `@tool`."""
 
+    description: str | None
     timeout: float
     isolation: Isolation
     workers: int
@@ -46,7 +48,7 @@ class Offer(Generic[P, R]):
         self.__doc__ = function.__doc__
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        return self.function(*args, **kwargs)
+        return call_plainly(self.function, args, kwargs)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__.lower()} {self.name}>"

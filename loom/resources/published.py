@@ -27,7 +27,7 @@ class Entry:
         self.subject = f"{self.kind.title()} {offer.name}"
         self.offer = offer
         signature = describe(offer.function, offer.name, self.kind.title())
-        self.description = signature.description or offer.name
+        self.description = offer.options.description or signature.description or offer.name
         self.fields: Data = signature.schema["properties"]
         self.required: list[str] = signature.schema.get("required", [])
         self._route = register(f"{self.kind}_{offer.name}", offer.function, offer.options)

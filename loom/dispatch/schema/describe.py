@@ -8,7 +8,8 @@ from collections.abc import Callable
 from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
 
 from loom.dispatch.schema.portable import Schema, inline
-from loom_tools import AtLeast, Context
+from loom_tools import AtLeast, Context, Tool
+from loom_tools.api.fields import field_of, is_field
 from loom_tools.api.marks import Holds, Open
 
 _PLAIN = {str: "string", int: "integer", float: "number", bool: "boolean"}
@@ -47,25 +48,41 @@ def describe(function: Callable[..., Any], name: str, kind: str = "Tool") -> Sig
         if key not in hints:
             example = "ctx: Context" if key == "ctx" else f"{key}: str"
             raise TypeError(f"{subject}: {key} has no annotation. Add one, such as `{example}`.")
-        if type(parameter.default).__name__ == "FieldInfo":
-            said = f"Write `{key}: Annotated[TYPE, Field(...)] = DEFAULT`."
-            raise TypeError(f"{subject}: {key} has a Field as its default. {said}")
+        if is_field(parameter.default) and parameter.default.validation_alias not in (None, key):
+            said = "Give the parameter the name that clients should use."
+            raise TypeError(f"{subject}: {key} has a Field with an alias. {said}")
         if hints[key] in (Context, Context | None):
             context = key
             continue
+        field = field_of(parameter, hints[key])
         try:
+            if field:
+                raise _NotPlain
             schema = _plain(hints[key])
         except _NotPlain:
-            schema = _rich(hints[key], f"{subject}: {key}")
+            schema = _rich(hints[key], field, f"{subject}: {key}")
             rich.append(key)
         if key in documented:
             schema["description"] = documented[key]
-        if parameter.default is parameter.empty:
+        default = field.default if field else parameter.default
+        if field.is_required() if field else default is parameter.empty:
             required.append(key)
-        elif parameter.default and type(parameter.default) in _PLAIN:
-            schema["default"] = parameter.default
+        elif type(default) in _PLAIN and default:
+            schema["default"] = default
         properties[key] = schema
     return Signature(description, _record(properties, required), context, rich)
+
+
+def describe_tool(tool: Tool[..., Any]) -> tuple[Signature, Schema | None]:
+    """Its signature, and its output schema if it is structured. It raises as `describe` does."""
+    signature = describe(tool.function, tool.name)
+    if tool.options.description is not None:
+        signature = signature._replace(description=inspect.cleandoc(tool.options.description))
+    if not tool.options.structured:
+        return signature, None
+    from loom.dispatch.schema.returned import Returned
+
+    return signature, Returned(tool.function, tool.name).schema
 
 
 def _read_docstring(text: str) -> tuple[str, dict[str, str]]:
@@ -120,11 +137,13 @@ def _plain(hint: Any, depth: int = 0) -> Schema:
     raise _NotPlain
 
 
-def _rich(hint: Any, subject: str) -> Schema:
-    from pydantic import PydanticUserError, TypeAdapter
+def _rich(hint: Any, field: Any, subject: str) -> Schema:
+    from pydantic import PydanticUserError
+
+    from loom.dispatch.schema.adapters import argument_adapter
 
     try:
-        return inline(TypeAdapter(hint).json_schema())
+        return inline(argument_adapter(hint, field).json_schema())
     except PydanticUserError as error:
         raise TypeError(
             f"{subject} has a type, {hint}, that a client cannot send as JSON. "

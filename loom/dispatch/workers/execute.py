@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from loom.dispatch.workers.failures import Crash, as_answer, suggest_declaring
-from loom.dispatch.workers.returns import RETURNS, to_json, with_images_vetted
+from loom.dispatch.workers.returns import RETURNS, of_structured_tool, to_json, with_images_vetted
 from loom.dispatch.workers.state import WorkerState
 from loom_tools import Budget, Caller, Context, Result, ToolError, ToolSettings, Workspace
 from loom_tools.api.context import Suspended
@@ -75,7 +75,16 @@ class Executor:
         self._workspace = boot["workspace"]
         self._settings = ToolSettings(*boot["settings"])
         self._context: str | None = boot["context"]
-        self._adapters = _adapters(function, boot["rich"]) if boot["rich"] else {}
+        self._build: Callable[[Data], Data] = dict
+        self._returns = RETURNS
+        if boot["rich"]:  # Only these two import pydantic.
+            from loom.dispatch.workers.arguments import RichArguments
+
+            self._build = RichArguments(function, boot["rich"]).build
+        if name := boot["structured"]:
+            from loom.dispatch.schema.returned import Returned
+
+            self._returns = {"tool": partial(of_structured_tool, Returned(function, name))}
         self._state = state
         self._errors = errors
         self._built_in = boot["built_in"]
@@ -105,7 +114,7 @@ class Executor:
         try:
             arguments = self._build(job["arguments"])
             value = self._call(arguments | {self._context: ctx} if self._context else arguments)
-            result = RETURNS[job.get("returns", "tool")](value)
+            result = self._returns[job.get("returns", "tool")](value)
             if result.blocks:
                 result = with_images_vetted(result, self._function)
             if len(result.text) > ctx.budget.limit and not result.error:
@@ -153,23 +162,3 @@ class Executor:
             write_through=write_through,
             readable=job.get("readable", {}),
         )
-
-    def _build(self, arguments: Data) -> Data:
-        for name in self._adapters.keys() & arguments.keys():
-            try:
-                built = self._adapters[name].validate_python(arguments[name])
-            except ValueError as error:
-                faults = error.errors()[:10]  # type: ignore[attr-defined]
-                said = (f"{'.'.join(map(str, (name, *f['loc'])))}: {f['msg']}." for f in faults)
-                raise ToolError(" ".join(said)) from error
-            arguments = {**arguments, name: built}
-        return arguments
-
-
-def _adapters(function: Callable[..., Any], names: list[str]) -> Data:
-    from typing import get_type_hints
-
-    from pydantic import TypeAdapter
-
-    hints = get_type_hints(function, include_extras=True)
-    return {name: TypeAdapter(hints[name]) for name in names}

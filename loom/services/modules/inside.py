@@ -34,7 +34,7 @@ def describe(channel: Channel) -> None:
 
 def _tools(namespace: dict[str, Any]) -> list[dict[str, Any]]:
     from loom.dispatch.equip import check_pools
-    from loom.dispatch.schema.describe import describe
+    from loom.dispatch.schema.describe import describe_tool
 
     names = {id(value): name for name, value in namespace.items()}
     tools = []
@@ -49,6 +49,7 @@ def _tools(namespace: dict[str, Any]) -> list[dict[str, Any]]:
                 f"Tool {tool.name}: in a module, timeout is a number, and setup is a function "
                 "with a name at the top level."
             )
+        signature, output_schema = describe_tool(tool)
         tools.append(
             {
                 "name": tool.name,
@@ -63,7 +64,8 @@ def _tools(namespace: dict[str, Any]) -> list[dict[str, Any]]:
                     command=None,
                     takes_claim=False,
                 ),
-                "signature": describe(tool.function, tool.name),
+                "signature": signature,
+                "output_schema": output_schema,
             }
         )
     return tools

@@ -154,6 +154,7 @@ class Modules(Service):
                     tool["setup"] and reference(tool["setup"]),
                     origin=str(path),
                     errors=(reference(f"{tool['attribute']}.options.errors"),),
+                    output_schema=tool["output_schema"],
                 ),
                 tool["defined_in"],
             )

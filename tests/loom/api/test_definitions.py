@@ -39,7 +39,7 @@ def bare(text):
 def unsendable(peer: socket.socket) -> None: ...
 
 
-def field_default(count: int = Field(3)) -> None: ...
+def field_default(count: int = Field(3, alias="n")) -> None: ...
 
 
 def streaming():
@@ -59,7 +59,7 @@ class Nested(BaseModel):
         (lambda: Server(tools=[fine, fine]), "Rename one"),
         (lambda: Server(tools=[bare]), "text: str"),
         (lambda: Server(tools=[unsendable]), "Use text, numbers"),
-        (lambda: Server(tools=[field_default]), r"Annotated\[TYPE, Field"),
+        (lambda: Server(tools=[field_default]), "the name that clients should use"),
         (lambda: Server(tools=[streaming]), "Return its result"),
         (lambda: Server(tools=[tool(name="inner")(lambda: "")]), 'isolation="thread"'),
         (lambda: Server(tools=[tool(name="a b")(fine)]), "letters, digits"),

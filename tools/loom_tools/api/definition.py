@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar, overload
 
 from loom_tools.api.context import ToolSettings
+from loom_tools.api.fields import call_plainly
 from loom_tools.api.tool_pool import Isolation as Isolation
 from loom_tools.api.tool_pool import Setup as Setup
 from loom_tools.api.tool_pool import ToolPool, check_worker_options, taken_from
@@ -49,6 +50,8 @@ class Options(NamedTuple):
     keep_alive: bool | float | None = None
     preload: bool = False
     memory_mb: float | None = None
+    description: str | None = None
+    structured: bool = False
 
 
 class Tool(Generic[P, R]):
@@ -61,7 +64,7 @@ class Tool(Generic[P, R]):
         self.__doc__ = function.__doc__
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        return self.function(*args, **kwargs)
+        return call_plainly(self.function, args, kwargs)
 
     def __repr__(self) -> str:
         return f"<tool {self.name}>"
@@ -90,6 +93,8 @@ def tool(
     command: CommandText | None = ...,
     always_load: bool = ...,
     paths: Paths = ...,
+    description: str | None = ...,
+    structured: bool = ...,
     errors: Errors = ...,
     pool: ToolPool | None = ...,
     setup_timeout: float | None = ...,
@@ -119,6 +124,8 @@ def tool(
     command: CommandText | None = None,
     always_load: bool = False,
     paths: Paths = (),
+    description: str | None = None,
+    structured: bool = False,
     errors: Errors = (),
     pool: ToolPool | None = None,
     setup_timeout: float | None = None,
@@ -130,6 +137,9 @@ def tool(
 
     Args:
         name: The published name, if not the function's.
+        description: What clients are told of it, if not its docstring.
+        structured: Publish its return annotation as `outputSchema`, hold each value to that, and
+            send the value as `structuredContent`.
         read_only: It changes nothing, which also makes it idempotent and not destructive.
         destructive: It may overwrite or delete, rather than only add.
         idempotent: Repeating a call changes nothing more.
