@@ -16,7 +16,7 @@ Request = ServerRequestContext[Any]
 CALLER = "loom.caller"
 """The key of the `Caller` in an HTTP request's scope."""
 current_caller: ContextVar[Caller | None] = ContextVar("current_caller", default=None)
-"""For where the SDK passes no request."""
+"""For where the SDK passes no request, and for a client in memory, which has no token."""
 
 _LEVELS = get_args(types.LoggingLevel)
 
@@ -27,7 +27,7 @@ def is_stateless(request: Request) -> bool:
 
 def caller_of(request: Request) -> Caller | None:
     """It comes from each request, and not from its session, so that new limits apply at once."""
-    return request.request.scope.get(CALLER) if request.request else None
+    return request.request.scope.get(CALLER) if request.request else current_caller.get()
 
 
 def connection_of(request: Request) -> Connection:

@@ -24,19 +24,19 @@ class Request(Generic[P, R]):
     """
 
     def __init__(self, name: str, read: Callable[[Any], R]) -> None:
-        self._name = name
+        self.name = name
         self._read = read
 
     def ask(self, host: Requester, /, *arguments: P.args, **keywords: P.kwargs) -> R:
-        return self._read(host.request(self._name, list(arguments), keywords, wait=True))
+        return self._read(host.request(self.name, list(arguments), keywords, wait=True))
 
     def tell(self, host: Requester, /, *arguments: P.args, **keywords: P.kwargs) -> None:
         """Send it, and wait for no answer."""
-        host.request(self._name, list(arguments), keywords, wait=False)
+        host.request(self.name, list(arguments), keywords, wait=False)
 
     def handled_by(self, handler: Callable[Concatenate[Any, P], R]) -> Handler:
         """An entry for `Service.handlers`. The handler's first argument is the asking call."""
-        return self._name, handler
+        return self.name, handler
 
 
 JOB: Request[[str, Data], Result] = Request("job", Result._make)
