@@ -67,7 +67,7 @@ def test_unsupported_syntax_is_named_with_a_way_round(loom):
     advice = {
         "Look-around.*instead": ["a(?=b)", "a(?!b)", "(?<=a)b", "(?<!a)b"],
         "back-reference.*instead": [r"(a)\1", r"(?P<x>a)(?P=x)", r"(?P<x>a)\k<x>"],
-        "line break.*context": [r"a\nb", "a\nb"],
+        "line break.*context": [r"a\nb", "a\nb", r"a\x0Ab", r"a\x{a}b", r"a\012b"],
         "literal=true": ["call(", "*a", "[a", "a{5000}", "a\\"],
     }
     for expected, patterns in advice.items():

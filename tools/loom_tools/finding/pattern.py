@@ -13,6 +13,7 @@ _IN_CLASS = {r"\w": WORD, r"\W": _NOT_WORD}
 _ALONE = {r"\w": f"[{WORD}]", r"\W": f"[^{WORD}]"}
 _IN_ONE_LINE = {r"\A": "^", r"\z": "$"}
 _BEYOND_ASCII = r"\\p|\\x[89a-fA-F]|\\x\{0*(?:[89a-fA-F]\w|[1-9a-fA-F]\w\w)"
+_LF = r"\n|\\(?:n|0?12|x0[aA]|x\{0*[aA]\})"
 _CR = r"\\(?:r|0?15|x0[dD]|x\{0*[dD]\})"
 
 _ESCAPE = r"\\[pPx]\{[^}]*\}|\\[pP].|\\x..|\\[0-7]{1,3}|\\."
@@ -70,7 +71,7 @@ def compile_pattern(
         # First as typed, so that an error quotes the caller's text.
         _compile(source, ignore_case, for_plain_text=for_plain_text)
         tokens = re.findall(TOKEN, source)
-    if not multiline and {"\n", r"\n", r"\x0a", r"\x0A"}.intersection(tokens):
+    if not multiline and any(re.fullmatch(_LF, token) for token in tokens):
         raise ToolError(
             "The pattern holds a line break, but each line is matched alone. "
             "Search for one line of it, and set context to see the lines around. "
