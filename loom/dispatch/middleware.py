@@ -148,7 +148,7 @@ def _apply(function: Callable[..., Any], seen: ToolCall, proceed: Proceed) -> ob
     import asyncio
 
     # A loop of its own, since a function that blocked a shared one would stall other calls.
-    return asyncio.run(function(seen, partial(asyncio.to_thread, proceed)))
+    return asyncio.run(function(seen, lambda call: asyncio.to_thread(proceed, call)))
 
 
 def _checked(result: object) -> Result:
