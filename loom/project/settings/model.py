@@ -157,6 +157,8 @@ class Model(Section):
     base_url: Annotated[str, matching("^https?://")] | None = None
     max_steps: Annotated[int, at_least(1)] = 15
     max_tokens: Annotated[int, at_least(1)] = 200_000
+    max_output_tokens: Annotated[int, at_least(1)] = 4096
+    native_tools: bool = True
     timeout_ms: Annotated[int, at_least(1)] = 50_000
 
 

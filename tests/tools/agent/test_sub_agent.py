@@ -19,7 +19,7 @@ from loom.dispatch.call import Call
 from loom_tools.agent.tool import SubAgent
 from support.calls import refused
 from support.repos import write
-from support.scripted_model import STALL, ScriptedModel
+from support.scripted_model import STALL, Cut, Refusal, ScriptedModel
 from support.waiting import until
 
 TOOLS = [SubAgent, ContentSearch, FileRead, FileSearch, DirectoryList, FileWrite, DecisionQuery]
@@ -41,6 +41,7 @@ def started(request, tmp_path_factory):
             tools=[*TOOLS, DecisionLog], project=project, settings=model.settings | caps
         )
         with server.start() as running:
+            running.call(SEARCH[0], **SEARCH[1])  # A cold start would count against timeout_ms.
             yield model, running, project
 
 
@@ -142,33 +143,71 @@ def test_a_refused_request_is_not_put_down_to_a_passing_fault(agent):
     assert "refused the request" in said and "later" not in said and len(model.requests) == 1
 
 
-def test_an_answer_that_was_cut_says_so(agent):
+@pytest.mark.parametrize(
+    ("tokens", "repair"), [(4096, "max_output_tokens = 4096"), (90, "a larger context")]
+)
+def test_an_answer_that_was_cut_names_the_limit_that_cut_it(agent, tokens, repair):
     model, running = agent
-    text = "It is in the mi"
-    bodies = {
-        "anthropic": {
-            "type": "message",
-            "role": "assistant",
-            "content": [{"type": "text", "text": text}],
-            "stop_reason": "max_tokens",
-            "usage": {"input_tokens": 1, "output_tokens": 1},
-        },
-        "openai": {
-            "object": "chat.completion",
-            "created": 1,
-            "choices": [
-                {
-                    "index": 0,
-                    "message": {"role": "assistant", "content": text},
-                    "finish_reason": "length",
-                }
-            ],
-            "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
-        },
-    }
-    model.play(json.dumps({"id": "1", "model": "scripted", **bodies[model.provider]}).encode())
+    model.play(Cut("It is in the mi", tokens))
     said = running.call("sub_agent", task="Look.")
-    assert said.startswith(f"{text}\n[loom] the model's answer was cut")
+    assert said.startswith("It is in the mi\n[loom] the model's answer was cut") and repair in said
+    model.play(Cut("", tokens))
+    assert repair in refused(running, "unavailable", "sub_agent", task="Look.")
+
+
+def test_a_spent_quota_is_not_taken_for_a_rate_limit(agent):
+    model, running = agent
+    spend_limit = {"error_code": "enforced_spend_limit_reached"}
+    errors = {
+        "openai": {"type": "insufficient_quota", "code": "insufficient_quota"},
+        "anthropic": {"type": "rate_limit_error", "details": spend_limit},
+    }
+    model.play(Refusal(429, {"message": "No.", **errors[model.provider]}))
+    said = refused(running, "unavailable", "sub_agent", task="Look.")
+    assert "Add credit" in said and "later" not in said and len(model.requests) == 1
+
+
+@pytest.mark.parametrize(("status", "kind"), [(429, "busy"), (503, "unavailable")])
+def test_a_wait_that_the_run_has_no_time_for_is_reported_at_once(agent, status, kind):
+    model, running = agent
+    model.play(SEARCH, Refusal(status, {"message": "Wait."}, {"retry-after": "55"}))
+    said = refused(running, kind, "sub_agent", task="Look.")
+    assert "Try again in 55 s" in said and "src/a.py:2" in said and len(model.requests) == 2
+
+
+def test_lookups_are_cut_until_they_fit_the_models_context(agent, started):
+    model, running = agent
+    write(started[2], {"long": "a line of some length\n" * 600})
+    errors = {
+        "openai": {"code": 400, "type": "exceed_context_size_error", "message": "Too long."},
+        "anthropic": {"type": "invalid_request_error", "message": "prompt is too long"},
+    }
+    full = Refusal(400, errors[model.provider])
+    read = "file_read", {"path": "long"}
+    model.play(read, lambda _: full if len(model.heard) > 7000 else "Done.")
+    said = running.call("sub_agent", task="Look.")
+    assert said.startswith("Done.\n[loom] the model's context was full")
+    assert "100\\ta line" in model.heard and "[loom] cut" in model.heard
+    model.play(read, full)
+    assert "a larger context" in refused(running, "unavailable", "sub_agent", task="Look.")
+
+
+def test_an_answer_with_no_lookup_behind_it_is_called_a_guess(agent):
+    model, running = agent
+    model.play("It is 30.")
+    said = running.call("sub_agent", task="Look.")
+    assert "a guess" in said and "native_tools = false" in said
+
+
+def test_citations_that_do_not_exist_are_named_even_in_a_run_that_was_stopped(agent):
+    model, running = agent
+    model.play(SEARCH, "See src/a.py:2, src/a.py:3 and lib/c.py:1.")
+    assert running.call("sub_agent", task="Look.").split("\n")[1] == (
+        "[loom] cited, but not there: src/a.py:3 (the file has 2 lines), lib/c.py:1 (no such file)"
+    )
+    model.play("See src/a.py:3.", tokens=6000)
+    said = running.call("sub_agent", task="Look.")
+    assert "stopped at" in said and "not there: src/a.py:3" in said
 
 
 @pytest.mark.parametrize(("scope", "offered"), [(".", True), ("src", False)])

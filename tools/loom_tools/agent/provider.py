@@ -11,8 +11,6 @@ if TYPE_CHECKING:
     from pydantic_ai.models import Model
 
 _KEYS = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
-_RETRIES = 2
-"""The providers' clients retry a 429, a 5xx or a time-out, with backoff."""
 
 _HOW = (
     'Set LOOM_MODEL, or `editor` under [model] in the settings, to "anthropic:claude-haiku-4-5" '
@@ -36,7 +34,7 @@ class Provider(NamedTuple):
             "api_key": self.key or "none",  # A local server needs none, but the clients insist.
             "base_url": self.base_url,
             "timeout": stall_seconds,
-            "max_retries": _RETRIES,
+            "max_retries": 0,  # `Persistent` retries, because the clients know of no deadline.
         }
         if self.name == "anthropic":
             from anthropic import AsyncAnthropic
@@ -49,11 +47,28 @@ class Provider(NamedTuple):
                 )
         else:
             from openai import AsyncOpenAI
-            from pydantic_ai.models.openai import OpenAIChatModel
+            from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
             from pydantic_ai.providers.openai import OpenAIProvider
 
             async with AsyncOpenAI(**options) as gpt:
-                yield OpenAIChatModel(self.model, provider=OpenAIProvider(openai_client=gpt))
+                provider = OpenAIProvider(openai_client=gpt)
+                chat = OpenAIChatModel(self.model, provider=provider)
+                # Other servers mostly have only Chat Completions. The client reads this variable.
+                is_elsewhere = self.base_url or os.environ.get("OPENAI_BASE_URL")
+                if is_elsewhere and not _needs_responses(chat):
+                    yield chat
+                else:
+                    # Unlike Chat Completions, this API keeps what it is sent unless told not to.
+                    unstored: Any = {"openai_store": False}
+                    yield OpenAIResponsesModel(self.model, provider=provider, settings=unstored)
+
+
+def _needs_responses(model: "Model") -> bool:
+    """Whether this is a reasoning model to which Chat Completions refuses tools."""
+    return bool(
+        model.profile.get("openai_chat_function_tools_require_reasoning_off")
+        and model.profile.get("thinking_enabled_by_default")
+    )
 
 
 def choose(settings: Mapping[str, Any]) -> Provider:

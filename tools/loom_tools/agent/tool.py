@@ -36,7 +36,13 @@ async def SubAgent(ctx: Context, task: str, scope: str = ".") -> str:
     if not (real.is_relative_to(ctx.workspace.root) and os.path.exists(real)):
         raise ToolError(f"scope {scope} is not in the project. Name a folder or file.", "not_found")
     # The decision graph tells of the whole project, whatever the scope.
-    offered = (*_READERS, "decision_query") if real == ctx.workspace.root else _READERS
+    offered: tuple[str, ...] = (
+        (*_READERS, "decision_query") if real == ctx.workspace.root else _READERS
+    )
+    if not settings["native_tools"]:
+        from loom_tools.agent.prompted import TOOLS
+
+        offered = tuple(TOOLS)
     tools = [listing for listing in ctx.host.tools() if listing["name"] in offered]
     if not tools:
         raise ToolError(
