@@ -14,7 +14,7 @@ from loom.dispatch.workers.plan import PoolPlan, Preload
 from loom.dispatch.workers.requests import Requests, Surroundings
 from loom_supervisors import ActorDied, Exit, Worker, settle
 from loom_supervisors.exits import Reason
-from loom_tools import Result, ToolError
+from loom_tools import ErrorKind, Result, ToolError
 
 
 class ToolWorker(Worker):
@@ -94,9 +94,12 @@ class ToolWorker(Worker):
         outer = self.future
         said = f"{call.tool} was called in the same worker, and ran out of time or was cancelled."
         stopped = f"{self._calls[0].tool} was stopped: {said}"
-        job.add_done_callback(
-            lambda _: job.cancelled() and self._give_up(outer, stopped, "timeout")
-        )
+
+        def stop_if_cancelled(_: object) -> None:
+            if job.cancelled():
+                self._give_up(outer, stopped, "timeout")
+
+        job.add_done_callback(stop_if_cancelled)
         try:
             settle(job, self._serve(call))
         except Crash as crash:
@@ -135,7 +138,7 @@ class ToolWorker(Worker):
         finally:
             timer.cancel()
 
-    def _give_up(self, job: Future[Result], text: str, kind: Any) -> None:
+    def _give_up(self, job: Future[Result], text: str, kind: ErrorKind) -> None:
         """From any thread: answer the job with this failure, and so end the worker."""
         if not job.done():
             self._given_up = text

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from loom.dispatch.reloader import Reloader
-from loom.dispatch.workers.actors import Crash
+from loom.dispatch.workers.failures import Crash
 from loom.project.project import Project
 from loom.services.gateway.link import Job, Link
 from loom.telemetry import log
