@@ -4,18 +4,19 @@ import os
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import fixtures
 from starlette.applications import Starlette
 from starlette.routing import Mount
 
-from loom import Http
+from loom import Http, ToolError
 
 sys.path.append(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 from support.hosting import hosting
 
 REVISIONS = "2025-11-25", "2026-07-28"
+WARMED = "test_logging_tool", "test_streaming_elicitation", "test_trigger_tool_change"
 
 
 @contextmanager
@@ -41,8 +42,9 @@ def main(suite: list[str], scratch: str) -> int:
         os.mkdir(project)
         with serve(fixtures.server(project)) as (running, url):
             # Some scenarios allow half a second, which a busy machine can spend starting a process.
-            for name in "test_logging_tool", "test_trigger_tool_change":
-                running.call(name)
+            for name in WARMED:
+                with suppress(ToolError):  # One has a question, and no client to put it to.
+                    running.call(name)
             for revision in REVISIONS:
                 command = [*suite, "server", "--url", url, "--requirements", revision]
                 code = subprocess.call(command, cwd=scratch, timeout=600)
