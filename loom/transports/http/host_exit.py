@@ -18,7 +18,7 @@ class HostExit:
         self._server = server
         if self._holders or AppStatus.enable_automatic_graceful_drain:
             self._holders.add(self)
-            AppStatus.disable_automatic_graceful_drain()
+            AppStatus.disable_automatic_graceful_drain()  # type: ignore[no-untyped-call]
 
     @classmethod
     def find(cls) -> Self | None:
@@ -35,7 +35,7 @@ class HostExit:
             return
         self._holders.remove(self)
         if not self._holders:
-            AppStatus.enable_automatic_graceful_drain_mode()
+            AppStatus.enable_automatic_graceful_drain_mode()  # type: ignore[no-untyped-call]
             if self.has_begun and not _signalled_server():  # The library could not find out now.
                 AppStatus.should_exit = True
 
