@@ -28,8 +28,11 @@ def beside(folder: str) -> set[tuple[str, int]]:
     return entries
 
 
-def hide(folder: str) -> None:
-    """For good, and for all that this process starts. It must be in the sandbox already."""
+def hide(folder: str, writable: list[str]) -> None:
+    """For good, and for all that this process starts. It must be in the sandbox already.
+
+    What is `writable` stays readable even below a folder that cannot be listed, as /home may be.
+    """
     import ctypes
 
     syscall = ctypes.CDLL(None, use_errno=True).syscall
@@ -56,5 +59,8 @@ def hide(folder: str) -> None:
         grant("/", refer)
     for path, _ in beside(folder):
         grant(path, _READ_FILE)
+    for path in map(os.path.realpath, filter(os.path.exists, writable)):
+        if not f"{folder}/".startswith(os.path.join(path, "")):
+            grant(path, _READ_FILE)
     call(_RESTRICT_SELF, rules, 0)
     os.close(rules)

@@ -49,7 +49,7 @@ def enter(grants: dict[str, Any] | None) -> None:
     # Landlock alone would leave UDP open.
     (nono.apply_seccomp if LINUX and not grants["network"] else nono.apply)(allowed)
     if hidden and LINUX:
-        hiding.hide(hidden)
+        hiding.hide(hidden, grants["writable"])
 
 
 def to_hide(grants: dict[str, Any]) -> str | None:
