@@ -158,6 +158,8 @@ def _start(expanded: Expanded, project: Project) -> Process:
 
     argv = [os.path.expanduser(server.command or ""), *server.args]
     if server.sandbox:
+        # `uvx` must write in its folder of tools, and the user's own holds programs on their PATH.
+        variables = {**variables, "UV_TOOL_DIR": str(expanded.own_folder / "uv"), **server.env}
         argv = confined(argv, grants(expanded, project, variables))
     return Process(
         lambda errors: project.open_port(argv, errors, variables, expanded.cwd),

@@ -18,7 +18,7 @@ needs_sandbox = pytest.mark.skipif(bool(kernel.missing()), reason="this kernel h
 
 TOKEN = "v1/docs/key/oauth.sqlite3"
 EVALUATOR = """
-import json, socket, sys
+import json, os, socket, sys
 for message in map(json.loads, sys.stdin):
     reply = {"error": {"code": -32601, "message": "No such method."}}
     if message["method"] == "initialize":
@@ -59,6 +59,7 @@ def test_an_upstream_is_confined_whatever_the_shell_is_and_follows_the_guards(ou
         assert opening(outside / "notes") == opening(project / "new", "w") == "done"
         assert opening("own", "w") == "done" and (state_folder() / "upstreams/up/own").exists()
         assert opening(outside / "notes", "w") == "refused"
+        assert loom.call("up_run", code="not os.mkdir(os.environ['UV_TOOL_DIR'])") == "done"
         assert loom.call("up_run", code="socket.socket(type=socket.SOCK_DGRAM)") == "done"
 
         write(logins_folder(), {TOKEN: "secret"})
