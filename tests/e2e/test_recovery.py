@@ -1,13 +1,13 @@
 """What a user finds after a writer was killed at an exact point, through a running server."""
 
 import errno
+import json
 import os
 import re
 import signal
 import subprocess
 import sys
 
-import psutil
 import pytest
 
 from loom import Server
@@ -123,7 +123,8 @@ def test_a_plan_that_is_cut_short_in_mid_commit_is_settled_unasked(repo, ending)
     with Wire(repo) as wire:
         operation = {"op": "replace", "glob": "*.txt", "old": "old", "new": "new"}
         wire.call("execute_plan", operations=[operation | {"glob": "1.txt"}], dry_run=True)
-        [worker] = [pid for pid in wire.descendants() if not psutil.Process(pid).children()]
+        pools = json.loads(wire.call("server_info"))["tree"]["children"][0]["children"]
+        [worker] = [w["pid"] for p in pools if p["id"] == "execute_plan" for w in p["children"]]
         wire.call("git", operation="status")
         id = wire.begin("execute_plan", operations=[operation])
         until(lambda: any(name.startswith(".loom-") for name in os.listdir(repo)), 60)
