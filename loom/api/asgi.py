@@ -75,7 +75,7 @@ class App:
                 yield
         finally:
             self._is_entered, self._running = False, None
-            stopped = thread.submit(tree.stop)
+            stopped = thread.submit(tree.stop_and_settle)
             thread.shutdown(wait=False)
             with anyio.CancelScope(shield=True):
                 await asyncio.shield(asyncio.wrap_future(stopped))

@@ -141,6 +141,7 @@ class Tree(Supervisor):
         super().__init__(children, name="loom", on_event=_log_crash)
         self._transport = transport
         self._log_file = log_file
+        self._warming = threading.Thread(target=self._warm_up, name="loom warm-up", daemon=True)
 
     def start(self, timeout: float | None = None) -> Self:
         try:
@@ -164,8 +165,17 @@ class Tree(Supervisor):
         if self._transport:
             self._transport.open(offering)
             self.own(self._transport.close)
-            threading.Thread(target=self._warm_up, name="loom warm-up", daemon=True).start()
+            self._warming.start()
         super().on_start()
+
+    def stop_and_settle(self) -> None:
+        """Stop, and also wait for a login shell that is still being asked for its variables.
+
+        That shell ends with Loom's process, so only a process that lives on has to wait.
+        """
+        self.stop()
+        if self._warming.is_alive():
+            self._warming.join()
 
     def _services(self) -> Supervisor:
         return Supervisor(filter(None, (each.child_spec() for each in self.dispatcher.services)))

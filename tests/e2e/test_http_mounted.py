@@ -19,7 +19,7 @@ from loom import Http, Server
 from support.hosting import hosting
 from support.sdk import ERAS, call
 from support.unruly_server import echo, hold
-from support.waiting import all_end, until
+from support.waiting import alive, all_end, until
 from support.web import TOKEN, Web, answer_on, messages, serving
 from support.wire import NEW, OLD, text_of
 
@@ -154,6 +154,13 @@ def test_a_lifespan_that_is_cancelled_as_it_starts_leaves_nothing(mounted):
     threads = set(threading.enumerate())
     asyncio.run(give_up())
     until(lambda: not set(threading.enumerate()) - threads)
+
+
+def test_a_slow_login_shell_does_not_outlive_the_lifespan(mounted, home):
+    (home / ".profile").write_text(f"echo $$ > {home}/pid; sleep 0.5\n")
+    with hosting(mounted[1]):
+        pid = int(until(lambda: (home / "pid").exists() and (home / "pid").read_text()))
+    assert not alive(pid)
 
 
 def test_an_option_that_cannot_apply_is_refused():
