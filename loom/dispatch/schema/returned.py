@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
+from jsonschema import Draft202012Validator
+from jsonschema.exceptions import best_match
 from pydantic import PydanticUserError, ValidationError
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
@@ -57,6 +58,7 @@ class Returned:
         if reference := schema.pop("$ref", None):  # A model that holds itself.
             schema = schema["$defs"][reference.rpartition("/")[2]] | schema
         self.schema: Schema = schema
+        self._validator = Draft202012Validator(schema)
 
     def data(self, value: Any) -> Any:
         """`value` as JSON data that fits the schema, or a ToolError that says where it does not.
@@ -77,18 +79,10 @@ class Returned:
         return data
 
     def _faults(self, data: Any) -> Iterator[tuple[Iterable[object], str]]:
-        from jsonschema.exceptions import best_match
-
         for error in self._validator.iter_errors(data):
             fault = best_match([error])  # Of a union, the member that comes closest.
             rule = f"{fault.validator}: {fault.validator_value!s:.100}"
             yield fault.absolute_path, f"breaks the schema's {rule}"
-
-    @cached_property
-    def _validator(self) -> Any:
-        from jsonschema import Draft202012Validator
-
-        return Draft202012Validator(self.schema)
 
     def _misfit(self, faults: Iterable[tuple[Iterable[object], str]]) -> ToolError:
         said = [f"{'.'.join(map(str, ('result', *path)))}: {what}." for path, what in faults]
