@@ -155,3 +155,16 @@ def test_a_name_that_is_not_utf8_does_not_crash_the_watcher(trusted):
             write(trusted, {os.fsdecode(b"caf\xe9%d" % number): "", "tools.py": MODULE % number})
             until(lambda number=number: wire.call("version").startswith(str(number)))
         assert "crashed" not in wire.stderr()
+
+
+def test_a_modules_tool_may_be_structured(trusted):
+    marked = (
+        '@loom.tool(structured=True, description="Count.")\ndef count() -> int:\n    return 2\n'
+    )
+    (trusted / "tools.py").write_text(f"import loom\n{marked}")
+    with Wire(trusted) as wire:
+        until(lambda: "count" in names(wire), 30)
+        listed = {each["name"]: each for each in wire.ask("tools/list")["result"]["tools"]}
+        assert listed["count"]["description"] == "Count."
+        assert listed["count"]["outputSchema"]["properties"] == {"result": {"type": "integer"}}
+        assert wire.answer(wire.begin("count"))["result"]["structuredContent"] == {"result": 2}

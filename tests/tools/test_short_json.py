@@ -55,6 +55,11 @@ def test_numbers_keep_their_spelling():
     assert said.startswith("[0.10000000000000000000001, 1e999, ")
 
 
+def test_json_below_a_heading_stays_json():
+    heading, rest = Result(f"Found:\n{json.dumps(ROWS, indent=2)}").render().split("\n", 1)
+    assert heading == "Found:" and "of 5,000 items" in json.loads(rest)[-1]
+
+
 def test_a_series_of_values_is_cut_between_two():
     *kept, mark = map(json.loads, Result("\n".join(map(json.dumps, ROWS))).render().splitlines())
     assert kept == ROWS[: len(kept)] and f"{len(kept):,} of 5,000 values" in mark

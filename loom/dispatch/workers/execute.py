@@ -117,8 +117,10 @@ class Executor:
             result = self._returns[job.get("returns", "tool")](value)
             if result.blocks:
                 result = with_images_vetted(result, self._function)
-            if len(result.text) > ctx.budget.limit and not result.error:
-                # No more crosses the port than a client will see.
+            is_only_text = not (result.error or result.blocks or result.structured)
+            if is_only_text and len(result.text) > ctx.budget.limit:
+                # No more crosses the port than a client will see. Any other result may be cut
+                # again, and the second cut would then count what the first had left as the whole.
                 result = result._replace(text=Result(result.text).render(ctx.budget))
         except ToolError as error:
             result = Result.failure(error)

@@ -1,16 +1,19 @@
 """What a function returned, as a Result. A tool, a resource and a prompt each have their way."""
 
 import json
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from loom.dispatch.schema.sdk_objects import is_sdk_result, sdk_kinds
-from loom_tools import Result, ToolError
+from loom_tools import Budget, Result, ToolError
 from loom_tools.api.content import Attachment, Message, contents, valid
 
 if TYPE_CHECKING:
     from loom.dispatch.schema.returned import Returned
 
+_UNLIMITED = Budget(sys.maxsize)
+"""For an item of a list. The reply is bounded as a whole."""
 _SDK_BLOCKS = {"TextContent", "ImageContent", "AudioContent", "EmbeddedResource", "ResourceLink"}
 
 
@@ -97,7 +100,7 @@ def _blocks(item: Any) -> list[dict[str, Any]]:
     if is_sdk_result(type(item)):
         return [_sdk_block(item)]
     result = _of_tool(item)
-    text = [{"type": "text", "text": result.render()}] if result.text else []
+    text = [{"type": "text", "text": result.render(_UNLIMITED)}] if result.text else []
     return [*text, *result.blocks]
 
 

@@ -199,7 +199,8 @@ def test_a_value_that_does_not_fit_fails_and_says_where(client):
 
 
 def test_too_much_data_is_refused_if_structured_and_otherwise_stays_json(client):
-    assert client.call("large").error == "too_large"
+    large = client.call("large")
+    assert large.error == "too_large" and "of 4,000 items" in large.text
     assert "of 4,000 items" in json.loads(client.call("rows").text)[-1]
 
 

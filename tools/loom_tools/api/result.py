@@ -1,5 +1,6 @@
 """What a call gives back, and how that becomes one bounded block of text."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -64,8 +65,10 @@ def cut(text: str, budget: Budget, room: int) -> str:
     """
     from loom_tools.api.short_json import shortened_json
 
-    if shortened := shortened_json(text, budget, room):
-        return shortened
+    start = re.search(r"(?m)^[ \t]*[\[{]", budget.head(text, room // 2))  # It may follow a heading.
+    heading = text[: start.start()] if start else ""
+    if shortened := shortened_json(text[len(heading) :], budget, room - budget.size(heading)):
+        return heading + shortened
     kept = budget.head(text, room)
     return f"{kept}\n[loom] cut after {len(kept):,} of {len(text):,} characters; ask for less"
 
