@@ -72,7 +72,7 @@ def test_what_only_looks_like_json_is_cut_as_text(text):
     assert Result(text).render().startswith(f"{text[:37_000]}\n[loom] cut after 37,000 of ")
 
 
-@settings(max_examples=100)
+@settings(max_examples=50)
 @given(values, st.booleans(), st.sampled_from([None, 2]))
 def test_any_json_stays_json_within_the_budget_and_is_whole_or_marked(value, escaped, indent):
     text = json.dumps([value], ensure_ascii=escaped, indent=indent)

@@ -160,24 +160,29 @@ TOOLS = [
 ]
 
 
-@pytest.fixture(scope="module", params=[OLD, NEW])
-def client(request, tmp_path_factory):
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         move_into(tmp_path_factory.mktemp("home"), patch)
         server = Server(tools=TOOLS, resources=[contents], project=tmp_path_factory.mktemp("proj"))
-        with Client(server, revision=request.param) as client:
+        with Client(server) as client:
             yield client
 
 
-def test_each_kind_of_annotation_gives_content_that_fits_its_schema(client):
-    listed = client.tools()
-    for name, (_, _, expected) in FITTING.items():
-        assert listed[name]["outputSchema"]["type"] == "object"
-        reply = client.call(name)
-        assert (reply.structured, reply.error) == (expected, None), reply.text
+@pytest.mark.parametrize("revision", [OLD, NEW])
+def test_each_kind_of_annotation_gives_content_that_fits_its_schema(revision, project):
+    with Client(Server(tools=TOOLS[: len(FITTING)], project=project), revision=revision) as client:
+        listed = client.tools()
+        for name, (_, _, expected) in FITTING.items():
+            assert listed[name]["outputSchema"]["type"] == "object"
+            reply = client.call(name)
+            assert (reply.structured, reply.error) == (expected, None), reply.text
+
+
+def test_the_text_is_the_bare_value_unless_the_tool_chose_another(client):
     assert json.loads(client.call("pair").text) == [1, "a"]
     assert client.call("own_result").text == "One."
-    assert "outputSchema" not in listed["rows"]
+    assert "outputSchema" not in client.tools()["rows"]
 
 
 def test_python_callers_get_the_data_unwrapped_and_whole(client):

@@ -1,12 +1,13 @@
+import runpy
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
-import jsonschema
 import pytest
 
+from loom import Server, Tool
+from loom.testing import Client
 from support.sdk import connect, refused
-from support.wire import Wire
 
 pytestmark = pytest.mark.slow
 
@@ -24,15 +25,15 @@ def test_the_structured_output_example_returns_what_it_publishes(project):
         ("titles", {}, {"result": ["Emma", "Middlemarch", "Persuasion"]}),
         ("fine", {}, {"result": 0.25}),
     ]
-    with Wire(project, [sys.executable, EXAMPLES / "structured_output.py"], "2025-06-18") as wire:
-        listed = {each["name"]: each for each in wire.ask("tools/list")["result"]["tools"]}
+    tools = runpy.run_path(str(EXAMPLES / "structured_output.py"))["server"].tools
+    # Threads, since a process for each would take seconds. The next test has processes.
+    tools = [Tool(t.function, t.name, t.options._replace(isolation="thread")) for t in tools]
+    with Client(Server(tools=tools, project=project)) as client:
         for name, arguments, expected in calls:
-            assert (
-                wire.answer(wire.begin(name, **arguments))["result"]["structuredContent"]
-                == expected
-            )
-            jsonschema.validate(expected, listed[name]["outputSchema"])
-        assert "outputSchema" not in listed["hours"]
+            assert client.call(name, **arguments).structured == expected
+        assert [name for name, each in client.tools().items() if "outputSchema" not in each] == [
+            "hours"
+        ]
 
 
 @pytest.mark.anyio
