@@ -10,7 +10,7 @@ from loom_tools.text.characters import (
     line_has_undecoded,
     mistaken_at,
 )
-from loom_tools.text.diff import Splice
+from loom_tools.text.diff import Splice, apply
 from loom_tools.text.line_ends import end_near
 
 _SPACES = re.compile(r"[ \t]*")
@@ -18,19 +18,16 @@ _SPACES = re.compile(r"[ \t]*")
 
 def spliced(text: str, splices: Iterable[Splice]) -> str:
     """The text with the splices made. Cuts may overlap, and those that start alike keep order."""
-    pieces = []
-    position = line_end = 0
-    ending = "\n"
+    conformed = []
+    line_end, ending = 0, "\n"
     for start, end, new in sorted(splices, key=lambda splice: splice.start):
-        pieces.append(text[position:start])
         if "\n" in new:
             if (before := max(start - 1, 0)) >= line_end:  # A long line is looked through once.
                 line_end = text.find("\n", before) + 1 or len(text)
                 ending = end_near(text, before) or "\n"
             new = new.replace("\n", ending)
-        pieces.append(new)
-        position = max(position, end)
-    return "".join([*pieces, text[position:]])
+        conformed.append(Splice(start, end, new))
+    return apply(text, conformed)
 
 
 def past(pattern: re.Pattern[str], text: str, position: int) -> int:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from rapidfuzz import fuzz
 
 from loom_tools.text.alignment import common_length
-from loom_tools.text.diff import clip
+from loom_tools.text.diff import before_lines, clip
 from loom_tools.text.encoding import has_undecoded, printable
 from loom_tools.text.wording import counted
 
@@ -63,10 +63,8 @@ def _candidates(text: str, old: str) -> Iterator[tuple[int, int]]:
 def _window(text: str, position: int, lines_before: int, count: int) -> tuple[int, list[str]]:
     """`count` lines around a position, and the number of the first."""
     first = max(0, text.count("\n", 0, position) - lines_before)
-    start = position
-    for _ in range(lines_before + 1):
-        start = text.rfind("\n", 0, max(start, 0))
-    return first + 1, text[start + 1 :].split("\n", count)[:count]
+    start = before_lines(text, position, lines_before + 1)
+    return first + 1, text[start:].split("\n", count)[:count]
 
 
 def _first_difference(wanted: list[str], lines: list[str]) -> int:

@@ -28,11 +28,11 @@ class Splice(NamedTuple):
 
 
 def apply(text: str, splices: Sequence[Splice], start: int = 0, end: int | None = None) -> str:
-    """`text[start:end]` with the splices made. They are in order and do not overlap."""
+    """`text[start:end]` with the splices made. They are in order, and cuts may overlap."""
     pieces = []
-    for splice in splices:
-        pieces += [text[start : splice.start], splice.new]
-        start = splice.end
+    for first, last, new in splices:
+        pieces += [text[start:first], new]
+        start = last if last > start else start
     return "".join([*pieces, text[start:end]])
 
 
@@ -166,7 +166,7 @@ def _windows(text: str, splices: Iterable[Splice]) -> Iterator[tuple[int, int, l
     start = end = line_end = 0
     for splice in splices:
         if splice.end >= line_end:  # else it shares a line, perhaps a huge one, with the last
-            first = _lines_back(text, splice.start, CONTEXT + 1)
+            first = before_lines(text, splice.start, CONTEXT + 1)
             if group and first > end:
                 yield start, end, group
                 group = []
@@ -178,7 +178,7 @@ def _windows(text: str, splices: Iterable[Splice]) -> Iterator[tuple[int, int, l
         yield start, end, group
 
 
-def _lines_back(text: str, position: int, count: int) -> int:
+def before_lines(text: str, position: int, count: int) -> int:
     for _ in range(count):
         position = text.rfind("\n", 0, position)
         if position < 0:

@@ -7,6 +7,7 @@ from itertools import accumulate
 
 from loom_tools.documents.splicing import before_spaces, past
 from loom_tools.documents.yaml.nodes import Node
+from loom_tools.text.diff import Splice, apply
 
 _GAP = re.compile(r"(?:[ \t\r\n]++|#[^\r\n]*+)*+")
 _BREAK = re.compile(r"\r\n?|\n")
@@ -32,7 +33,7 @@ class YamlText:
             last = max(text.rfind("\n"), text.rfind("\r"))
             text += _break_before(text, last + 1) or "\n"
         self.text = text
-        self._splices: list[tuple[int, int, str]] = []
+        self._splices: list[Splice] = []
 
     def column(self, at: int) -> int:
         start = at
@@ -59,7 +60,7 @@ class YamlText:
 
     def splice(self, start: int, end: int, new: str = "") -> None:
         """Of two insertions at one place, the later comes first: a child's, then its parent's."""
-        self._splices.append((start, end, new))
+        self._splices.append(Splice(start, end, new))
 
     def splice_lines(self, start: int, end: int, lines: list[str]) -> None:
         newline = self.newline(start) if lines else ""
@@ -80,13 +81,8 @@ class YamlText:
         ]
 
     def result(self) -> str:
-        parts = []
-        at = 0
         latest_first = self._splices[::-1]
-        for start, end, new in sorted(latest_first, key=lambda splice: splice[:2]):
-            parts += [self.text[at:start], new]
-            at = max(at, end)
-        return "".join(parts) + self.text[at:]
+        return apply(self.text, sorted(latest_first, key=lambda splice: splice[:2]))
 
 
 def without_last_break(text: str) -> str:
