@@ -7,7 +7,6 @@ from typing import Any
 
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError
-from ruamel.yaml.reader import ReaderError
 
 from loom_tools import ErrorKind, ToolError
 from loom_tools.documents.format import DEPTH_LIMIT, SIZE_LIMIT
@@ -45,7 +44,7 @@ def _read(text: str, name: str) -> "Reader":
             raise error_at(text, name, at, f"this byte {NOT_UTF8}", advice=PASS_ENCODING)
         raise error_at(text, name, at, f"YAML does not allow the character {named(text[at])}")
     if not masks.is_misread(text):
-        with suppress(MarkedYAMLError, ReaderError):
+        with suppress(MarkedYAMLError):
             return Reader(text, name).run(text, {})
     try:
         return _read_masked(text, name)
@@ -58,9 +57,6 @@ def _read(text: str, name: str) -> "Reader":
             problem = f"{ANCHOR_NAME}. A string that starts with {text[context]} needs quotes"
         at = min(error.problem_mark.index, len(text))
         raise explained(text, name, at, context, problem) from None
-    except ReaderError as error:
-        at = len(text.encode()[: error.position].decode(errors="ignore"))
-        raise error_at(text, name, at, error.reason) from None
 
 
 def _read_masked(text: str, name: str) -> "Reader":
