@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
 from loom_tools import ToolError
@@ -49,12 +50,10 @@ def parse(selector: str) -> tuple[Step, ...]:
     text = selector if selector.startswith(".") else f".{selector}"
     steps: list[Step] = []
     position = 0
-    try:
+    with suppress(ValueError):  # a bad escape, or text that is not Unicode
         while position < len(text) and (match := _STEP.match(text, position)):
             steps.append(_step(match))
             position = match.end()
-    except ValueError:  # a bad escape, or text that is not Unicode
-        pass
     if position < len(text):
         column = max(1, position + 1 - (len(text) - len(selector)))
         raise ToolError(

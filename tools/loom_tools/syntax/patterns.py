@@ -57,11 +57,9 @@ def _compile(typed: str, grammar: str) -> Rule:
     for sample in filter(None, samples):
         for context in language.contexts:
             if rule := _in_context(pattern, sample, context, language):
-                try:
+                with suppress(RuntimeError):
                     select(parse("", language), rule)
-                except RuntimeError:
-                    continue
-                return rule
+                    return rule
     raise unparsable_as(language.name)
 
 

@@ -6,6 +6,7 @@ becomes that byte again on the way out.
 
 import codecs
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
 from loom_tools.errors import ToolError
@@ -138,13 +139,11 @@ def printable(text: str) -> str:
 
 def _lookup(requested: str) -> str:
     """The codec's own name. Python also has codecs, such as idna, that no file is written in."""
-    try:
+    with suppress(LookupError, ValueError):
         name = codecs.lookup(requested).name
         newline = "\n".encode(name)
         if newline.decode(name, "replace") == "\n" and len(newline) == len("a".encode(name)):
             return name
-    except (LookupError, ValueError):
-        pass
     raise ToolError(
         f"{requested!r} is not a text encoding. Use a name such as utf-8, utf-16, latin-1, "
         "cp1252 or shift_jis."

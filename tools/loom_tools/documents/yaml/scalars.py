@@ -1,5 +1,6 @@
 """What a scalar's text means, and how to spell a value so that every reader agrees on it."""
 
+import json
 import math
 import re
 from typing import Any
@@ -100,12 +101,8 @@ def quoted(text: str, quote: str) -> str:
 
 def spelled(value: Any) -> str:
     """A null, a boolean or a number."""
-    if value is None:
-        return "null"
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    if isinstance(value, int):
-        return str(value)
+    if value is None or isinstance(value, int):
+        return json.dumps(value)
     if isinstance(value, Spelled) and "e" not in value.text.lower():
         return value.text
     if not isinstance(value, float):
