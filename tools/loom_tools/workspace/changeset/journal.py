@@ -12,7 +12,7 @@ whoever gets that lock while the file still has its name has inherited an unfini
 import json
 import os
 from collections.abc import Collection
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -78,16 +78,10 @@ class JournalFile:
                     file._head_size = len(head)
                     return file
             except BaseException:
-                with file, suppress(OSError):
+                with closing(file), suppress(OSError):
                     file.remove()
                 raise
             file.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def close(self) -> None:
         with suppress(OSError):

@@ -15,8 +15,6 @@ from loom_tools.workspace.changeset import disk
 from loom_tools.workspace.changeset.journal import Progress
 from loom_tools.workspace.changeset.record import Entry, Record, Version, is_file, is_folder
 
-_BLOCK = 1 << 16
-
 
 class Findings(NamedTuple):
     """The entries of an interrupted change that are not as they were before it, by index."""
@@ -165,6 +163,8 @@ def _is_half_overwritten(entry: Entry) -> bool:
 
     An interrupted repair adds old bytes in front. Exactly the new content is someone else's work.
     """
+    from loom_tools.text.alignment import common_length
+
     assert entry.before and entry.after
     old, new = entry.before.content, disk.overwritten(entry)
     found = disk.content_of(entry.path, len(new))
@@ -172,19 +172,8 @@ def _is_half_overwritten(entry: Entry) -> bool:
         return False
     position = 0
     for source in (old, new, old + new[len(old) :], old.ljust(len(new), b"\0")):
-        position = _agree_until(found, source, position)
+        position += common_length(found, source, position, position)
     return position == len(found)
-
-
-def _agree_until(one: bytes, other: bytes, position: int) -> int:
-    """The first offset, from `position` on, at which the two differ or either ends."""
-    end = min(len(one), len(other))
-    for step in (_BLOCK, 1):
-        while position + step <= end and one.startswith(
-            other[position : position + step], position
-        ):
-            position += step
-    return position
 
 
 def _withdraw(entry: Entry, spares: disk.Spares) -> None:

@@ -15,7 +15,7 @@ import os
 import signal
 import time
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 from loom_tools.errors import ToolError, os_errors
 from loom_tools.system.atomic_write import save
@@ -57,7 +57,7 @@ class Store:
                     self._create()
                     keys = keys_of(paths)
                     journal = JournalFile.publish(f"{self._journal}/{name}", root, keys)
-                    held.enter_context(journal)
+                    held.callback(journal.close)
                     held.callback(_withdraw, journal)
                     if not held.enter_context(sharing(self._locks, stripes_of(keys), deadline)):
                         raise _busy(wait)
@@ -206,13 +206,13 @@ class Store:
         """Each file of both journals, open until the next is asked for."""
         for path in _listing(self._journal):
             if not path.endswith((_NOTICE, f"/{skip}")):
-                with suppress(FileNotFoundError), JournalFile(path) as journal:
+                with suppress(FileNotFoundError), closing(JournalFile(path)) as journal:
                     yield journal
         for path in _listing(f"{self._changes}/v1/journal"):
             self._create()
             with (
                 suppress(FileNotFoundError, ValueError),
-                OlderJournalFile(path, self._locks) as old,
+                closing(OlderJournalFile(path, self._locks)) as old,
             ):
                 yield old
 
