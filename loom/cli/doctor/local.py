@@ -33,10 +33,9 @@ def trust(loaded: Loaded) -> Iterator[Finding]:
         yield warning(f"Ignored, and so not checked: {keys}. Run `loom trust` to review them.")
 
 
-def git(root: Path | None) -> Iterator[Finding]:
+def git(root: Path | None) -> list[Finding]:
     if not (program := shutil.which("git") or on_login_path("git")):
-        yield failure("git is not on PATH. Install it.")
-        return
+        return [failure("git is not on PATH. Install it.")]
     in_repository = root and find_layout(root)
     commands = [["--version"], *([["rev-parse", "--git-dir"]] if in_repository else [])]
     said = []
@@ -50,17 +49,14 @@ def git(root: Path | None) -> Iterator[Finding]:
                 timeout=20,
             )
         except subprocess.TimeoutExpired:
-            yield failure(f"`git {' '.join(command)}` does not end. Run it to see why.")
-            return
+            return [failure(f"`git {' '.join(command)}` does not end. Run it to see why.")]
         if done.returncode:
             why = " ".join(done.stderr.split())
-            yield failure(f"{why} (Repair this until `git {' '.join(command)}` works here.)")
-            return
+            return [failure(f"{why} (Repair this until `git {' '.join(command)}` works here.)")]
         said.append(done.stdout.strip())
     if root and not in_repository:
-        yield warning("This is no repository, so the git tool will not work. Run `git init`.")
-    else:
-        yield ok(said[0])
+        return [warning("This is no repository, so the git tool will not work. Run `git init`.")]
+    return [ok(said[0])]
 
 
 def sandbox(settings: Settings, root: Path | None) -> Iterator[Finding]:

@@ -43,7 +43,7 @@ class Files:
         *,
         words: Sequence[str] = (),
         need: Callable[[Iterator[bool]], bool] = all,
-        admit: Callable[[str, Language], bool] = lambda name, language: True,
+        admit: Callable[[Language], bool] = lambda language: True,
     ) -> Iterator[tuple[str, Source]]:
         """Each file that holds `all` of the words, or `any`, and its name, in path order.
 
@@ -58,7 +58,7 @@ class Files:
                 known = _language(file.name, language) or language or _unknown(file.name)
                 yield file.name, Source(_read(file), known)
             return
-        known_as = {n: k for n in names if (k := _language(n, language)) and admit(n, k)}
+        known_as = {n: k for n in names if (k := _language(n, language)) and admit(k)}
         unknown = {n for n in names if not language_of(n)} if any(words) and not language else ()
         wanted = (name for name in names if name in known_as or name in unknown)
         foreign = ForeignFolders(start)

@@ -174,7 +174,7 @@ def _possible_users(
         None if start.is_dir() else home.language,
         words=words,
         need=any,
-        admit=lambda _, language: language.is_kin(home.language),
+        admit=home.language.is_kin,
     )
 
 

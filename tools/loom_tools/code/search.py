@@ -17,7 +17,7 @@ def search(ctx: Context, files: Files, start: Path, language: Language | None, p
     refusals = _refusals(pattern, only)
     met: set[str] = set()
 
-    def admit(name: str, language: Language) -> bool:
+    def admit(language: Language) -> bool:
         met.add(language.grammar)
         return language.grammar not in refusals
 
