@@ -132,15 +132,28 @@ def _graph(options: Namespace, workspace: Workspace, read_only: bool) -> str:
 
 
 def _export(options: Namespace, workspace: Workspace, read_only: bool) -> str:
-    if options.format == "markdown":
-        return _export_page(options, workspace, read_only)
     name, path = options.file, Path(options.file)
-    held = []
-    if name != "-" and not options.force and os.path.isfile(path):
-        try:
-            held = exchange.load(read_input(name), name)
-        except ToolError as error:
-            raise ToolError(f"{error.message} Or pass --force to replace it.", error.kind) from None
+    is_guarded = name != "-" and not options.force and os.path.isfile(path)
+    render = _as_page if options.format == "markdown" else _as_lines
+    data, what = render(workspace, read_only, name, is_guarded)
+    if name == "-":
+        sys.stdout.buffer.write(data)
+        return ""
+    with os_errors(name):
+        if path.exists() and not path.is_file():  # a pipe or a device
+            path.write_bytes(data)
+        else:  # A write that fails leaves the old export whole.
+            save_users_file(path, data)
+    return f"Wrote {what} to {name}."
+
+
+def _as_lines(
+    workspace: Workspace, read_only: bool, name: str, is_guarded: bool
+) -> tuple[bytes, str]:
+    try:
+        held = exchange.load(read_input(name), name) if is_guarded else []
+    except ToolError as error:
+        raise ToolError(f"{error.message} Or pass --force to replace it.", error.kind) from None
     with _reading(workspace, read_only) as graph:
         if unseen := exchange.news(graph, held):
             raise ToolError(
@@ -149,29 +162,19 @@ def _export(options: Namespace, workspace: Workspace, read_only: bool) -> str:
                 "stale",
             )
         nodes = graph.everything()
-    if name == "-":
-        sys.stdout.buffer.write(exchange.dump(nodes))
-        return ""
-    with os_errors(name):
-        _save(path, exchange.dump(nodes))
-    return f"Wrote {counted(len(nodes), 'node')} to {name}."
+    return exchange.dump(nodes), counted(len(nodes), "node")
 
 
-def _export_page(options: Namespace, workspace: Workspace, read_only: bool) -> str:
-    name, path = options.file, Path(options.file)
+def _as_page(
+    workspace: Workspace, read_only: bool, name: str, is_guarded: bool
+) -> tuple[bytes, str]:
     with _reading(workspace, read_only) as graph:
         data, count = page.page(graph).encode(errors="replace"), graph.count()
-    if name == "-":
-        sys.stdout.buffer.write(data)
-        return ""
-    is_guarded = not options.force and os.path.isfile(path)
     if is_guarded and (
         why := page.why_not_replace(read_input(name).decode("utf-8-sig", "replace"))
     ):
         raise ToolError(f"{name} {why}. Name another file, or pass --force to replace it.")
-    with os_errors(name):
-        _save(path, data)
-    return f"Wrote a page of {counted(count, 'node')} to {name}."
+    return data, f"a page of {counted(count, 'node')}"
 
 
 def _import(options: Namespace, workspace: Workspace, read_only: bool) -> str:
@@ -207,14 +210,6 @@ def _require_writable(read_only: bool, verb: str) -> None:
         raise ToolError(
             f"Loom is read-only here. Turn off read_only or LOOM_READ_ONLY to {verb}.", "read_only"
         )
-
-
-def _save(path: Path, data: bytes) -> None:
-    """Write an export. A write that fails leaves the old export whole."""
-    if path.exists() and not path.is_file():  # a pipe or a device
-        path.write_bytes(data)
-    else:
-        save_users_file(path, data)
 
 
 def _limit(text: str) -> int:

@@ -26,10 +26,8 @@ class Feed(Service):
         return follower
 
     def child_spec(self) -> ChildSpec:
-        start, backoff = (
-            partial(FeedActor, self._project, self._recipe),
-            Backoff(first=0.1, cap=10, reset_after=2),
-        )
+        start = partial(FeedActor, self._project, self._recipe)
+        backoff = Backoff(first=0.1, cap=10, reset_after=2)
         return ChildSpec("indexer", start, shutdown=0.5, backoff=backoff, address=self.address)
 
     def configure(self, tools: list[ToolSpec], warnings: list[str]) -> None:

@@ -51,9 +51,9 @@ def update(ctx: Context, id: str, status: Status, confidence: int | None, files:
     with writing(ctx.workspace) as graph:
         node = graph.get(id)
         if status == "confirmed":
-            if successor := graph.successor(node):
+            if newer := graph.successors(node):
                 raise ToolError(
-                    f"{node.id} is superseded by {successor}. Confirm that one, or supersede it."
+                    f"{node.id} is superseded by {newer[0]}. Confirm that one, or supersede it."
                 )
             if node.edge == "rejected":
                 raise ToolError(

@@ -215,10 +215,6 @@ class Graph:
             waiting += [(depth + 1, child) for child in reversed(self.children(node, room))]
         return told
 
-    def successor(self, node: Node) -> str | None:
-        """The id of a node that supersedes this one."""
-        return min(self.successors(node), default=None)
-
     def successors(self, node: Node) -> list[str]:
         asking = """SELECT id FROM nodes WHERE parent = ?1 AND edge = 'supersedes'
             UNION ALL SELECT new FROM replaced WHERE old = ?1"""
@@ -232,7 +228,7 @@ class Graph:
 
     def standing(self, node: Node) -> str:
         """Its status, or `superseded` or `rejected` where an edge says so."""
-        if self.successor(node):
+        if self.successors(node):
             return "superseded"
         return "rejected" if node.edge == "rejected" else node.status
 
@@ -262,9 +258,6 @@ class Graph:
     def note_moves(self, moves: Mapping[str, str]) -> None:
         rows = [(old, new) for old, new in moves.items() if plain(new) == new]
         self.db.executemany("INSERT OR REPLACE INTO moves VALUES (?, ?)", rows)
-
-    def copy_to(self, other: sqlite3.Connection) -> None:
-        self.db.backup(other)
 
     def _targets(self) -> Targets:
         moves = dict(self.db.execute("SELECT * FROM moves"))

@@ -151,7 +151,7 @@ def _merged_in_memory(workspace: Workspace, stored: Graph, shared: SharedFile) -
         if kept := _in_memory.get(key):
             db.deserialize(kept[0])
         else:
-            stored.copy_to(db)
+            stored.db.backup(db)
             db.execute("BEGIN")
             _take_in(workspace, graph, shared)
             db.execute("COMMIT")
