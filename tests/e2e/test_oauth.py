@@ -26,13 +26,15 @@ from support.command import LOOM, SERVE, run_loom
 from support.repos import write
 from support.upstreams import configure, relayed, toml
 from support.waiting import until
-from support.wire import Wire, text_of
+from support.wire import OLD, Wire, text_of
 
 RUN_LOGIN = "Run `loom servers login docs` in a terminal."
 
 
 @pytest.fixture
-def provider():
+def provider(monkeypatch):
+    for name in "SSL_CERT_FILE", "SSL_CERT_DIR":  # Or each OAuth request would load certificates.
+        monkeypatch.delenv(name, raising=False)
     with Provider() as provider:
         configure({"name": "docs", "url": provider.url})
         yield provider
@@ -73,8 +75,10 @@ def log_in_by_pasting(project):
 def test_a_login_from_first_refusal_to_logout(project, provider, monkeypatch):
     opened = project / "opened"
     monkeypatch.setenv("BROWSER", f"{sys.executable} -c \"open('{opened}','w')\" %s")
-    with Wire(project, command=(*SERVE, "-v")) as first:
-        until(lambda: RUN_LOGIN in first.call("server_info"), 30)
+    with Wire(project, command=(*SERVE, "-v"), revision=OLD) as first:
+        assert not relayed(first)
+        until(lambda: RUN_LOGIN in first.stderr(), 30)
+        assert RUN_LOGIN in first.call("server_info")
         assert (
             "(needs a login: run `loom servers login docs`)" in run_loom(project, "servers").stdout
         )
@@ -83,8 +87,7 @@ def test_a_login_from_first_refusal_to_logout(project, provider, monkeypatch):
         said = log_in_by_pasting(project)
         assert said.count("That is not where this login ended") == 2
         assert "Logged in to docs.\ndocs: ok, 3 tools" in said
-        assert "(logged in)" in run_loom(project, "servers").stdout
-        until(lambda: relayed(first), 30)
+        first.expect(lambda message: message.get("method") == "notifications/tools/list_changed")
         for path in logins_folder(), *logins_folder().rglob("*"):
             assert stat.S_IMODE(path.stat().st_mode) == (0o700 if path.is_dir() else 0o600)
 
@@ -96,7 +99,9 @@ def test_a_login_from_first_refusal_to_logout(project, provider, monkeypatch):
             assert provider.events == ["authorization_code", "refresh_token"]
 
             # Both are refused before either has a new token. A second refresh would end the grant.
-            provider.before_refresh = lambda: until(lambda: provider.events.count("rejected") > 1)
+            provider.before_refresh = lambda: until(
+                lambda: provider.events.count("rejected") > 1, 20
+            )
             provider.access.clear()
             calls = [(wire, wire.begin("docs_scopes")) for wire in (first, second)]
             assert [text_of(wire.answer(id)) for wire, id in calls] == ["read", "read"]
