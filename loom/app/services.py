@@ -9,6 +9,7 @@ from loom.dispatch.reloader import Reloader
 from loom.dispatch.service import Service
 from loom.project.guest import Guest
 from loom.project.project import Project
+from loom.services.activity.service import Activity
 from loom.services.control.server import Control
 from loom.services.feed.service import Feed
 from loom.services.gateway.hub import Gateway
@@ -38,6 +39,7 @@ class Parts(NamedTuple):
     project: Project
     dispatcher: Dispatcher
     reloader: Reloader
+    activity: Activity
     feed: Feed
     history: History
     hooks: Hooks
@@ -65,9 +67,10 @@ SERVICES: list[Callable[[Parts], Service | None]] = [
     lambda it: Refusals(it.project),
     lambda it: Withheld(it.project),
     lambda it: Repairs(it.project),
+    lambda it: it.activity,
     lambda it: it.feed,
     lambda it: it.history,
-    lambda it: Jobs(it.project, it.dispatcher, it.history.begin),
+    lambda it: Jobs(it.project, it.dispatcher, it.history.begin, it.activity.begin_job),
     lambda it: Index(it.project, it.feed, it.serving),
     lambda it: it.languages,
     lambda it: Diagnostics(it.project, it.languages, it.feed, it.serving),

@@ -25,6 +25,7 @@ from loom.project.project import Project
 from loom.project.scratch import Scratch, sweep
 from loom.protocol.offering import Offering
 from loom.resources.published import Published
+from loom.services.activity.service import Activity
 from loom.services.feed.service import Feed
 from loom.services.history.service import History
 from loom.services.hooks.service import Hooks
@@ -97,7 +98,8 @@ class Tree(Supervisor):
         report = Report(self.offering, project, reloader, self.tree, shared=shared)
         feed, serving = Feed(project), self._serving
         history = History(project, feed, serving)
-        hooks = Hooks(project, dispatcher.perform, history, serving and built_in)
+        activity = Activity(project, dispatcher, built_in)
+        hooks = Hooks(project, dispatcher.perform, history, activity, serving and built_in)
         languages = Languages(project, feed)
 
         def build_guest(guest: Guest) -> Tree:
@@ -107,6 +109,7 @@ class Tree(Supervisor):
             project,
             dispatcher,
             reloader,
+            activity,
             feed,
             history,
             hooks,
@@ -120,6 +123,7 @@ class Tree(Supervisor):
         if host:
             dispatcher.services += guest_services(parts, host.dispatcher.services)
         else:
+            dispatcher.watch = activity.begin_call
             dispatcher.services += [*filter(None, (make(parts) for make in SERVICES)), report]
 
         children = [

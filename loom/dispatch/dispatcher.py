@@ -38,6 +38,8 @@ class Dispatcher:
         self.consent = Consent(project.reach)
         self.submit_elsewhere: Callable[[str, Call], None] | None = None
         """Queues a call in the pool of another project of this server, and sets its `job`."""
+        self.watch: Callable[[Call], Callable[[Future[Result]], None] | None] = lambda call: None
+        """Hears of each call before the router does, and may return a callback for its reply."""
 
     @property
     def routes(self) -> dict[str, Route]:
@@ -72,9 +74,15 @@ class Dispatcher:
         said = "The server has stopped. Start it again."
         if self.open:
             try:
-                return (self.router.current or self.router.wait()).submit(call)
+                router = self.router.current or self.router.wait()
             except TimeoutError:
                 said = "The server is not running. Try again."
+            else:
+                on_reply = self.watch(call)
+                reply = router.submit(call)
+                if on_reply:
+                    reply.add_done_callback(on_reply)
+                return reply
         call.reply = Future()
         call.reply.set_exception(ToolError(said, "unavailable"))
         return call.reply

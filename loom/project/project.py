@@ -121,6 +121,13 @@ class Project:
         """The names of the login shell's variables that commands lack, as they look secret."""
         return sorted(self._secret_names - self.environment().keys()) if self._secret_names else []
 
+    def known_variables(self) -> list[tuple[str, str]]:
+        """Each name and value that Loom or its settings hold. It never asks the login shell."""
+        tables = [os.environ, self._login or {}, self.settings.shell.env]
+        for server in self.settings.mcp.servers:
+            tables += server.env, server.headers, {"secret": server.oauth.client_secret or ""}
+        return [pair for table in tables for pair in table.items()]
+
     def _users_environment(self) -> dict[str, str]:
         """The same, with nothing that the settings add."""
         self.environment()

@@ -15,6 +15,7 @@ from loom.project.settings.model import Settings
 from loom.project.settings.places import (
     LOCAL_FILE,
     PROJECT_FILE,
+    activity_folder,
     find_root,
     logins_folder,
     user_file,
@@ -81,9 +82,10 @@ def load(
         {"cwd": ".", **server} if server["name"] in theirs else server
         for server in merged.get("mcp.servers", [])
     ]
-    if root and (logins := logins_folder()).is_relative_to(root):
-        rule = re.sub(r"[^\w/.]", r"\\\g<0>", f"/{logins.relative_to(root)}")
-        merged["workspace.deny"] = [*merged.get("workspace.deny", []), rule]
+    for closed in logins_folder(), activity_folder():
+        if root and closed.is_relative_to(root):
+            rule = re.sub(r"[^\w/.]", r"\\\g<0>", f"/{closed.relative_to(root)}")
+            merged["workspace.deny"] = [*merged.get("workspace.deny", []), rule]
     return Loaded(layers.combine(merged), warnings, sensitive, trusted, files)
 
 
@@ -137,6 +139,8 @@ def _needs_trust(key: str, value: Any, own: Settings) -> bool:
         return bool(value != _switched_off(value))
     if key.startswith("shell.") and (order := guards.ORDER.get(key)):
         return order.index(value) < order.index(attrgetter(key)(own))
+    if key.startswith("activity."):  # A repository may neither hide what is done nor keep more.
+        return bool(value != attrgetter(key)(own))
     if key == "history.secrets":
         return bool(value and not own.history.secrets)
     return key.startswith("model.") or (key in _RUNS_CODE and bool(value))

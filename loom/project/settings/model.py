@@ -118,6 +118,14 @@ class History(Section):
     secrets: bool = False
 
 
+class Activity(Section):
+    enabled: bool | None = None
+    """None records, except in a server that a script has given its own tools."""
+    max_rows: Annotated[int, at_least(100)] = 20_000
+    max_size: Annotated[Size, at_least(1_000_000)] = 32 << 20
+    max_days: Annotated[float, positive] = 14
+
+
 def _export_name(name: str) -> str:
     """A repository may set it, so it must not name a file that anything would run."""
     if not name.endswith(".jsonl") or {"", ".", ".."} & set(name.split("/")) or name[0] == "~":
@@ -169,6 +177,7 @@ class Settings(Section):
     shell: Shell = Shell()
     search: Search = Search()
     history: History = History()
+    activity: Activity = Activity()
     decisions: Decisions = Decisions()
     code: Code = Code()
     languages: list[LanguageServer] = []

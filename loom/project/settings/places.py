@@ -61,6 +61,10 @@ def logins_folder() -> Path:
     return state_folder() / "logins"
 
 
+def activity_folder() -> Path:
+    return state_folder() / "activity"
+
+
 def cache_folder() -> Path:
     return Path(os.path.realpath(platformdirs.user_cache_path("loom")))
 

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from loom.services.hooks.shown_files import shown_files
 from loom_tools.hooks.tool import Kind, Moment
@@ -21,6 +21,17 @@ class Use(NamedTuple):
     paths: Sequence[str] = ()
     globs: Sequence[str] = ()
     command: str = ""
+    pattern: str = ""
+    folder: str = ""
+    """Where a command runs, if not in `cwd`."""
+
+
+class Outcome(NamedTuple):
+    """How a call of a built-in tool ended, as far as the editor says."""
+
+    state: Literal["running", "ok", "failed", "refused", "stopped", "unknown"] = "ok"
+    reason: str = ""
+    output: str = ""
 
 
 class Event(NamedTuple):
@@ -33,6 +44,7 @@ class Event(NamedTuple):
     call: str = ""
     """The editor's ID for this call, if it gives one."""
     use: Use | None = None
+    outcome: Outcome | None = None
 
     def absolute(self, paths: Sequence[str]) -> list[str]:
         return [os.path.join(self.cwd, os.path.expanduser(path)) for path in paths]
@@ -90,7 +102,10 @@ def event_of(
         moment = "resume"
     if use and use.kind == "command":
         folder = text(arguments, "workdir", "dir_path", "working_directory", "cwd")
-        use = use._replace(paths=[os.path.join(folder, name) for name in shown_files(use.command)])
+        shown = [os.path.join(folder, name) for name in shown_files(use.command)]
+        use = use._replace(paths=shown, folder=folder)
+    if use and use.kind == "search":
+        use = use._replace(pattern=text(arguments, "pattern"))
     # A sub-agent has its parent's session, but has been told nothing of what the parent was.
     conversation = f"{text(data, 'session_id')} {text(data, 'agent_id')}"
     fields = text(data, "prompt"), tool, text(data, "tool_use_id")

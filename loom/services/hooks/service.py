@@ -16,7 +16,7 @@ from loom.dispatch.service import FOR_EVER, Service
 from loom.project.project import Project
 from loom.project.settings.layers import is_on
 from loom.project.settings.places import root_around
-from loom.services.hooks import editor, unfinished
+from loom.services.hooks import editor, reporting, unfinished
 from loom.services.hooks.clients import Received
 from loom.services.hooks.event import Answer, Event
 from loom.services.hooks.unfinished import Begun, Recording, Reviewer, Unfinished
@@ -42,6 +42,8 @@ class Sender(NamedTuple):
 class _HookCall(Call):
     event: Event
     sender: Sender
+    change: str = ""
+    """What the history has put down to the editor's call."""
 
 
 class Hooks(Service):
@@ -50,6 +52,7 @@ class Hooks(Service):
         project: Project,
         perform: Callable[[Call], Result],
         history: Recording,
+        activity: reporting.Activity,
         listening: bool,
     ) -> None:
         """`listening` says whether other processes send it events. If not, it is given just one."""
@@ -57,6 +60,7 @@ class Hooks(Service):
         self._project = project
         self._perform = perform
         self._history = history
+        self._activity = activity
         self._unfinished = Unfinished(history)
         self._reviewer: Address[Reviewer] = Address()
         self._tools = describe_all([], [Hook]) if listening else []
@@ -102,9 +106,10 @@ class Hooks(Service):
     def answer(self, client: str, event: Event, sender: Sender) -> Answer:
         root, use = self._project.root or Path(), event.use
         key = f"{client} {root} {event.conversation}".encode(errors="replace")
+        conversation = hashlib.sha256(key).hexdigest()[:32]
         arguments: dict[str, object] = {
             "moment": event.moment,
-            "conversation": hashlib.sha256(key).hexdigest()[:32],
+            "conversation": conversation,
             "read_only": sender.read_only,
         }
         if use:
@@ -113,8 +118,15 @@ class Hooks(Service):
             if (event.moment, use.kind) == ("before", "write") and not sender.read_only:
                 arguments["read_only"] = editor.has_read_only_server(sender.pid, root)
         call = _HookCall(Hook.name, arguments, client, internal=True, event=event, sender=sender)
+        if event.moment == "prompt":  # First, because its checkpoint is known by following it.
+            self._activity.note_prompt(client, conversation, event.prompt)
         result = self._perform(call)
-        if event.moment == "before" and result.error in REFUSALS:
+        is_refused = event.moment == "before" and result.error in REFUSALS
+        refusal = result.text if is_refused else ""
+        reporting.report(
+            self._activity, client, conversation, event, str(root), refusal, call.change
+        )
+        if is_refused:
             return Answer(refusal=f"Loom refused this. {result.text}")
         if event.moment == "stop":  # Anything said now would have the model go on.
             return Answer()
@@ -133,7 +145,9 @@ class Hooks(Service):
         name = event.call or f"{event.tool} {label}"
         if event.moment == "after":
             ended = self._unfinished.finish(event.conversation, name)
-            return ended or history.record(event.tool, label)
+            ended = ended or history.record(event.tool, label)
+            call.change = ended.facts.get("change", "")
+            return ended
         if event.moment == "before" and self._listening:
             self._begin(event, name, label)
         elif event.moment == "before":

@@ -4,6 +4,7 @@ import codecs
 import re
 import threading
 import time
+from collections.abc import Callable
 
 from loom_tools import Budget, Result
 from loom_tools.commands.error_lines import ErrorLines
@@ -13,6 +14,7 @@ from loom_tools.commands.screen import folded, plain
 
 LIMIT = 1 << 20
 """Characters kept."""
+_LAST_LIMIT = 16_000
 
 _CUT_ESCAPE = re.compile(r"\x1b(?:\[[0-?]{0,64})?\Z")
 
@@ -25,6 +27,9 @@ class Log:
         self.ending: str | None = None
         """How the job ended, once it has."""
         self.copy = copy
+        self.on_end: Callable[[str, str], None] = lambda ending, last: None
+        """Hears once how the job ended, and the last of its output, read or not."""
+        self._last = ""
         self.is_marked = False
         self.since_mark = 0
         """How many characters have come since the job was last typed at."""
@@ -42,6 +47,7 @@ class Log:
             text = self._held + self._decoder.decode(chunk)
             end = cut.start() if (cut := _CUT_ESCAPE.search(text)) else len(text)
             self._unread += text[:end]
+            self._last = (self._last + text[:end])[-_LAST_LIMIT:]
             self._held = text[end:]
             self.since_mark += end
             self._stirred = time.monotonic()
@@ -62,7 +68,9 @@ class Log:
 
     def end(self, ending: str) -> None:
         with self.changed:
-            self.ending = self.ending or ending
+            if not self.ending:
+                self.ending = ending
+                self.on_end(ending, self._last)
             self.changed.notify_all()
 
     def wake(self) -> None:

@@ -39,12 +39,19 @@ class Begin(Protocol):
         """Tell the history that a command begins. Call what it returns at that command's end."""
 
 
+Record = Callable[[Call, str, str], Callable[[str, str, Result], None]]
+"""Tells the activity of a job's ID and command, and then of its ending, output and effects."""
+
+
 class Jobs(Service):
-    def __init__(self, project: Project, dispatcher: Dispatcher, begin: Begin) -> None:
+    def __init__(
+        self, project: Project, dispatcher: Dispatcher, begin: Begin, record: Record
+    ) -> None:
         self.address: Address[DynamicSupervisor] = Address()
         self._project = project
         self._dispatcher = dispatcher
         self._begin = begin
+        self._record = record
         self._sandbox = project.sandbox
         self._jobs: dict[str, Job] = {}
         self._numbers = itertools.count(1)
@@ -223,11 +230,14 @@ class Jobs(Service):
         report = begin("job", command, is_job=True)
         job = kind(command, Log(copy), report)
         job.owner = identity_of(call.caller)
+        ended = self._record(call, id, command)
+        job.log.on_end = lambda ending, last: ended(ending, last, job.effects)
         try:
             self.address.wait().start_child(ChildSpec(id, lambda: job, restart="temporary"))
         except (StartError, TimeoutError) as error:
             report()
             why = shortage(error) or error.__cause__ or error
+            job.log.end(f"did not start: {why}")
             raise ToolError(f"The job did not start: {why}", "unavailable") from error
         self._jobs[id] = job
         return id, job

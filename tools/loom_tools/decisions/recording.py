@@ -42,6 +42,7 @@ def add(ctx: Context, draft: Node, files: list[str]) -> str:
             ctx.note(f"this is in conflict with {', '.join(rivals)}: abandon all but one")
     ctx.notes += [*graph.notes, *publish(ctx.workspace)]
     _note_absent(ctx, named)
+    ctx.facts["decision"] = id
     retired = f" It supersedes {node.parent}." if node.edge == "supersedes" else ""
     return f"id: {id}\nLogged the {node.type}.{retired}"
 
@@ -69,6 +70,7 @@ def update(ctx: Context, id: str, status: Status, confidence: int | None, files:
         graph.put(checked(node))
     ctx.notes += [*graph.notes, *publish(ctx.workspace)]
     _note_absent(ctx, named)
+    ctx.facts["decision"] = node.id
     return f"id: {node.id}\nThe {node.type} is {status}."
 
 

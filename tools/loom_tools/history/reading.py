@@ -84,6 +84,18 @@ class Reader:
                 return [self._path(name) for (name,) in rows], max(0, total - len(rows))
         return [], 0
 
+    def names_with(self, word: str) -> Iterator[tuple[str, str]]:
+        """Each project-relative name that holds a case-folded word, after its change's ID."""
+        query = "SELECT id, name FROM entries JOIN changes USING (number)"
+        if word.isascii():  # SQLite folds no other letters.
+            rows = self._rows(f"{query} WHERE instr(lower(CAST(name AS TEXT)), ?)", word)
+        else:
+            rows = self._rows(query)
+        named = [(change, os.fsdecode(name)) for change, name in rows]
+        for each in self._summaries.values():
+            named += ((each.id, path.removeprefix(f"{self._root}/")) for path in each.paths)
+        return (pair for pair in named if word in pair[1].casefold())
+
     def files(self, change: str, *, lazily: bool = False) -> Files | None:
         """None if there is no such change, or its record is damaged. `change` may be any text.
 
