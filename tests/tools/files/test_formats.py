@@ -68,6 +68,12 @@ def test_a_small_image_is_sent_as_it_is_and_one_cut_short_is_refused(read, kind)
             read("picture", data[:length])
 
 
+def test_a_png_whose_colour_profile_alone_is_damaged_is_sent_without_it(read):
+    Image.new("RGB", (2, 2), "red").save(png := io.BytesIO(), "png", icc_profile=b"a profile")
+    text, *_ = read("a.png", png.getvalue().replace(b"ICC Profile", b"ICC profile"))
+    assert "the image is without its damaged metadata" in text
+
+
 def test_a_png_with_a_wrong_checksum_is_refused(read):
     data = bytearray(saved(noise(8), "png"))
     data[-14] ^= 1

@@ -5,6 +5,7 @@ later request fail too. Each is therefore decoded in full before it is sent.
 """
 
 import warnings
+import zlib
 from io import BytesIO
 
 from PIL import ExifTags, ImageOps, UnidentifiedImageError
@@ -19,6 +20,7 @@ SENT_SIDE = 2000
 PIXEL_LIMIT = 64_000_000
 
 _SENT_KINDS = ("png", "jpeg", "gif", "webp")
+_PNG_METADATA = (b"iCCP", b"iTXt", b"tEXt", b"zTXt", b"tIME", b"pHYs")
 _SENT_MODES = ("1", "L", "LA", "P", "RGB", "RGBA")
 
 
@@ -51,12 +53,14 @@ def acceptable(data: bytes, kind: str, name: str) -> tuple[Image, list[str]]:
 
 
 def _fitted(data: bytes, kind: str) -> tuple[Image, list[str]]:
+    mended = _without_damaged_metadata(data) if kind == "png" else data
+    changes, data = ["without its damaged metadata"] * (len(mended) < len(data)), mended
     Pillow.open(BytesIO(data), formats=[kind]).verify()  # Decoding passes over PNG's checksums.
     opened = Pillow.open(BytesIO(data), formats=[kind])
     width, height = opened.size
     if width * height > PIXEL_LIMIT:
         raise Pillow.DecompressionBombError
-    changes = ["only the first frame"] if getattr(opened, "is_animated", False) else []
+    changes += ["only the first frame"] if getattr(opened, "is_animated", False) else []
     opened.draft(None, (SENT_SIDE, SENT_SIDE))  # A large JPEG decodes faster at a smaller scale.
     opened.load()
     if opened.getexif().get(ExifTags.Base.Orientation) in range(2, 9):
@@ -75,6 +79,17 @@ def _fitted(data: bytes, kind: str) -> tuple[Image, list[str]]:
         changes.append(f"shrunk from {width}x{height} to {picture.width}x{picture.height}")
     changes.append(f"sent as {len(sent.data):,} bytes of {sent.mime_type}")
     return sent, changes
+
+
+def _without_damaged_metadata(png: bytes) -> bytes:
+    """Viewers skip such a chunk if its checksum is wrong, but Pillow refuses the whole image."""
+    kept, at = [png[:8]], 8
+    while at < len(png) and (name := png[at + 4 : at + 8]) != b"IDAT":
+        chunk = png[at : at + 12 + int.from_bytes(png[at : at + 4])]
+        if name not in _PNG_METADATA or zlib.crc32(chunk[4:-4]) == int.from_bytes(chunk[-4:]):
+            kept.append(chunk)
+        at += len(chunk)
+    return b"".join([*kept, png[at:]])
 
 
 def _in_eight_bits(picture: Pillow.Image) -> Pillow.Image:
