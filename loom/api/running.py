@@ -38,8 +38,12 @@ class Running:
         """The content of a resource. A failure is a ToolError."""
         if (guide := self._offering.guide_at(uri)) is not None:
             return guide
-        _, call = self._offering.published.resource(uri)
+        entry, call = self._offering.resource(uri, None)
         content = self._dispatcher.perform(call).unwrap()
+        if not entry:
+            if len(content) != 1:
+                raise ToolError(f"{uri} has {len(content)} parts. Read it with an MCP client.")
+            [content] = content
         return str(content["text"]) if "text" in content else base64.b64decode(content["blob"])
 
     def prompt(self, name: str, /, **arguments: Any) -> list[dict[str, Any]]:

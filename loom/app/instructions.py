@@ -3,12 +3,15 @@
 from loom.dispatch.dispatcher import Dispatcher
 from loom.dispatch.reloader import Reloader
 from loom.project.project import Project
+from loom.services.gateway.offers import GUIDES, Offers
 from loom.telemetry import log
 from loom_tools import Caller, Workspace
 from loom_tools.api.budget import Budget
 
 _BUDGET = Budget(2040, in_bytes=True)
 """Clients keep the first 2,048 bytes."""
+_ONE_UPSTREAM, _ALL_UPSTREAMS = 4000, 12_000
+"""The bytes that upstreams' instructions may add."""
 _WAIT = 0.05
 """Seconds that a handshake waits for a decision graph that another process holds."""
 _MOST_TO_MERGE = 1 << 20
@@ -48,6 +51,7 @@ def instructions(
     caller: Caller | None = None,
     *,
     advice: bool,
+    offers: Offers | None = None,
 ) -> str:
     """Warnings come before advice in what is kept, and the briefing gets the room that is left."""
     lines = [opening] if opening else []
@@ -62,6 +66,9 @@ def instructions(
         "Trailing [loom] lines are the server's, not part of a file or an output.",
         *reloader.warnings,
     ]
+    guides = offers.guides(caller) if offers else {}
+    if guides:
+        closing.append(f"These servers have instructions, at {GUIDES}NAME: {', '.join(guides)}.")
     offered = {listing["name"] for listing in dispatcher.listings(caller)}
     for line in _advice(project, offered) if advice else []:
         if _room([*lines, line, *closing]) >= 0:
@@ -70,7 +77,18 @@ def instructions(
     # Hooks give the briefing on the companion surface.
     if advice and "decision_query" in offered and project.settings.mcp.surface != "companion":
         lines += filter(None, [_briefing(project, _room(lines) - 1)])
+    # These come last, so that a client that keeps only the start loses none of Loom's own.
+    lines += _quoted({n: text for n, text in guides.items() if offers and offers.is_listed(n)})
     return "\n".join(lines).encode(errors="replace").decode()
+
+
+def _quoted(guides: dict[str, str]) -> list[str]:
+    """The upstreams' instructions, each within its share of the room."""
+    quoted = []
+    for name, text in guides.items():
+        kept = _BUDGET.head(text, min(_ONE_UPSTREAM, _ALL_UPSTREAMS // len(guides)))
+        quoted.append(text if kept == text else f"{kept}\n[loom] the rest is in {GUIDES}{name}")
+    return quoted
 
 
 def _room(lines: list[str]) -> int:

@@ -13,6 +13,7 @@ from loom.services.activity.service import Activity
 from loom.services.control.server import Control
 from loom.services.feed.service import Feed
 from loom.services.gateway.hub import Gateway
+from loom.services.gateway.offers import Offers
 from loom.services.gateway.unrelayed import Unrelayed
 from loom.services.history.service import History
 from loom.services.hooks.service import Hooks
@@ -52,6 +53,7 @@ class Parts(NamedTuple):
     gateway: bool | None
     """Whether its author asked for the gateway, or None if they did not say."""
     build_guest: Callable[[Guest], GuestTree]
+    offers: Offers
 
 
 def _gateway(it: Parts) -> Service | None:
@@ -59,7 +61,7 @@ def _gateway(it: Parts) -> Service | None:
         return Unrelayed(it.project)
     if it.gateway is False:
         return None
-    return Gateway(it.project, it.dispatcher, it.reloader, it.serving)
+    return Gateway(it.project, it.dispatcher, it.reloader, it.offers, it.serving)
 
 
 SERVICES: list[Callable[[Parts], Service | None]] = [

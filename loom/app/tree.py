@@ -27,6 +27,7 @@ from loom.protocol.offering import Offering
 from loom.resources.published import Published
 from loom.services.activity.service import Activity
 from loom.services.feed.service import Feed
+from loom.services.gateway.offers import Offers
 from loom.services.history.service import History
 from loom.services.hooks.service import Hooks
 from loom.services.languages.service import Languages
@@ -93,8 +94,11 @@ class Tree(Supervisor):
         self.dispatcher = dispatcher = Dispatcher(project, definition.middleware, shared=shared)
         dispatcher.pools.preloading = not host and (self._serving or not built_in)
         self.reloader = reloader = Reloader(project, dispatcher, own_tools, surfaces.has_tool)
-        guide = partial(instructions, project, dispatcher, reloader, opening, advice=built_in)
-        self.offering = Offering(name, version, dispatcher, published, guide, built_in)
+        offers = Offers(dispatcher, published)
+        guide = partial(
+            instructions, project, dispatcher, reloader, opening, advice=built_in, offers=offers
+        )
+        self.offering = Offering(name, version, dispatcher, published, guide, built_in, offers)
         report = Report(self.offering, project, reloader, self.tree, shared=shared)
         feed, serving = Feed(project), self._serving
         history = History(project, feed, serving)
@@ -119,6 +123,7 @@ class Tree(Supervisor):
             built_in,
             definition.gateway,
             build_guest,
+            offers,
         )
         if host:
             dispatcher.services += guest_services(parts, host.dispatcher.services)

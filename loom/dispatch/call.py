@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from opentelemetry import context
 
+from loom.dispatch.channel import Channel
 from loom.dispatch.loan import Loan
 from loom.dispatch.schema.output import Output
 from loom.project.reach.allowances import Allowance
@@ -58,6 +59,8 @@ class Call:
     seconds: float | None = None
     """How long it may wait for a worker, and again how long it may run. The tool's, if less."""
     peer: Peer | None = None
+    channel: Channel | None = None
+    """What carries its notifications, and an upstream's questions, to its client."""
     returns: str = "tool"
     """Whose kind of value the function returns: a "tool", a "resource" or a "prompt"."""
     trace: context.Context = field(default_factory=context.get_current)
@@ -123,6 +126,7 @@ class Call:
             scope=self.scope or scope,
             seconds=seconds,
             peer=self.peer,
+            channel=self.channel,
             trace=self.trace,
             caller=self.caller,
         )

@@ -75,6 +75,8 @@ class ToolSpec:
     """Whether its `claim` argument is for its workspace alone, and not for its function."""
     relay: "Relay | None" = None
     """What takes its calls, if no pool of workers does."""
+    method: str = "tools/call"
+    """With another, it stands for such requests to an upstream, and is none of its tools."""
     output_schema: Schema | None = None
     """What its results' `data` fits. It need not be an object's: `Output` wraps it."""
     errors: Sequence[Reference | type[Exception]] = ()
@@ -124,6 +126,11 @@ class ToolSpec:
     @property
     def relayed(self) -> bool:
         return isinstance(self.function, Remote)
+
+    @property
+    def is_behind_search(self) -> bool:
+        """Whether it is an upstream's tool that `mcp_search` finds."""
+        return self.relayed and self.method == "tools/call" and not self.listed
 
     @cached_property
     def for_readers(self) -> "ToolSpec":

@@ -36,7 +36,7 @@ def open_to(caller: Caller | None, routes: Iterable[Route]) -> list[ToolSpec]:
     if not (caller and caller.is_limited):
         return specs
     specs = [form_for(caller, spec) for spec in specs if not refusal(caller, spec)]
-    if any(spec.relayed and not spec.listed for spec in specs):
+    if any(spec.is_behind_search for spec in specs):
         return specs
     return [spec for spec in specs if not _only_leads_to_others(spec)]
 

@@ -53,6 +53,8 @@ class Reloader:
         self._dispatcher.perform(Call("", {}))
         if self._dispatcher.listings() != before:
             self._dispatcher.announce_change()
+        for service in self._dispatcher.services:
+            service.reloaded()
 
     def sources(self) -> list[Path]:
         """The files whose change calls for `reload`."""

@@ -28,6 +28,9 @@ class Service:
     def configure(self, tools: list[ToolSpec], warnings: list[str]) -> None:
         """Follow the settings, at the start and after a reload. It may add to both lists."""
 
+    def reloaded(self) -> None:
+        """A reload has put what `configure` gave into force."""
+
     def sources(self) -> list[Path]:
         """The files, other than settings, whose change calls for a reload."""
         return []

@@ -6,6 +6,7 @@
 import asyncio
 import hashlib
 import json
+import secrets
 from collections import Counter
 from concurrent.futures import CancelledError
 from contextlib import suppress
@@ -13,13 +14,15 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import mcp_types as types
-from mcp.shared.exceptions import MCPError
+from mcp.shared.exceptions import MCPError, NoBackChannelError
 from mcp.shared.message import ServerMessageMetadata
 from mcp_types.methods import INPUT_REQUIRED_METHODS
 from pydantic import BaseModel, ValidationError
 
 from loom.dispatch.call import Call
+from loom.dispatch.channel import Questions, Unreachable
 from loom.protocol.sessions import Request, is_stateless
+from loom_supervisors import settle
 from loom_tools import Result, ToolError
 from loom_tools.api.context import Suspended
 
@@ -41,16 +44,23 @@ _KINDS = {
 }
 
 
-def can_ask(request: Request, method: str) -> bool:
-    session = request.session
+def _is_reachable(request: Request) -> bool:
     if is_stateless(request):
-        reachable = request.method in INPUT_REQUIRED_METHODS
-    else:
-        reachable = session.can_send_request
-    declared = getattr(session.client_capabilities, _KINDS[method].capability, None)
+        return request.method in INPUT_REQUIRED_METHODS
+    return request.session.can_send_request
+
+
+def declared_by(request: Request) -> Data:
+    """The client's capabilities, or none if no question can reach it during this request."""
+    declared = request.session.client_capabilities
+    return _dump(declared) if declared and _is_reachable(request) else {}
+
+
+def can_ask(request: Request, method: str) -> bool:
+    declared = getattr(request.session.client_capabilities, _KINDS[method].capability, None)
     if isinstance(declared, types.ElicitationCapability) and declared.url and not declared.form:
         return False
-    return reachable and declared is not None
+    return _is_reachable(request) and declared is not None
 
 
 def _require(request: Request, questions: list[list[Any]]) -> None:
@@ -72,7 +82,7 @@ class LiveQuestions:
     def ask(self, call: Call, questions: list[list[Any]]) -> list[Data]:
         """The end of the call, at its deadline if not before, is what bounds the wait."""
         _require(self._request, questions)
-        answers = asyncio.run_coroutine_threadsafe(self._send(questions), self._loop)
+        answers = asyncio.run_coroutine_threadsafe(_send(self._request, questions), self._loop)
         call.reply.add_done_callback(lambda _: answers.cancel())
         try:
             return answers.result()
@@ -85,15 +95,6 @@ class LiveQuestions:
 
     def conclude(self, result: Result) -> Result:
         return result
-
-    async def _send(self, questions: list[list[Any]]) -> list[Data]:
-        session, answers = self._request.session, []
-        within = ServerMessageMetadata(related_request_id=self._request.request_id)
-        for _, method, params in questions:
-            kind = _KINDS[method]
-            question = kind.request.model_validate({"method": method, "params": params})
-            answers.append(_dump(await session.send_request(question, kind.answer, None, within)))
-        return answers
 
 
 class RoundTripQuestions:
@@ -158,6 +159,61 @@ class RoundTripQuestions:
     def _state(self) -> Data:
         state = (self._request.params or {}).get("requestState")
         return dict(json.loads(state)) if state else {"asked": {}, "answered": {}}
+
+
+def ask_for_upstream(request: Request, asked: Questions) -> None:
+    """Begin to ask a client of the handshake revisions. The answers may outlast this request."""
+    loop = asyncio.get_running_loop()
+    questions = [[key, each["method"], each["params"]] for key, each in asked.requests.items()]
+    for _, _, params in questions:
+        if params.get("mode") == "url":  # The stateless revision has no such id.
+            params.setdefault("elicitationId", secrets.token_hex(8))
+
+    async def ask() -> None:
+        outcome: object
+        try:
+            outcome = dict(zip(asked.requests, await _send(request, questions), strict=True))
+        except NoBackChannelError:
+            outcome = Unreachable()
+        except MCPError as error:
+            outcome = ToolError(f"The client refused: {error.error.message}", "denied")
+        except ValidationError:
+            outcome = ToolError("The question or the client's answer is not valid MCP.")
+        settle(asked.answers, outcome)
+
+    def withdraw(_: object) -> None:
+        with suppress(RuntimeError):  # The loop has closed.
+            loop.call_soon_threadsafe(task.cancel)
+
+    task = loop.create_task(ask())
+    asked.answers.add_done_callback(withdraw)
+
+
+def take_answers(request: Request, asked: Questions) -> bool:
+    """Pass on what a stateless request brings. Returns False if the client must be asked again."""
+    given = (request.params or {}).get("inputResponses") or {}
+    with suppress(ValidationError):
+        answers = {
+            key: _dump(_answer_kind(each["method"], each["params"]).model_validate(given.get(key)))
+            for key, each in asked.requests.items()
+        }
+        settle(asked.answers, answers)
+    return asked.answers.done()
+
+
+async def _send(request: Request, questions: list[list[Any]]) -> list[Data]:
+    within, answers = ServerMessageMetadata(related_request_id=request.request_id), []
+    for _, method, params in questions:
+        question = _KINDS[method].request.model_validate({"method": method, "params": params})
+        kind = _answer_kind(method, params)
+        answers.append(_dump(await request.session.send_request(question, kind, None, within)))
+    return answers
+
+
+def _answer_kind(method: str, params: Data | None) -> type[BaseModel]:
+    return (
+        types.CreateMessageResultWithTools if "tools" in (params or {}) else _KINDS[method].answer
+    )
 
 
 def _dump(answer: BaseModel) -> Data:

@@ -41,7 +41,7 @@ async def perform_with_consent(
             raise ToolError(said, "unavailable")
         call, outcome = held
     else:
-        outcome = await perform(offering, request, call)
+        outcome, call = await perform(offering, request, call)
     for _ in range(_MOST_QUESTIONS):
         if not isinstance(outcome, Result):
             break
@@ -64,7 +64,7 @@ async def perform_with_consent(
         if isinstance(decided, Result):
             return decided, call
         call = Call(call.tool, arguments, once=decided)
-        outcome = await perform(offering, request, call)
+        outcome, call = await perform(offering, request, call)
     return outcome, call
 
 

@@ -1,11 +1,15 @@
 """What a server offers its clients, which is all that a transport knows of it."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple, Protocol
 
+from loom.dispatch.call import Call
 from loom.dispatch.dispatcher import Dispatcher
 from loom.protocol.revisions import META_PREFIX, REVISIONS, listed_in
-from loom.resources.published import Published
-from loom_tools import Caller
+from loom.resources.published import Published, ResourceEntry
+from loom.services.gateway.names import READ
+from loom.services.gateway.offers import GUIDES, Offers, Target
+from loom_tools import Caller, ToolError
 
 HELD = "loom/heldRefusal"
 """The key by which a request names its own earlier result, which waits for the user's answer."""
@@ -31,21 +35,51 @@ class Offering(NamedTuple):
     instructions: Instructions
     """The instructions are written for each client, because the tools in force change."""
     has_guide: bool
+    relayed: Offers
 
     def capabilities(self) -> dict[str, Any]:
-        """A server offers only what it publishes. The one list that changes is the tools'."""
+        """A server offers only what it publishes, and what an upstream may come to."""
+        relays = self.relayed.has_had_upstreams
         offered: dict[str, Any] = {"logging": {}, "tools": {"listChanged": True}}
-        if self.published.resources or self.has_guide:
-            offered["resources"] = {"subscribe": True, "listChanged": False}
-        if self.published.prompts:
-            offered["prompts"] = {"listChanged": False}
-        if self.published.resources or self.published.prompts:
+        if self.published.resources or self.has_guide or relays:
+            offered["resources"] = {"subscribe": True, "listChanged": relays}
+        if self.published.prompts or relays:
+            offered["prompts"] = {"listChanged": relays}
+        if self.published.resources or self.published.prompts or relays:
             offered["completions"] = {}
         return offered
 
     def guide_at(self, uri: str, caller: Caller | None = None) -> str | None:
-        """The guide, if this server publishes it at that URI."""
+        """The guide or an upstream's instructions, if this server publishes them at that URI."""
+        if uri.startswith(GUIDES):
+            return self.relayed.guides(caller).get(uri.removeprefix(GUIDES))
         return self.instructions(caller) if uri == GUIDE["uri"] and self.has_guide else None
+
+    def resource(self, uri: str, caller: Caller | None) -> tuple[ResourceEntry | None, Call]:
+        """The call that reads it. An upstream's has no entry, and gives a list of contents."""
+        if target := self.relayed_resource(uri, caller):
+            return None, self.relayed.call(target.link, READ, {"uri": target.theirs})
+        return self.published.resource(uri)
+
+    def relayed_resource(self, uri: str, caller: Caller | None) -> Target | None:
+        """The server's own resources come first."""
+        with suppress(ToolError):
+            self.published.resource(uri)
+            return None
+        return self.relayed.resource(uri, caller)
+
+    def listed(self, method: str, caller: Caller | None = None) -> dict[str, Any]:
+        """The result of a request for the resources, the templates or the prompts."""
+        self.relayed.note_interest()
+        if method == "prompts/list":
+            own = [each.listing for each in self.published.prompts.values()]
+            return {"prompts": own + self.relayed.prompts(caller)}
+        entries = self.published.resources.values()
+        if method == "resources/templates/list":
+            own = [each.listing for each in entries if each.template]
+            return {"resourceTemplates": own + self.relayed.templates(caller)}
+        own = [GUIDE] * self.has_guide + [each.listing for each in entries if not each.template]
+        return {"resources": own + self.relayed.resources(caller)}
 
 
 def plain_result(method: str, version: str, offering: Offering) -> dict[str, Any] | None:
@@ -57,11 +91,11 @@ def plain_result(method: str, version: str, offering: Offering) -> dict[str, Any
         result = {"ttlMs": 0, "cacheScope": "private"}
     if method == "tools/list":
         return result | {"tools": listed_in(version, offering.dispatcher.listings())}
-    if method.startswith("resources/"):  # A client may ask on connecting, since there is a guide.
-        if offering.published.resources or not offering.has_guide:
+    if method.endswith("/list"):  # A client may ask for these on connecting.
+        is_offered = method.partition("/")[0] in offering.capabilities()
+        if offering.published.resources or offering.published.prompts or not is_offered:
             return None
-        is_fixed = method == "resources/list"
-        return result | ({"resources": [GUIDE]} if is_fixed else {"resourceTemplates": []})
+        return result | offering.listed(method)
     if method == "initialize":
         result["protocolVersion"] = version
         result["serverInfo"] = {"name": offering.name, "version": offering.version}

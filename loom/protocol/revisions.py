@@ -13,6 +13,8 @@ from loom_tools import Budget, Result, ToolError
 
 META_PREFIX = "io.modelcontextprotocol/"
 INVALID_PARAMS, INTERNAL_ERROR = -32602, -32603
+_OPEN_PAGES, _HAS_URL_ERROR = -32042, "2025-11-25"
+"""The error by which an upstream has the user open pages first, and the revision that has it."""
 RESTARTED = "Loom restarted during this call. It may have done part of its work."
 
 
@@ -79,6 +81,9 @@ def tool_reply(
         outcome = Result.failure(outcome)
     if not isinstance(outcome, Result):
         return {"error": {"code": INTERNAL_ERROR, "message": RESTARTED}}
+    if outcome.error and version == _HAS_URL_ERROR and (pages := outcome.facts.get("elicitations")):
+        said = outcome.text.partition("\n")[0]
+        return {"error": {"code": _OPEN_PAGES, "message": said, "data": {"elicitations": pages}}}
     if revision.lacks:
         outcome = outcome._replace(blocks=[block_in(version, each) for each in outcome.blocks])
     if outcome.structured and output.wraps(needs_object=not revision.stateless):

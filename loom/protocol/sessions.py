@@ -1,7 +1,7 @@
 """What a client of the handshake revisions has asked for, kept as long as its session."""
 
 from contextvars import ContextVar
-from typing import Any, get_args
+from typing import Any
 
 import mcp_types as types
 from mcp.server.connection import Connection, allowed_log_levels
@@ -9,6 +9,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
+from loom.dispatch.channel import LOG_LEVELS, ONLY_CLIENT
 from loom_tools import Caller
 
 Request = ServerRequestContext[Any]
@@ -17,8 +18,6 @@ CALLER = "loom.caller"
 """The key of the `Caller` in an HTTP request's scope."""
 current_caller: ContextVar[Caller | None] = ContextVar("current_caller", default=None)
 """For where the SDK passes no request, and for a client in memory, which has no token."""
-
-_LEVELS = get_args(types.LoggingLevel)
 
 
 def is_stateless(request: Request) -> bool:
@@ -43,9 +42,16 @@ def serve_log_level(server: Server[Any]) -> None:
     server.add_request_handler("logging/setLevel", types.SetLevelRequestParams, set_level)
 
 
-def wants_log(request: Request, level: str) -> bool:
+def log_level(request: Request) -> str | None:
     """A stateless request names its own level or gets no log. A session starts at info."""
     if is_stateless(request):
-        return level in allowed_log_levels(request.protocol_version, request.meta)
-    least = connection_of(request).state.get("log_level", "info")
-    return _LEVELS.index(level) >= _LEVELS.index(least)
+        allowed = allowed_log_levels(request.protocol_version, request.meta)
+        return next((level for level in LOG_LEVELS if level in allowed), None)
+    return str(connection_of(request).state.get("log_level", "info"))
+
+
+def client_of(request: Request) -> object:
+    """As `Channel.client`. Over HTTP, nothing but a session shows two requests to be one's."""
+    if not request.request:
+        return ONLY_CLIENT
+    return connection_of(request).state.setdefault("client", object())

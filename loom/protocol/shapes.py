@@ -7,6 +7,8 @@ what the SDK refuses, which tests/loom/protocol/test_shapes.py checks.
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+from loom.dispatch.channel import LOG_LEVELS
+
 Shape: TypeAlias = "type | tuple[str, ...] | list[Shape] | dict[str, Shape] | Callable[[Any], bool]"
 """A value's type, its choices, a list's items, an object's fields, or a test.
 
@@ -68,19 +70,18 @@ _CAPABILITIES: Shape = {
         "requests": {"elicitation": {"create": _OBJECT}, "sampling": {"createMessage": _OBJECT}},
     },
 }
-_LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
 _META: Shape = {"progressToken": _is_token}
 
 ENVELOPE: Shape = {
     "io.modelcontextprotocol/protocolVersion!": str,
     "io.modelcontextprotocol/clientCapabilities!": _CAPABILITIES,
     "io.modelcontextprotocol/clientInfo": _CLIENT,
-    "io.modelcontextprotocol/logLevel": _LEVELS,
+    "io.modelcontextprotocol/logLevel": LOG_LEVELS,
     "progressToken": _is_token,
 }
 """The `_meta` of each request on a stateless revision."""
 
-_LISTS = ("tools/list", "resources/list", "resources/templates/list")
+_LISTS = ("tools/list", "resources/list", "resources/templates/list", "prompts/list")
 _PAGE: dict[str, Shape] = {"cursor": lambda cursor: isinstance(cursor, str | None)}
 
 WITH_HANDSHAKE: dict[str, Shape] = {

@@ -21,6 +21,8 @@ Message: TypeAlias = "Request | JSONRPCMessage"
 """Only a client's answer to the server has one of the SDK's types."""
 
 _HANDSHAKE = ("initialize", "notifications/initialized")
+_DISPENSABLE = ("notifications/progress", "notifications/message")
+"""What a client that is far behind goes without."""
 _INTERRUPTED = "Loom stopped or restarted during this call. It may have done part of its work."
 
 
@@ -72,7 +74,7 @@ class Connection:
 
     def send(self, data: dict[str, Any]) -> None:
         if "method" in data:
-            if not (data["method"] == "notifications/progress" and self._pipes.congested):
+            if not (data["method"] in _DISPENSABLE and self._pipes.congested):
                 self._pipes.write(jsonrpc.encode(data))
         elif data.get("id") != REPLAYED:
             with self.lock:

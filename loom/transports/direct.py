@@ -2,22 +2,26 @@
 
 Importing the SDK takes longer than a whole start, so the handshake and the first lists are answered
 here until it is needed. Its dispatcher is a third of a small call's time, so calls to built-in and
-relayed tools always are: they ask the client nothing, and send it nothing but progress. A refusal
-that the user could lift is handed to the SDK with its request, for the question to be put there.
+relayed tools always are. A call that comes to a question, an upstream's or whether to lift a
+refusal, is handed to the SDK with its request, for the question to be put there.
 """
 
 import json
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import ExitStack
 from functools import partial
 
 from loom.dispatch.call import Call
+from loom.dispatch.channel import LOG_LEVELS, ONLY_CLIENT, Channel, Questions
 from loom.dispatch.consent import Refusal
 from loom.jsonrpc import Request, RequestId
 from loom.protocol.exchange import REPLAYED, Exchange, Json
 from loom.protocol.offering import HELD, Offering, framed, plain_result
+from loom.protocol.parked import PARKED, park
 from loom.protocol.revisions import META_PREFIX, REVISIONS, tool_reply
 from loom.protocol.shapes import ENVELOPE, fits
+from loom.services.gateway.offers import Notice
 from loom.transports.connection import Connection, Message
 from loom_tools import Result
 
@@ -37,6 +41,7 @@ class DirectCalls:
         self._running: dict[RequestId, Exchange] = {}
         self._stateless: bool | None = None
         self._listening = ExitStack()
+        self._log_level = "info"
         self.opening: list[Message] = []
         """The request that tells a late SDK session its era and client, once one is known."""
 
@@ -48,6 +53,11 @@ class DirectCalls:
         meta = params.get("_meta", {})
         if id is None and method == "notifications/cancelled":
             return isinstance(id := params.get("requestId"), int | str) and self._end(id, None)
+        # The SDK gets these two as well, but a direct call that follows would overtake it.
+        if method == "logging/setLevel" and params.get("level") in LOG_LEVELS:
+            self._log_level = params["level"]
+        elif method == "notifications/roots/list_changed":
+            self._offering.relayed.roots_version += 1
         if id is not None and self._stateless is None:  # The first request settles the era.
             enveloped = isinstance(meta, dict) and _VERSION in meta
             self._stateless = enveloped and method != "initialize"
@@ -85,6 +95,7 @@ class DirectCalls:
             self._listening.close()
             announce = partial(connection.soon, partial(connection.send, _TOOLS_CHANGED))
             self._listening.callback(self._offering.dispatcher.on_change(announce))
+            self._listening.callback(self._offering.relayed.on_notice(self._pass_on))
             Exchange(None, method, params, revision).end({"result": {}})
             return True
         shape = REVISIONS[revision].plain_requests.get(method)
@@ -99,6 +110,10 @@ class DirectCalls:
         self._running[message.id] = Exchange(message.id, method, params, revision)
         return self._end(message.id, reply)
 
+    def _pass_on(self, notice: Notice) -> None:
+        if notice.is_for(ONLY_CLIENT, self._log_level):
+            self._connection.send({"jsonrpc": "2.0", **notice.message})
+
     def _plain(self, params: Json) -> bool:
         name, meta = params.get("name"), params.get("_meta", {})
         route = self._offering.dispatcher.routes.get(name) if isinstance(name, str) else None
@@ -107,7 +122,7 @@ class DirectCalls:
             and params.keys() <= {"name", "arguments", "_meta"}
             and isinstance(params.get("arguments", {}), dict)
             and isinstance(meta, dict)
-            and HELD not in meta
+            and not meta.keys() & {HELD, PARKED}
             and type(meta.get("progressToken", 0)) in (int, str)
         )
 
@@ -147,25 +162,66 @@ class DirectCalls:
                     self._end(id, tool_reply(result, exchange.revision, call.budget, call.output))
 
         self._running[id] = exchange
-        exchange.submit(self._offering.dispatcher, call, notify).add_done_callback(conclude)
+        dispatcher = self._offering.dispatcher
+        if (route := dispatcher.routes.get(call.tool)) and route.spec.relayed:
+            self._begin_relayed(id, request, exchange, call, conclude)
+        else:
+            exchange.submit(dispatcher, call, notify).add_done_callback(conclude)
+
+    def _begin_relayed(
+        self,
+        id: RequestId,
+        request: Request,
+        exchange: Exchange,
+        call: Call,
+        conclude: Callable[[Future[Result]], None],
+    ) -> None:
+        """An upstream may log, which is sent from here, or ask, which the SDK takes over."""
+        connection, handed_over = self._connection, False
+        meta = (request.params or {}).get("_meta", {})
+        level = meta.get(f"{META_PREFIX}logLevel") if self._stateless else self._log_level
+        call.channel = channel = Channel(ONLY_CLIENT, self._capabilities(request), level)
+
+        def deliver() -> None:
+            nonlocal handed_over
+            with connection.lock:
+                while self._running.get(id) is exchange and channel.unsent:
+                    if isinstance(item := channel.unsent[0], Questions):
+                        handed_over = True
+                        del self._running[id]
+                        connection.soon(hand_over)
+                    else:
+                        channel.unsent.popleft()
+                        connection.send({"jsonrpc": "2.0", **item})
+
+        def hand_over() -> None:
+            exchange.end({"result": {}})
+            self._send_again(request, {PARKED: park(call, None)})
+
+        channel.wake = deliver
+        reply = exchange.submit(self._offering.dispatcher, call, channel.notify)
+        reply.add_done_callback(conclude)
+        reply.add_done_callback(lambda _: handed_over or channel.close())
+
+    def _capabilities(self, request: Request) -> Json:
+        meta = (request.params or {}).get("_meta", {})
+        declared = meta.get(f"{META_PREFIX}clientCapabilities")
+        return declared or self._connection.hello.get("capabilities") or {}
 
     def _asks(self, request: Request) -> bool:
         """Whether the client says that it can put a question to its user."""
-        meta = (request.params or {}).get("_meta", {})
-        declared = meta.get(f"{META_PREFIX}clientCapabilities")
-        return "elicitation" in (declared or self._connection.hello.get("capabilities") or {})
+        return "elicitation" in self._capabilities(request)
 
     def _hand_over(self, id: RequestId, request: Request, refusal: Refusal) -> None:
         """On the loop. The token keeps the SDK's handler from running the call again."""
         if exchange := self._running.pop(id, None):
             exchange.end({"result": {"isError": bool(refusal.result.error)}})
-            params = request.params or {}
-            meta = {
-                **params.get("_meta", {}),
-                HELD: self._offering.dispatcher.consent.hold(refusal),
-            }
-            again = request._replace(params={**params, "_meta": meta})
-            self._connection.inbox.put_nowait(again)
+            self._send_again(request, {HELD: self._offering.dispatcher.consent.hold(refusal)})
+
+    def _send_again(self, request: Request, token: Json) -> None:
+        params = request.params or {}
+        meta = {**params.get("_meta", {}), **token}
+        self._connection.inbox.put_nowait(request._replace(params={**params, "_meta": meta}))
 
     def _end(self, id: RequestId, reply: Json | None) -> bool:
         """Send the reply, or cancel the call. Returns False if the call had already ended."""

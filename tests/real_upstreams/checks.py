@@ -1,17 +1,13 @@
 """Third-party servers through Loom. `scripts/real-upstreams` runs this; the usual tests do not."""
 
 import json
-import os
 import socket
-import subprocess
-from contextlib import contextmanager
-from pathlib import Path
 
 import psutil
 import pytest
 
 from support.command import run_loom
-from support.real_servers import CODECLONE, EVERYTHING, from_npm, from_pypi
+from support.real_servers import CODECLONE, EVERYTHING, from_npm, from_pypi, listening, substance
 from support.repos import write
 from support.schemas import assert_portable
 from support.upstreams import configure, kill_during, node_of, relayed
@@ -43,28 +39,8 @@ def codeclone():
     return from_pypi(CODECLONE, "codeclone-mcp")
 
 
-@contextmanager
-def listening(program, kind, port):
-    """It has a tool that shows its environment, so it gets a bare one."""
-    command = ["node", "--require", Path(__file__).with_name("loopback.cjs"), program, kind]
-    env = {"PATH": os.environ["PATH"], "PORT": str(port)}
-    with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL) as process:
-        try:
-            [first, *_] = until(psutil.Process(process.pid).net_connections, 60)
-            assert first.laddr == ("127.0.0.1", port)
-            yield process
-        finally:
-            process.kill()
-
-
 def result_of(wire, tool, /, **arguments):
     return wire.answer(wire.begin(tool, **arguments))["result"]
-
-
-def substance(result):
-    texts = [block["text"] for block in result["content"] if block["type"] == "text"]
-    others = [block for block in result["content"] if block["type"] != "text"]
-    return "\n".join(texts), others, result.get("structuredContent")
 
 
 def assert_as_if_direct(wire, program, project):

@@ -9,7 +9,7 @@ def assert_portable(listing):
     assert re.fullmatch(r"[A-Za-z0-9_]{1,48}", listing["name"])
     assert 0 < len(listing["description"].encode()) < 2048
     assert listing["inputSchema"]["type"] == "object"
-    assert "outputSchema" not in listing
+    assert "outputSchema" not in listing or "loom/relayed" in listing.get("_meta", {})
     _assert_node(listing["inputSchema"])
 
 

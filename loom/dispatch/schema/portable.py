@@ -1,6 +1,7 @@
 """The subset of JSON Schema that every MCP client accepts."""
 
 import itertools
+import json
 from functools import reduce
 from typing import Any
 
@@ -18,6 +19,14 @@ from loom.dispatch.schema.joining import Schema as Schema
 _MOST_REFERENCES, _MOST_NODES = 500, 20_000
 """Each reference is a copy, so a few dozen lines could otherwise grow without end."""
 _KEPT = ("description", *LIMITS)
+_SAID = (
+    *("format", "minLength", "maxLength", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
+    *("uniqueItems", "minProperties", "maxProperties", "contentEncoding", "contentMediaType"),
+    *("additionalProperties", "patternProperties", "propertyNames", "dependentRequired"),
+    *("prefixItems", "contains", "not", "if", "then", "else"),
+)
+"""The keywords that limit a value and are not kept. The description quotes them."""
+_LONGEST_QUOTE = 200
 
 
 def inline(schema: Schema) -> Schema:
@@ -58,18 +67,23 @@ def inline(schema: Schema) -> Schema:
 
 
 def portable(schema: Schema) -> Schema:
-    """An inlined schema, narrowed so that each value has one type."""
+    """An inlined schema, narrowed so that each value has one type. What that drops is said."""
     if choices := schema.get("anyOf"):
         rest = {key: value for key, value in schema.items() if key != "anyOf"}
-        return portable(both(rest, reduce(either, choices)))
+        narrowed = portable(both(rest, reduce(either, choices)))
+        return _saying(narrowed, _other_choices(narrowed, [both(each, rest) for each in choices]))
     schema = sound(schema)
     kind, values = kind_of(schema), values_of(schema)
     result = {"type": kind} | {key: schema[key] for key in _KEPT if schema.get(key) is not None}
     if kind == "string" and (texts := [value for value in values if isinstance(value, str)]):
         result["enum"] = texts
     elif values:
-        listed = ", ".join(map(str, values))
-        result["description"] = f"{result.get('description', '')} One of: {listed}.".strip()
+        result = _saying(result, f"One of: {', '.join(map(str, values))}.")
+    if isinstance(kinds := schema.get("type"), list):
+        others = [{"type": each} for each in kinds if isinstance(each, str) and each != "null"]
+        result = _saying(result, _other_choices(result, others))
+    if dropped := {key: schema[key] for key in _SAID if _limits(key, schema.get(key))}:
+        result = _saying(result, f"Must also fit {_quoted(dropped)}.")
     if kind == "array":
         items = schema.get("items") or schema.get("prefixItems") or {}
         result["items"] = _member(items[0] if isinstance(items, list) else items)
@@ -92,6 +106,41 @@ def nullable(schema: Schema) -> list[str]:
     """An object's properties that may be null. They are published as optional."""
     fields = schema.get("properties", {}).items()
     return [key for key, each in fields if isinstance(each, dict) and each.get("nullable")]
+
+
+def _saying(schema: Schema, sentence: str) -> Schema:
+    if not sentence:
+        return schema
+    return schema | {"description": f"{schema.get('description', '')} {sentence}".strip()}
+
+
+def _other_choices(shown: Schema, choices: list[Schema]) -> str:
+    """A sentence on the choices of another type, and on the fields that go together."""
+    covered = {shown["type"], "integer"} if shown["type"] == "number" else {shown["type"]}
+    others = [_in_short(each) for each in choices if kind_of(each) not in covered]
+    said = [f"May also be {' or '.join(dict.fromkeys(others))}."] if others else []
+    needs = [required_of(each) for each in choices if kind_of(each) == shown["type"] == "object"]
+    extra = [" and ".join(k for k in each if k not in shown.get("required", ())) for each in needs]
+    if extra and all(extra):
+        said.append(f"Needs {', or '.join(dict.fromkeys(extra))}.")
+    return " ".join(said)
+
+
+def _in_short(choice: Schema) -> str:
+    shown = portable({key: value for key, value in choice.items() if key != "description"})
+    return str(shown["type"]) if len(shown) == 1 else _quoted(shown)
+
+
+def _limits(keyword: str, value: Any) -> bool:
+    """That an object takes no other fields, or any, goes without saying."""
+    if keyword == "additionalProperties":
+        return isinstance(value, dict) and bool(value)
+    return value is not None and value is not False
+
+
+def _quoted(schema: Schema) -> str:
+    text = json.dumps(schema, ensure_ascii=False, separators=(",", ":"), default=str)
+    return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}... (cut)"
 
 
 def _target(schema: Schema, reference: str) -> Schema:

@@ -67,6 +67,7 @@ async def connect(
     project: Project,
     on_message: MessageHandlerFnT | None = None,
     quiet: bool = False,
+    client_options: dict[str, Any] | None = None,
 ) -> AsyncIterator[Session]:
     """A session with an upstream, to be entered and left in one task.
 
@@ -103,6 +104,7 @@ async def connect(
                     client_info=Implementation(name="loom", version=__version__),
                     validate_tool_results=False,
                     cache=None,
+                    **client_options or {},
                 )
                 await stack.enter_async_context(client)
                 connected = True

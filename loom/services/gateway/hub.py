@@ -21,6 +21,8 @@ from loom.services.gateway import finder, names
 from loom.services.gateway.expand import problem
 from loom.services.gateway.footing import footing, footing_files
 from loom.services.gateway.link import Job, Link
+from loom.services.gateway.offers import Offers
+from loom.services.gateway.subscriptions import Subscriptions
 from loom.telemetry.observe import Observer
 from loom_supervisors import Address, Backoff, ChildSpec, DynamicSupervisor, settle
 from loom_tools import Result
@@ -31,8 +33,15 @@ _DISCOVERY_SECONDS = 20
 
 class Gateway(Service):
     def __init__(
-        self, project: Project, dispatcher: Dispatcher, reloader: Reloader, serving: bool
+        self,
+        project: Project,
+        dispatcher: Dispatcher,
+        reloader: Reloader,
+        offers: Offers,
+        serving: bool,
     ) -> None:
+        offers.has_gateway = True
+        self._offers = offers
         self.address: Address[DynamicSupervisor] = Address()
         self._project = project
         self._dispatcher = dispatcher
@@ -40,6 +49,7 @@ class Gateway(Service):
         self._serving = serving
         self._links: dict[str, Link] = {}
         self._observers: dict[str, Observer] = {}
+        self._subscriptions: dict[str, Subscriptions] = {}
         self._numbers = itertools.count(1)
 
     @property
@@ -72,6 +82,8 @@ class Gateway(Service):
                 link.server, link.budget = server, settings.supervisor
             else:
                 link = Link(server, self._project.root, settings.supervisor)
+                # A client's subscriptions outlast any change to the server's settings.
+                link.subscriptions = self._subscriptions.setdefault(server.name, link.subscriptions)
                 link.footing = rests_on
                 if self._serving:
                     link.wanted.set()
@@ -90,7 +102,18 @@ class Gateway(Service):
         specs = names.specs(offered, {*(each.name for each in tools), finder.SEARCH, finder.CALL})
         behind = [link.server.name for link in links.values() if link.server.expose == "search"]
         specs += finder.specs(behind, settings.mcp.read_only) if behind else []
-        tools += [replace(spec, relay=self) for spec in specs]
+        servers = [link.server for link in links.values()]
+        requests = names.request_specs(servers, {each.name for each in (*tools, *specs)})
+        tools += [replace(spec, relay=self) for spec in (*specs, *requests)]
+        routes = {
+            (remote.server, spec.method): spec.name
+            for spec in requests
+            if isinstance(remote := spec.function, Remote)
+        }
+        self._offers.install(links, routes)
+
+    def reloaded(self) -> None:
+        self._offers.announce_changes()
 
     def unlisted(self, tool: str | None) -> list[Link]:
         """The upstreams whose lists a call of `tool`, or a listing, would have to wait for."""
@@ -112,15 +135,17 @@ class Gateway(Service):
 
     def troubles(self) -> list[str]:
         links = self._links.values()
-        return [
-            f"The server {each.server.name} is down: {each.cause}" for each in links if each.cause
-        ]
+        down = [f"The server {it.server.name} is down: {it.cause}" for it in links if it.cause]
+        return down + [said for link in links for said in link.left_out]
 
     def submit(self, spec: ToolSpec, call: Call) -> Future[Result]:
         assert isinstance(spec.function, Remote)
-        server, tool = spec.function
-        job = Job(call, tool, (spec.published or spec.signature).schema)
-        if link := self._links.get(server):
+        (server, tool), method = spec.function, spec.method
+        job = Job(call, tool, (spec.published or spec.signature).schema, method)
+        link = self._links.get(server)
+        if link and method == names.SUBSCRIBE and not link.is_up:
+            settle(job.future, Result())  # Its next session takes the subscriptions up.
+        elif link:
             link.submit(job)
         elif server:
             settle(job.future, Result(f"The server {server} was removed.", error="unavailable"))
@@ -148,12 +173,13 @@ class Gateway(Service):
 
     def _hidden(self, call: Call) -> list[ToolSpec]:
         specs = open_to(call.caller, self._dispatcher.routes.values())
-        return [spec for spec in specs if spec.relayed and not spec.listed]
+        return [spec for spec in specs if spec.is_behind_search]
 
     def _forward(self, call: Call, future: Future[Result]) -> None:
         """`mcp_call` goes through the router again, so the tool's own policy and span apply."""
         name, route = call.arguments["name"], self._dispatcher.routes.get(call.arguments["name"])
-        if not (route and route.spec.relayed) or name in (finder.SEARCH, finder.CALL):
+        remote = route and route.spec.function
+        if not (isinstance(remote, Remote) and remote.server and remote.tool):
             unknown = UnknownTool(name, [each.name for each in self._hidden(call)])
             settle(future, Result.failure(unknown))
             return
@@ -166,7 +192,7 @@ class Gateway(Service):
 
         name = link.server.name
         observer = self._observers.setdefault(name, Observer(name))
-        start = partial(UpstreamActor, link, self._project, self._reloader, observer)
+        start = partial(UpstreamActor, link, self._project, self._reloader, self._offers, observer)
         return ChildSpec(
             f"{name}.{next(self._numbers)}", start, restart="transient", backoff=_BACKOFF
         )

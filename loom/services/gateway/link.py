@@ -16,13 +16,15 @@ from loom.dispatch.call import Call
 from loom.project.settings.model import Supervisor, Upstream
 from loom.project.settings.places import cache_folder
 from loom.services.gateway.expand import Expanded
-from loom.services.gateway.names import Listing
+from loom.services.gateway.names import CALL_TOOL, Listing
+from loom.services.gateway.subscriptions import Subscriptions
 from loom_supervisors import settle
 from loom_tools import Result
 from loom_tools.system.atomic_write import save
 
 _NOT_SENT = {"include", "exclude", "expose", "timeout_ms"}
 """The settings that the upstream never sees."""
+_ADDRESSES = {"resources": "uri", "resourceTemplates": "uriTemplate", "prompts": "name"}
 
 
 @dataclass(eq=False)
@@ -30,7 +32,16 @@ class Job:
     call: Call
     tool: str
     schema: dict[str, Any]
+    method: str = CALL_TOOL
     future: Future[Result] = field(default_factory=Future)
+    notes: dict[str, None] = field(default_factory=dict)
+    """What its result should say of questions that were not passed on."""
+    as_task: bool = False
+
+    @property
+    def client(self) -> object:
+        """None for a call that came from no MCP client."""
+        return self.call.channel and self.call.channel.client
 
 
 class Link:
@@ -38,6 +49,7 @@ class Link:
 
     def __init__(self, server: Upstream, root: Path | None, budget: Supervisor) -> None:
         self.server = server
+        self.subscriptions = Subscriptions()
         self.expanded = Expanded(server, root)
         self.budget = budget
         self.footing: object = None
@@ -57,6 +69,12 @@ class Link:
         with suppress(OSError, ValueError, LookupError, TypeError):
             stored = self.expanded.restore_all(json.loads(self._file.read_bytes()))
             self.tools = self._shown([{**tool, "name": str(tool["name"])} for tool in stored])
+        self._offered_file = cache_folder() / "upstreams" / "offered" / "v1" / f"{name}.json"
+        self.offered: dict[str, Any] = {}
+        """Its other lists, what they lack, and its instructions. It is replaced, never changed."""
+        with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+            stored = self.expanded.restore_all(json.loads(self._offered_file.read_bytes()))
+            self.offered = self._offers_shown(stored)
         self._lock = threading.Lock()
         self._waiting: dict[Job, None] = {}
         self._take: Callable[[Job], object] | None = None
@@ -65,6 +83,24 @@ class Link:
     @property
     def waiting(self) -> int:
         return len(self._waiting)
+
+    @property
+    def is_up(self) -> bool:
+        return self._take is not None
+
+    @property
+    def task_tools(self) -> set[str]:
+        """Those of its tools that run only as tasks."""
+        return {
+            tool["name"]
+            for tool in self.tools or ()
+            if tool.get("execution", {}).get("taskSupport") == "required"
+        }
+
+    @property
+    def left_out(self) -> list[str]:
+        """A sentence for each of its lists that is not whole."""
+        return [*filter(None, self.offered.get("lacks", {}).values())]
 
     def reaches(self, server: Upstream) -> bool:
         """Whether this link's connection would do for these settings too."""
@@ -88,9 +124,16 @@ class Link:
         if (tools := self._shown(tools)) == self.tools:
             return False
         self.tools = tools
-        with suppress(OSError):
-            self._file.parent.mkdir(parents=True, exist_ok=True)
-            save(self._file, json.dumps(self.expanded.redact_all(tools, keys=True)).encode())
+        self._store(self._file, tools)
+        return True
+
+    def remember_offered(self, parts: dict[str, Any]) -> bool:
+        """As `remember`, for some parts of `offered`."""
+        offered = self._offers_shown(self.offered | parts)
+        if offered == self.offered:
+            return False
+        self.offered = offered
+        self._store(self._offered_file, offered)
         return True
 
     def retire(self) -> None:
@@ -130,8 +173,35 @@ class Link:
         redact = self.expanded.redact
         return [{**tool, "description": redact(str(tool.get("description", "")))} for tool in tools]
 
+    def _offers_shown(self, offered: dict[str, Any]) -> dict[str, Any]:
+        """It leaves out what is empty, and raises if a part has the wrong form."""
+        redact = self.expanded.redact
+        shown: dict[str, Any] = {
+            kind: [
+                _with_prose_changed(each, redact) | {k: str(each[k]) for k in ("name", address)}
+                for each in offered.get(kind, ())
+            ]
+            for kind, address in _ADDRESSES.items()
+        }
+        shown["instructions"] = redact(str(offered.get("instructions", "")))
+        shown["lacks"] = {k: redact(str(v)) for k, v in offered.get("lacks", {}).items() if v}
+        return {key: value for key, value in shown.items() if value}
+
+    def _store(self, file: Path, data: Any) -> None:
+        with suppress(OSError):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            save(file, json.dumps(self.expanded.redact_all(data, keys=True)).encode())
+
     def _refuse(self, job: Job, cause: str) -> None:
         said = (
             f"The server {self.server.name} is down, and will be tried again. Last cause: {cause}"
         )
         settle(job.future, Result(said, error="unavailable"))
+
+
+def _with_prose_changed(entry: Listing, change: Callable[[str], str]) -> Listing:
+    changed = {key: change(str(entry[key])) for key in ("title", "description") if key in entry}
+    if "arguments" in entry:
+        arguments = [_with_prose_changed(each, change) for each in entry["arguments"]]
+        return entry | changed | {"arguments": arguments}
+    return entry | changed

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -20,6 +21,10 @@ from loom_tools.api.definition import Options
 INSIDE_A_GATEWAY = "LOOM_UPSTREAM"
 """Set for local upstreams. A Loom that finds it starts none of its own, so no chain forms."""
 
+CALL_TOOL, READ, SUBSCRIBE = "tools/call", "resources/read", "resources/subscribe"
+GET_PROMPT, COMPLETE = "prompts/get", "completion/complete"
+_OTHER_METHODS = {READ: "read", SUBSCRIBE: "subscribe", GET_PROMPT: "prompt", COMPLETE: "complete"}
+
 Listing = dict[str, Any]
 
 _ANYTHING = {"type": "object", "properties": {}}
@@ -27,21 +32,41 @@ _UNUSABLE = _ANYTHING | {"description": "Its schema is too large, deep or faulty
 _SCHEMA_DEPTH, _SCHEMA_BYTES = 64, 2 << 20
 
 
-def picked(server: Upstream, tools: Sequence[Listing]) -> list[Listing]:
-    """The tools to offer. Relayed ones are left out, or a Loom that listed itself would grow."""
+def is_picked(server: Upstream, name: str) -> bool:
+    """Whether `include` and `exclude` let a tool's name, a prompt's name or a URI through."""
 
-    def among(name: str, patterns: Sequence[str]) -> bool:
+    def among(patterns: Sequence[str]) -> bool:
         return any(fnmatchcase(name, pattern) for pattern in patterns)
 
+    return among(server.include or ["*"]) and not among(server.exclude)
+
+
+def picked(server: Upstream, tools: Sequence[Listing]) -> list[Listing]:
+    """The tools to offer. Relayed ones are left out, or a Loom that listed itself would grow."""
     return [
         tool
         for name, tool in {tool["name"]: tool for tool in tools}.items()
-        if among(name, server.include or ["*"]) and not among(name, server.exclude)
-        if RELAYED not in tool.get("_meta", {})
+        if is_picked(server, name) and RELAYED not in tool.get("_meta", {})
     ]
 
 
 def specs(offers: Sequence[tuple[Upstream, Listing]], taken: Collection[str]) -> list[ToolSpec]:
+    chosen = choose(offers, taken)
+    return [_spec(name, *offer) for name, offer in zip(chosen, offers, strict=True)]
+
+
+def request_specs(servers: Sequence[Upstream], taken: Collection[str]) -> list[ToolSpec]:
+    """The unlisted tools that stand for the other requests, such as `docs_mcp_read`."""
+    requests = [(server, method) for server in servers for method in _OTHER_METHODS]
+    entry = {"annotations": {"readOnlyHint": True}, "inputSchema": _ANYTHING}
+    offers = [(server, entry | {"name": f"mcp_{_OTHER_METHODS[m]}"}) for server, m in requests]
+    return [
+        replace(spec, function=Remote(server.name, ""), method=method, listed=False)
+        for spec, (server, method) in zip(specs(offers, taken), requests, strict=True)
+    ]
+
+
+def choose(offers: Sequence[tuple[Upstream, Listing]], taken: Collection[str]) -> list[str]:
     """Where names clash, one that needed no change keeps it, and the rest get a suffix.
 
     The suffix depends on the server and the tool alone, so the order of lists changes nothing.
@@ -55,7 +80,7 @@ def specs(offers: Sequence[tuple[Upstream, Listing]], taken: Collection[str]) ->
         if not alone or name in taken or len(name) > NAME_LIMIT:
             digest = hashlib.sha256(ascii((server.name, tool["name"])).encode()).hexdigest()
             name = _plain(f"{name[: NAME_LIMIT - 7]}_{digest[:6]}")
-        chosen.append(_spec(name, server, tool))
+        chosen.append(name)
     return chosen
 
 
@@ -91,6 +116,7 @@ def _spec(name: str, server: Upstream, tool: Listing) -> ToolSpec:
         origin=f"upstream {server.name}",
         listed=server.expose == "list",
         published=published,
+        output_schema=tool.get("outputSchema"),
     )
 
 

@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from contextvars import Context
 from typing import Any
 
 import anyio
@@ -15,6 +16,7 @@ from pydantic import ValidationError
 from loom import jsonrpc
 from loom.services.gateway.expand import Expanded
 from loom.services.gateway.names import bounded, fits
+from loom.services.gateway.output_schemas import is_usable
 from loom.services.gateway.refusals import advice
 from loom.stream import Stream
 from loom.telemetry import log
@@ -55,16 +57,26 @@ class Incoming(Stream):
         elif isinstance(message, JSONRPCResponse):
             tools = message.result.get("tools")
             if isinstance(tools, list) and "content" not in message.result:
-                message.result["tools"] = [*filter(self._usable, map(_repaired, tools))]
+                bare = "resultType" in message.result  # Only the stateless revision has either.
+                message.result["tools"] = [
+                    *filter(self._usable, (_repaired(t, bare) for t in tools))
+                ]
         return item
+
+    @property
+    def last_context(self) -> Context | None:
+        """The SDK handles a message in the context of the request on whose stream it came."""
+        return getattr(self._read, "last_context", None)
 
     async def aclose(self) -> None:
         await self._read.aclose()
 
     def _usable(self, tool: Any) -> bool:
         """The SDK would refuse a whole list for one bad entry."""
+        # Only a later revision allows output that is no object. `is_usable` has judged that part.
+        entry = tool | {"outputSchema": {"type": "object"}} if isinstance(tool, dict) else tool
         try:
-            validate_server_result("tools/list", _STRICTEST, {"tools": [tool]})
+            validate_server_result("tools/list", _STRICTEST, {"tools": [entry]})
         except ValidationError as error:
             fault = error.errors()[0]
             name = tool.get("name") if isinstance(tool, dict) else None
@@ -75,10 +87,12 @@ class Incoming(Stream):
         return True
 
 
-def _repaired(tool: Any) -> Any:
-    """A tool's listing with the commonest faults mended, and without its unused output schema."""
+def _repaired(tool: Any, allows_bare_output: bool) -> Any:
+    """A tool's listing with the commonest faults mended."""
     if not (isinstance(tool, dict) and isinstance(schema := tool.get("inputSchema") or {}, dict)):
         return tool
-    kept = {key: value for key, value in tool.items() if key != "outputSchema" and fits(value)}
+    kept = {key: value for key, value in tool.items() if fits(value)}
+    if not is_usable(kept.get("outputSchema"), allows_bare_output):
+        kept.pop("outputSchema", None)
     kept["inputSchema"] = bounded({**schema, "type": "object"})
     return json.loads(jsonrpc.encode(kept))  # Without lone surrogates, which the SDK cannot write.

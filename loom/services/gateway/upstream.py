@@ -4,12 +4,14 @@ import asyncio
 import threading
 import time
 from contextlib import suppress
+from contextvars import copy_context
 from typing import TYPE_CHECKING, Any
 
 from loom.dispatch.reloader import Reloader
 from loom.dispatch.workers.failures import Crash
 from loom.project.project import Project
 from loom.services.gateway.link import Job, Link
+from loom.services.gateway.offers import Offers
 from loom.telemetry import log
 from loom.telemetry.observe import Observer
 from loom_supervisors import Actor, settle
@@ -17,6 +19,7 @@ from loom_tools import Result
 
 if TYPE_CHECKING:
     from loom.services.gateway.connect import Session
+    from loom.services.gateway.following import Following
 
 _OVERRUNS = 3
 """Calls in a row that ran out of time, after which the server is taken to be stuck."""
@@ -30,15 +33,17 @@ class UpstreamActor(Actor):
     """This actor is ready at once, and connects in the background, so it delays nothing."""
 
     def __init__(
-        self, link: Link, project: Project, reloader: Reloader, observer: Observer
+        self, link: Link, project: Project, reloader: Reloader, offers: Offers, observer: Observer
     ) -> None:
         super().__init__()
         self._link = link
         self._project = project
         self._reloader = reloader
+        self._offers = offers
         self._observer = observer
         self._expanded = link.expanded
         self._session: Session | None = None
+        self._following: Following | None = None
         self._task: asyncio.Task[None] | None = None
         self._calls: set[asyncio.Task[None]] = set()
         self._jobs: set[Job] = set()
@@ -108,21 +113,34 @@ class UpstreamActor(Actor):
 
     async def _serve(self) -> None:
         from loom.services.gateway.connect import connect
+        from loom.services.gateway.following import Following
+        from loom.services.gateway.questions import Questioner
+        from loom.services.gateway.relay import Relay, on_the_way
 
         self._task, self._events = asyncio.current_task(), asyncio.Queue[str]()
         self._link.on_retire = self._give_up_connecting
         if not self.alive or self._link.retired:
             return
-        async with connect(self._expanded, self._project, self._on_notification) as session:
+        self._questioner = Questioner(self._link, self._offers)
+        options = self._questioner.client_options() | {"middleware": [on_the_way]}
+        async with connect(
+            self._expanded, self._project, self._on_notification, client_options=options
+        ) as session:
             await self._refresh(session)
+            self._following = following = Following(session.client, self._link, self._offers)
+            self._relayer = Relay(session.client, self._link, self._questioner, following)
             self._session, loop = session, asyncio.get_running_loop()
-            watching = asyncio.gather(self._follow_changes(session), self._wait_for_close(session))
+            watching = asyncio.gather(
+                self._follow_changes(session), self._wait_for_close(session), following.run()
+            )
+
+            connection = copy_context()  # In which the SDK's log lines are redacted.
 
             def take(job: Job) -> None:
                 self._jobs.add(job)
                 job.future.add_done_callback(lambda _: self._jobs.discard(job))
                 with suppress(RuntimeError):
-                    loop.call_soon_threadsafe(self._begin, session, job)
+                    loop.call_soon_threadsafe(self._begin, session, job, context=connection)
                 if not self.alive:
                     self._fail(job, "it had just ended")
 
@@ -157,32 +175,46 @@ class UpstreamActor(Actor):
             cause = self._expanded.redact(repr(error))
             log.warning("%s did not list its tools again: %s", self._link.server.name, cause)
 
-    def _changed(self) -> None:
+    def _changed(self, kind: str) -> None:
         """A burst of changes costs one more reading of the list."""
-        if not self._stale:
+        if kind != "tools":
+            if self._following:
+                self._following.changed(kind)
+        elif not self._stale:
             self._stale = True
             self._events.put_nowait("changed")
 
     async def _on_notification(self, message: Any) -> None:
-        if getattr(message, "method", None) == "notifications/tools/list_changed":
-            self._changed()
+        match getattr(message, "method", "").split("/")[1:]:
+            case [kind, "list_changed"]:
+                self._changed(kind)
+            case ["resources", "updated"] if self._following:
+                self._following.updated({message.params.uri})
+            case ["message"]:
+                self._questioner.log(message.params)
+            case ["elicitation", "complete"]:
+                self._questioner.page_completed(message.params)
 
     async def _follow_changes(self, session: "Session") -> None:
         """A server of the new era tells of changes only to those who listen."""
         from mcp.client.subscriptions import ListenNotSupportedError
 
-        tools = session.client.server_capabilities.tools
+        offered = session.client.server_capabilities
+        lists = {"tools": offered.tools, "resources": offered.resources, "prompts": offered.prompts}
+        kinds = [kind for kind, about in lists.items() if about and about.list_changed]
+        wanted: dict[str, Any] = {f"{kind}_list_changed": True for kind in kinds}
         with suppress(ListenNotSupportedError):
-            while tools and tools.list_changed:
+            while kinds:
                 try:
-                    async with session.client.listen(tools_list_changed=True) as changes:
-                        self._changed()  # Since the list was read.
-                        async for _ in changes:
-                            self._changed()
+                    async with session.client.listen(**wanted) as changes:
+                        for kind in kinds:
+                            self._changed(kind)  # Since the list was read.
+                        async for _ in changes:  # They reach `_on_notification` too.
+                            continue
                 except ListenNotSupportedError:
                     raise
                 except Exception:
-                    self._changed()  # Asking again shows whether it lives.
+                    self._changed("tools")  # Asking again shows whether it lives.
                 await asyncio.sleep(30)
 
     async def _wait_for_close(self, session: "Session") -> None:
@@ -215,12 +247,12 @@ class UpstreamActor(Actor):
         job.future.add_done_callback(given_up)
 
     async def _relay(self, session: "Session", job: Job) -> None:
-        from loom.services.gateway.relay import Broken, relay
+        from loom.services.gateway.relay import Broken
 
         job.call.pid = (session.process and session.process.port.pid) or -1
         began = time.perf_counter()
         try:
-            result = await relay(session.client, job, self._expanded)
+            result = await self._relayer.perform(job)
         except Broken as broken:
             self._link.pause()
             self._events.put_nowait(str(broken))

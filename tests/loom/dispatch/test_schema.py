@@ -40,7 +40,7 @@ def test_a_pydantic_model_comes_out_portable():
     listing = ToolSpec.of(grow).listing
     assert_portable(listing)
     fields = listing["inputSchema"]["properties"]["tree"]["properties"]
-    assert fields["size"] == {"type": "integer"}
+    assert fields["size"] == {"type": "integer", "description": "May also be string."}
     assert fields["level"]["description"] == "One of: 1, 2."
 
 

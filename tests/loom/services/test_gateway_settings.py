@@ -101,7 +101,16 @@ def list_of(items):
     [
         ({"anyOf": [TEXT | {"const": "a"}, TEXT | {"const": "b"}]}, TEXT | {"enum": ["a", "b"]}),
         ({"anyOf": [TEXT | {"const": "a"}, TEXT | {"pattern": "^x"}]}, TEXT),
-        ({"anyOf": [WHOLE, TEXT]}, WHOLE),
+        ({"anyOf": [WHOLE, TEXT]}, WHOLE | {"description": "May also be string."}),
+        ({"type": ["integer", "string", "null"]}, WHOLE | {"description": "May also be string."}),
+        (
+            {"description": "A size.", "anyOf": [WHOLE, A]},
+            WHOLE | {"description": 'A size. May also be {"type":"string","enum":["a"]}.'},
+        ),
+        (
+            TEXT | {"format": "uri", "maxLength": 9, "title": "X"},
+            TEXT | {"description": 'Must also fit {"format":"uri","maxLength":9}.'},
+        ),
         ({"anyOf": [WHOLE, {"type": "number"}]}, {"type": "number"}),
         ({"anyOf": [{"const": "auto"}, TEXT]}, TEXT),
         ({"anyOf": [{"oneOf": [A, B]}, {"enum": ["c"]}]}, TEXT | {"enum": ["a", "b", "c"]}),
@@ -116,7 +125,7 @@ def list_of(items):
         ),
         (
             record(a=TEXT, b=TEXT) | {"anyOf": [{"required": ["a"]}, {"required": ["b"]}]},
-            record(a=TEXT, b=TEXT),
+            record(a=TEXT, b=TEXT) | {"description": "Needs a, or b."},
         ),
         (record(a=TEXT) | {"required": True}, record(a=TEXT)),
     ],
