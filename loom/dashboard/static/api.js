@@ -1,14 +1,16 @@
 // Asking the dashboard's server. The token lives in this tab's storage, which no other port shares.
 
+import { amend, viewed } from "./view.js";
+
 export class Refused extends Error {}
 
 /** Takes the token, or a ticket for it, out of the address bar. */
 export async function signIn() {
-  const given = new URLSearchParams(location.hash.slice(1));
-  history.replaceState(null, "", location.pathname);
-  let token = given.get("token");
-  if (given.has("ticket")) {
-    const answer = await fetch("token", { headers: { "Loom-Ticket": given.get("ticket") } });
+  let token = viewed("token");
+  const ticket = viewed("ticket");
+  amend({ token: "", ticket: "" });
+  if (ticket) {
+    const answer = await fetch("token", { headers: { "Loom-Ticket": encodeURIComponent(ticket) } });
     token = (await answer.json()).token;
   }
   if (token) sessionStorage.token = encodeURIComponent(token);

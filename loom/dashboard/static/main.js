@@ -5,12 +5,12 @@ import { refreshChanges } from "./changes.js";
 import { refreshDecisions } from "./decisions.js";
 import { $, html, onPick, show } from "./dom.js";
 import { clientsOf, showServer } from "./server.js";
+import { amend, go, goToProject, onView, viewed } from "./view.js";
 
 const STOPPED = "The dashboard has stopped, so this is out of date. Run `loom dashboard` again.";
 
 let survey = { servers: [], projects: [] };
 let project = null;
-let pid = null;
 
 async function refreshServers() {
   let trouble = "";
@@ -34,14 +34,13 @@ async function refreshRecords() {
 
 function draw() {
   const { projects } = survey;
-  if (!project && projects.length) {
-    project = (projects.find(({ id }) => id === sessionStorage.project) ?? projects[0]).id;
-  }
+  project = (projects.find(({ id }) => id === viewed("project")) ?? projects[0])?.id;
+  if (project && project !== viewed("project")) return amend({ project });
   // A server that is frozen, or has no project, is listed under every project.
   const servers = survey.servers.filter((server) => server.project === project);
   const elsewhere = survey.servers.filter((server) => server.project).length - servers.length;
   servers.push(...survey.servers.filter((server) => !server.project));
-  const server = servers.find((each) => each.pid === pid) ?? servers[0];
+  const server = servers.find((each) => String(each.pid) === viewed("server")) ?? servers[0];
 
   document.title = ["Loom", projects.find(({ id }) => id === project)?.name].filter(Boolean).join(" · ");
   $("#projects").hidden = !projects.length;
@@ -73,17 +72,10 @@ $("#theme").addEventListener("click", () => {
   setTheme((localStorage.theme = next));
 });
 
-$("#projects").addEventListener("change", (event) => {
-  project = sessionStorage.project = event.target.value;
-  draw();
-  refreshRecords();
-});
-
-onPick($("#servers"), "pid", (picked) => {
-  pid = Number(picked);
-  draw();
-});
-
+$("#projects").addEventListener("change", (event) => goToProject(event.target.value));
+onPick($("#servers"), "pid", (server) => go({ server }));
+onView(["project", "server"], draw);
+onView(["project"], refreshRecords);
 addEventListener("hashchange", signIn);
 
 setTheme(localStorage.theme ?? "auto");

@@ -102,7 +102,7 @@ def test_the_page_needs_the_token_and_follows_the_system_theme_until_told(page, 
     expect(page.locator("main")).to_be_hidden()
     page.goto(address)
     expect(page.locator("main")).to_be_visible()
-    assert page.url == bare
+    assert "token" not in page.url
 
     def background():
         return page.evaluate("getComputedStyle(document.body).backgroundColor")
