@@ -1,6 +1,5 @@
 """What a server offers its clients, which is all that a transport knows of it."""
 
-from contextlib import suppress
 from typing import Any, NamedTuple, Protocol
 
 from loom.dispatch.call import Call
@@ -59,22 +58,25 @@ class Offering(NamedTuple):
         """The call that reads it. An upstream's has no entry, and gives a list of contents."""
         if target := self.relayed_resource(uri, caller):
             return None, self.relayed.call(target.link, READ, {"uri": target.theirs})
-        return self.published.resource(uri)
+        return self.published.open_to(caller).resource(uri)
 
     def relayed_resource(self, uri: str, caller: Caller | None) -> Target | None:
-        """The server's own resources come first."""
-        with suppress(ToolError):
+        """The server's own resources come first. One that the caller lacks is not found."""
+        try:
             self.published.resource(uri)
-            return None
-        return self.relayed.resource(uri, caller)
+        except ToolError:
+            return self.relayed.resource(uri, caller)
+        self.published.open_to(caller).resource(uri)
+        return None
 
     def listed(self, method: str, caller: Caller | None = None) -> dict[str, Any]:
         """The result of a request for the resources, the templates or the prompts."""
         self.relayed.note_interest()
+        published = self.published.open_to(caller)
         if method == "prompts/list":
-            own = [each.listing for each in self.published.prompts.values()]
+            own = [each.listing for each in published.prompts.values()]
             return {"prompts": own + self.relayed.prompts(caller)}
-        entries = self.published.resources.values()
+        entries = published.resources.values()
         if method == "resources/templates/list":
             own = [each.listing for each in entries if each.template]
             return {"resourceTemplates": own + self.relayed.templates(caller)}

@@ -78,7 +78,7 @@ class _Handlers:
                 asked = {"name": target.theirs, "arguments": arguments}
                 call, description = self._relayed.call(target.link, GET_PROMPT, asked), None
             else:
-                entry = self._published.prompt(params.name)
+                entry = self._published.open_to(caller_of(request)).prompt(params.name)
                 call, description = entry.call(arguments), entry.description
             result = await self._perform(request, call)
         if not isinstance(result, Result):
@@ -97,9 +97,10 @@ class _Handlers:
                 assert isinstance(result, Result)  # No question can be put during this request.
                 return types.CompleteResult.model_validate({"completion": result.data})
             entry: Entry | None
+            published = self._published.open_to(caller_of(request))
             if isinstance(params.ref, types.PromptReference):
-                entry = self._published.prompt(params.ref.name)
-            elif not (entry := self._published.resources.get(params.ref.uri)):
+                entry = published.prompt(params.ref.name)
+            elif not (entry := published.resources.get(params.ref.uri)):
                 raise ToolError("There is no such resource template. List them.", "not_found")
             found = entry.complete(params.argument.name, params.argument.value)
             if isinstance(found, Call):

@@ -3,14 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from loom.dispatch.call import Call
 from loom.dispatch.schema.describe import describe
 from loom.errors import suggest
 from loom.resources.decorators import Offer, Prompt, Resource
-from loom_tools import Result, Tool, ToolError
+from loom_tools import Caller, Result, Tool, ToolError
 from loom_tools.api.definition import Options
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ class Entry:
         self.description = offer.options.description or signature.description or offer.name
         self.fields: Data = signature.schema["properties"]
         self.required: list[str] = signature.schema.get("required", [])
-        self._route = register(f"{self.kind}_{offer.name}", offer.function, offer.options)
+        self.route = register(f"{self.kind}_{offer.name}", offer.function, offer.options)
         self._completers: dict[str, tuple[str, str]] = {}
         for field, completer in offer.complete.items():
             if field not in self.fields:
@@ -45,7 +46,7 @@ class Entry:
                 self._completers[field] = route, typed[0]
 
     def call(self, arguments: Data) -> Call:
-        return Call(self._route, arguments, client="python", internal=True, returns=self.kind)
+        return Call(self.route, arguments, client="python", internal=True, returns=self.kind)
 
     def complete(self, field: str, typed: str) -> Call | list[str]:
         """The suggestions for an argument, or the call that gives them."""
@@ -121,6 +122,15 @@ class Published:
         self.resources = {each.uri: ResourceEntry(each, self._register) for each in resources}
         self.prompts = {each.name: PromptEntry(each, self._register) for each in prompts}
         self._listeners: set[Callable[[str], object]] = set()
+
+    def open_to(self, caller: Caller | None) -> Self:
+        """Those that the router would let this caller use, so that no list names another."""
+        if not caller or caller.tools is None:
+            return self
+        shown = copy(self)
+        shown.resources = {uri: e for uri, e in self.resources.items() if caller.is_given(e.route)}
+        shown.prompts = {name: e for name, e in self.prompts.items() if caller.is_given(e.route)}
+        return shown
 
     def resource(self, uri: str) -> tuple[ResourceEntry, Call]:
         """A fixed URI wins over templates, and an earlier template over a later one."""

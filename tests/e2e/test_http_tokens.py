@@ -11,6 +11,7 @@ import pytest
 from loom import Http, Server, Token
 from loom.errors import SettingsError
 from loom.project.sandbox import kernel
+from loom.services.gateway import uris
 from support.command import run_loom
 from support.home import move_into
 from support.repos import git
@@ -122,6 +123,8 @@ def test_the_gateway_finds_and_calls_only_what_the_token_covers(server):
     assert not answer["result"].get("isError")
     assert narrow.call("mcp_call", name="up_echo").startswith("error[denied]")
     assert "up_echo" not in narrow.call("mcp_call", name="up_ecko")
+    refused = narrow.ask("resources/read", uri=uris.ours("up", "file:///a"))
+    assert refused["error"]["message"].startswith("error[denied]")
     assert reader.call("mcp_search") == "up_echo"
     assert reader.call("mcp_call", name="up_grow").startswith("error[read_only]")
 
