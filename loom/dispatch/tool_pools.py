@@ -41,10 +41,6 @@ class Route:
     def allowed(self) -> bool:
         return self.spec.options.read_only or not self.settings.read_only
 
-    @property
-    def listed(self) -> bool:
-        return self.spec.listed and self.allowed
-
 
 class ToolPools:
     def __init__(self, surroundings: Surroundings, *, shared: bool) -> None:
