@@ -1,4 +1,16 @@
-"""A service's handle on the feed, and what it is told."""
+"""A service's handle on the feed, and what it is told.
+
+    follower = feed.follow(wide=True)
+    if changes := follower.changes(seconds=2):
+        for name, entry in changes.entries.items(): ...
+
+A service gets the feed as `it.feed`, in its line of `SERVICES`. The first call starts the process,
+even with the index off. The first answer, and the first after a restart, is the whole listing.
+
+A follower sees the files, links and folders that search sees. A `wide` one sees every entry of
+those folders but `.git`, with ignored and denied ones flagged. An ignored folder is entered only if
+git tracks a file in it, and a name that is not UTF-8 counts as ignored unless git tracks it.
+"""
 
 import time
 from collections.abc import Callable

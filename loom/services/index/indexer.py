@@ -1,4 +1,7 @@
-"""The index service, which has the feed's process keep an index once the project proves large."""
+"""The index service, which has the feed's process keep an index once the project proves large.
+
+A change to `search.index`, `search.watch` or the deny rules stops or replaces a running indexer.
+"""
 
 import hashlib
 import os

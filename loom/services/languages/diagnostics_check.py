@@ -1,4 +1,9 @@
-"""One check of a change: a server's errors now, against those with the old texts laid over."""
+"""One check of a change: a server's errors now, against those with the old texts laid over.
+
+So an error that an outside edit made is not blamed on the next write. ty checks the whole project,
+less what its settings exclude, and an ignored file when it is written. A dry run that would make,
+delete or rename a source file is not checked.
+"""
 
 import os
 import time

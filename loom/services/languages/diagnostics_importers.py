@@ -1,4 +1,8 @@
-"""The files that may use a changed one, for a server that checks only what it is shown."""
+"""The files that may use a changed one, for a server that checks only what it is shown.
+
+They are the files whose imports name it, the importers of any `index`, `mod`, `lib` or header file
+among those, and in Go the rest of its package.
+"""
 
 import os
 import re

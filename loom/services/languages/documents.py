@@ -1,4 +1,8 @@
-"""What a language server has been told of the project's files."""
+"""What a language server has been told of the project's files.
+
+Before each question it is told of every file that has changed, whoever changed it. A denied source
+file that lies in an ignored folder is not known here, so it is not hidden from the server.
+"""
 
 import itertools
 import os

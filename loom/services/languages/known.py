@@ -1,4 +1,9 @@
-"""The language servers that Loom knows, and those that the settings add."""
+"""The language servers that Loom knows, and those that the settings add.
+
+The name of an added language is also its ID in the protocol. An entry that gives a known language
+another `command` keeps only its extensions and roots. A project's entry that only switches a server
+off needs no trust.
+"""
 
 import os
 from dataclasses import dataclass, field, replace

@@ -1,4 +1,8 @@
-"""Which program is a language's server, and whether the user must trust it first."""
+"""Which program is a language's server, and whether the user must trust it first.
+
+Until a program in the project is trusted, one from `PATH` is used if there is one. The approval is
+of its path, and covers whatever is installed there later.
+"""
 
 import json
 import os

@@ -1,4 +1,8 @@
-"""From which root a file is served, and all that its server's process is made from."""
+"""From which root a file is served, and all that its server's process is made from.
+
+Adding or removing a package in the Python environment or in `node_modules` restarts the server. The
+environment's own Python is never run.
+"""
 
 import hashlib
 import os

@@ -1,4 +1,7 @@
-"""A project's language servers: routing an inquiry to one, and saying how far to trust it."""
+"""A project's language servers: routing an inquiry to one, and saying how far to trust it.
+
+Repeated faults delay a server's restart, by up to 30 s.
+"""
 
 import time
 from collections.abc import Mapping

@@ -2,6 +2,9 @@
 
 It is built on references rather than on the protocol's call hierarchy, which not every server
 has, and which says nothing of the calls that it could not resolve.
+
+A call is known by how it is written, and is given with the function around it. Where nothing calls
+a name, as with a property or a callback, its other uses are listed.
 """
 
 import re

@@ -1,4 +1,8 @@
-"""One call's questions for language servers, and how far their answers can be trusted."""
+"""One call's questions for language servers, and how far their answers can be trusted.
+
+A place in a denied file, or outside a sub-agent's scope, is never named. Within a scope, `type` and
+`problems` answer by syntax, since types may tell of other files.
+"""
 
 import os
 import re

@@ -1,4 +1,10 @@
-"""What a call's `name`, `path` and `line` stand for."""
+"""What a call's `name`, `path` and `line` stand for.
+
+If a name has several meanings, `definition` lists them, `references` answers by syntax, and the
+other actions list them in an `ambiguous` error. A name that is twice on its line needs its
+receiver, as in `self.load`. `implementations`, `callers` and `impact` then look through the whole
+project.
+"""
 
 import re
 from pathlib import Path

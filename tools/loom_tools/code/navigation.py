@@ -1,4 +1,8 @@
-"""The `definition` and `implementations` actions."""
+"""The `definition` and `implementations` actions.
+
+A definition in a library is given as its path, line and signature, and that file is not read.
+Definitions that only share the name, as in duck typing, are kept apart from implementations.
+"""
 
 import re
 

@@ -1,4 +1,8 @@
-"""The `problems` action: a file's or a folder's errors and warnings."""
+"""The `problems` action: a file's or a folder's errors and warnings.
+
+With `name`, it lists those within that definition. An answer is called incomplete if some files had
+only their syntax checked, or none.
+"""
 
 import time
 from collections import Counter

@@ -1,4 +1,8 @@
-"""The `references` action."""
+"""The `references` action.
+
+Without a server, `get_all`, `self.get_all` and `Registry.get_all` are kept apart, and the receiver
+that `name` gives comes first.
+"""
 
 from collections import defaultdict
 from pathlib import Path

@@ -1,4 +1,8 @@
-"""The `search` action."""
+"""The `search` action.
+
+In a folder of several languages, those in which the pattern does not parse are skipped, with a
+note.
+"""
 
 from pathlib import Path
 

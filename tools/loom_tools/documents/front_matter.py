@@ -1,4 +1,8 @@
-"""A Markdown file, whose data is its front matter. The text below that is never touched."""
+"""A Markdown file, whose data is its front matter. The text below that is never touched.
+
+A block that is unclosed, is not a mapping, follows blank space or is in another language is
+refused, so that no second block is added above it.
+"""
 
 import re
 from collections.abc import Iterator, Sequence

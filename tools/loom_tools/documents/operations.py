@@ -2,6 +2,8 @@
 
 Each becomes a list of edits. The format splices them into the text, and they are also made on the
 data. The new text is accepted only if it parses to that data.
+
+Missing parents are made, also in place of a null, and a new key goes last in its mapping.
 """
 
 from collections.abc import Callable, Iterator, Sequence

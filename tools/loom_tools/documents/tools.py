@@ -1,4 +1,8 @@
-"""The `doc_get` and `doc_set` tools."""
+"""The `doc_get` and `doc_set` tools.
+
+A file to set must exist, and may be empty. A value that is too long to show is cut, and is still
+JSON.
+"""
 
 from typing import Any
 

@@ -2,6 +2,10 @@
 
 Everything is watched and stamped before it is read. So a change is either in what was read, or
 is seen by the next refresh.
+
+With inotify, a refresh drains the kernel's events, which are queued before a write returns. Without
+it, or after the queue overflows, it compares every stamp. Either way, it compares the stamps of the
+ignore files and of git's index and settings.
 """
 
 import os

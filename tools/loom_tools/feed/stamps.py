@@ -1,4 +1,9 @@
-"""Telling from its status whether a file has changed."""
+"""Telling from its status whether a file has changed.
+
+A stamp is a hash of ctime, mtime, size and inode. It is trusted only once the ctime is old enough
+that a second write in the same clock tick cannot hide. It misses a write through a memory map to a
+page that was already dirty, which moves no time.
+"""
 
 import os
 import stat

@@ -1,4 +1,8 @@
-"""The part of the catalogue that followers see, and what each has yet to be told."""
+"""The part of the catalogue that followers see, and what each has yet to be told.
+
+Followers share `MOST_ENTRIES`. Past that, new names are left out and their folders are gaps, until
+a tenth of the room is free again. Search is not bound by this limit.
+"""
 
 import os
 import stat

@@ -1,4 +1,10 @@
-"""The project's inotify watches, by name, and when they cannot be trusted."""
+"""The project's inotify watches, by name, and when they cannot be trusted.
+
+A file with no watch of its own is checked by its stamp if it has several hard links. So a write to
+it is missed if it comes through a link that was made later, and is outside the searched folders or
+gone again. A write through a shared memory map is reported only once the writer closes and unmaps
+the file.
+"""
 
 import errno
 import os

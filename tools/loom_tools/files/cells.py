@@ -1,4 +1,8 @@
-"""A notebook as its cells: each whole source, and a short form of each output."""
+"""A notebook as its cells: each whole source, and a short form of each output.
+
+A cell's outputs keep their start and end, without colour codes or the earlier frames of a progress
+bar. Images and attachments are named, and not shown.
+"""
 
 import re
 from typing import Any

@@ -1,4 +1,8 @@
-"""A bounded run of lines from a text file, with notes on what was left out."""
+"""A bounded run of lines from a text file, with notes on what was left out.
+
+A single line that does not fit is cut. Past `COUNT_LIMIT`, lines are not counted just to give the
+total, so those that are read from the end keep their negative numbers.
+"""
 
 import os
 from typing import NamedTuple

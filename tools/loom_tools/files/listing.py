@@ -1,4 +1,7 @@
-"""The `directory_list` tool."""
+"""The `directory_list` tool.
+
+Times are local. A listing that is too long loses its deepest level first.
+"""
 
 import os
 import stat

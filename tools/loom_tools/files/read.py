@@ -1,4 +1,10 @@
-"""The `file_read` tool."""
+"""The `file_read` tool.
+
+Images and PDFs are known by their content, but with `encoding` either is taken for plain text. Of
+several `paths`, each comes under a `==> name <==` heading, and one that fails does not fail the
+rest. Without `cells`, a notebook comes as JSON, which stops before base64 data unless `encoding` is
+given.
+"""
 
 import os
 from io import FileIO

@@ -1,4 +1,8 @@
-"""The `file_write` tool."""
+"""The `file_write` tool.
+
+A file that already holds the text is not touched, and is not stale. Nor is one that was deleted.
+Non-ASCII text over a file that does not decode needs `force`, or better, the file's `encoding`.
+"""
 
 from loom_tools import Context, tool
 from loom_tools.annotators import FileUse, annotate

@@ -1,4 +1,9 @@
-"""A caller's regex, compiled for RE2 so that it keeps to its lines and knows every alphabet."""
+"""A caller's regex, compiled for RE2 so that it keeps to its lines and knows every alphabet.
+
+The pattern sees no BOM, and no CR of a CRLF unless it names one. Without `multiline`, a pattern
+that holds a line feed is an error. With it, `^` and `$` still match at each line, and a leading
+`(?-s)` keeps `.` within one.
+"""
 
 import re
 from collections.abc import Callable

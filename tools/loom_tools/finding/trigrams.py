@@ -2,6 +2,10 @@
 
 If `content_search` finds a pattern in a file, then `query(pattern)` is true of the trigrams of the
 file, after `fold_text`. The converse need not hold, so anything in doubt is left out of the query.
+
+A pattern narrows a search only if each of its alternatives must hold three known characters in a
+row. So `foo|bar` and `ab[cd]` do, while `foo|b` and `(foo)?` do not. Queries can be joined as
+`["and", a, b]` or `["or", a, b]`, which are about a whole file.
 """
 
 from collections.abc import Callable, Iterable

@@ -1,4 +1,9 @@
-"""A catalogue and its files' filters, kept in step, and the answers that the two give."""
+"""A catalogue and its files' filters, kept in step, and the answers that the two give.
+
+In the status, `files` counts the catalogue, `unindexed` the files that every search must read, and
+`bytes` the stored filters. `freshness` is `inotify` or `stats`, and `why_stats` explains the
+second.
+"""
 
 import heapq
 import time

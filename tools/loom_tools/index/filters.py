@@ -5,6 +5,10 @@ out most blocks for a phrase whose trigrams are all common.
 
 Filters of one height share a shelf, where each is a column of bits. A shelf is stored by rows, so
 one short read tests a bit of thousands of blocks.
+
+Read as little-endian numbers, a trigram sets the rows at its remainders by the two largest primes
+below the height, and a run sets the row at its remainder by the largest. About one block in fifteen
+passes for a trigram that it does not hold.
 """
 
 import sys

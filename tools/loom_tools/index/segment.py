@@ -2,6 +2,10 @@
 
 Rows are read as a query needs them, so servers share them in the page cache and hold none. They are
 read, not mapped: a map would count as each server's memory, and kill it if the file were cut short.
+
+The file holds the shelves, a table in JSON, and `_TRAILER`. The table's `files` is four lists:
+names, stamps, weights, and whether each file has filters. Its `shelves` has each height, with every
+column's file number, start, stop and first line. A line of 0 means that the file is read whole.
 """
 
 import json

@@ -1,4 +1,9 @@
-"""A project's filters, in a folder of segments that its servers share."""
+"""A project's filters, in a folder of segments that its servers share.
+
+The folder is private to the user, and its file `project` holds the project's path. A segment is
+named `filters-FORMAT-NUMBER-RANDOM`, and its filters for a file count only while that file's stamp
+fits. The name and filters of a deleted file stay until its segment is replaced.
+"""
 
 import os
 import shutil

@@ -1,4 +1,7 @@
-"""The `md.*` operations, from text to text."""
+"""The `md.*` operations, from text to text.
+
+New content takes the file's line ends, and a new bullet the style of its list.
+"""
 
 import re
 from collections import Counter

@@ -1,4 +1,8 @@
-"""Making a run of `doc.set` operations on one file with one parse, rather than one each."""
+"""Making a run of `doc.set` operations on one file with one parse, rather than one each.
+
+Any other `doc.*`, `md.*` or `code.*` operation parses its file again, so many of those on one file
+cost their number times its size.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress

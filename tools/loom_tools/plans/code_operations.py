@@ -1,4 +1,8 @@
-"""The `code.*` operations, which edit source by its structure and add no syntax error."""
+"""The `code.*` operations, which edit source by its structure and add no syntax error.
+
+A replaced definition takes with it the other names of a declaration such as `int a, b;`. A rewrite
+keeps a closing `;`, and its glob passes over the languages in which the pattern does not parse.
+"""
 
 import re
 from pathlib import Path

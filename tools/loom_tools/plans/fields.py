@@ -1,4 +1,7 @@
-"""The fields of an operation and of the `plan` envelope, with their types."""
+"""The fields of an operation and of the `plan` envelope, with their types.
+
+`tools/list` does not show the envelope. Its `strict` is accepted, and every plan is strict.
+"""
 
 from typing import Annotated, Any, Required, TypedDict
 

@@ -1,4 +1,8 @@
-"""`file.rename`, with the imports that `update_imports` asks it to keep working."""
+"""`file.rename`, with the imports that `update_imports` asks it to keep working.
+
+Loom updates Python's imports itself, and asks the server for other languages. In a folder of
+several languages, the result names each one whose imports were not updated.
+"""
 
 import os
 import re

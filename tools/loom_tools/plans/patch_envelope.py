@@ -1,4 +1,8 @@
-"""Reading a patch in the form that runs from `*** Begin Patch` to `*** End Patch`."""
+"""Reading a patch in the form that runs from `*** Begin Patch` to `*** End Patch`.
+
+`*** End of File` after a hunk ties it to the last line. A file with no final newline stays so.
+`Add File` and `Move to` never replace a file, and the closing line is always needed.
+"""
 
 import re
 

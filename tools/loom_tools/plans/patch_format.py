@@ -1,4 +1,13 @@
-"""Reading a patch: telling its two forms apart, and the unified diff with git's headers."""
+"""Reading a patch: telling its two forms apart, and the unified diff with git's headers.
+
+A unified diff may stand in a code fence, or between `*** Begin Patch` and `*** End Patch`. If that
+is not closed, it applies only if its last hunk has right counts and a whole last line.
+
+No line is ignored. An introduction and the messages of a log or of mails are passed over. Other
+prose gets a note, and is refused where it could be a line that lost its mark. So it is accepted
+after a closing fence, or a counted hunk that ends in context. After any other counted hunk it must
+follow a blank line, in a file that is not new, or be a sentence, in a file of code.
+"""
 
 import re
 from functools import cached_property

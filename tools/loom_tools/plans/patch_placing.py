@@ -1,4 +1,15 @@
-"""Finding the one place in a file where a hunk belongs."""
+"""Finding the one place in a file where a hunk belongs.
+
+- A bare `@@` allows any place in the file.
+- `@@ def b():` allows those under a line that is that text, or else has those words. A second `@@`
+  line is looked for under the first. Under a line that opens no block, the next line wins, then any
+  later.
+- Numbers name a line, or one as far from it as the hunk before was from its own. If the text is at
+  neither, any place is allowed.
+- With both, the numbers come first. Then come the places under the hint or where git would print
+  it, or any place if the file has no such line. A hunk never goes above the hint's first
+  occurrence.
+"""
 
 import re
 from collections.abc import Callable

@@ -2,6 +2,9 @@
 
 They are worked out from syntax. ty offers none for a move to another folder, and cannot import
 from a folder that is only staged.
+
+`from . import old` and its uses take the new name, or `new as old` where that name is taken. Files
+that do not parse are listed as left.
 """
 
 import ast

@@ -1,4 +1,8 @@
-"""What a rename in Python needs beyond the server's own edits."""
+"""What a rename in Python needs beyond the server's own edits.
+
+Another definition that a renamed use may mean is renamed too. A method that overrode a library's is
+renamed, with a warning.
+"""
 
 import re
 from collections.abc import Iterable, Mapping

@@ -1,4 +1,7 @@
-"""The errors that a plan with a rename brings, found by asking before and after it is written."""
+"""The errors that a plan with a rename brings, found by asking before and after it is written.
+
+For that language, this check replaces the one that follows any other write.
+"""
 
 from contextlib import suppress
 from itertools import chain

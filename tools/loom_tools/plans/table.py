@@ -1,4 +1,9 @@
-"""The operations that a plan may hold, and the check of an operation's fields against its row."""
+"""The operations that a plan may hold, and the check of an operation's fields against its row.
+
+To add an operation, write a function of `(stage, op)` that reads with `stage.text` or `stage.texts`
+and writes with `stage.write_text`, and give it a row in `OPERATIONS`. Name it in the tool's
+docstring, and any new field in `fields`. Then generate the tool reference again.
+"""
 
 import json
 from collections.abc import Callable, Iterable, Mapping

@@ -1,4 +1,10 @@
-"""The `file.*` operations."""
+"""The `file.*` operations.
+
+A symbolic link is itself renamed or deleted, and its target text does not change, but a copy of one
+copies what it points to. A folder takes along its empty folders, its modes, and its links as links.
+Neither a glob nor `write_policy` touches an ignored file that only came along. A folder that holds
+a protected file is refused, and so is deleting one that holds a read-only file.
+"""
 
 from pathlib import Path
 

@@ -1,4 +1,9 @@
-"""The `content_search` tool."""
+"""The `content_search` tool.
+
+Hits are `path:line:text`, in path order. Context is `path-line-text`, with `--` between groups.
+Finding nothing is a success. Near its deadline, a search returns what it has, and says where it
+stopped. With `multiline`, each line that a match touches is one hit for `limit` and `offset`.
+"""
 
 import sys
 import time

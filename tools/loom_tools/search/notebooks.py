@@ -1,4 +1,7 @@
-"""Keeping the base64 of a notebook's images and attachments out of a search."""
+"""Keeping the base64 of a notebook's images and attachments out of a search.
+
+A payload shows as `[base64]`. In a notebook too large to be read whole, some may be left in.
+"""
 
 import re
 

@@ -1,4 +1,9 @@
-"""A quick test that sets aside the files in which `scan` would find nothing."""
+"""A quick test that sets aside the files in which `scan` would find nothing.
+
+It is used once a scan looks slow. Forked helpers then work back from the last file, under the same
+deny rules, and first try each for a literal that every match must hold. The worker never waits for
+a helper, so one that dies costs only time. A tool on a thread of a host program does not fork.
+"""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence

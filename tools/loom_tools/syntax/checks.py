@@ -1,4 +1,14 @@
-"""Whether an edit adds a syntax error, and where."""
+"""Whether an edit adds a syntax error, and where.
+
+Python is judged by its compiler, so the check does not say whether code suits the project's
+version. Other languages are judged by tree-sitter, which accepts some invalid code and rejects some
+valid code. After a write it runs in a child process, and if that is slow or crashes, there is no
+note.
+
+An edit by structure may change a file that has errors already, if it adds none. In Kotlin, Swift
+and Scala it is refused only for an unmatched bracket, quote or comment, and other faults get a
+note.
+"""
 
 from contextlib import suppress
 from importlib import import_module

@@ -1,6 +1,8 @@
 """The code in files that also hold markup: Vue, Svelte and PHP.
 
 Markup becomes spaces, so the code keeps its offsets and lines.
+
+References and patterns also reach the expressions in the markup of Vue and Svelte.
 """
 
 import re

@@ -1,4 +1,8 @@
-"""One parsed text: its symbols, and the matches of a pattern in it."""
+"""One parsed text: its symbols, and the matches of a pattern in it.
+
+A definition wins over its prototype and over a test of the same title, and a type wins over its
+`impl` blocks and constructors.
+"""
 
 import re
 from functools import cached_property

@@ -1,4 +1,8 @@
-"""Finding what two texts, or two lists of lines, have in common. Every diff rests on this."""
+"""Finding what two texts, or two lists of lines, have in common. Every diff rests on this.
+
+It can mark more lines than it must where text moved, or where more than `_EXACT_EDITS` repeated
+lines were added or removed.
+"""
 
 from bisect import bisect_left
 from collections import Counter

@@ -1,4 +1,8 @@
-"""A glob as a test of names. It lists no folder, so it cannot reach out of the project."""
+"""A glob as a test of names. It lists no folder, so it cannot reach out of the project.
+
+A backslash makes a bracket or a comma only that character. A glob such as `../*` is
+`outside_project`.
+"""
 
 import os
 import re

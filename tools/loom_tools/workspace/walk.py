@@ -1,4 +1,10 @@
-"""The names under a folder: what the ignore rules admit, plus whatever git tracks."""
+"""The names under a folder: what the ignore rules admit, plus whatever git tracks.
+
+A project's `.gitignore` holds even outside a repository. A folder that is asked for is listed in
+full if it, or all that it holds, is ignored. A name that is not UTF-8 is listed only if git tracks
+it or ignored files are wanted, and is otherwise reported. `git ls-files` takes no lock, and runs
+with file-system monitors and fetching turned off.
+"""
 
 import os
 import re

@@ -1,4 +1,8 @@
-"""Edits to a JSON text. Only the collections on the way to an edit are located."""
+"""Edits to a JSON text. Only the collections on the way to an edit are located.
+
+New members take the indentation, spacing, trailing comma and escaping around them. Of a repeated
+key, the last is read and set, and all are deleted.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any

@@ -1,4 +1,7 @@
-"""JSON5, which is edited as JSON is, and written with the document's own quotes and bare keys."""
+"""JSON5, which is edited as JSON is, and written with the document's own quotes and bare keys.
+
+A string keeps its quotes, and a hexadecimal number its base.
+"""
 
 import math
 import re

@@ -1,4 +1,7 @@
-"""JSON Lines: a list whose items are the lines that are not blank."""
+"""JSON Lines: a list whose items are the lines that are not blank.
+
+A record always stays on one line. One line that is not strict JSON makes the file a `parse_error`.
+"""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,7 @@
-"""What a scalar's text means, and how to spell a value so that every reader agrees on it."""
+"""What a scalar's text means, and how to spell a value so that every reader agrees on it.
+
+A date that replaces an unquoted date stays unquoted.
+"""
 
 import json
 import math

@@ -12,6 +12,10 @@ program would leave:
   has the sticky bit, and its owner may do anything in it.
 
 `recovery` reads those traces, and removes the last three once the change is committed.
+
+What goes is renamed away deepest first, and what comes is renamed in parents first. Temporary names
+lie in the nearest folder that stays. If a program makes a file in a folder that is going, the
+folder stays as `NAME.kept-ID`.
 """
 
 import errno

@@ -1,4 +1,9 @@
-"""The records of one project's finished changes, bounded by age and size."""
+"""The records of one project's finished changes, bounded by age and size.
+
+A record soon moves into the history's database, unless the history is off. Only a write to the
+project prunes its records, and an undo or a redo prunes by size alone. They hold copies of source
+files, so only the user can read them. Their folder is named by the CRC-32 of the project's path.
+"""
 
 import math
 import os

@@ -2,6 +2,10 @@
 
 The form is one line of JSON, then the content of each file before and after, in order. The line
 can be read alone, and holds a checksum of the rest. Format 1 is the same, with only regular files.
+
+The line has `format`, the fields of `Record`, and `crc32`. Each version in it is
+`{"size", "mode"}`, or null. An ID is 17 hexadecimal digits, and a time is in seconds since the
+epoch.
 """
 
 import json

@@ -2,6 +2,9 @@
 
 A server's workers share one mark a file, in its scratch folder: a header, then a copy of the
 content if that is small. Keeping marks never fails a call, and a file without one is not stale.
+
+Any read that succeeds leaves a mark, even of one line or by the sub-agent. So does every write
+through a changeset, an undo included.
 """
 
 import os
