@@ -9,13 +9,13 @@ from loom.cli.parser import COMMANDS
 from loom.project.settings.model import Settings
 
 TOP = Path(__file__).parents[1]
-PAGES = [TOP / "README.md", TOP / "CONTRIBUTING.md", *sorted(TOP.glob("docs/*.md"))]
+PAGES = [TOP / "README.md", TOP / "CONTRIBUTING.md", *sorted(TOP.glob("docs/**/*.md"))]
 
 
 def test_the_tool_reference_is_up_to_date():
     made = subprocess.check_output([sys.executable, TOP / "scripts/tool-reference"], text=True)
-    repair = "Run: python scripts/tool-reference > docs/tools.md"
-    assert made == (TOP / "docs/tools.md").read_text(), repair
+    repair = "Run: python scripts/tool-reference > docs/reference/tools.md"
+    assert made == (TOP / "docs/reference/tools.md").read_text(), repair
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

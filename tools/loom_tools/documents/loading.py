@@ -6,7 +6,7 @@ from functools import lru_cache
 from loom_tools import ToolError
 from loom_tools.documents.format import SIZE_LIMIT, Document
 
-_ENDINGS = {
+ENDINGS = {
     "JSON": (
         *(".json", ".jsonc", ".ipynb", ".geojson", ".webmanifest", ".code-workspace"),
         *(".eslintrc", ".swcrc", "/composer.lock", "/pipfile.lock", "/flake.lock", "/bun.lock"),
@@ -24,7 +24,7 @@ def format_of(name: str) -> str:
     """JSON, JSON5, JSON Lines, YAML, TOML or Front matter."""
     stem, last = os.path.splitext(f"/{name.lower()}")
     telling = stem if last in (".example", ".sample", ".dist") else stem + last
-    for title, endings in _ENDINGS.items():
+    for title, endings in ENDINGS.items():
         if telling.endswith(endings):
             return title
     raise ToolError(
