@@ -16,6 +16,7 @@ COMMANDS = {
     "mcp": "serve the tools to an MCP client",
     "hook": "act on one event of an editor, which runs this itself",
     "status": "show the running servers and their trees",
+    "log": "show what was done in the project, and how it ended",
     "dashboard": "show servers, changes and decisions in a browser",
     "tools": "list the tools",
     "call": "make one tool call",

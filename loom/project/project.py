@@ -15,6 +15,7 @@ from loom.project.environment import (
     own_variables,
     secret_names,
 )
+from loom.project.masking import Masker
 from loom.project.reach.allowances import Allowance
 from loom.project.reach.reach import Once, Reach
 from loom.project.sandbox.policy import Sandbox
@@ -53,6 +54,8 @@ class Project:
         self._ports: set[Port] = set()
         self._environment_lock = threading.Lock()
         self._login: dict[str, str] | None = None
+        self._masker: tuple[object, object, Masker] | None = None
+        """The settings and the login variables that it was made from, and itself."""
         self._secret_names: set[str] = set()
         self._environment: dict[str, str] | None = None
         self.reach: Reach = Reach(root, lambda: self.sandbox, self._users_environment)
@@ -121,12 +124,16 @@ class Project:
         """The names of the login shell's variables that commands lack, as they look secret."""
         return sorted(self._secret_names - self.environment().keys()) if self._secret_names else []
 
-    def known_variables(self) -> list[tuple[str, str]]:
-        """Each name and value that Loom or its settings hold. It never asks the login shell."""
-        tables = [os.environ, self._login or {}, self.settings.shell.env]
-        for server in self.settings.mcp.servers:
-            tables += server.env, server.headers, {"secret": server.oauth.client_secret or ""}
-        return [pair for table in tables for pair in table.items()]
+    def masker(self) -> Masker:
+        """It knows the variables that Loom and its settings hold. It never asks the login shell."""
+        settings, login, known = self.settings, self._login, self._masker
+        if not (known and known[0] is settings and known[1] is login):
+            tables = [os.environ, login or {}, settings.shell.env]
+            for server in settings.mcp.servers:
+                tables += server.env, server.headers, {"secret": server.oauth.client_secret or ""}
+            masker = Masker(pair for table in tables for pair in table.items())
+            self._masker = known = settings, login, masker
+        return known[2]
 
     def _users_environment(self) -> dict[str, str]:
         """The same, with nothing that the settings add."""

@@ -89,7 +89,7 @@ class Recorder:
             self._overflow.pop()
             self._lost += 1
         project, arguments = self._project, self._project.workspace_arguments() or {}
-        mask = Masker(project.known_variables())
+        mask = project.masker()
         rules = {name: arguments[name] for name in ("state", "scratch", "deny")}
         screen = Screen(PathRules(str(project.root), **rules))
         for row, describe in batch.items():

@@ -95,7 +95,7 @@ class History(Service):
         """Catch up before a command. Call what this returns once it has ended, for its notes."""
         if not self.enabled:
             return Result
-        command = _command(tool, label, is_job, token)
+        command = self._command(tool, label, is_job, token)
         self._running[command.token] = command
         deadline = time.monotonic() + BEFORE_A_COMMAND
         request = CatchUp(deadline - 0.2, deadline - 0.2, {}, not self._bytes_written)
@@ -109,7 +109,9 @@ class History(Service):
 
     def record(self, tool: str, label: str) -> Result:
         """Put what has changed down to a command that has ended, and that had no `begin` here."""
-        return self._end(_command(tool, label), {"looked": True}) if self.enabled else Result()
+        if not self.enabled:
+            return Result()
+        return self._end(self._command(tool, label), {"looked": True})
 
     def catch_up(self, prompt: str | None = None) -> list[str]:
         """Record what has changed, then any checkpoint for a prompt. Returns notes.
@@ -126,6 +128,11 @@ class History(Service):
             seconds = BEFORE_A_COMMAND if actor and actor.has_looked else 0.005
         trouble = _why_not(self._ask(request, now + seconds))
         return [f"the history may not cover what this changes: {trouble}"] if trouble else []
+
+    def _command(self, tool: str, label: str, is_job: bool = False, token: str = "") -> Command:
+        masked = self._project.masker()(label[: 2 * _LABEL_LIMIT])
+        text = " ".join(masked[:_LABEL_LIMIT].split()).encode(errors="replace").decode()
+        return Command(token or os.urandom(8).hex(), tool, text, is_job)
 
     def _end(self, command: Command, before: Data) -> Result:
         """`before` is the answer to the catch-up before it began."""
@@ -200,11 +207,6 @@ class History(Service):
             "own_folders": list(map(str, own_folders())),
             "environment": self._project.environment(),
         }
-
-
-def _command(tool: str, label: str, is_job: bool = False, token: str = "") -> Command:
-    text = " ".join(label[:_LABEL_LIMIT].split()).encode(errors="replace").decode()
-    return Command(token or os.urandom(8).hex(), tool, text, is_job)
 
 
 def _why_not(answer: Data) -> str | None:

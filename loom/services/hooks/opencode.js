@@ -33,9 +33,9 @@ export const Loom = async ({ directory }) => {
     return briefings.get(session);
   }
 
-  async function finish(session, id) {
+  async function finish(session, id, outcome) {
     const call = calls.get(id);
-    return calls.delete(id) ? send("after", session, call) : {};
+    return calls.delete(id) ? send("after", session, { ...call, ...outcome }) : {};
   }
 
   return {
@@ -56,7 +56,9 @@ export const Loom = async ({ directory }) => {
       calls.set(callID, call);
     },
     "tool.execute.after": async ({ sessionID, callID }, result) => {
-      const { context } = await finish(sessionID, callID);
+      const isCommand = calls.get(callID)?.tool_name === "bash";
+      const outcome = isCommand ? { output: result.output, exit_code: result.metadata?.exit } : {};
+      const { context } = await finish(sessionID, callID, outcome);
       if (context) result.output += `\n\n${context}`;
     },
     event: async ({ event: { type, properties } }) => {
@@ -65,7 +67,7 @@ export const Loom = async ({ directory }) => {
       if (type === "session.idle") await send("stop", properties.sessionID);
       // A tool that throws has no `tool.execute.after`.
       if (part?.type === "tool" && part.state?.status === "error") {
-        await finish(part.sessionID, part.callID);
+        await finish(part.sessionID, part.callID, { error: part.state.error });
       }
     },
   };

@@ -155,7 +155,7 @@ class Hooks(Service):
         else:
             self._unfinished.abandon_all(event.conversation)
             if event.moment == "prompt":
-                history.catch_up(_first_words(event.prompt))
+                history.catch_up(_first_words(self._project.masker()(event.prompt.lstrip()[:2000])))
         return Result()
 
     def _begin(self, event: Event, name: str, label: str) -> None:
@@ -169,7 +169,7 @@ class Hooks(Service):
 
 
 def _first_words(prompt: str) -> str:
-    start = "".join(each if each.isprintable() else " " for each in prompt.lstrip()[:1000])
+    start = "".join(each if each.isprintable() else " " for each in prompt[:1000])
     words = " ".join(start.split())
     if len(words) <= _PROMPT_LIMIT:
         return words

@@ -8,6 +8,7 @@ from typing import Protocol
 
 from loom.services.hooks.clients import claude_code, codex, cursor, gemini, opencode
 from loom.services.hooks.event import Answer, Data, Event
+from loom.services.hooks.outcomes import outcome_of
 
 
 class Adapter(Protocol):
@@ -36,6 +37,8 @@ class Received:
             data = None
         self._data: Data = data if isinstance(data, dict) else {}
         self.event = ADAPTERS[client].read(self._data) if client in ADAPTERS else None
+        if self.event and self.event.moment == "after":
+            self.event = self.event._replace(outcome=outcome_of(client, self.event, self._data))
 
     def output(self, answer: Answer) -> bytes:
         """What the hook prints."""
