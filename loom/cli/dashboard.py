@@ -9,6 +9,7 @@ def configure(parser: ArgumentParser) -> None:
     add_project(parser, "the project to show first (default: found)")
     parser.add_argument("--port", type=_port, default=0, metavar="N", help="default: any free one")
     parser.add_argument("--no-open", action="store_true", help="only print the address")
+    parser.add_argument("--read-only", action="store_true", help="offer no undo or rewind")
 
 
 def run(options: Namespace) -> int:
@@ -18,7 +19,7 @@ def run(options: Namespace) -> int:
     from loom.project.settings.places import find_root
 
     projects = Projects(find_root(options.project), lambda root: open_project(root)[0])
-    serve(projects, options.port, browse=not options.no_open)
+    serve(projects, options.port, browse=not options.no_open, read_only=options.read_only)
     return 0
 
 

@@ -17,7 +17,7 @@ COMMANDS = {
     "hook": "act on one event of an editor, which runs this itself",
     "status": "show the running servers and their trees",
     "log": "show what was done in the project, and how it ended",
-    "dashboard": "show servers, changes and decisions in a browser",
+    "dashboard": "show the activity in a browser, with undo and rewind",
     "tools": "list the tools",
     "call": "make one tool call",
     "undo": "undo, redo or list changes to the project's files",

@@ -1,1 +1,1 @@
-"""A read-only page on loopback: the running servers, and their changes and decisions."""
+"""A page on loopback: what was done in a project, buttons that take it back, and its servers."""

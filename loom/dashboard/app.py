@@ -1,7 +1,7 @@
 """The routes. The page's own files hold no data; everything under /api needs the token."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from starlette.requests import Request
@@ -9,8 +9,9 @@ from starlette.responses import Response
 from starlette.routing import Mount, Route, Router
 from starlette.types import ASGIApp
 
-from loom.dashboard import records
+from loom.dashboard import activity, records
 from loom.dashboard.access import ADVICE, DashboardGuard, Keys, with_security_headers
+from loom.dashboard.buttons import Buttons
 from loom.dashboard.projects import Projects
 from loom.errors import SettingsError
 from loom.transports.http.guards import refusal
@@ -23,25 +24,32 @@ _TYPES = {
     ".js": "text/javascript",
     ".svg": "image/svg+xml",
 }
+_STATUSES = {"invalid_input": 400, "read_only": 403, "not_found": 404, "stale": 409}
+
+Answer = Callable[[Workspace, Mapping[str, str]], records.Data | None]
 
 
-def application(projects: Projects, keys: Keys) -> ASGIApp:
-    def record(read: Callable[[Workspace, str], records.Data | None], parameter: str) -> Route:
-        def answer(request: Request) -> Response:
+def application(projects: Projects, keys: Keys, *, read_only: bool = False) -> ASGIApp:
+    def route(name: str, answer: Answer, method: str = "GET") -> Route:
+        def respond(request: Request) -> Response:
             try:
                 workspace = projects.workspace(request.path_params["project"])
-                return _json(read(workspace, request.query_params.get(parameter, "")))
+                return _json(answer(workspace, request.query_params))
             except ToolError as error:
-                return _json(_error_body(error.message), 404 if error.kind == "not_found" else 503)
+                return _json(_error_body(error.message), _STATUSES.get(error.kind, 503))
             except SettingsError as error:  # With its deny rules unknown, a project shows nothing.
                 return _json(_error_body(str(error)), 503)
 
-        return Route(f"/{{project}}/{read.__name__}", answer)
+        return Route(f"/{{project}}/{name}", respond, methods=[method])
+
+    def record(read: Callable[[Workspace, str], records.Data | None], parameter: str) -> Route:
+        return route(read.__name__, lambda place, query: read(place, query.get(parameter, "")))
 
     async def redeem(request: Request) -> Response:
         token = keys.redeem(request.headers.get("loom-ticket", ""))
         return _json({"token": token}) if token else refusal(401, ADVICE)
 
+    buttons = Buttons(read_only)
     api = [
         Route("/servers", lambda _: _json(projects.survey())),
         record(records.changes, "version"),
@@ -49,6 +57,12 @@ def application(projects: Projects, keys: Keys) -> ASGIApp:
         record(records.decisions, "version"),
         record(records.decision, "id"),
         record(records.search, "text"),
+        route("activity", activity.page),
+        route("news", activity.news),
+        route("row", activity.row),
+        route("buttons", buttons.standing),
+        route("preview", buttons.preview, "POST"),
+        route("confirm", buttons.confirm, "POST"),
     ]
     routes = [
         *(_file(path) for path in _STATIC.iterdir() if path.suffix in _TYPES),

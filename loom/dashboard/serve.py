@@ -17,10 +17,10 @@ from loom_tools.system.platform import MACOS
 _HOST = "127.0.0.1"
 
 
-def serve(projects: Projects, port: int, *, browse: bool) -> None:
+def serve(projects: Projects, port: int, *, browse: bool, read_only: bool = False) -> None:
     keys = Keys()
     config = uvicorn.Config(
-        application(projects, keys),
+        application(projects, keys, read_only=read_only),
         lifespan="off",
         ws="none",
         log_level="error",

@@ -4,6 +4,8 @@ import json
 import shutil
 import subprocess
 from contextlib import contextmanager
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 from support.command import LOOM
 
@@ -33,6 +35,21 @@ def dashboard(cwd, *arguments, env=None):
             yield address
         finally:
             process.kill()
+
+
+def get(address, path, method="GET", **headers):
+    url = urlsplit(address)
+    headers = {"Authorization": f"Bearer {url.fragment.partition('=')[2]}"} | headers
+    connection = HTTPConnection(url.netloc, timeout=20)
+    connection.request(method, path, headers=headers)
+    answer = connection.getresponse()
+    answer.text = answer.read().decode()
+    connection.close()
+    return answer
+
+
+def api_of(address):
+    return "/api/" + json.loads(get(address, "/api/servers").text)["projects"][0]["id"]
 
 
 def workers_of(wire, tool):

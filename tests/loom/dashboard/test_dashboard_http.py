@@ -4,30 +4,13 @@ import socket
 import subprocess
 import sys
 import zipfile
-from http.client import HTTPConnection
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from support.command import run_loom
-from support.dashboard import dashboard
+from support.dashboard import api_of, dashboard, get
 from support.waiting import until
 
 TOP = Path(__file__).parents[3]
-
-
-def get(address, path, method="GET", **headers):
-    url = urlsplit(address)
-    headers = {"Authorization": f"Bearer {url.fragment.partition('=')[2]}"} | headers
-    connection = HTTPConnection(url.netloc, timeout=20)
-    connection.request(method, path, headers=headers)
-    answer = connection.getresponse()
-    answer.text = answer.read().decode()
-    connection.close()
-    return answer
-
-
-def api_of(address):
-    return "/api/" + json.loads(get(address, "/api/servers").text)["projects"][0]["id"]
 
 
 def test_data_is_only_read_and_only_with_the_token_from_the_page_s_own_origin(address):

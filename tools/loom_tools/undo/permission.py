@@ -1,10 +1,14 @@
 """Which recorded paths may be written back."""
 
 import os
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from loom_tools.workspace.changeset.record import Entry
 from loom_tools.workspace.paths import PathRules
+
+Review = Callable[[Sequence[Entry]], None]
 
 
 class Permission(NamedTuple):
@@ -12,6 +16,8 @@ class Permission(NamedTuple):
 
     settings: bool = False
     secrets: bool = False
+    review: Review | None = None
+    """It sees what would be written while those paths are locked, and refuses by raising."""
 
 
 def writable(workspace: PathRules, path: str, permission: Permission) -> Path:

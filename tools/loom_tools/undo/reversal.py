@@ -65,6 +65,8 @@ def reverse(
                     f"{_shown(workspace, blocked)}, so nothing was written. Move it first.",
                     "stale",
                 )
+            if permission.review:
+                permission.review(entries)
             step, reverts = None, [each.id for each in chosen]
             if not dry_run:
                 step = change.commit(reverts=reverts) or _record_only(workspace, tool, reverts)

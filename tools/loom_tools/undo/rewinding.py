@@ -71,7 +71,7 @@ def rewind(
         left["it became ignored, so any later change went unseen"] = _overlapping(unseen, within)
     for attempts_left in reversed(range(_ATTEMPTS)):
         try:
-            entries, change = _apply(workspace, wanted, left, dry_run)
+            entries, change = _apply(workspace, wanted, left, permission, dry_run)
             break
         except ToolError as error:  # Something wrote one of the files during this very call.
             if error.kind != "stale" or not attempts_left:
@@ -205,6 +205,7 @@ def _apply(
     workspace: PathRules,
     wanted: dict[str, Version | None],
     left: dict[str, list[str]],
+    permission: Permission,
     dry_run: bool,
 ) -> tuple[list[Entry], str | None]:
     with changeset(workspace, map(Path, wanted), tool="rewind") as change:
@@ -215,6 +216,8 @@ def _apply(
                 left.setdefault("what is there now cannot be saved", []).append(path)
                 del wanted[path]
         entries, blocked = restore(workspace.root, change, wanted, force=True)
+        if permission.review:
+            permission.review(entries)
         result = None if dry_run else change.commit()
     gone = {entry.path for entry in entries if entry.after is None}
     kept = [p for p in wanted if wanted[p] is None and p not in gone and change.version(Path(p))]

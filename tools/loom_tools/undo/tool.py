@@ -11,7 +11,7 @@ from loom_tools.text.wording import abridged
 from loom_tools.undo.choice import NothingToDo, Request
 from loom_tools.undo.conflict import Conflict
 from loom_tools.undo.lost_writes import require_in_effect
-from loom_tools.undo.permission import Permission
+from loom_tools.undo.permission import Permission, Review
 from loom_tools.undo.report import latest_changes
 from loom_tools.undo.reversal import reverse
 from loom_tools.undo.rewinding import rewind
@@ -79,19 +79,32 @@ def Undo(
         raise ToolError("offset is a line of one change's diff, from 1. Pass change with it.")
     if action == "checkpoint":
         return _checkpoint(ctx, name or "", dry_run)
-    answer = _catch_up(ctx, None, action == "rewind", _CATCH_UP_SECONDS)
-    permission = Permission(answer["by_user"], answer["secrets"])
-    if trouble := answer.get("trouble"):
-        ctx.note(f"the latest changes by commands and other programs may be missing: {trouble}")
-    say = Wording(ctx, answer["by_user"])
     if action == "rewind":
-        _require_history(answer)
-        return _rewind(ctx, say, to or None, paths or [], permission, dry_run)
+        return go_back(ctx, to or None, paths or [], dry_run)
     if action == "list":
+        say = Wording(ctx, _caught_up(ctx, save=False)["by_user"])
         if change is not None:
             return _show(ctx, say, change, offset or 1)
         return _list(ctx, say, since, limit)
     request = Request(action == "redo", change, since, ctx.workspace.scratch.name)
+    return take_back(ctx, request, dry_run)
+
+
+def go_back(
+    ctx: Context, to: str | None, paths: Sequence[str], dry_run: bool, review: Review | None = None
+) -> str:
+    """Rewind, and say what was done."""
+    answer = _caught_up(ctx, save=True)
+    _require_history(answer)
+    permission = Permission(answer["by_user"], answer["secrets"], review)
+    return _rewind(ctx, Wording(ctx, answer["by_user"]), to, paths, permission, dry_run)
+
+
+def take_back(ctx: Context, request: Request, dry_run: bool, review: Review | None = None) -> str:
+    """Undo or redo, and say what was done."""
+    answer = _caught_up(ctx, save=False)
+    permission = Permission(answer["by_user"], answer["secrets"], review)
+    say = Wording(ctx, answer["by_user"])
     try:
         return _reverse(ctx, say, request, permission, dry_run)
     except Conflict as conflict:
@@ -99,9 +112,16 @@ def Undo(
     except NothingToDo:
         if request.redo:
             require_in_effect(ctx.workspace, request, say, answer["enabled"])
-        elif not change:
+        elif not request.change:
             say.note_commands(events(ctx.workspace), [])
         raise
+
+
+def _caught_up(ctx: Context, *, save: bool) -> Mapping[str, Any]:
+    answer = _catch_up(ctx, None, save, _CATCH_UP_SECONDS)
+    if trouble := answer.get("trouble"):
+        ctx.note(f"the latest changes by commands and other programs may be missing: {trouble}")
+    return answer
 
 
 def _catch_up(
