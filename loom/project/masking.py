@@ -5,9 +5,11 @@ in `TOKEN=x`, `--password x` or `"api_key": "x"`; or by its shape. Git's hashes 
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from loom.project.secret_names import SECRET_NAME
+
+Mask = Callable[[str], str]
 
 MASK = "***"
 _SHORTEST_VALUE = 6

@@ -71,7 +71,7 @@ def main():
     parser.add_argument("--plot", type=Path)
     options = parser.parse_args()
     prepare()
-    scripts = "spine.py", "peers.py", "sandbox.py", "diagnostics.py"
+    scripts = "spine.py", "peers.py", "sandbox.py", "diagnostics.py", "activity.py"
     rows = [row for script in scripts for row in measure(script)]
     for script in "index.py", "scan.py", "history.py", "hooks.py", "memory.py":
         rows += measure(script, options.tree)

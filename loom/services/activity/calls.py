@@ -12,13 +12,14 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from loom.dispatch.catalog import ToolSpec
-from loom.project.masking import MASK, Masker
+from loom.project.masking import MASK, Mask
 from loom.project.secret_names import SECRET_NAME
 from loom.services.activity.entry import Entry, Kind, State
 
 _ACTIONS = ("action", "operation", "query_type", "node_type", "status")
 _SUBJECTS = ("command", "title", "task", "pattern", "search_term", "name", "selector", "intent")
 _REFERENCES = ("glob", "change", "since", "to", "job", "id", "ref", "message")
+_WORDS = _ACTIONS + _SUBJECTS + _REFERENCES
 _PATHS = ("path", "file_path", "paths", "file", "files", "from")
 _KINDS: dict[str, Kind] = {"shell": "command", "decision_log": "decision"}
 _REFUSALS = {"denied", "read_only", "outside_project", "claimed", "not_configured", "busy"}
@@ -49,7 +50,7 @@ class Answered(NamedTuple):
     place: str
 
 
-def entry_of(asked: Asked, answered: Answered | None, root: str, mask: Masker) -> Entry:
+def entry_of(asked: Asked, answered: Answered | None, root: str, mask: Mask) -> Entry:
     spec, arguments = asked.spec, asked.arguments
     kind: Kind = "call"
     paths: list[str] = []
@@ -109,7 +110,7 @@ def _of_built_in(arguments: Mapping[str, Any], root: str, folder: str) -> tuple[
     """The subject, and the paths in it."""
     of_git = _value(arguments, "args")
     given = {**of_git, **arguments} if isinstance(of_git, dict) else arguments
-    words = list(_texts(given, (*_ACTIONS, *_SUBJECTS, *_REFERENCES)))
+    words = list(_texts(given, _WORDS))
     named = list(_texts(given, _PATHS))
     if isinstance(operations := _value(given, "operations"), list):
         steps = [each for each in operations if isinstance(each, dict)]
@@ -130,7 +131,7 @@ def _of_built_in(arguments: Mapping[str, Any], root: str, folder: str) -> tuple[
     return " ".join(words), paths[:_MOST_PATHS]
 
 
-def _of_another(arguments: Mapping[str, Any], mask: Masker) -> Iterator[str]:
+def _of_another(arguments: Mapping[str, Any], mask: Mask) -> Iterator[str]:
     for number, (name, value) in enumerate(arguments.items()):
         if number == _MOST_ARGUMENTS:
             yield "…"

@@ -4,14 +4,14 @@ A call only appends to the queue. All else, describing and masking included, is 
 on the actor's thread, which has no timer while the queue is empty.
 """
 
-import sqlite3
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Hashable
 from contextlib import suppress
+from functools import cache
 
-from loom.project.masking import Masker
+from loom.project.masking import Mask
 from loom.project.project import Project
 from loom.services.activity.entry import OUTPUT_LIMIT, REASON_LIMIT, SUBJECT_LIMIT, Entry, TurnEnded
 from loom.services.activity.screen import Screen, Texts
@@ -20,7 +20,7 @@ from loom.telemetry import log
 from loom_supervisors import Actor, Address
 from loom_tools.workspace.paths import PathRules
 
-Describe = Callable[[Masker], Entry | TurnEnded]
+Describe = Callable[[Mask], Entry | TurnEnded]
 
 BATCH_SECONDS = 0.2
 QUEUE_LIMIT = 10_000
@@ -72,7 +72,7 @@ class Recorder:
             self._note_losses(store)
             try:
                 store.add(self._unstored.values(), self._project.settings.activity, _LOCK_SECONDS)
-            except (sqlite3.Error, OSError) as error:
+            except Exception as error:  # After a crash, the same batch would fail for ever.
                 self.trouble = getattr(error, "strerror", None) or str(error)
                 return self._after_failure(store, is_last)
             for row, entry in self._unstored.items():
@@ -89,7 +89,7 @@ class Recorder:
             self._overflow.pop()
             self._lost += 1
         project, arguments = self._project, self._project.workspace_arguments() or {}
-        mask = project.masker()
+        mask = cache(project.masker())
         rules = {name: arguments[name] for name in ("state", "scratch", "deny")}
         screen = Screen(PathRules(str(project.root), **rules))
         for row, describe in batch.items():
@@ -137,7 +137,7 @@ class Writer(Actor):
             self.send_after(seconds, None)
 
 
-def _fit_to_keep(entry: Entry, mask: Masker, screen: Screen) -> Entry:
+def _fit_to_keep(entry: Entry, mask: Mask, screen: Screen) -> Entry:
     """Masked, screened, and only then cut."""
     texts = Texts(
         *(text and mask(_valid(text)) for text in (entry.subject, entry.reason, entry.output))
@@ -156,6 +156,8 @@ def _fit_to_keep(entry: Entry, mask: Masker, screen: Screen) -> Entry:
         tool=_start(_valid(entry.tool), _NAME_LIMIT),
         client=_start(_valid(entry.client), _NAME_LIMIT),
         place=_valid(entry.place),
+        change=_valid(entry.change[:_NAME_LIMIT]),
+        decision=_valid(entry.decision[:_NAME_LIMIT]),
     )
 
 

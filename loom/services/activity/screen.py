@@ -54,7 +54,9 @@ class Screen:
         subject = self._without_names(subject, folder)
         if is_command and DENIED in subject and _MAY_WRITE.search(subject):
             subject = f"{subject.split()[0]} … {DENIED}"
-        is_about_one = denied or DENIED in subject or (is_command and self._globs(subject, folder))
+        is_about_one = bool(denied or DENIED in subject)
+        if is_command and output and not is_about_one:
+            is_about_one = self.denies(folder) or self._globs(subject, folder)
         output = WITHHELD if output and is_about_one else self._without_lines(output, folder)
         return Texts(subject, self._without_names(reason, folder), output)
 

@@ -14,7 +14,7 @@ from loom.dispatch.call import Call
 from loom.dispatch.dispatcher import Dispatcher
 from loom.dispatch.outcomes import outcome
 from loom.dispatch.service import FOR_EVER, Service
-from loom.project.masking import Masker
+from loom.project.masking import Mask
 from loom.project.project import Project
 from loom.services.activity.calls import Answered, Asked, entry_of, in_project
 from loom.services.activity.entry import MARGIN, OUTPUT_LIMIT, Entry, Kind, State, TurnEnded
@@ -161,7 +161,7 @@ class Activity(Service):
         told = error, first_line[:_HELD], rest[-_HELD:], facts, call.place or ""
         self._recorder.add(asked.key, partial(self._describe, asked, Answered(time.time(), *told)))
 
-    def _describe(self, asked: Asked, answered: Answered | None, mask: Masker) -> Entry:
+    def _describe(self, asked: Asked, answered: Answered | None, mask: Mask) -> Entry:
         entry = entry_of(asked, answered, str(self._project.root), mask)
         return entry._replace(server=self._server())
 

@@ -185,6 +185,7 @@ def _changed(version: str, wanted: Filter, look: _Look) -> Update | None:
     if seen.last_change and seen.last_change not in events:
         return again
     new = order[order.index(seen.last_change) + 1 :] if seen.last_change else order
+    new += (id for id in order if id > seen.last_change)  # One may be taken in before an older.
     touched = {*new, *(each for id in new for each in events[id].reverts if each in events)}
     query = "SELECT id FROM rows WHERE revision > ?"
     ids = {row[0] for row in look.database.execute(query, [int(seen.revision)])}

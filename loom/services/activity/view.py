@@ -23,6 +23,10 @@ _LAST_LINES = 5
 _LAST_CHARACTERS = 600
 _CHECKPOINT_SECONDS = 120
 """How long after a prompt its checkpoint may be made."""
+_SEARCHED = ("kind", "state", "tool", "client", "subject", "error", "reason", "decision", "output")
+_MAY_HAVE = f"""(change != '' OR kind = 'prompt' OR state = 'running'
+    OR instr(lower({" || ".join(_SEARCHED)}), ?))"""
+"""A quick test for a word, which passes each row that has text elsewhere too."""
 
 
 class View:
@@ -65,8 +69,10 @@ class View:
         """The record's rows that match, newest first."""
         if wanted.failed:
             where += f" AND state IN {FAILED}"
-        query = f"SELECT * FROM rows WHERE {where} AND started >= ? ORDER BY started DESC, id DESC"
         words = wanted.text.casefold().split()
+        if plain := [word for word in words if word.isascii()]:  # SQLite folds no other letters.
+            where, values = f"{where} AND {_MAY_HAVE}", [*values, max(plain, key=len)]
+        query = f"SELECT * FROM rows WHERE {where} AND started >= ? ORDER BY started DESC, id DESC"
         for stored in self._database.execute(query, [*values, wanted.since]):
             change = self.change_of(stored)
             if not _is_of(
@@ -144,9 +150,6 @@ class View:
         subject = self._screen(label, is_command=event.kind == "command").subject
         row = Row(event.id, event.time, _kind_of(event), "ok", _tool_of(event), subject)
         return Detail(row._replace(server=event.server, change=self.changes.describe(event)), "")
-
-
-_SEARCHED = ("kind", "state", "tool", "client", "subject", "error", "reason", "decision", "output")
 
 
 def _kind_of(event: Event) -> Kind:
