@@ -165,7 +165,7 @@ def ask_for_upstream(request: Request, asked: Questions) -> None:
     """Begin to ask a client of the handshake revisions. The answers may outlast this request."""
     loop = asyncio.get_running_loop()
     questions = [[key, each["method"], each["params"]] for key, each in asked.requests.items()]
-    for _, _, params in questions:
+    for params in (each["params"] for each in asked.requests.values()):
         if params.get("mode") == "url":  # The stateless revision has no such id.
             params.setdefault("elicitationId", secrets.token_hex(8))
 

@@ -198,10 +198,14 @@ class DirectCalls:
             exchange.end({"result": {}})
             self._send_again(request, {PARKED: park(call, None)})
 
+        def close(_: object) -> None:
+            if not handed_over:
+                channel.close()
+
         channel.wake = deliver
         reply = exchange.submit(self._offering.dispatcher, call, channel.notify)
         reply.add_done_callback(conclude)
-        reply.add_done_callback(lambda _: handed_over or channel.close())
+        reply.add_done_callback(close)
 
     def _capabilities(self, request: Request) -> Json:
         meta = (request.params or {}).get("_meta", {})

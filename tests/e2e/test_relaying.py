@@ -18,7 +18,7 @@ from support.home import move_into
 from support.repos import write
 from support.upstreams import SCRIPT, toml
 from support.waiting import until
-from support.web import Web, messages, serving
+from support.web import TOKEN, Web, messages, serving
 from support.wire import NEW, OLD, Wire, handshake, lines, text_of
 
 META = "io.modelcontextprotocol/"
@@ -325,13 +325,19 @@ class Visitor(Web):
         return self.ask(tool, arguments, requestState=state, inputResponses=given)
 
 
-def test_on_http_no_question_reaches_another_client(project, monkeypatch):
+def test_on_http_no_question_reaches_another_client_and_a_token_limits_all(
+    project, home, monkeypatch
+):
     monkeypatch.setenv("MY_KEY", "hunter2")
     servers = rich("old"), rich("new"), rich("rooted", "old", "roots"), rich("brief", "old")
     servers[-1]["timeout_ms"] = 1000
     write(user_file().parent, {user_file().name: toml(*servers)})
     form = {"question": FORM}
-    with serving(project, "--http", "--port", 0) as server, ExitStack() as stack:
+    secret, tokens = TOKEN[::-1], home / "tokens.toml"
+    tokens.write_text(f'[guest]\ntoken = "{secret}"\ntools = ["new_*"]\n')
+    tokens.chmod(0o600)
+    flags = "--http", "--port", 0, "--tokens", tokens
+    with serving(project, *flags) as server, ExitStack() as stack:
         one, other = Visitor(server.url), Web(server.url, OLD)
 
         def all_are_up():
@@ -360,3 +366,17 @@ def test_on_http_no_question_reaches_another_client(project, monkeypatch):
         state = json.loads(text_of(one.answer(one.ask("rooted_state", {}), "rooted_state", {})))
         assert state["roots"] == {"result": ANSWERS["roots/list"]}
         assert json.loads(other.call("rooted_state"))["roots"] == {"result": {"roots": []}}
+
+        guest = Web(server.url, OLD, secret)
+
+        def as_guest(method, **params):
+            with guest.post(guest.request(method, **params)) as response:
+                return json.dumps(list(messages(response))[-1])
+
+        for method in "resources/list", "resources/templates/list", "prompts/list":
+            listed = until(lambda: '"new' in (said := as_guest(method)) and said)  # noqa: B023
+            assert '"old' not in listed
+        assert "new has" in as_guest("resources/read", uri="note://one")
+        for method in "resources/read", "resources/subscribe":
+            assert "error[denied]" in as_guest(method, uri="loom://old/note://one")
+        assert "error[denied]" in as_guest("prompts/get", name="old_greet_me")

@@ -112,6 +112,12 @@ def plain(model, *left_out):
     return json.loads(re.sub(timed_blob, r"\1", re.sub(r"\d+:\d\d:\d\d", "TIME", text)))
 
 
+async def over_http(stack, url, era, user):
+    http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {TOKEN}"}, timeout=60)
+    wire = streamable_http_client(url, http_client=await stack.enter_async_context(http))
+    return mcp.Client(wire, mode=era, **user.options)
+
+
 async def relayed(client, method, field):
     entries = getattr(await getattr(client, method)(), field)
     is_ours = lambda each: "loom://guide" in getattr(each, "uri", "")  # noqa: E731
@@ -138,9 +144,7 @@ async def test_all_of_it_works_as_if_direct(everything, project, era, upstream, 
             client = connect(era, project, **user.options)
         else:
             url = stack.enter_context(serving(project, "--http", "--port", 0)).url
-            http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {TOKEN}"}, timeout=60)
-            wire = streamable_http_client(url, http_client=await stack.enter_async_context(http))
-            client = mcp.Client(wire, mode=era, **user.options)
+            client = await over_http(stack, url, era, user)
         through = await stack.enter_async_context(client)
         direct = await stack.enter_async_context(
             connect("legacy", project, [everything, "stdio"], **direct_user.options)
@@ -164,6 +168,30 @@ async def test_all_of_it_works_as_if_direct(everything, project, era, upstream, 
         [guide] = (await through.read_resource("loom://guide/all")).contents
         quoted = [line[2:] for line in guide.text.splitlines()[1:]]
         assert quoted == direct.instructions.strip().splitlines()
+
+
+async def test_over_http_a_question_finds_its_caller_among_others(everything, project):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    configure({"name": "all", "url": f"http://127.0.0.1:{port}/mcp"})
+    users = {era: User() for era in ERAS}
+    async with AsyncExitStack() as stack:
+        stack.enter_context(listening(everything, "streamableHttp", port))
+        url = stack.enter_context(serving(project, "--http", "--port", 0)).url
+        clients = {
+            era: await stack.enter_async_context(await over_http(stack, url, era, users[era]))
+            for era in ERAS
+        }
+        with anyio.fail_after(60):
+            while len(await relayed(clients["legacy"], "list_tools", "tools")) < 17:
+                await anyio.sleep(0.05)
+        async with anyio.create_task_group() as calls:
+            for era in ERAS * 10:
+                calls.start_soon(
+                    clients[era].call_tool, "all_trigger_sampling_request", {"prompt": era}
+                )
+    for era, user in users.items():
+        assert [it.messages[0].content.text.split()[-1] for it in user.questions] == [era] * 10
 
 
 async def compare_resources(through, direct):

@@ -211,7 +211,7 @@ class Questioner:
 
 def _lacking(declared: Json, request: Json) -> str | None:
     """The capability that the question needs and the client has not declared."""
-    kind, params = request["method"].partition("/")[0], request["params"]
+    kind, params = str(request["method"]).partition("/")[0], request["params"]
     if (has := declared.get(kind)) is None:
         return kind
     if kind == "elicitation" and params.get("mode", "form") not in (has or {"form"}):
