@@ -1,4 +1,8 @@
-"""The environment that a user's commands get: their own terminal's, with nothing of Loom's."""
+"""The environment that a user's commands get: their own terminal's, with nothing of Loom's.
+
+The login shell is run once, and whatever its profile started is ended. Upstream servers get only
+its PATH.
+"""
 
 import os
 import pwd

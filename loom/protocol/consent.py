@@ -1,6 +1,9 @@
 """Asking the user, through the client, whether to allow what a call was refused.
 
 The call has ended by then, so the wait costs no worker and none of the tool's time.
+
+No question can reach a client of a revision before 2026-07-28 over stateless or JSON-only HTTP. Its
+result names the `loom allow` command instead.
 """
 
 import asyncio

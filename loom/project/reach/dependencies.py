@@ -2,6 +2,8 @@
 
 No program is run and no project file is read. Nor is a link followed that a command could have
 made, since commands may write to the project and to the package caches.
+
+The PATH is the login shell's, and `[shell] env` does not count.
 """
 
 import glob

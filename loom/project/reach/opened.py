@@ -3,6 +3,9 @@
 A command can make a worktree of such a folder, and nothing on disk tells that from the user's own
 work. `worktrees` would then keep the folder open after `once`, or after its revocation. So a
 worktree in one counts only if it was there before, or if the user has vouched for it since.
+
+The user vouches by approving its `git worktree add`, or by running `loom allow worktrees` in the
+project. A worktree in a folder of `[shell] writable` stays one after that setting is removed.
 """
 
 import json

@@ -1,4 +1,9 @@
-"""The allowances in force for a project, and the folders that they stand for at this moment."""
+"""The allowances in force for a project, and the folders that they stand for at this moment.
+
+An allowed path that has become a link is ignored. If commands can write the records, as when the
+state folder lies in the project or the temp folder, no record lets anything write where commands
+could not already. `server_info` lists the allowances under `reach`.
+"""
 
 import os
 import time

@@ -3,6 +3,9 @@
 Landlock can only grant. So a second rule set governs the reading of files alone, and grants all
 that lies beside the path to the folder. nono cannot express that, since its grants to read files
 and to list folders are one, and `ls ~` must still work.
+
+That folder holds upstreams' tokens. A `shell` or `git` call gets a new process when it needs one to
+read a new file above the folder. A running job, tool module or upstream does not.
 """
 
 import os

@@ -1,4 +1,10 @@
-"""What the settings let sandboxed code change."""
+"""What the settings let sandboxed code change.
+
+Git's common directory is granted if the project is its work tree, a linked worktree or a submodule.
+One that a `.git` file merely names has to be in `[shell] writable`. A read-only server grants
+neither the project nor the package caches. On macOS, the user's temp and cache folders under
+/private/var/folders are granted too.
+"""
 
 import os
 import tempfile

@@ -1,4 +1,7 @@
-"""The trial of the sandbox: a few pieces of ordinary work, done by a process that is inside it."""
+"""The trial of the sandbox: a few pieces of ordinary work, done by a process that is inside it.
+
+The first sandboxed worker makes it before its first call, and so does `loom doctor`.
+"""
 
 import errno
 import os

@@ -1,4 +1,7 @@
-"""The history service: a catch-up before and after each command, and whenever a tool asks."""
+"""The history service: a catch-up before and after each command, and whenever a tool asks.
+
+A change that takes longer to record than its command waits is listed later.
+"""
 
 import os
 import time

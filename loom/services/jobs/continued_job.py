@@ -1,4 +1,8 @@
-"""A job that began as an ordinary `shell` call."""
+"""A job that began as an ordinary `shell` call.
+
+It keeps its pipes, so it cannot be typed at. What it had changed by then is a change of its own. A
+command that cannot become a job runs on to its time limit.
+"""
 
 import os
 import signal

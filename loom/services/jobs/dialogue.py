@@ -1,4 +1,9 @@
-"""Typing at a job, and waiting for what it does next."""
+"""Typing at a job, and waiting for what it does next.
+
+Input first waits for a busy program to reach its prompt. With `until`, the reply is over at a match
+in what follows the input. Without, it is over when the job accepts input again or ends, or has been
+silent and idle for 2 s after printing something or without reading the input.
+"""
 
 import re
 import time

@@ -1,4 +1,7 @@
-"""The jobs of an allowed worktree: numbered by the server, and recorded in its own history."""
+"""The jobs of an allowed worktree: numbered by the server, and recorded in its own history.
+
+A job's changes go into the history of the project in which it began.
+"""
 
 from collections.abc import Callable
 from functools import partial

@@ -1,4 +1,8 @@
-"""What every job is: an actor that owns a command's processes, and collects its output."""
+"""What every job is: an actor that owns a command's processes, and collects its output.
+
+Stopping it sends TERM to all of those processes, and KILL a second later. When the command exits,
+what it started is ended too.
+"""
 
 import threading
 import time

@@ -1,4 +1,8 @@
-"""A server's jobs, and the requests that `shell` and `shell_job` make of them."""
+"""A server's jobs, and the requests that `shell` and `shell_job` make of them.
+
+They belong to the server, so they survive a restart of the shell's worker. `shell`'s time limit
+does not apply to them. A sandbox cannot be changed once entered, so stricter settings end them.
+"""
 
 import itertools
 import os

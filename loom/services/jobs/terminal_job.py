@@ -1,4 +1,12 @@
-"""A job on a terminal of its own, so that programs flush each line and show their prompts."""
+"""A job on a terminal of its own, so that programs flush each line and show their prompts.
+
+That is its controlling terminal, so `/dev/tty` works. It has `TERM=dumb`. `shell`'s `stdin` is
+typed at once, and the input stays open.
+
+The job is accepting input when one of its threads is in a system call that waits for the terminal,
+all earlier input has been read, and its output has gone quiet. That can be told only on Linux for
+x86-64 and ARM64, and only of a program that /proc shows.
+"""
 
 import os
 import select

@@ -1,4 +1,7 @@
-"""The allowed worktrees and folders that are being served, each by a tree of its own."""
+"""The allowed worktrees and folders that are being served, each by a tree of its own.
+
+A result says which of them it is about, and its names are relative to that.
+"""
 
 import os
 import threading

@@ -1,4 +1,7 @@
-"""The service that settles interrupted changes: as a worker ends, and before a tool runs."""
+"""The service that settles interrupted changes: as a worker ends, and before a tool runs.
+
+A read-only server tells of an unfinished change in the log, the instructions and `server_info`.
+"""
 
 from loom.dispatch.call import Call
 from loom.dispatch.catalog import ToolSpec

@@ -1,4 +1,7 @@
-"""The project's files as they were when a claim was made, whoever changes them afterwards."""
+"""The project's files as they were when a claim was made, whoever changes them afterwards.
+
+Only small files get a checksum, and only up to a total size. For any other, a touch is a change.
+"""
 
 import zlib
 from collections.abc import Iterator

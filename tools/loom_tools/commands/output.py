@@ -1,4 +1,8 @@
-"""A command's output in bounded memory: its head and tail, with a capped copy on disk."""
+"""A command's output in bounded memory: its head and tail, with a capped copy on disk.
+
+It is decoded as UTF-8. The head gets a third of the room and the tail the rest, from which lines
+that look like errors may take up to a sixth of the whole. Copies last until Loom stops.
+"""
 
 from loom_tools.api.context import Context
 from loom_tools.commands.error_lines import ErrorLines

@@ -2,6 +2,9 @@
 
 Bash reads the file that BASH_ENV names before it runs a command. Traps set there see each
 pipeline's codes, so the command's text, line numbers and meaning stay as they were.
+
+Pipelines in a subshell, a function or a script are not seen. After the first 1,000 commands of a
+long loop, only the last pipeline is.
 """
 
 import os

@@ -1,4 +1,9 @@
-"""The runner of unattended programs, which feeds, drains, times, ends and reaps each."""
+"""The runner of unattended programs, which feeds, drains, times, ends and reaps each.
+
+A running command reports progress once a second. When its time is up, its process group gets TERM,
+and KILL a second later. What it leaves running is ended when it exits, which on Linux includes
+processes that called `setsid`. A command can still set a pager or an editor for itself.
+"""
 
 import errno
 import math

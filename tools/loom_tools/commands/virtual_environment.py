@@ -1,4 +1,8 @@
-"""A project's Python virtual environment: turning it on, and saying when it was off."""
+"""A project's Python virtual environment: turning it on, and saying when it was off.
+
+It is looked for anew for each command, job and git hook, so it is on from the moment that it
+exists.
+"""
 
 import os
 import re

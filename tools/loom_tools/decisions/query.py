@@ -1,4 +1,14 @@
-"""The `decision_query` tool."""
+"""The `decision_query` tool.
+
+- `active_goals`, `recent_decisions` and `stale` list the newest first. The second takes in options.
+- `recent_decisions` and `search` give nodes of any status.
+- `pulse` gives conflicts, open goals, unfinished steps, goals with no action, nodes of low
+  confidence and stale ones.
+- `node` gives a whole description, with the node's links. Lists cut descriptions short.
+- `history` gives all that came of the nearest goal at or above a node, rejected options included.
+- `for_path` gives the active nodes on a file, its symbols or a folder above it, on one
+  `path::Symbol`, or on any file in a folder.
+"""
 
 from typing import Annotated, Literal
 

@@ -1,4 +1,8 @@
-"""A folder of decision records: which files are records, and what each refers to."""
+"""A folder of decision records: which files are records, and what each refers to.
+
+Subfolders count, and hidden files do not. A record names a file by a path from the project's root,
+a `path::Symbol`, a folder, a glob or a relative link.
+"""
 
 import os
 import posixpath

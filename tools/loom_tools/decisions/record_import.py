@@ -2,6 +2,12 @@
 
 A record's id follows from the first path that git has for it, and its version is dated by its last
 commit. So clones that import at different times make the same node, and the newer text wins.
+
+A clone that lacks a rename's history, as a shallow one may, makes a second node unless it already
+has the first. The next import that sees both has one supersede the other.
+
+A record with no status, or an unknown one, counts as accepted. One that is superseded by no record
+of the folder is abandoned. Its files are those that exist when it is imported or changed.
 """
 
 import hashlib

@@ -1,4 +1,9 @@
-"""What one Markdown decision record says, in Nygard's layout (adr-tools) or MADR's."""
+"""What one Markdown decision record says, in Nygard's layout (adr-tools) or MADR's.
+
+A record has a title, and also a status, a Decision section or a number in its name. It may have
+front matter. `Supersedes` and `Superseded by` may name any number of records, by link or by number,
+in its status, its fields or its Links. "In part" does not count.
+"""
 
 import re
 import tomllib

@@ -1,4 +1,8 @@
-"""Adding a node, and changing its status."""
+"""Adding a node, and changing its status.
+
+A node has at most one parent, which never changes. Loom adds the time, the commit at HEAD, git's
+name for the author, the client's name and a fingerprint of each file.
+"""
 
 import os
 from contextlib import suppress

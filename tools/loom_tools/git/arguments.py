@@ -1,4 +1,7 @@
-"""The fields of the `git` tool's `args`, and the checks that need no repository."""
+"""The fields of the `git` tool's `args`, and the checks that need no repository.
+
+`file` and `files` are interchangeable, and `lines` may be a range or one number.
+"""
 
 import os
 import re

@@ -1,4 +1,9 @@
-"""The operations that write nothing, not even the index."""
+"""The operations that write nothing, not even the index.
+
+`log` gives a line a commit, 20 by default, and follows a single file through renames. With `lines`,
+it finds the commits that changed that range. `show` compares a merge with its first parent, and
+`:path` gives a file as it is staged.
+"""
 
 import os
 import re

@@ -1,4 +1,9 @@
-"""The project's repository, for the length of one call."""
+"""The project's repository, for the length of one call.
+
+Where the user's settings would hide something, they are overridden: new files, changed submodules,
+renames and the first commit are always shown. `blame` marks with `?` a line whose last commit it
+was told to pass over.
+"""
 
 import os
 from collections.abc import Sequence

@@ -2,6 +2,9 @@
 
 A name with no row is absent only if the nearest folder above it was listed in full. Otherwise it is
 unknown, and nothing that is unknown is ever deleted.
+
+So no rewind deletes a file that merely came into view, as when `.gitignore` was edited. A folder
+whose names overflow the baseline is covered only in part, and may stay so until it is removed.
 """
 
 import os

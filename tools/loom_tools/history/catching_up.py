@@ -1,4 +1,8 @@
-"""One catch-up: taking in the file tools' records, and recording what else has changed."""
+"""One catch-up: taking in the file tools' records, and recording what else has changed.
+
+Until it is taken in, a record is listed and undone as it is. Those of version 1 are taken in the
+same way, and keep their IDs. A record is removed only once the database has it.
+"""
 
 import json
 import os

@@ -1,4 +1,8 @@
-"""The commands that are running in a project, in any server, and whose a change therefore is."""
+"""The commands that are running in a project, in any server, and whose a change therefore is.
+
+A change goes to the command that was running, even if its server was killed. It goes to `job` if it
+is found as a job ends, to `job or outside` while one runs, and otherwise to `outside`.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress

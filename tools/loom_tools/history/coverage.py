@@ -1,4 +1,7 @@
-"""Which paths the history covers, as the feed of file changes has reported them."""
+"""Which paths the history covers, as the feed of file changes has reported them.
+
+A name that is not UTF-8 counts as ignored, unless git tracks it.
+"""
 
 import os
 import re

@@ -1,4 +1,19 @@
-"""The SQLite file of one project's history, which all its Loom processes share."""
+"""The SQLite file of one project's history, which all its Loom processes share.
+
+It is `changes/v2/history/HASH.db` in the state folder, and only the user can read it. HASH is the
+first 24 hex digits of the SHA-256 of the root's path. A row of each table is:
+
+- `contents`: one content, stored once, with its SHA-256 and its bytes under zlib.
+- `baseline`: a path's last known mode, content and stat figures, or why its content is not kept.
+- `changes`: a change or a checkpoint. `number` gives the order, whatever the clock does, and `head`
+  is git's HEAD before it.
+- `entries`: one path in one change, with its mode and content before and after.
+- `left_view`: a folder that became ignored. A rewind past that moment says so.
+- `running`: a command that is under way, in any server.
+- `facts`: a key and its value, such as the root, or since when the history is whole.
+
+A file that is found damaged is renamed `HASH.db.damaged`, and a new one is begun.
+"""
 
 import hashlib
 import os

@@ -1,4 +1,7 @@
-"""What a project's history covers and takes up, as of its latest catch-up."""
+"""What a project's history covers and takes up, as of its latest catch-up.
+
+`loom history`, `loom doctor` and `server_info` all report it.
+"""
 
 import os
 import sqlite3

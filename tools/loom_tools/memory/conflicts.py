@@ -1,4 +1,8 @@
-"""Active nodes that supersede the same one, as when two people replace a decision."""
+"""Active nodes that supersede the same one, as when two people replace a decision.
+
+They may do so through other nodes. A conflict is shown on import, in `pulse`, in the briefing and
+on the nodes' files. Two decision records that supersede one are no conflict.
+"""
 
 from typing import NamedTuple
 

@@ -2,6 +2,21 @@
 
 It uses a rollback journal. In WAL mode even a reader creates and writes files beside the
 database, which a read-only server may not do.
+
+`user_version` is the format's version, which is 2, and `application_id` is `Loom` in ASCII.
+
+- `nodes` has a row a node, with the edge from its parent, so that the two are stored together.
+- `files` has a node's paths, from the top of the work tree, and their fingerprints.
+- `words` is the FTS5 index of titles and descriptions, and `extras` that of file names and of signs
+  such as `->`. `spellings` has every word unstemmed.
+- `unindexed` has the nodes of version 1 that those last two lack, until the upgrade is stored.
+- `replaced` says which decision records supersede which.
+- `moves` says where missing files and symbols were last found.
+- `shared` has, for each worktree's shared file, the hash of what was last merged.
+
+Writers take turns, and give up as `busy`. The next write or merge upgrades version 1. Until then,
+each search that widens, or is for signs alone, first indexes it in memory. A damaged or newer
+database is reported, and left as it is.
 """
 
 import os

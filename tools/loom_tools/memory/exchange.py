@@ -2,6 +2,19 @@
 
 Of two versions of a node the later `updated` wins, and the greater line breaks a tie. That is a
 total order, so graphs that have seen the same lines are equal, in whatever order they saw them.
+
+An export is UTF-8, with one node a line, sorted by id. A line has `format`, `id`, `type`, `title`,
+`description`, `confidence`, `parent`, `edge`, `status`, `created`, `updated`, `commit`, `client`,
+`files` and `author`. Times look like `2026-03-02T09:30:00.000000Z`. `files` maps each target, such
+as `cart.py::Cart.total` or `api/**`, to what `fingerprints` defines. A node that was made of a
+decision record also has `record`, with the fields of `Origin`. Only such a node's `created` may
+differ between versions.
+
+Format 1 has no `author`, and its fingerprint is 16 hex digits of the exact text's SHA-256. Until
+such a node is confirmed, a reformat makes it stale, and it follows only git's renames and files
+that moved unchanged.
+
+The chance that any two of 50,000 ids collide is about one in a million. A merge then stops.
 """
 
 import json

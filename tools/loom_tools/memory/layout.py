@@ -1,4 +1,8 @@
-"""Text without what a formatter changes."""
+"""Text without what a formatter changes.
+
+That is whitespace, Python's indentation included. In source code it is also the kind of quote and a
+comma before a closing bracket, and in Python the parentheses and string splits that wrap a line.
+"""
 
 import re
 from collections.abc import Iterator

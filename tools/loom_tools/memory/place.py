@@ -1,4 +1,9 @@
-"""Where a project's graph is kept. Found without starting git, since every read asks."""
+"""Where a project's graph is kept. Found without starting git, since every read asks.
+
+It is `loom/decisions.db` in git's common directory. Without a repository, it is
+`decisions/PROJECT_PATH/decisions.db` in the state folder, and the first write after `git init`
+moves it.
+"""
 
 import os
 from typing import NamedTuple

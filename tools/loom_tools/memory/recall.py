@@ -1,4 +1,8 @@
-"""The nodes on a file, kept in the process for as long as the graph is unchanged."""
+"""The nodes on a file, kept in the process for as long as the graph is unchanged.
+
+For 2 s after a write the database's times prove nothing, so each read then opens it. A graph that
+cannot be read within a second is reported, and the call goes on.
+"""
 
 import os
 from functools import lru_cache, partial

@@ -1,4 +1,11 @@
-"""The `[loom]` lines that bring a file's decisions back when it is read or written."""
+"""The `[loom]` lines that bring a file's decisions back when it is read or written.
+
+Nodes in conflict come first. A client is told again when a node changes, goes stale or comes into
+conflict. Over HTTP with no session, each connection is a client. The reads of `sub_agent` do not
+count, but an editor's own sub-agents share its connection and cannot be told from it.
+
+In a project with no graph, a read opens no database and starts no process.
+"""
 
 import zlib
 from collections.abc import Callable, Iterable, Mapping

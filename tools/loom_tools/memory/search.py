@@ -1,4 +1,9 @@
-"""Finding nodes by their words, and by what comes nearest when no node has those."""
+"""Finding nodes by their words, and by what comes nearest when no node has those.
+
+A word that no node has stands for a few stored ones. Then a word may be in the name of a node's
+file or symbol as it was logged, and those nodes come last. Failing that, some of the words will do.
+The search for near spellings grows with the number of distinct words.
+"""
 
 from collections.abc import Iterable, Sequence
 from itertools import islice

@@ -1,4 +1,10 @@
-"""The export in the work tree, through which git carries decisions between clones."""
+"""The export in the work tree, through which git carries decisions between clones.
+
+The setting `decisions.share` names it. It is merged whenever it has changed, before the graph is
+read. Each `decision_log` or import writes the whole graph to it, as a change that `undo` lists and
+a bare `undo` passes over. Conflict markers are no damage, since both sides count. A line whose
+parent is missing, as after a cherry-pick, is kept and waits for it.
+"""
 
 import hashlib
 from contextlib import suppress

@@ -1,4 +1,11 @@
-"""How a node's files differ from what it recorded, in words."""
+"""How a node's files differ from what it recorded, in words.
+
+The words name the definitions that differ or, in other text, the paragraphs by their lines. A file
+of over 200 such parts is only said to have changed. They name the branch on which the node was
+logged if the current one lacks that commit. A file outside the project is not checked.
+
+`stale` and `pulse` check every file that a node names, so their time grows with those files.
+"""
 
 from contextlib import suppress
 from typing import NamedTuple

@@ -1,4 +1,10 @@
-"""An entry of a node's `files`: a path, `path::Symbol` for one definition, or a glob."""
+"""An entry of a node's `files`: a path, `path::Symbol` for one definition, or a glob.
+
+A short name is stored in full, so `total` becomes `Cart.total`. A definition includes its
+decorators and doc comment, but not its place in the file. Overloads count together, and in Elixir
+`total/1` chooses an arity. Once the file is too large to parse, any change to it counts. A glob
+without a slash matches at any depth.
+"""
 
 import os
 import re

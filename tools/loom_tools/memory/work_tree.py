@@ -3,6 +3,15 @@
 A node keeps the names that it was logged with, since another branch may still have those. So a
 move is worked out here, each time, from git and from what the files hold.
 All names here are as the graph stores them.
+
+A missing target is looked for in git's renames, committed or staged, then in Loom's own renames and
+the moves seen before, and then by its wording. That finds a file with about half of its pairs of
+words, and a definition like that under a new name in its file, or under its name in another.
+
+A file that is read is always compared. Otherwise only the likeliest files are, and the target is
+"deleted or moved" if there were more. A file whose old name is still in use, as by a stub, has not
+moved. Only git follows an empty file, and nothing follows a folder or a glob. Confirming a node
+gives it the new names.
 """
 
 import os

@@ -1,4 +1,12 @@
-"""Which changes a request to undo or redo means."""
+"""Which changes a request to undo or redo means.
+
+With no ID, an undo means this server's latest write or redo, or else the project's. Another undo
+means the one before, and never the undo itself. A redo means the latest undo in the same way,
+whatever has happened to other files since.
+
+`since` covers the file tools' writes of every server, but only those in effect, so a plain redo
+then brings back just those. `change` may name an undo or a redo, and reverses that step.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple

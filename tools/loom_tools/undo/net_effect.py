@@ -1,4 +1,8 @@
-"""What reversing a series of changes comes to, file by file."""
+"""What reversing a series of changes comes to, file by file.
+
+It is `stale` if something else edited a file between two of them. So it is if one file was written
+under two hard-linked names: those changes must be undone one at a time.
+"""
 
 import stat
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,8 @@
-"""The history as data: its changes and their diffs. Files that a deny rule matches are left out."""
+"""The history as data: its changes and their diffs. Files that a deny rule matches are left out.
+
+Programs may call `list_changes`, `latest_changes` and `diff_change`. A file's diff is cut at 120
+lines.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

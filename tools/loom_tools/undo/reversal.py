@@ -1,4 +1,9 @@
-"""Carrying out an undo or a redo, as one changeset."""
+"""Carrying out an undo or a redo, as one changeset.
+
+It is `stale` if a file has been edited, created or deleted since, or if a link or a folder stands
+in its place. A file that was only touched, or that already holds what would be restored, is no
+obstacle. A later change of mode stays, and is `stale` only if the change set the mode too.
+"""
 
 import os
 import stat

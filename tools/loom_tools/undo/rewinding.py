@@ -1,6 +1,8 @@
 """Putting the files back as they were at one moment, as one changeset.
 
 Its own record holds all that it replaces, so it needs no check for later edits, and can be undone.
+
+If two checkpoints have one name, the later counts.
 """
 
 import os

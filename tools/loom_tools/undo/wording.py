@@ -1,4 +1,8 @@
-"""What the `undo` tool says: rows, summaries of what it wrote, pages of a diff, and notes."""
+"""What the `undo` tool says: rows, summaries of what it wrote, pages of a diff, and notes.
+
+A summary has diffs for a few files, and mostly names for many. A page of a diff is made by going
+through the change's names and all the pages before it, which takes seconds at 100,000 files.
+"""
 
 import json
 import shlex

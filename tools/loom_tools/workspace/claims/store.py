@@ -2,6 +2,8 @@
 
 A file's time is its lease's last renewal. Its server holds a lock on its own scratch folder,
 which the kernel lets go of however that server ends.
+
+While there are no claims, a write costs one look at that folder.
 """
 
 import json
