@@ -1,4 +1,7 @@
-"""The user's allowances, kept in the state folder: one file a project, and one for all projects."""
+"""The user's allowances, kept in the state folder: one file a project, and one for all projects.
+
+Tools cannot read Loom's settings or state, even through an allowed folder above them.
+"""
 
 import hashlib
 import json

@@ -1,4 +1,8 @@
-"""The `git` tool: which operations there are, what each takes, and which of them write."""
+"""The `git` tool: which operations there are, what each takes, and which of them write.
+
+A switch to a new branch at HEAD changes no file, so it works even where the sandbox covers only
+part of the work tree.
+"""
 
 import time
 from collections.abc import Callable, Mapping
