@@ -124,6 +124,27 @@ def test_a_disconnect_or_a_restart_costs_only_the_calls_in_flight(mounted, revis
         assert Web(url, revision).status() == 200 and health(f"{address}/a/b") == UP
 
 
+def test_a_client_that_hangs_up_once_it_is_answered_loses_nothing(mounted):
+    """Its new session lasts, and a message that was accepted is delivered."""
+
+    async def slow_to_end(scope, receive, send):
+        async def late(message):
+            if message["type"] == "http.response.body" and not message.get("more_body"):
+                await asyncio.sleep(0.1)
+            await send(message)
+
+        await mounted[0](scope, receive, late)
+
+    with hosting(slow_to_end) as address:
+        web = Web(f"{address}/mcp", OLD)
+        response, _, pid = holding(web)
+        notice = {"method": "notifications/cancelled", "params": {"requestId": web.last_id}}
+        with response:
+            web.post({"jsonrpc": "2.0", **notice}).close()
+            all_end([pid])
+        assert web.status() == 200
+
+
 def test_a_host_that_forgot_the_lifespan_is_told_how(mounted, caplog):
     with hosting(Starlette(routes=[Mount("/", mounted[0])])) as address:
         assert health(address) == DOWN

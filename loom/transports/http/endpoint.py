@@ -4,6 +4,7 @@ import asyncio
 import json
 import time
 from contextlib import suppress
+from http import HTTPStatus
 
 import anyio
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -92,7 +93,9 @@ class _HttpExchange:
         self._scope, self._body, self._receive, self._send = scope, body, receive, send
         self._headers = Headers(scope=scope)
         self._started = self._streaming = self._answered = self._abandoned = False
-        self._opens_session = False
+        self._must_finish = False
+        """The SDK delivers an accepted message, and keeps a new session, only after it has ended
+        the response. A client need not stay for that."""
         self.running = anyio.CancelScope()
         self.endless = (
             scope["method"] == "GET" or self._headers.get("mcp-method") == "subscriptions/listen"
@@ -117,15 +120,16 @@ class _HttpExchange:
     async def _watch(self) -> None:
         while (await self._receive())["type"] != "http.disconnect":
             pass
-        # The end of the response is reported as a disconnect too. And a client may hang up as soon
-        # as it has its new session, which the SDK would discard if that request were cancelled.
-        if not (self._answered or self._opens_session):
+        # The end of the response is reported as a disconnect too.
+        if not (self._answered or self._must_finish):
             self._abandoned = True
             self.running.cancel()
 
     async def _forward(self, message: Message) -> None:
-        if message["type"] == "http.response.start" and "mcp-session-id" not in self._headers:
-            self._opens_session = "mcp-session-id" in Headers(raw=message["headers"])
+        if message["type"] == "http.response.start":
+            has_session = "mcp-session-id" in Headers(raw=message["headers"])
+            opens_session = has_session and "mcp-session-id" not in self._headers
+            self._must_finish = opens_session or message["status"] == HTTPStatus.ACCEPTED
         await self._send(message)
         if message["type"] == "http.response.start":
             self._started = True
