@@ -42,8 +42,11 @@ def application(projects: Projects, keys: Keys, *, read_only: bool = False) -> A
 
         return Route(f"/{{project}}/{name}", respond, methods=[method])
 
-    def record(read: Callable[[Workspace, str], records.Data | None], parameter: str) -> Route:
-        return route(read.__name__, lambda place, query: read(place, query.get(parameter, "")))
+    def record(read: Callable[..., records.Data | None], *parameters: str) -> Route:
+        def answer(workspace: Workspace, query: Mapping[str, str]) -> records.Data | None:
+            return read(workspace, *(query.get(name, "") for name in parameters))
+
+        return route(read.__name__, answer)
 
     async def redeem(request: Request) -> Response:
         token = keys.redeem(request.headers.get("loom-ticket", ""))
@@ -52,9 +55,11 @@ def application(projects: Projects, keys: Keys, *, read_only: bool = False) -> A
     buttons = Buttons(read_only)
     api = [
         Route("/servers", lambda _: _json(projects.survey())),
-        record(records.changes, "version"),
-        record(records.change, "id"),
+        record(records.changes, "version", "text", "limit"),
+        record(records.change, "id", "version", "text", "pages"),
+        record(records.diff, "id", "name", "start"),
         record(records.decisions, "version"),
+        record(records.marks),
         record(records.decision, "id"),
         record(records.search, "text"),
         route("activity", activity.page),

@@ -21,8 +21,9 @@ export function age(since) {
 const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
 
-/** The time of day, or the date if that is not today. */
+/** The time of day, after the date if that is not today. */
 export function moment(seconds) {
   const date = new Date(seconds * 1000);
-  return (date.toDateString() === new Date().toDateString() ? TIME : DAY).format(date);
+  const isToday = date.toDateString() === new Date().toDateString();
+  return isToday ? TIME.format(date) : `${DAY.format(date)} ${TIME.format(date)}`;
 }

@@ -43,7 +43,13 @@ def test_a_new_deny_rule_hides_a_file_at_once_and_broken_settings_hide_all(loom,
     assert all("plans.txt" in get(address, path).text for path in paths)
     assert get(address, f"{api}/changes?version={listed['version']}").status == 204
 
+    whole = f"{api}/diff?id={listed['changes'][0]['id']}&name=plans.txt"
+    assert "+hush" in get(address, whole).text
+    assert get(address, f"{whole}&start=-1").status == 400
+
     (project / ".loom.toml").write_text('[workspace]\ndeny = ["plans.txt"]\n')
+    assert get(address, whole).status == 404
+    assert json.loads(get(address, f"{api}/changes?text=plans").text)["found"] == 0
     for answer in (get(address, path) for path in paths):
         assert answer.status == 200
         assert "plans.txt" not in answer.text

@@ -4,11 +4,11 @@ Programs may call `list_changes`, `latest_changes` and `diff_change`. A file's d
 lines.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from loom_tools import Workspace
-from loom_tools.history.reading import reading
+from loom_tools.history.reading import Event, reading
 from loom_tools.text.diff import difference
 from loom_tools.undo.file_changes import mode_change, without_implied_folders
 from loom_tools.undo.net_effect import content_of
@@ -54,6 +54,7 @@ def latest_changes(
     since: str | None = None,
     limit: int | None = None,
     most_files: int | None = None,
+    only: Callable[[Event], bool] | None = None,
 ) -> tuple[list[Change], int]:
     """The newest `limit` changes, each with its first files, and how many changes there are."""
     changes = []
@@ -65,7 +66,7 @@ def latest_changes(
             if since not in ids:
                 raise missing(since)
             timeline = timeline[ids.index(since) :]
-        listed = [event for event in reversed(timeline) if not event.reverts]
+        listed = [event for event in filter(only, reversed(timeline)) if not event.reverts]
         for id, moment, kind, tool, label, server, *_ in listed[:limit]:
             paths, more = history.paths(id, most_files)
             names = list(filter(workspace.admits, map(workspace.relative, paths)))
