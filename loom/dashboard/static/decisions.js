@@ -1,109 +1,152 @@
-// The decisions panel: the search, the list beside the picture, and the chosen node.
+// The decisions panel: the search and filter, the list beside the picture, and the arrow keys.
 
 import { latestOnly } from "./api.js";
+import { showDecision } from "./decision.js";
 import { $, explain, html, onPick, show } from "./dom.js";
-import { reveal, showGraph, zoom } from "./graph.js";
+import { markTags, reveal, showGraph, showInWindow, zoom } from "./graph.js";
+import { along, keepInView, onArrows } from "./keys.js";
 import { layOut } from "./layout.js";
-import { count, moment, number } from "./words.js";
+import { amend, go, onView, viewed } from "./view.js";
+import { count, number } from "./words.js";
 
 const LISTED = 100;
 const EMPTY = "Nothing has been logged here yet. Ask the assistant to record its goals and decisions.";
+const FILTERS = { stale: "Stale", conflict: "In conflict" };
+const NO_MARKS = { stale: new Set(), conflict: new Set(), notes: [] };
 const askGraph = latestOnly();
-const askNode = latestOnly();
+const askMarks = latestOnly();
 const askSearch = latestOnly();
 
-let project = null;
 let version = "";
 let layout = layOut([]);
-let chosen = null;
-let matches = null;
+let marks = NO_MARKS;
+let marksDue = 0;
+let found = null; // The IDs that the search found, best first.
+let searching = null;
+let entered = null; // The text on which Enter was last pressed.
 
-export async function refreshDecisions(wanted) {
-  if (wanted !== project) {
-    [project, version, layout, chosen, matches] = [wanted, "", layOut([]), null, null];
-    $("#decision-search").value = "";
-    draw();
-  }
+export async function refreshDecisions() {
+  const project = viewed("project");
   const data = project && (await askGraph(`${project}/decisions`, { version }));
   if (data && !data.offline) {
+    const isFirst = !layout.placed.length;
     [version, layout] = [data.version ?? "", layOut(data.nodes ?? [])];
     explain($("#decisions"), data.error ?? (!layout.placed.length && EMPTY));
     await search();
+    if (isFirst) reveal(viewed("decision"));
   }
-  await describe(); // Its files may have changed, though the graph has not.
+  // A node's files may have changed, though the graph has not.
+  await showDecision(layout);
+  if (project && performance.now() >= marksDue) refreshMarks(project).catch(reportError);
+}
+
+/** Marks cost a reading of every named file, so they get at most a tenth of the time. */
+async function refreshMarks(project) {
+  const began = performance.now();
+  marksDue = Infinity;
+  const data = await askMarks(`${project}/marks`);
+  if (!data || project !== viewed("project")) return;
+  marksDue = began + 10 * (performance.now() - began);
+  if (data.offline) return;
+  const notes = data.notes ?? [`Stale marks and conflicts are not shown. ${data.error}`];
+  marks = { stale: new Set(data.stale), conflict: new Set(data.conflict), notes };
+  draw();
+}
+
+/** The IDs that both the search and the filter let through, or null if neither is in use. */
+function matches() {
+  const filter = viewed("decision-filter");
+  const marked = Object.hasOwn(FILTERS, filter) ? marks[filter] : null;
+  const ids = found ?? marked;
+  return ids && [...ids].filter((id) => layout.byId.has(id) && (!marked || marked.has(id)));
 }
 
 function draw() {
   const { placed, byId } = layout;
-  const listed = matches
-    ? [...matches].map((id) => byId.get(id)).filter(Boolean)
-    : placed.filter((node) => node.type === "goal");
+  const [chosen, ids] = [viewed("decision"), matches()];
+  const listed = ids ? ids.map((id) => byId.get(id)) : placed.filter((node) => node.type === "goal");
   const rest = listed.length - LISTED;
-  show($("#decision-count"), matches && `${number(listed.length)} of `, count(placed.length, "node"));
+  show($("#decision-count"), ids && `${number(ids.length)} of `, count(placed.length, "node"));
+  show($("#decision-filter"), filter("", "All"), Object.entries(FILTERS).map((each) => filter(...each)));
+  show($("#decision-notes"), marks.notes.map((note) => html("p.notice", note)));
   show($("#decision-list"),
-    html("h3", matches ? count(listed.length, "match", "matches") : count(listed.length, "goal")),
+    html("h3", ids ? count(listed.length, "match", "matches") : count(listed.length, "goal")),
     listed.slice(0, LISTED).map(({ id, type, title }) =>
-      html("button", { "data-key": id, "data-node": id, "aria-current": String(id === chosen), title },
-        html("i.dot", { class: type }), html("span.cut", title))),
-    rest > 0 && html("p.none", `Search to reach the other ${number(rest)}.`));
-  showGraph(layout, chosen, matches);
+      html("button",
+        { "data-key": id, "data-node": id, "aria-current": String(id === chosen), tabindex: -1, title },
+        html("i.dot", { class: type }), html("span.cut", title), markTags(marks, id))),
+    rest > 0 && html("p.none", `Search, or use the arrow keys, to reach the other ${number(rest)}.`));
+  showGraph({ layout, chosen, marks, matches: ids && new Set(ids) });
+}
+
+function filter(name, label) {
+  const pressed = String(name === viewed("decision-filter"));
+  return html("button", { "data-only": name, "aria-pressed": pressed },
+    label, name && marks !== NO_MARKS && html("small", number(marks[name].size)));
+}
+
+/** Resolves once `found` answers what is in the search box, however often that has changed. */
+async function search() {
+  searching = searchOnce();
+  for (let awaited = null; awaited !== searching; ) await (awaited = searching);
 }
 
 /** The server ranks whole words in titles and descriptions. Parts of titles, and IDs, follow. */
-async function search() {
-  const typed = () => $("#decision-search").value.trim();
-  const text = typed();
-  const data = text && (await askSearch(`${project}/search`, { text }));
-  if (data === null || text !== typed()) return;
+async function searchOnce() {
+  const text = viewed("decision-search").trim();
+  const data = text && (await askSearch(`${viewed("project")}/search`, { text }));
+  if (data === null || text !== viewed("decision-search").trim()) return;
   const part = text.toLowerCase();
   const partly = ({ id, title }) => id === part || title.toLowerCase().includes(part);
   const others = layout.placed.filter(partly).map(({ id }) => id);
-  matches = text ? new Set([...(data.ids ?? []), ...others]) : null;
+  found = text ? new Set([...(data.ids ?? []), ...others]) : null;
   draw();
 }
 
-function choose(id) {
-  if (!layout.byId.has(id)) return;
-  chosen = id;
+function arrowTargets() {
+  const node = layout.byId.get(viewed("decision"));
+  const ids = matches() ?? layout.placed.map(({ id }) => id);
+  return { ...along(ids, node?.id), ArrowLeft: node?.above?.id, ArrowRight: node?.children[0]?.id };
+}
+
+keepInView($("#decision-search"));
+
+onView(["project"], () => {
+  [version, layout, marks, marksDue, found] = ["", layOut([]), NO_MARKS, 0, null];
   draw();
-  reveal(layout.byId.get(id));
-  describe();
-}
+});
 
-async function describe() {
-  if (!layout.byId.has(chosen)) return show($("#decision"));
-  const node = await askNode(`${project}/decision`, { id: chosen });
-  if (!node || node.offline || !chosen) return;
-  if (node.error) return show($("#decision"), html("p.none", node.error));
-  const parent = layout.byId.get(node.parent);
-  const facts = [
-    [node.edge === "supersedes" ? "Supersedes" : "From",
-      parent && html("button.plain", { "data-node": parent.id }, parent.title)],
-    ["Confidence", node.confidence != null && `${node.confidence}%`],
-    ["Files", node.files.length > 0 && node.files.map(({ name, changed }) =>
-      html("p", html("code", name), " ", changed && html("span.tag.warn", "changed since")))],
-    ["Logged", [moment(Date.parse(node.created) / 1000), node.client && ` by ${node.client}`]],
-    ["Commit", node.commit && html("code", node.commit.slice(0, 10))],
-  ];
-  show($("#decision"),
-    html("p.about", { class: node.type },
-      html("b", node.type), node.standing, html("code.figure", node.id)),
-    html("h3", node.title),
-    node.description && html("p.description", node.description),
-    html("dl", facts.map(([name, value]) => value && [html("dt", name), html("dd", value)])));
-}
-
-$("#decision-search").addEventListener("input", async () => {
+onView(["decision-search", "decision-filter"], async () => {
+  entered = null;
   await search();
-  const best = layout.byId.get(matches?.values().next().value);
-  if (best) reveal(best);
+  reveal(matches()?.[0]);
 });
 
-$("#decision-search").addEventListener("keydown", (event) => {
-  if (event.key !== "Enter" || !matches) return;
-  const ids = [...matches];
-  choose(ids[(ids.indexOf(chosen) + 1) % ids.length]);
+onView(["decision"], () => {
+  draw();
+  reveal(viewed("decision"));
+  showDecision(layout);
 });
 
-onPick($("#decisions"), "node", choose);
+// The first Enter opens the best match, and each later one the next.
+$("#decision-search").addEventListener("keydown", async (event) => {
+  if (event.key !== "Enter") return;
+  const text = viewed("decision-search");
+  await search();
+  const ids = matches();
+  if (!ids?.length || text !== viewed("decision-search")) return;
+  const next = entered === text ? ids.indexOf(viewed("decision")) + 1 : 0;
+  entered = text;
+  go({ decision: ids[next % ids.length] });
+});
+
+for (const element of [$("#graph"), $("#decision-list")]) {
+  onArrows(element, arrowTargets, (decision) => {
+    amend({ decision });
+    showInWindow();
+  });
+}
+
+onPick($("#decisions"), "node", (decision) => go({ decision }));
+onPick($("#decision-filter"), "only", (name) => go({ "decision-filter": name }));
 onPick($("#zoom"), "step", (step) => zoom(Number(step)));

@@ -1,4 +1,5 @@
 // The picture of the decision graph. Only what is in sight is in the document.
+// So cards never take the focus: the picture keeps it, and names the chosen card as the active one.
 
 import { $, html, show, svg } from "./dom.js";
 import { CARD, layOut } from "./layout.js";
@@ -10,14 +11,27 @@ const view = $("#graph");
 let picture = { layout: layOut([]), chosen: null, matches: null };
 let scale = 1;
 
-/** `matches` is a set of IDs, or null when nothing is searched for. */
-export function showGraph(layout, chosen, matches) {
-  picture = { layout, chosen, matches };
+/** It takes `layout`, `chosen`, `marks`, and `matches`: a set of IDs, or null for no filter. */
+export function showGraph(wanted) {
+  picture = wanted;
   draw();
 }
 
-/** Scrolls to a node, unless it is in sight. */
-export function reveal({ x, y }) {
+export const markTags = ({ stale, conflict }, id) => [
+  stale.has(id) && html("span.tag.warn", "stale"),
+  conflict.has(id) && html("span.tag.bad", "conflict"),
+];
+
+/** Gives the picture the focus, and scrolls the window to the chosen card, clear of the header. */
+export function showInWindow() {
+  view.focus({ preventScroll: true });
+  ($("#chosen-card") ?? view).scrollIntoView({ block: "nearest", inline: "nearest" });
+}
+
+/** Scrolls the picture to a node, unless it is in sight. */
+export function reveal(id) {
+  if (!picture.layout.byId.has(id)) return;
+  const { x, y } = picture.layout.byId.get(id);
   const { left, top, right, bottom } = sight(0);
   if (x < left || x + CARD.width > right) {
     view.scrollLeft = (x + CARD.width / 2) * scale - view.clientWidth / 2;
@@ -62,8 +76,10 @@ function draw() {
   for (let node = layout.byId.get(chosen); node; node = node.above) trail.add(node);
   const links = layout.placed.filter(linked).sort((a, b) => trail.has(a) - trail.has(b));
   show($("#sheet"),
-    svg("svg", links.map((node) => link(node, trail.has(node)))),
-    layout.placed.filter((node) => crosses(node, node)).map(card));
+    svg("svg", { "aria-hidden": "true" }, links.map((node) => link(node, trail.has(node)))),
+    layout.placed.filter((node) => node.id === chosen || crosses(node, node)).map(card));
+  if (trail.size) view.setAttribute("aria-activedescendant", "chosen-card");
+  else view.removeAttribute("aria-activedescendant");
 }
 
 function link({ above, x, y, edge }, lit) {
@@ -79,23 +95,26 @@ function link({ above, x, y, edge }, lit) {
 }
 
 function card({ id, type, title, edge, standing, confidence, x, y }) {
-  const { chosen, matches } = picture;
+  const { chosen, marks, matches } = picture;
   const words = new Set([edge, standing].filter((word) => word && !["leads_to", "active"].includes(word)));
-  return html("button.card",
+  return html("div.card",
     {
       "data-key": id,
       "data-node": id,
-      "aria-current": String(id === chosen),
+      id: id === chosen && "chosen-card",
+      role: "option",
+      "aria-selected": String(id === chosen),
       class: [type, standing, matches && (matches.has(id) ? "match" : "miss")].join(" "),
       style: `left:${x}px;top:${y}px;width:${CARD.width}px;height:${CARD.height}px`,
       title,
     },
-    html("span.about", html("b", type), html("span.cut", [...words].join(", ")),
+    html("span.about", html("b", type), html("span.cut", [...words].join(", ")), markTags(marks, id),
       confidence != null && html("span.figure", `${confidence}%`)),
     html("span.title", title));
 }
 
 view.addEventListener("scroll", draw);
+view.addEventListener("focus", () => view.matches(":focus-visible") && showInWindow());
 new ResizeObserver(draw).observe(view);
 
 view.addEventListener("pointerdown", (event) => {

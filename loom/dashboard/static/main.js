@@ -29,7 +29,7 @@ async function refreshServers() {
 
 async function refreshRecords() {
   if (!$("#trouble").hidden) return;
-  await Promise.all([refreshChanges(), refreshDecisions(project)]);
+  await Promise.all([refreshChanges(), refreshDecisions()]);
 }
 
 function draw() {
