@@ -7,7 +7,7 @@ import pytest
 from loom import ContentSearch, DirectoryList, FileRead, Server
 from loom_tools.agent.tool import SubAgent
 from support.repos import write
-from support.scripted_model import ScriptedModel
+from support.scripted_model import Cut, ScriptedModel
 
 pytestmark = pytest.mark.slow
 SEARCH = json.dumps({"tool": "content_search", "pattern": "needle"})
@@ -51,3 +51,17 @@ def test_a_server_need_not_enforce_the_schema(agent, answer):
     model.play(json.dumps({"tool": "shell", "command": "ls"}), SEARCH, answer)
     assert loom.call("sub_agent", task="Look.").startswith("It is 1. (a.py:2)\n[loom] scripted")
     assert "Unknown tool" in model.heard
+
+
+def test_a_first_lookup_that_fails_is_followed_by_a_search(agent):
+    model, loom = agent
+    model.play(json.dumps({"tool": "file_read", "path": "gone", "offset": 1}), SEARCH, ANSWER)
+    assert loom.call("sub_agent", task="Look.").startswith("It is 1.")
+    assert allowed(model.requests[1]) == {"content_search"}
+
+
+def test_an_answer_that_was_cut_is_still_taken_out_of_its_json(agent):
+    model, loom = agent
+    model.play(SEARCH, Cut('{"answer": "It is 1.", "source": "a.py:2:needle =', 4096))
+    said = loom.call("sub_agent", task="Look.")
+    assert said.startswith("It is 1. (a.py:2:needle =)\n[loom] the model's answer was cut")
