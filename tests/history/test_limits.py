@@ -157,3 +157,12 @@ def test_a_command_does_not_wait_for_a_feed_that_is_down(project, loom):
     feed.address.wait = lambda seconds: waits.append(seconds) or wait(seconds)
     assert "the history may not cover" in loom.call("shell", command="touch a")
     assert waits and max(waits) < 1
+
+
+def test_without_a_client_the_first_command_waits_for_the_history_to_start(project, monkeypatch):
+    monkeypatch.setattr("loom.services.history.service.BEFORE_A_COMMAND", 0)
+    write(project, {"src/work.txt": "unsaved\n"})
+    before = copy_of(project)
+    with Server(project=project).start() as loom:
+        rewind(loom, change_in(loom.call("shell", command="rm -rf src")))
+    assert copy_of(project) == before

@@ -23,7 +23,7 @@ from loom_tools.history.summary import summary
 from loom_tools.workspace.changeset.store import Store
 
 BEFORE_A_COMMAND = 1.5
-"""The most seconds that a command waits for the history, such as for its first baseline."""
+"""The most seconds that a client's command waits for the history, as for its first baseline."""
 _AFTER_WHILE_STARTING = 0.1
 """What a serving Loom adds to that, until its history has first compared the whole project."""
 AFTER_A_COMMAND = 10
@@ -100,7 +100,10 @@ class History(Service):
             return Result
         command = self._command(tool, label, is_job, token)
         self._running[command.token] = command
-        deadline = time.monotonic() + BEFORE_A_COMMAND
+        actor = self.address.current
+        # With no transport, the history's processes start only now, and no editor is kept waiting.
+        is_warm = self._serving or (actor and actor.has_looked)
+        deadline = time.monotonic() + (BEFORE_A_COMMAND if is_warm else AFTER_A_COMMAND)
         request = CatchUp(deadline - 0.2, deadline - 0.2, {}, not self._bytes_written)
         before = self._ask(request, deadline)
         return partial(self._end, command, before)
