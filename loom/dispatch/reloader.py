@@ -50,7 +50,7 @@ class Reloader:
             self._project.reload()
             self.apply()
         # Once the router has answered, it hands no call to a pool that has been replaced.
-        self._dispatcher.perform(Call("", {}))
+        self._dispatcher.perform(Call("", {}, internal=True))
         if self._dispatcher.listings() != before:
             self._dispatcher.announce_change()
         for service in self._dispatcher.services:

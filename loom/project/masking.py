@@ -43,7 +43,8 @@ class Masker:
         for value in self._values:
             text = text.replace(value, MASK)
         shaped = (found.span(found.lastindex or 0) for found in _SHAPES.finditer(text))
-        pieces, done = [], 0
+        pieces: list[str] = []
+        done = 0
         for start, end in sorted([*shaped, *_named(text)]):
             if start >= done:
                 pieces += text[done:start], MASK

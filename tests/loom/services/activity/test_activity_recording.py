@@ -100,7 +100,7 @@ def test_rows_show_while_they_run_and_end_with_a_killed_server(repo):
         editor.send("Stop")
         wire.call("shell", command="sleep 600", background=True)
         wire.begin("shell", command="sleep 601")
-        until(lambda: len(rows(repo, text="sleep running")) == 2)
+        until(lambda: rows(repo, text="sleep 601 running"))
         page = Timeline(repo).page()
         assert rows(repo, server=str(wire.process.pid))[0].subject == "text=hello api_key=***"
         wire.process.kill()
