@@ -3,6 +3,7 @@
 from concurrent.futures import CancelledError, Future
 
 from loom.dispatch.call import Call
+from loom.dispatch.tool_pools import Route
 from loom.dispatch.workers.failures import SetupCrash
 from loom_supervisors import ActorDied, Unavailable, shortage
 from loom_tools import Result, ToolError
@@ -52,3 +53,17 @@ def error_kind(reply: Future[Result]) -> str | None:
     if error := reply.exception():
         return error.kind if isinstance(error, ToolError) else "crashed"
     return reply.result().error
+
+
+def too_slow(call: Call, route: Route | None) -> str:
+    """Where a call was when its time ran out."""
+    if call.booting:
+        return f"The process of {call.tool} took too long to start. Check what its module imports."
+    if call.pid is None and route and route.spec.relay:
+        return f"The {call.origin} was still connecting after {call.seconds:.3g} s. Try again."
+    if call.pid is None and route and route.plan and route.plan.is_setting_up:
+        said = f"{route.plan.its_setup} was still running after {call.seconds:.3g} s"
+        return f"{call.tool} did not run: {said}. Try again soon."
+    if call.pid is None:
+        return f"{call.tool} had no free worker for {call.seconds:.3g} s, so it did not run."
+    return f"{call.tool} ran past {call.seconds:.3g} s and was stopped. Ask for less at a time."

@@ -3,7 +3,6 @@
 import math
 import threading
 import time
-import traceback
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
 from functools import partial
@@ -14,9 +13,11 @@ from loom.dispatch import limits
 from loom.dispatch.absent_tools import reworded
 from loom.dispatch.call import BOOT_SECONDS, Call
 from loom.dispatch.middleware import Chain, Passage
-from loom.dispatch.outcomes import error_kind, first_line, job_outcome
+from loom.dispatch.outcomes import error_kind, job_outcome, too_slow
+from loom.dispatch.policy import check_policy
 from loom.dispatch.schema.check import check
 from loom.dispatch.schema.size import weigh
+from loom.dispatch.steps import attempt, attempt_in_thread, in_thread
 from loom.dispatch.tool_pools import Route
 from loom.errors import UnknownTool
 from loom.telemetry import log
@@ -30,8 +31,6 @@ LARGE_BYTES = 64 << 10
 TIMEOUT_FUNCTION_SECONDS = 5
 STUCK_LIMIT = 32
 """How many threads one tool's `timeout` function, or its middleware, may keep past their calls."""
-NESTING_LIMIT = 8
-_NO_THREAD = "The machine has no thread to spare. Try again."
 
 
 class Router(Actor):
@@ -65,7 +64,7 @@ class Router(Actor):
     def submit(self, call: Call) -> Future[Result]:
         """The reply is a Result, or a ToolError if the call was refused unrun."""
         call.reply = Future()
-        _attempt(call, self._open)
+        attempt(call, self._open)
         return call.reply
 
     def on_message(self, alarm: float) -> None:
@@ -82,14 +81,19 @@ class Router(Actor):
             self._pending.discard(call)
             late = Result(self._too_slow(call), error="timeout")
             # Settling a reply runs span processors and telemetry handlers.
-            if not _in_thread(settle, call.reply, late):
+            if not in_thread(settle, call.reply, late):
                 settle(call.reply, late)  # With no thread to be had, the deadline still holds.
         self._wake_at(following)
 
     def _too_slow(self, call: Call) -> str:
         if (passage := self._passages.get(call)) and passage.is_in_middleware:
             return passage.too_slow()
-        return _too_slow(call, self._routes().get(call.tool), call in self._timing)
+        if call in self._timing:
+            return (
+                f"The timeout function of {call.tool} took over {TIMEOUT_FUNCTION_SECONDS} s, "
+                "so the tool did not run. Make it return at once."
+            )
+        return too_slow(call, self._routes().get(call.tool))
 
     def _wake_at(self, moment: float) -> None:
         with self._lock:
@@ -135,7 +139,7 @@ class Router(Actor):
 
     def _admit(self, call: Call, route: Route) -> None:
         """What may be slow gets a thread, because the caller's may serve other calls too."""
-        _check_policy(call, route)
+        check_policy(call, route)
         self._check_room(call, weigh(call.arguments))
         step = self._through_middleware if self._awaits_middleware(call, route) else self._prepare
         if (
@@ -144,8 +148,8 @@ class Router(Actor):
             and not _has_own_timeout_function(route)
         ):
             step(call, route)
-        elif not _in_thread(_attempt, call, step, route):
-            raise ToolError(_NO_THREAD, "unavailable")
+        else:
+            attempt_in_thread(call, step, route)
 
     def _check_room(self, call: Call, size: int) -> None:
         full = None
@@ -172,7 +176,7 @@ class Router(Actor):
         """It sees the arguments as the tool would, so that no other spelling gets past it."""
         call.arguments = check(call.tool, route.spec.signature.schema, call.arguments)
         _refuse_if_stuck(call, self._passages.copy(), "middleware")
-        queue = partial(_attempt, call, self._prepare, route)
+        queue = partial(attempt, call, self._prepare, route)
         self._passages[call] = passage = Passage(self._middleware, call, queue, self._wake_at)
         try:
             result = passage.run()
@@ -189,10 +193,10 @@ class Router(Actor):
         call.seconds = min(seconds, call.seconds or seconds)
         if call.reply.done():
             return
-        if not (queue := self._locate(call)):
+        if queue := self._locate(call):
+            attempt_in_thread(call, self._dispatch_elsewhere, route, queue)
+        else:
             self._dispatch(call, route)
-        elif not _in_thread(_attempt, call, self._dispatch_elsewhere, route, queue):
-            raise ToolError(_NO_THREAD, "unavailable")
 
     def _dispatch_elsewhere(self, call: Call, route: Route, queue: Callable[[], None]) -> None:
         """It has a thread, because the other project's tree may have to start."""
@@ -252,32 +256,6 @@ class Router(Actor):
         return result
 
 
-def _attempt(call: Call, step: Callable[..., None], *arguments: Any) -> None:
-    """Take a step in admitting `call`. Whatever the step raises fails that call alone."""
-    try:
-        step(call, *arguments)
-    except ToolError as refusal:
-        call.arguments = {}  # A call is part of a cycle, which is freed late.
-        settle(call.reply, refusal.with_traceback(None))
-    except BaseException as error:
-        main = threading.current_thread() is threading.main_thread()
-        if main and not isinstance(error, Exception):  # It may be a signal's.
-            call.reply.cancel()
-            raise
-        log.exception("A call of %s could not be admitted", call.tool)
-        cause = first_line(traceback.format_exception_only(error)[0])
-        settle(call.reply, Result(f"{call.tool} did not run: {cause}", error="crashed"))
-
-
-def _in_thread(work: Callable[..., object], *arguments: Any) -> bool:
-    """Returns whether a thread could be started."""
-    try:
-        threading.Thread(target=work, args=arguments, name="loom call", daemon=True).start()
-    except RuntimeError:
-        return False
-    return True
-
-
 def _refuse_if_stuck(call: Call, inside: Iterable[Call], what: str) -> None:
     stuck = sum(each.tool == call.tool and each.reply.done() for each in inside)
     if stuck >= STUCK_LIMIT:
@@ -291,40 +269,3 @@ def _has_own_timeout_function(route: Route) -> bool:
     return callable(timeout) and not str(getattr(timeout, "__module__", "")).startswith(
         "loom_tools."
     )
-
-
-def _check_policy(call: Call, route: Route) -> None:
-    if not route.allowed:
-        raise ToolError(
-            f"This server is read-only on purpose, and {call.tool} can change things. "
-            "Describe the change to the user instead.",
-            "read_only",
-        )
-    if refusal := limits.refusal(call.caller, route.spec):
-        raise refusal
-    if route.refusal:
-        raise ToolError(route.refusal, "not_configured")
-    call.origin, call.options = route.spec.origin, limits.form_for(call.caller, route.spec).options
-    call.output = route.spec.output
-    if call.scope and (call.options.open_world or not call.options.read_only):
-        raise ToolError(f"A sub-agent only reads the project, so not {call.tool}.", "denied")
-    if call.parent and len(list(call.ancestors())) >= NESTING_LIMIT:
-        raise ToolError(f"Tools may call tools {NESTING_LIMIT} deep, no more.", "too_large")
-
-
-def _too_slow(call: Call, route: Route | None, timing: bool) -> str:
-    if timing:
-        return (
-            f"The timeout function of {call.tool} took over {TIMEOUT_FUNCTION_SECONDS} s, "
-            "so the tool did not run. Make it return at once."
-        )
-    if call.booting:
-        return f"The process of {call.tool} took too long to start. Check what its module imports."
-    if call.pid is None and route and route.spec.relay:
-        return f"The {call.origin} was still connecting after {call.seconds:.3g} s. Try again."
-    if call.pid is None and route and route.plan and route.plan.is_setting_up:
-        said = f"{route.plan.its_setup} was still running after {call.seconds:.3g} s"
-        return f"{call.tool} did not run: {said}. Try again soon."
-    if call.pid is None:
-        return f"{call.tool} had no free worker for {call.seconds:.3g} s, so it did not run."
-    return f"{call.tool} ran past {call.seconds:.3g} s and was stopped. Ask for less at a time."
