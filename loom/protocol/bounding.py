@@ -24,7 +24,11 @@ def bounded(result: Result, budget: Budget, output: Output) -> Result:
 
 def _with_structure_bounded(result: Result, budget: Budget, *, described: bool) -> Result:
     """Structured content is whole or absent, because a program would take a part for the whole."""
-    data = json.dumps(result.data, ensure_ascii=False)
+    try:
+        data = json.dumps(result.data, ensure_ascii=False, allow_nan=False)
+    except ValueError:
+        said = "The tool ran, but its structured content holds nan or inf, which JSON cannot carry."
+        return _failed(result._replace(error="crashed", structured=False), said, budget)
     if not (result.text or any(block["type"] == "text" for block in result.blocks)):
         result = result._replace(text=data)
     if described and result.error:  # The TypeScript client holds even a failure to the schema.

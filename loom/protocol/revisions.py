@@ -88,10 +88,13 @@ def tool_reply(
         outcome = outcome._replace(blocks=[block_in(version, each) for each in outcome.blocks])
     if outcome.structured and output.wraps(needs_object=not revision.stateless):
         outcome = outcome._replace(data={"result": outcome.data})
+    is_data = outcome.structured and not outcome.error
     outcome = bounded(outcome, budget, output)
-    text = outcome.render(budget)
-    content = [{"type": "text", "text": text}] if text or not outcome.blocks else []
-    result = {"content": [*content, *outcome.blocks], "isError": bool(outcome.error)}
+    # A program that gets no structured content parses the first block, so notes have their own.
+    text, notes = outcome.render_apart(budget) if is_data else (outcome.render(budget), "")
+    first = [{"type": "text", "text": text}] if text or not outcome.blocks else []
+    last = [{"type": "text", "text": notes}] if notes else []
+    result = {"content": [*first, *outcome.blocks, *last], "isError": bool(outcome.error)}
     # Only a stateless revision allows structured content that is not an object.
     if outcome.structured and (revision.stateless or isinstance(outcome.data, dict)):
         result["structuredContent"] = outcome.data

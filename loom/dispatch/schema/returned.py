@@ -1,7 +1,8 @@
 """A structured tool's return annotation: its schema, and holding each value to it."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+import math
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 from jsonschema import Draft202012Validator
@@ -69,7 +70,12 @@ class Returned:
         try:
             checked = self._adapter.validate_python(value, by_alias=True, by_name=True)
             data = self._adapter.dump_python(checked, mode="json", by_alias=True, warnings=False)
-            data = json.loads(valid(json.dumps(data, ensure_ascii=False, allow_nan=False)))
+            text = valid(json.dumps(data, ensure_ascii=False))
+            if "null" in text or "NaN" in text or "Infinity" in text:
+                plain = self._adapter.dump_python(checked, by_alias=True, warnings=False)
+                if lost := list(_lost_numbers(plain, data, ())):
+                    raise self._misfit(lost)
+            data = json.loads(text)
         except ValidationError as error:
             raise self._misfit((each["loc"], each["msg"]) for each in error.errors()) from None
         except (ValueError, TypeError, AttributeError) as error:
@@ -93,6 +99,22 @@ class Returned:
             f"{' '.join(said)} The fault is in the tool, not in the arguments.",
             "crashed",
         )
+
+
+def _lost_numbers(
+    plain: Any, data: Any, path: tuple[object, ...]
+) -> Iterator[tuple[Iterable[object], str]]:
+    """Each `nan` or `inf` in `data`, or in `plain`, its Python form, where pydantic wrote null."""
+    number = plain if data is None else data
+    if isinstance(number, float) and not math.isfinite(number):
+        yield path, f"{number} is not a JSON number. Return None or text in its place"
+    elif isinstance(data, dict | list):
+        originals = plain.values() if isinstance(plain, dict) else plain
+        if not (isinstance(originals, Collection) and len(originals) == len(data)):
+            originals = [None] * len(data)  # An iterator, or what a serializer has reshaped.
+        entries = data.items() if isinstance(data, dict) else enumerate(data)
+        for original, (key, each) in zip(originals, entries, strict=True):
+            yield from _lost_numbers(original, each, (*path, key))
 
 
 def _promised(function: Callable[..., Any], name: str) -> Any:

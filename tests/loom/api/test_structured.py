@@ -51,6 +51,10 @@ class Tree(BaseModel):
         return not self.children
 
 
+class Cell(BaseModel):
+    value: Any
+
+
 class Colour(Enum):
     RED = "red"
 
@@ -110,12 +114,16 @@ MISFITS = {
         changed(Tree(size=1), size=-1),
         "result.Size: breaks the schema's minimum: 0",
     ),
-    "infinite": (list[float], [float("inf")], "result"),
+    "infinite": (list[float], [float("inf")], "result.0: inf is not a JSON number"),
+    "untyped": (dict[str, Any], {"a": (None, float("nan"))}, "result.a.1: nan is not"),
+    "in_a_model": (Cell, Cell(value=float("-inf")), "result.value: -inf is not"),
     "opaque": (dict[str, Any], {"a": object()}, "Unable to serialize"),
 }
 UNSTRUCTURED = {
     "whole": types.CallToolResult(content=[text("a"), text("b")], structured_content={"n": 1}),
     "failure": types.CallToolResult(content=[text("No.")], is_error=True),
+    "not_a_number": Result("One.", data={"n": float("nan")}, structured=True),
+    "noted": Result(data={"n": 1}, structured=True, notes=["there are more"]),
     "block": text("a"),
     "mixed": ["a", SdkImage(data=png()), SdkAudio(data=b"x"), Document("a://b", "c"), text("d")],
     "link": types.ResourceLink(type="resource_link", uri="a://b", name="b"),
@@ -201,6 +209,16 @@ def test_a_value_that_does_not_fit_fails_and_says_where(client):
         reply = client.call(name)
         assert (reply.error, reply.structured) == ("crashed", None), name
         assert "does not fit its return annotation" in reply.text and said in reply.text
+
+
+def test_structured_content_with_no_schema_must_be_json_too(client):
+    reply = client.call("not_a_number")
+    assert (reply.error, reply.structured) == ("crashed", None) and "nan or inf" in reply.text
+
+
+def test_notes_leave_the_text_of_a_structured_result_as_json(client):
+    texts = [block["text"] for block in client.call("noted").content]
+    assert texts == ['{"n": 1}', "[loom] there are more"]
 
 
 def test_too_much_data_is_refused_if_structured_and_otherwise_stays_json(client):

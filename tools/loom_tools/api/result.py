@@ -39,15 +39,18 @@ class Result(NamedTuple):
 
         Text within `budget.text` is never cut, so what a note says of it stays true.
         """
+        text, notes = self.render_apart(budget)
+        return f"{text}\n{notes}" if notes and text and not text.endswith("\n") else text + notes
+
+    def render_apart(self, budget: Budget = DEFAULT) -> tuple[str, str]:
+        """What `render` joins: the text, and the `[loom]` lines."""
         label = f"error[{self.error}]: " if self.error else ""
         text = label + self.text
         size = budget.size(text)
         notes = _notes(self.notes, budget, size) if self.notes else ""
         if size + (budget.size(f"\n{notes}") if notes else 0) > budget.limit:
             text = label + cut(self.text, budget, budget.text - len(label))
-        if notes and text and not text.endswith("\n"):
-            text += "\n"
-        return (text + notes).encode(errors="replace").decode()
+        return text.encode(errors="replace").decode(), notes.encode(errors="replace").decode()
 
     def unwrap(self) -> Any:
         """The result for a Python caller: data or text, itself if it has blocks, or a raise."""
