@@ -11,10 +11,13 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from loom.dispatch.call import Call
+from loom.dispatch.middleware_results import ResultChecker
 from loom.dispatch.outcomes import first_line, outcome
 from loom.telemetry import log
 from loom_supervisors import settle
 from loom_tools import Caller, Result, ToolError
+
+_CANCELLED = Result("The call was cancelled.", error="unavailable")
 
 
 class ToolCall(NamedTuple):
@@ -65,6 +68,8 @@ class Passage:
         self._chain, self._call, self._queue, self._wake_at = chain, call, queue, wake_at
         self._inside: Middleware | None = chain.functions[0]
         self._answered = False
+        self._answer: Future[Result] = Future()
+        self._checker = ResultChecker(call)
 
     @property
     def is_in_middleware(self) -> bool:
@@ -94,7 +99,7 @@ class Passage:
             if not functions:
                 return self._reach_tool(seen)
             proceed = partial(self._proceed, functions[1:])
-            return _checked(_apply(functions[0], seen, proceed))
+            return self._checker.checked(_apply(functions[0], seen, proceed, self._abandon))
         except ToolError as refusal:
             return Result.failure(refusal)
         except BaseException as error:
@@ -118,17 +123,21 @@ class Passage:
             self._inside = self._chain.functions[-1]
             return Result(self.too_slow(), error="timeout")
         call.arguments = json.loads(json.dumps(seen.arguments))
-        answer: Future[Result] = Future()
-        call.answer = answer
+        answer = call.answer = self._answer
         # A call that is cut short has its reply already, and the middleware only hears of it.
         call.reply.add_done_callback(lambda reply: settle(answer, _ending(reply)))
         try:
             self._queue()
             result = answer.result()
             self._answered = True
+            self._checker.trust(result)
             return result
         finally:
             self._start_clock()
+
+    def _abandon(self) -> None:
+        """The router ends the tool's work, or never begins it, once the call has its answer."""
+        settle(self._answer, _CANCELLED)
 
     def _start_clock(self) -> None:
         self._call.deadline = time.monotonic() + self._chain.seconds
@@ -142,23 +151,23 @@ class Passage:
         return f"The middleware {name} {fault}, so {self._call.tool} did not run."
 
 
-def _apply(function: Callable[..., Any], seen: ToolCall, proceed: Proceed) -> object:
+def _apply(
+    function: Callable[..., Any], seen: ToolCall, proceed: Proceed, abandon: Callable[[], None]
+) -> object:
     if not any(map(inspect.iscoroutinefunction, (function, type(function).__call__))):
         return function(seen, proceed)
     import asyncio
 
+    async def proceed_in_thread(call: ToolCall) -> Result:
+        try:
+            return await asyncio.to_thread(proceed, call)
+        except asyncio.CancelledError:  # As by `asyncio.timeout`. A thread would run on.
+            abandon()
+            raise
+
     # A loop of its own, since a function that blocked a shared one would stall other calls.
-    return asyncio.run(function(seen, lambda call: asyncio.to_thread(proceed, call)))
-
-
-def _checked(result: object) -> Result:
-    if not (isinstance(result, Result) and isinstance(result.text, str)):
-        raise TypeError(f"it must return a Result, such as proceed's, not {result!r:.60}")
-    json.dumps(result, allow_nan=False)  # Or the fault would surface in the transport.
-    return result
+    return asyncio.run(function(seen, proceed_in_thread))
 
 
 def _ending(reply: Future[Result]) -> Result:
-    if reply.cancelled():
-        return Result("The call was cancelled.", error="unavailable")
-    return outcome(reply)
+    return _CANCELLED if reply.cancelled() else outcome(reply)

@@ -191,7 +191,7 @@ class Router(Actor):
             call.claim = take("claim") or call.claim
         seconds = self._seconds(call, route)
         call.seconds = min(seconds, call.seconds or seconds)
-        if call.reply.done():
+        if (call.answer or call.reply).done():
             return
         if queue := self._locate(call):
             attempt_in_thread(call, self._dispatch_elsewhere, route, queue)
@@ -241,8 +241,7 @@ class Router(Actor):
         job.add_done_callback(
             lambda _: job.cancelled() or settle(answer, self._answer(call, route, job))
         )
-        if call.reply.done():
-            job.cancel()
+        answer.add_done_callback(lambda _: job.cancel())
         self._wake_at(call.deadline)
 
     def _answer(self, call: Call, route: Route, job: Future[Result]) -> Result:

@@ -1,4 +1,5 @@
 import asyncio
+import math
 import queue
 import sys
 import threading
@@ -7,6 +8,7 @@ import pytest
 
 from loom import Context, FileRead, FileWrite, Result, Server, ToolError, resource, tool
 from loom.dispatch.router import STUCK_LIMIT
+from loom.testing import Client
 from support import upstreams
 from support.waiting import until
 from support.wire import OLD, Wire
@@ -117,6 +119,85 @@ def test_it_may_answer_without_the_tool(serve):
     with serve(lambda call, proceed: Result("From the cache.")) as running:
         assert running.call("add", first=1) == "From the cache."
     assert not RAN
+
+
+@tool(isolation="thread", structured=True)
+def counted() -> dict[str, int]:
+    """Count."""
+    return {"count": 1}
+
+
+@tool(isolation="thread")
+def ratio() -> list[float]:
+    """Divide by nothing."""
+    return [math.inf]
+
+
+def test_passing_a_result_on_never_fails_it(serve):
+    with serve(lambda call, proceed: proceed(call), tools=[ratio]) as running:
+        assert running.call("ratio") == [math.inf]
+
+
+def test_its_own_data_for_a_structured_tool_is_sent_as_structured(project):
+    cached = [lambda call, proceed: Result(data={"count": 2})]
+    with Client(Server(tools=[counted], middleware=cached, project=project)) as client:
+        assert client.call("counted")[:3] == ('{"count": 2}', {"count": 2}, None)
+
+
+def redact(call, proceed):
+    result = proceed(call)
+    result.data["count"] = "***"
+    return result
+
+
+async def forgetful(call, proceed):
+    return proceed(call)
+
+
+@pytest.mark.parametrize(
+    ("function", "repair"),
+    [
+        (redact, "data.count does not fit the output schema"),
+        (forgetful, "return await proceed(call)"),
+        (lambda call, proceed: Result("No data."), "data does not fit the output schema"),
+        (lambda call, proceed: proceed(call)._replace(notes="Seen."), "list of strings"),
+        (lambda call, proceed: proceed(call)._replace(blocks=["Seen."]), "content blocks"),
+    ],
+)
+def test_a_result_that_no_client_could_take_is_blamed_on_it(serve, function, repair):
+    with serve(function, tools=[counted]) as running:
+        kind, said = failure(running, "counted")
+    assert kind == "crashed" and said.startswith("The middleware") and repair in said
+
+
+def test_its_answer_for_a_resource_needs_the_content(serve):
+    with (
+        serve(lambda call, proceed: Result("Text.")) as running,
+        pytest.raises(ToolError, match="a resource needs Result"),
+    ):
+        running.read("notes://a")
+
+
+def test_cancelling_proceed_stops_the_tool(serve):
+    began, stopped = threading.Event(), threading.Event()
+
+    @tool(isolation="thread")
+    async def wait() -> None:
+        """Wait to be cancelled."""
+        began.set()
+        try:
+            await asyncio.Event().wait()
+        finally:
+            stopped.set()
+
+    async def impatient(call, proceed):
+        task = asyncio.ensure_future(proceed(call))
+        await asyncio.to_thread(began.wait, 30)
+        task.cancel()
+        return Result(data=await asyncio.to_thread(stopped.wait, 30))
+
+    with serve(impatient, tools=[wait]) as running:
+        assert running.call("wait") is True
 
 
 def faulty(call, proceed):
