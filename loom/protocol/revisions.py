@@ -88,9 +88,9 @@ def tool_reply(
         outcome = outcome._replace(blocks=[block_in(version, each) for each in outcome.blocks])
     if outcome.structured and output.wraps(needs_object=not revision.stateless):
         outcome = outcome._replace(data={"result": outcome.data})
-    is_data = outcome.structured and not outcome.error
     outcome = bounded(outcome, budget, output)
-    # A program that gets no structured content parses the first block, so notes have their own.
+    # A program may parse the first block of a structured tool's result, so notes have their own.
+    is_data = output.schema is not None and not (output.relayed or outcome.error)
     text, notes = outcome.render_apart(budget) if is_data else (outcome.render(budget), "")
     first = [{"type": "text", "text": text}] if text or not outcome.blocks else []
     last = [{"type": "text", "text": notes}] if notes else []

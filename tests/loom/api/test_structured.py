@@ -123,7 +123,6 @@ UNSTRUCTURED = {
     "whole": types.CallToolResult(content=[text("a"), text("b")], structured_content={"n": 1}),
     "failure": types.CallToolResult(content=[text("No.")], is_error=True),
     "not_a_number": Result("One.", data={"n": float("nan")}, structured=True),
-    "noted": Result(data={"n": 1}, structured=True, notes=["there are more"]),
     "block": text("a"),
     "mixed": ["a", SdkImage(data=png()), SdkAudio(data=b"x"), Document("a://b", "c"), text("d")],
     "link": types.ResourceLink(type="resource_link", uri="a://b", name="b"),
@@ -164,6 +163,7 @@ TOOLS = [
     *(returning(name, hint, value) for name, (hint, value, _) in (FITTING | MISFITS).items()),
     *(returning(name, Any, value, structured=False) for name, value in UNSTRUCTURED.items()),
     returning("large", list[Point], [{"x": number} for number in range(4000)]),
+    returning("noted", Annotated[Result, Point], Result(data={"x": 1}, notes=["there are more"])),
     find,
 ]
 
@@ -218,7 +218,7 @@ def test_structured_content_with_no_schema_must_be_json_too(client):
 
 def test_notes_leave_the_text_of_a_structured_result_as_json(client):
     texts = [block["text"] for block in client.call("noted").content]
-    assert texts == ['{"n": 1}', "[loom] there are more"]
+    assert texts == ['{"x": 1}', "[loom] there are more"]
 
 
 def test_too_much_data_is_refused_if_structured_and_otherwise_stays_json(client):

@@ -25,7 +25,7 @@ def test_structured_content_alone_gains_a_text_copy():
 
 def test_large_structured_content_with_no_schema_gives_way_to_shortened_json():
     answer = reply(Result(data=BIG, structured=True))
-    text, note = (block["text"] for block in answer["content"])
+    text, note = answer["content"][0]["text"].split("\n")
     assert "structuredContent" not in answer and not answer["isError"]
     assert "of 3,000 items" in json.loads(text)["rows"][-1] and "was left out" in note
 
