@@ -101,3 +101,10 @@ def take(megabytes: int, how: str = "briefly") -> int:
     if how == "for long":
         hang()
     return os.getpid() + len(held[:0])
+
+
+def visit(ctx: Context) -> list:
+    """The process, how many calls its database has seen, and whether it may write the project."""
+    ctx.state.execute("create table if not exists visits (x)")
+    ctx.state.execute("insert into visits values (1)")
+    return [os.getpid(), ctx.state.total_changes, os.getcwd() in ctx.settings.writable]

@@ -50,11 +50,19 @@ class ProcessWorker(PortOwner, ToolWorker):
     """Its process starts with its first call, and is replaced if it dies between calls."""
 
     _granted: list[str] | None = None
-    """What its process may write to by the user's allowance. None: not even the project."""
+    """What the process for callers who may write is granted by the user's allowance."""
+    _serves_reader = False
+    _set_aside: Port | None = None
+    """A sandbox cannot be changed, so read-only callers have a process of their own. This is the
+    one for the other kind of caller than the last, which keeps its state meanwhile."""
 
     def __init__(self, surroundings: Surroundings, plan: PoolPlan) -> None:
         super().__init__(surroundings, plan)
         self._boot_data = plan.process_boot
+
+    def on_start(self) -> None:
+        self.own(self._close_set_aside)
+        super().on_start()
 
     def on_message(self, message: str) -> None:
         """A process has ended. The message does not name its port, or the mailbox would keep it."""
@@ -62,7 +70,7 @@ class ProcessWorker(PortOwner, ToolWorker):
             self._discard(port)
 
     def on_stop(self) -> None:
-        if port := self._port:
+        for port in filter(None, [self._port, self._set_aside]):
             port.stop(grace=1)  # Lets the tool's `setup` generator finish.
 
     def _perform(self, call: Call, requests: Requests) -> Result:
@@ -133,12 +141,27 @@ class ProcessWorker(PortOwner, ToolWorker):
     def _port_for(self, call: Call) -> Port:
         """Its process, or a new one if it has none with this call's grants."""
         if self._boot_data["sandboxed"]:
-            allowed = None if call.is_by_a_reader else self._project.reach.writable(call.once)
-            if allowed != self._granted and (outdated := self._port):
-                self._port = None
-                outdated.stop(grace=1)
-            self._granted = allowed
+            if call.is_by_a_reader != self._serves_reader:
+                self._change_process()
+            if not call.is_by_a_reader:
+                allowed = self._project.reach.writable(call.once)
+                if allowed != self._granted and (outdated := self._port):
+                    self._port = None
+                    outdated.stop(grace=1)
+                self._granted = allowed
         return self._port or self._start_process(call)
+
+    def _change_process(self) -> None:
+        self._serves_reader = not self._serves_reader
+        self._port, self._set_aside = self._set_aside, self._port
+        if not self.alive:  # Killed meanwhile, and the exchange may have hidden one from that.
+            self._close_port()
+            self._close_set_aside()
+
+    def _close_set_aside(self) -> None:
+        port, self._set_aside = self._set_aside, None
+        if port:
+            port.close()
 
     def _start_process(self, call: Call) -> Port:
         call.booting, self._ready = True, False

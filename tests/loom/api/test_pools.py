@@ -5,9 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from loom import Server, ToolPool, tool
+from loom import Caller, Server, ToolPool, tool
 from loom.cli.status import _rows
 from loom.dispatch import tool_pools
+from loom.dispatch.call import Call
+from loom.project.sandbox import kernel
 from support import pool_tools as functions
 from support.calls import refused
 from support.home import move_into
@@ -187,6 +189,27 @@ def test_a_call_past_memory_mb_fails_alone_and_spends_no_budget(project):
 def test_a_memory_limit_that_leaves_no_room_to_start_says_so(project):
     with staged(project, "process", memory_mb=1) as running:
         assert "or an import went past its 1 MiB" in refused(running, "too_large", "state")
+
+
+@pytest.mark.skipif(bool(kernel.missing()), reason="needs a sandbox")
+@pytest.mark.parametrize("ending", ["stop", "kill"])
+def test_a_sandboxed_pool_keeps_a_state_for_readers_and_one_for_writers(project, ending):
+    pool = ToolPool("database", setup=functions.connect, sandboxed=True)
+    tools = [tool(pool=pool, read_only=True)(functions.visit)]
+    tools.append(tool(pool=pool, timeout=0.2)(functions.hang))
+    with Server(tools=tools, project=project).start() as running:
+
+        def visit(caller):
+            call = Call("visit", {}, caller=caller)
+            return running.supervisor.dispatcher.perform(call).unwrap()
+
+        seen = [visit(caller) for caller in [None, Caller("reader", read_only=True)] * 2]
+        assert [each[1:] for each in seen] == [[1, True], [1, False], [2, True], [2, False]]
+        if ending == "kill":
+            refused(running, "timeout", "hang")
+        else:
+            running.stop()
+        all_end([each[0] for each in seen])
 
 
 def needs_two(host, port):
