@@ -22,6 +22,11 @@ from loom_tools.system.platform import kill_all_with
 
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 _OUTPUT_KEPT = 1024 * 1024
+_GRACE = 0.3
+"""Seconds between the hang-up of an unfinished profile and its kill, in which it can tidy up.
+
+A killed `pyenv rehash` leaves a lock, for which each of the user's later terminals waits a minute.
+"""
 
 # Loom's own, those that describe the login shell or its terminal, and those that would have each
 # command's shell run more code. The sandbox grants the temp folder that Loom itself was given.
@@ -36,9 +41,9 @@ _SECRET_VALUE = re.compile(
 # Runs the login shell, "$0", beside a guard that kills the whole group when standard input
 # closes. Only Loom holds the other end, so a stuck profile ends even if Loom is killed.
 # The shell is interactive as well, because version managers install themselves in rc files.
-_GUARDED_LOGIN = """
+_GUARDED_LOGIN = f"""
 exec 3<&0 </dev/null
-{ read -r _ <&3; kill -s KILL 0; } >/dev/null &
+(trap '' HUP; read -r _ <&3; kill -s HUP 0; sleep {_GRACE}; kill -s KILL 0) >/dev/null &
 exec "$0" -l -i -c "$1" 3<&-
 """
 
@@ -74,6 +79,9 @@ def login_variables(timeout: float = 3) -> dict[str, str]:
         assert shell.stdout
         try:
             listed = _read_marked(shell.stdout.fileno(), mark, time.monotonic() + timeout)
+            if not listed and shell.poll() is None:
+                os.killpg(shell.pid, signal.SIGHUP)
+                time.sleep(_GRACE)
         finally:
             with suppress(OSError):
                 os.killpg(shell.pid, signal.SIGKILL)

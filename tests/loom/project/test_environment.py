@@ -59,6 +59,19 @@ def test_a_blocked_profile_ends_when_loom_is_killed(home):
     all_end(pids_in(home / "pids"))
 
 
+@pytest.mark.parametrize("ending", ["timeout", "kill"])
+def test_a_blocked_profile_may_remove_its_lock_before_it_is_killed(home, ending):
+    locker = "trap 'echo > ~/released; exit' HUP; echo > ~/locked; sleep 60 & wait"
+    (home / ".profile").write_text(f'sh -c "{locker}"\n')
+    seconds = 2 if ending == "timeout" else 60
+    script = f"from loom.project.environment import login_path; login_path({seconds})"
+    with subprocess.Popen([sys.executable, "-c", script]) as owner:
+        until((home / "locked").exists)
+        if ending == "kill":
+            owner.kill()
+    until((home / "released").exists)
+
+
 def test_a_missing_login_shell_gives_no_path(monkeypatch):
     monkeypatch.setenv("SHELL", "/no/such/shell")
     assert login_path() == ""
