@@ -64,7 +64,7 @@ def explain(error: Exception, provider: Provider) -> ToolError:
     if status == 429:
         return ToolError(f"The provider limits the rate. {later} {said}", "busy")
     if isinstance(error, exceptions.ModelRequestRejectedError):
-        advice = NO_NATIVE_TOOLS if "tool" in said.lower() else "Check the [model] settings."
+        advice = NO_NATIVE_TOOLS if "tool" in said.lower() else "Check [model], or narrow the task."
         return ToolError(f"The provider refused the request. {advice} {said}", "unavailable")
     if isinstance(error, exceptions.ModelAPIError):
         where = provider.base_url or provider.name

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 from pydantic_ai import ModelMessage, ModelRequest, ModelResponse, ToolReturnPart
 from pydantic_ai.exceptions import ModelAPIError
@@ -82,10 +83,12 @@ class Persistent(WrapperModel):
     def _shortened(self, message: ModelMessage) -> ModelMessage:
         if not (self.result_limit and isinstance(message, ModelRequest)):
             return message
-        parts = [
-            replace(part, content=cut(part.content, self.result_limit))
-            if isinstance(part, ToolReturnPart) and isinstance(part.content, str)
-            else part
-            for part in message.parts
-        ]
-        return replace(message, parts=parts)
+        return replace(
+            message, parts=[_cut_part(part, self.result_limit) for part in message.parts]
+        )
+
+
+def _cut_part(part: Any, limit: int) -> Any:
+    if isinstance(part, ToolReturnPart) and isinstance(part.content, str):
+        return replace(part, content=cut(part.content, limit))
+    return part

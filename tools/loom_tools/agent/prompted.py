@@ -171,7 +171,7 @@ def _parsed(response: ModelResponse) -> ModelResponse:
         return response
     match reply:
         case {"tool": str(name), **arguments} if not is_cut:
-            return replace(response, parts=[ToolCallPart(name, arguments)])
+            return replace(response, parts=[ToolCallPart(name, json.dumps(arguments))])
         case {"answer": answer, "source": str(source)} if re.search(r":\d", source):
             return replace(response, parts=[TextPart(f"{answer} ({source})")])
         case {"answer": answer}:
