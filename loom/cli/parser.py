@@ -9,6 +9,7 @@ from loom.version import __version__
 
 COMMANDS = {
     "install": "add Loom to an editor's config",
+    "uninstall": "remove Loom's entries and hooks from every editor, and its state",
     "doctor": "check the set-up, and say how to repair it",
     "init": "write a commented .loom.toml",
     "trust": "approve the project's settings that run code",

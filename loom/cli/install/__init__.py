@@ -148,6 +148,7 @@ def _save(config: ClientConfig, registry: hooks.Registry | None, mode: int | Non
     for file, diff in diffs.items():
         if diff:
             if mode:
+                file.note_client(config.client.name)
                 file.save(mode)
             say(*diff.splitlines())
 

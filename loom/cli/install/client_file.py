@@ -22,17 +22,26 @@ def empty_text(path: Path) -> str:
     return "" if path.suffix in (".toml", ".js") else "{\n}\n"
 
 
+def records_folder() -> Path:
+    return state_folder() / "installs/v1"
+
+
+def record_of(path: Path) -> Path:
+    digest = hashlib.sha256(os.fsencode(os.path.abspath(path))).hexdigest()
+    return records_folder() / f"{digest[:32]}.json"
+
+
 class ClientFile(ConfigFile):
     """A config that loses, on removal, the sections, file and folders that installing made.
 
     An empty section looks the same whoever made it, so a record in the state folder says which
-    were the user's. With no record, whatever a removal leaves empty goes.
+    were the user's. With no record, whatever a removal leaves empty goes, and folders stay. The
+    record also names the file and its client, so that `loom uninstall` finds it from anywhere.
     """
 
     def __init__(self, path: Path) -> None:
         super().__init__(path, empty_text(path))
-        digest = hashlib.sha256(os.fsencode(os.path.abspath(path))).hexdigest()
-        self._record_path = state_folder() / "installs/v1" / f"{digest[:32]}.json"
+        self._record_path = record_of(path)
         self._record: dict[str, Any] = {}
         self._removing = False
         if not os.path.lexists(path):
@@ -63,6 +72,13 @@ class ClientFile(ConfigFile):
             self._record[selector(*keys)] = "made"
         elif found in _EMPTY:
             self._record[selector(*keys)] = self._empty_spellings(keys[-1])
+
+    def note_client(self, name: str) -> None:
+        self._record |= {"client": name, "path": os.path.abspath(self.path)}
+
+    def made_folders(self) -> tuple[Path, ...]:
+        """The folders that were made for this file, the innermost first."""
+        return tuple(self.path.parents[: self._record.get("made_folders", 0)])
 
     def was_made(self, *keys: str) -> bool:
         return self._record.get(selector(*keys)) == "made"
@@ -112,7 +128,7 @@ class ClientFile(ConfigFile):
             raise SettingsError(f"{self.path} cannot be removed: {error.strerror}.") from error
         with suppress(OSError):
             self._record_path.unlink(missing_ok=True)
-            for folder in self.path.parents[: self._record.get("made_folders", 0)]:
+            for folder in self.made_folders():
                 folder.rmdir()  # Only an empty one goes.
 
 

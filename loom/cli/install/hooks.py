@@ -149,14 +149,21 @@ def registry(config: ClientConfig, scope: str, root: Path | None) -> Registry:
     """The hooks that go with a config. Gemini CLI keeps them in the config's own file."""
     path = config.client.hook_file(scope, root)
     file = config.file if path == config.file.path else ClientFile(path)
-    return (Plugin if config.client.name == "opencode" else Handlers)(config.client, file)
+    return registry_in(config.client, file)
+
+
+def registry_in(client: Client, file: ClientFile) -> Registry:
+    return (Plugin if client.name == "opencode" else Handlers)(client, file)
+
+
+def are_mentioned(client: Client, text: str) -> bool:
+    return bool(re.search(rf"loom\S* hook {client.name}", text))
 
 
 def are_in(client: Client, scope: str, root: Path | None) -> bool:
     """Whether the hooks' file mentions Loom's. One that does not need not even parse."""
     with suppress(SettingsError):
-        text = ClientFile(client.hook_file(scope, root)).text
-        return bool(re.search(rf"loom\S* hook {client.name}", text))
+        return are_mentioned(client, ClientFile(client.hook_file(scope, root)).text)
     return False
 
 
