@@ -2,10 +2,10 @@
 
 import { $, html, onPick, show } from "./dom.js";
 import { everyNode, showTree } from "./tree.js";
+import { go, onView, viewed } from "./view.js";
 import { age, count, duration, moment, number } from "./words.js";
 
 let shown = null;
-let errorsOnly = false;
 
 export const clientsOf = (server) =>
   [...new Set(server.calls.map((call) => call.client).filter(Boolean))].sort();
@@ -39,9 +39,10 @@ function absence(server, elsewhere) {
   ];
 }
 
+const total = (server, read) => everyNode(server.tree).reduce((sum, node) => sum + (read(node) ?? 0), 0);
+
 function facts(server) {
-  const nodes = everyNode(server.tree);
-  const sum = (read) => nodes.reduce((total, node) => total + (read(node) ?? 0), 0);
+  const sum = (read) => total(server, read);
   const calls = sum((node) => node.calls);
   const errors = sum((node) => node.errors);
   const restarts = sum((node) => node.worker_restarts ?? (node.worker ? 0 : node.restarts));
@@ -65,17 +66,21 @@ function indexFacts({ ready, state }) {
   return [ready ? "Ready" : state[0].toUpperCase() + state.slice(1), ""];
 }
 
+/** Errors are counted once, among the facts. The list owns up to those that it no longer holds. */
 function showCalls() {
-  const all = [...shown.calls, ...shown.restarts].sort((a, b) => b.ts - a.ts);
-  const failures = all.filter((event) => event.error || "reason" in event);
-  const events = errorsOnly ? failures : all;
+  if (!shown) return;
+  const errorsOnly = viewed("calls") === "errors";
+  const calls = shown.calls.filter(({ error }) => error || !errorsOnly);
+  const events = [...calls, ...shown.restarts].sort((a, b) => b.ts - a.ts);
+  const older = total(shown, (node) => (errorsOnly ? node.errors : node.calls)) - calls.length;
   show($("#call-filter"),
-    html("button", { "data-filter": "all", "aria-pressed": String(!errorsOnly) }, "All"),
-    html("button", { "data-filter": "errors", "aria-pressed": String(errorsOnly) },
-      "Errors", html("small", failures.length)));
-  show($("#calls"), events.length
-    ? events.map((event) => ("reason" in event ? restart(event) : call(event)))
-    : html("li.none", errorsOnly ? "No recent call has failed." : "No tool has been called yet."));
+    html("button", { "data-filter": "", "aria-pressed": String(!errorsOnly) }, "All"),
+    html("button", { "data-filter": "errors", "aria-pressed": String(errorsOnly) }, "Errors"));
+  show($("#calls"),
+    events.map((event) => ("reason" in event ? restart(event) : call(event))),
+    older > 0 && html("li.none", `Not shown: ${count(older, errorsOnly ? "older error" : "older call")}.`),
+    !events.length && older <= 0 &&
+      html("li.none", errorsOnly ? "No call has failed." : "No tool has been called yet."));
 }
 
 function call({ ts, tool, error, duration_ms, client }) {
@@ -103,7 +108,5 @@ function job({ job: id, state, command }) {
     html("span.figure.cut", { title: state }, state));
 }
 
-onPick($("#call-filter"), "filter", (filter) => {
-  errorsOnly = filter === "errors";
-  showCalls();
-});
+onPick($("#call-filter"), "filter", (calls) => go({ calls }));
+onView(["calls"], showCalls);

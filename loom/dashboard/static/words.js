@@ -5,6 +5,11 @@ export const number = (value) => value.toLocaleString("en");
 export const count = (value, noun, plural = `${noun}s`) =>
   `${number(value)} ${value === 1 ? noun : plural}`;
 
+export function bytes(size) {
+  const power = Math.min(Math.floor(Math.log2(size || 1) / 10), 3);
+  return `${number(Math.round((10 * size) / 1024 ** power) / 10)} ${["B", "KiB", "MiB", "GiB"][power]}`;
+}
+
 export function duration(ms) {
   if (ms == null) return "";
   if (ms >= 999.5) return `${(ms / 1000).toFixed(ms < 9950 ? 1 : 0)} s`;

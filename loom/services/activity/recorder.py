@@ -125,9 +125,13 @@ class Recorder:
 
 
 class Writer(Actor):
-    def __init__(self, recorder: Recorder) -> None:
+    def __init__(self, recorder: Recorder, is_on: Callable[[], bool]) -> None:
         super().__init__()
         self._recorder = recorder
+        self._is_on = is_on
+
+    def describe(self) -> dict[str, object]:
+        return {"recording": self._is_on()}
 
     def on_start(self) -> None:
         self.tell(None)  # The actor before it may have left rows, and a timer that never came.

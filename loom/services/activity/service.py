@@ -41,7 +41,8 @@ class Activity(Service):
         self._keys: WeakKeyDictionary[Call, str] = WeakKeyDictionary()
 
     def child_spec(self) -> ChildSpec:
-        start, address = partial(Writer, self._recorder), self._recorder.address
+        start = partial(Writer, self._recorder, partial(self._is_on, self._built_in))
+        address = self._recorder.address
         return ChildSpec("activity", start, shutdown=1, backoff=FOR_EVER, address=address)
 
     def troubles(self) -> list[str]:
