@@ -53,9 +53,9 @@ class Masker:
 
 
 def _is_secret(name: str, value: str) -> bool:
-    """PWD and SSH_AUTH_SOCK have such names, but hold paths."""
-    is_a_path = value.startswith(("/", "~/"))
-    return len(value) >= _SHORTEST_VALUE and not is_a_path and bool(SECRET_NAME.search(name))
+    """PWD and SSH_AUTH_SOCK have such names, but hold paths. A setting may name a variable."""
+    is_elsewhere = value.startswith(("/", "~/", "${"))
+    return len(value) >= _SHORTEST_VALUE and not is_elsewhere and bool(SECRET_NAME.search(name))
 
 
 def _named(text: str) -> Iterator[tuple[int, int]]:

@@ -6,6 +6,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from loom.services.activity.rows import Filter
+from loom.services.activity.timeline import Timeline
 from support.command import LOOM, SERVE, run_loom
 from support.schemas import assert_portable
 from support.upstreams import configure, local, relayed, remote
@@ -65,7 +67,10 @@ def test_everything_passes_through(project, home, monkeypatch, kind, theirs, our
 
         wire.call("up_grow")
         until(lambda: "up_grown" in relayed(wire))
-        stored = b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file())
+        [fail] = until(lambda: Timeline(project).page(Filter("up_fail", failed=True)).rows)
+        assert fail.reason == "fail with ${MY_KEY}"
+        lasting = (path for path in home.rglob("*") if not path.name.endswith(("-wal", "-shm")))
+        stored = b"".join(path.read_bytes() for path in lasting if path.is_file())
         assert b"grown" in stored and b"hunter2" not in stored and "hunter2" not in wire.stderr()
 
 

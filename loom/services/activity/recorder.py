@@ -1,7 +1,8 @@
 """The queue between calls and the store, and the actor that empties it in batches.
 
 A call only appends to the queue. All else, describing and masking included, is done a moment later
-on the actor's thread, which has no timer while the queue is empty.
+on the actor's thread, which has no timer while the queue is empty. So `kill -9` loses what happened
+in the last `BATCH_SECONDS`, and nothing can tell of that.
 """
 
 import threading

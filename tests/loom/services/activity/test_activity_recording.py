@@ -15,7 +15,7 @@ from loom.services.activity.store import Store
 from loom.services.activity.timeline import Timeline
 from loom.services.hooks.clients import Received
 from loom_tools.system.locks import locked
-from support import sample_tools, upstreams
+from support import sample_tools
 from support.calls import refused
 from support.command import run_loom
 from support.hooks import ClaudeCode
@@ -87,11 +87,8 @@ def test_each_row_says_what_it_was_for_and_how_it_ended(repo, monkeypatch):
 
 
 def test_rows_show_while_they_run_and_end_with_a_killed_server(repo):
-    upstreams.configure(upstreams.local("up"))
     editor = ClaudeCode(repo)
     with Wire(repo) as wire:
-        until(lambda: upstreams.relayed(wire), 30)
-        wire.call("up_echo", text="hello", api_key="hunter2")
         wire.call("shell", command="echo first; echo last; exit 4", background=True)
         [job] = until(lambda: rows(repo, kind="job", failed=True))
         assert (job.reason, job.last_lines) == ("exit code 4", "first\nlast")
@@ -102,7 +99,8 @@ def test_rows_show_while_they_run_and_end_with_a_killed_server(repo):
         wire.begin("shell", command="sleep 601")
         until(lambda: rows(repo, text="sleep 601 running"))
         page = Timeline(repo).page()
-        assert rows(repo, server=str(wire.process.pid))[0].subject == "text=hello api_key=***"
+        assert len(rows(repo, server=str(wire.process.pid), text="sleep")) == 3
+        assert not rows(repo, server="1")
         wire.process.kill()
         wire.process.wait()
     ended = {(row.subject, row.reason) for row in Timeline(repo).changed(page.version).rows}
@@ -168,8 +166,9 @@ def test_an_untrusted_project_cannot_turn_it_off(project):
     write(project, {".loom.toml": "[activity]\nenabled = false\n"})
     with Server(project=project).start() as loom:
         refused(loom, "invalid_input", "file_read", path={"odd": ["\ud800"]}, paths=7)
-        refused(loom, "not_found", "\ud800", x="\ud800")
+        refused(loom, "not_found", "\ud800", x="\ud800", api_key="hunter2")
     assert [row.state for row in rows(project)] == ["failed", "failed"]
+    assert rows(project)[1].subject == "x=? api_key=***"
 
 
 def test_a_store_that_fails_fails_no_call_and_the_loss_is_told(project, record, monkeypatch):
