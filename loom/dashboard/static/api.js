@@ -17,9 +17,9 @@ export async function signIn() {
 }
 
 /** The answer's data, or null if it is the version that was named. */
-export async function ask(path, query = {}) {
+export async function ask(path, query = {}, options = {}) {
   const headers = { Authorization: `Bearer ${sessionStorage.token}` };
-  const answer = await fetch(`api/${path}?${new URLSearchParams(query)}`, { headers });
+  const answer = await fetch(`api/${path}?${new URLSearchParams(query)}`, { headers, ...options });
   if (answer.status === 204) return null;
   const data = await answer.json();
   if (!answer.ok) throw new (answer.status === 401 ? Refused : Error)(data.error.message);

@@ -1,65 +1,41 @@
-// Keeps the page up to date, and holds the choice of project, server and theme.
+// Keeps the page up to date, and holds the choice of project and theme.
 
-import { Refused, ask, repeat, signIn } from "./api.js";
+import { repeat, signIn } from "./api.js";
+import { refreshButtons } from "./buttons.js";
 import { refreshChanges } from "./changes.js";
+import { isOnline, survey } from "./connection.js";
 import { refreshDecisions } from "./decisions.js";
-import { $, html, onPick, show } from "./dom.js";
-import { clientsOf, showServer } from "./server.js";
-import { amend, go, goToProject, onView, viewed } from "./view.js";
+import { $, html, show } from "./dom.js";
+import { showServers } from "./servers.js";
+import { refreshTimeline } from "./timeline.js";
+import { amend, go, inProject, onView, viewed } from "./view.js";
 
-const STOPPED = "The dashboard has stopped, so this is out of date. Run `loom dashboard` again.";
-
-let survey = { servers: [], projects: [] };
+let found = null;
 let project = null;
 
 async function refreshServers() {
-  let trouble = "";
-  try {
-    survey = await ask("servers");
-    $("main").hidden = false;
-    draw();
-  } catch (error) {
-    trouble = error instanceof Refused ? `The token is missing or old. ${error.message}` : STOPPED;
-  }
-  $("#trouble").hidden = !trouble;
-  show($("#trouble"), trouble);
-  const [tone, word] = trouble ? ["failed", "Offline"] : ["running", "Live"];
-  show($("#link"), html("i.dot", { class: tone }), word);
+  found = (await survey()) ?? found;
+  draw();
 }
 
 async function refreshRecords() {
-  if (!$("#trouble").hidden) return;
-  await Promise.all([refreshChanges(), refreshDecisions()]);
+  if (!isOnline()) return;
+  await Promise.all([refreshChanges(), refreshDecisions(), project && refreshButtons()]);
 }
 
 function draw() {
-  const { projects } = survey;
-  project = (projects.find(({ id }) => id === viewed("project")) ?? projects[0])?.id;
-  if (project && project !== viewed("project")) return amend({ project });
-  // A server that is frozen, or has no project, is listed under every project.
-  const servers = survey.servers.filter((server) => server.project === project);
-  const elsewhere = survey.servers.filter((server) => server.project).length - servers.length;
-  servers.push(...survey.servers.filter((server) => !server.project));
-  const server = servers.find((each) => String(each.pid) === viewed("server")) ?? servers[0];
+  if (!found) return;
+  const { projects, servers } = found;
+  const shown = projects.find(({ id }) => id === viewed("project")) ?? projects[0];
+  project = shown?.id;
+  if (shown && project !== viewed("project")) return amend(viewed("project") ? inProject(project) : { project });
 
-  document.title = ["Loom", projects.find(({ id }) => id === project)?.name].filter(Boolean).join(" · ");
-  $("#projects").hidden = !projects.length;
-  show($("#projects"), projects.map(({ id, path }) =>
-    html("option", { value: id, selected: id === project }, path)));
-  show($("#servers"), servers.map((each) => tab(each, each === server)));
-  $("#decisions").hidden = $("#changes").hidden = !project;
-  showServer(server, elsewhere);
-}
-
-function tab(server, chosen) {
-  const name = server.unresponsive ? "not answering" : clientsOf(server).join(", ") || server.name;
-  return html(
-    "button",
-    { "data-key": server.pid, "data-pid": server.pid, "aria-pressed": String(chosen) },
-    html("i.dot", { class: server.unresponsive ? "failed" : "running" }),
-    html("span.cut", name),
-    html("small", server.pid),
-  );
+  document.title = ["Loom", shown?.name].filter(Boolean).join(" · ");
+  $("main").hidden = false;
+  for (const part of ["#projects", "#activity", "#changes", "#decisions"]) $(part).hidden = !shown;
+  show($("#projects"), projects.map(({ id, path }) => html("option", { value: id }, path)));
+  if (shown && $("#projects").value !== project) $("#projects").value = project;
+  showServers(servers);
 }
 
 function setTheme(theme) {
@@ -72,14 +48,18 @@ $("#theme").addEventListener("click", () => {
   setTheme((localStorage.theme = next));
 });
 
-$("#projects").addEventListener("change", (event) => goToProject(event.target.value));
-onPick($("#servers"), "pid", (server) => go({ server }));
+$("#projects").addEventListener("change", (event) => go(inProject(event.target.value)));
 onView(["project", "server"], draw);
-onView(["project"], refreshRecords);
+onView(["project", "server"], refreshRecords);
 addEventListener("hashchange", signIn);
+
+new ResizeObserver(() => {
+  document.documentElement.style.setProperty("--top", `${$("#top").offsetHeight}px`);
+}).observe($("#top"));
 
 setTheme(localStorage.theme ?? "auto");
 await signIn();
 await refreshServers();
 repeat(250, refreshServers);
+repeat(400, async () => isOnline() && refreshTimeline());
 repeat(1500, refreshRecords);

@@ -16,10 +16,9 @@ export const go = (parts) => move("pushState", parts);
 /** Like `go`, but makes no step: for typing, arrow keys, and choices that the page makes itself. */
 export const amend = (parts) => move("replaceState", parts);
 
-/** Goes to another project. The other parts named things in the old one, so they are dropped. */
-export function goToProject(project) {
-  go({ ...Object.fromEntries([...current().keys()].map((name) => [name, ""])), project });
-}
+/** The parts for going to another project. The others named things in the old one, so they go. */
+export const inProject = (project) =>
+  ({ ...Object.fromEntries([...current().keys()].map((name) => [name, ""])), project });
 
 /** Calls `listener` whenever one of the named parts has changed, for whatever reason. */
 export function onView(names, listener) {

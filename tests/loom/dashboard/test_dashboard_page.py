@@ -33,7 +33,7 @@ def test_a_killed_worker_shows_as_a_restart(page, repo, address):
         page.get_by_role("button", name="Errors").click()
         expect(page.locator("#calls li")).to_contain_text(["SIGKILL", "not_found"])
         expect(page.locator("#calls li")).to_have_count(2)
-    expect(page.locator("#no-server")).to_be_visible()
+    expect(page.locator("#ended")).to_contain_text("has ended")
 
 
 def test_hostile_titles_paths_and_commands_stay_text(page, repo, address):
@@ -66,7 +66,7 @@ def test_each_project_has_its_own_servers_and_history_which_outlives_them(page, 
         page.locator(f'[data-pid="{second.process.pid}"]').click()
         expect(page.locator("#calls")).to_contain_text("No tool has been called")
     page.reload()
-    expect(page.locator("#no-server")).to_be_visible()
+    expect(page.locator("#ended")).to_contain_text("has ended")
     expect(page.locator("#diff .added code")).to_have_text("+two")
     page.fill("#change-search", "A.T")
     expect(page.locator("#diff .added code")).to_have_text("+one")
