@@ -14,7 +14,8 @@ _PATIENCE = 0.8
 def servers(pid: int | None = None) -> list[dict[str, Any]]:
     """Each one's `server_info`, with `pid`, `started`, `transport`, `calls` and `restarts`.
 
-    One that is frozen has only `pid`, and `unresponsive`. Given `pid`, no other process is asked.
+    Each answers on a socket in its own folder under `running` in the state folder. One that is
+    frozen has only `pid`, and `unresponsive`. Given `pid`, no other process is asked.
     """
     from concurrent.futures import ThreadPoolExecutor
 
