@@ -67,7 +67,9 @@ export function drawRow(row, attributes) {
 function files({ subject, change: { files: [first], file_count: total } }) {
   if (!first) return html("span.tag.changed", count(total, "file"));
   if (total === 1 && subject.endsWith(first)) return html("span.tag.changed", "changed");
-  return html("span.tag.changed.cut", first, total > 1 && ` +${number(total - 1)}`);
+  return html("span.tag.changed.cut", first, total > 1 && ` and ${number(total - 1)} more`);
 }
 
-const lastLines = (row) => row.last_lines.split("\n").filter((line) => line.trim()).slice(-LAST_LINES);
+/** Blank lines and rules of dashes say nothing. */
+const lastLines = (row) =>
+  row.last_lines.split("\n").filter((line) => /[^\s=_-]/.test(line)).slice(-LAST_LINES);

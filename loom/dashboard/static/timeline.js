@@ -46,7 +46,7 @@ export async function refreshTimeline() {
   if (failure) source = null; // With its deny rules unknown, a project shows nothing.
   if (failure || rows.all !== before) arrange(failure ? [] : rows.all, before ? heldRows() : []);
   draw();
-  if (rows.all !== before) await followOpened(false);
+  if (failure || rows.all !== before) await followOpened(false);
 }
 
 /** The time of the oldest row that is in sight or open. Near the end, that of the last one. */

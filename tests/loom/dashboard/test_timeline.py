@@ -134,6 +134,7 @@ def test_reload_and_back_keep_the_view_and_a_read_only_server_has_no_buttons(pag
 
 
 def test_the_viewed_server_s_end_is_told_with_its_jobs(page, site):
+    site.wire.call("shell", command="echo another server")
     with Wire(site.repo) as doomed:
         doomed.call("shell", command="sleep 987", background=True)
         page.goto(f"{site.address}&server={doomed.process.pid}")
@@ -144,7 +145,7 @@ def test_the_viewed_server_s_end_is_told_with_its_jobs(page, site):
     expect(page.locator(".row.is-job", has_text="987")).to_contain_text("ended with its server")
     expect(page.locator("#server:visible, #no-server:visible")).to_have_count(0)
     page.get_by_role("button", name="This server").click()
-    expect(page.locator("#timeline .row")).to_have_count(2)
+    expect(page.locator(".row.is-command code")).to_have_text(["sleep 987"])
     ended.get_by_role("button").click()
     expect(page.locator("#server")).to_be_visible()
     expect(ended).to_be_hidden()
@@ -169,7 +170,7 @@ def test_the_115th_file_of_a_change_is_found(page, site):
     site.wire.call("shell", command="for n in $(seq 101 220); do echo $n > part$n.txt; done")
     page.goto(site.address)
     page.fill("#find", "part215")
-    expect(page.locator("#timeline .row .changed")).to_have_text(["part215.txt +119"])
+    expect(page.locator("#timeline .row .changed")).to_have_text(["part215.txt and 119 more"])
     page.locator("#timeline .row").click()
     expect(page.locator("#opened .added code")).to_have_text(["+215"])
 
@@ -227,9 +228,7 @@ def test_ten_thousand_rows_of_earlier_days_are_one_tab_stop_and_a_small_document
     assert page.locator("#activity *").count() < 1000
 
 
-def test_a_ticket_opens_the_page_once_and_a_lost_dashboard_gets_advice(
-    page, site, tmp_path
-):
+def test_a_ticket_opens_the_page_once_and_a_lost_dashboard_gets_advice(page, site, tmp_path):
     opened, program = tmp_path / "opened", tmp_path / "browser"
     program.write_text(f'#!/bin/sh\necho "$1" > {opened}\n')
     program.chmod(0o755)

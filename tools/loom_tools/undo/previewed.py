@@ -61,8 +61,9 @@ def _preview(ctx: Context, entries: Sequence[Entry]) -> dict[str, Any]:
 
 
 def _file(file: FileChange, with_diff: bool) -> dict[str, Any]:
-    lines = list(islice(file.lines(clipped=True), MAX_LINES + 1)) if with_diff else []
-    if lines[MAX_LINES:]:
-        lines[MAX_LINES] = f"… cut after {MAX_LINES} lines"
+    most = MAX_LINES if with_diff else 0
+    lines = list(islice(file.lines(clipped=True), most + 1))
+    if lines[most:]:
+        lines[most] = f"… cut after {most} lines" if most else "… its diff is left out"
     diff = "\n".join([file.remark, *lines])
     return {"name": file.name, "kind": file.kind, "diff": diff, "counts": file.counts()}
