@@ -66,7 +66,7 @@ class Running:
 
     def stop(self) -> None:
         """Stop the tree, and return when its processes have gone."""
-        self.supervisor.stop()
+        self.supervisor.stop_and_settle()
 
     def __enter__(self) -> Self:
         return self

@@ -177,9 +177,11 @@ def test_a_lifespan_that_is_cancelled_as_it_starts_leaves_nothing(mounted):
     until(lambda: not set(threading.enumerate()) - threads)
 
 
-def test_a_slow_login_shell_does_not_outlive_the_lifespan(mounted, home):
+@pytest.mark.parametrize("own_port", [False, True])
+def test_a_slow_login_shell_does_not_outlive_the_server(mounted, home, project, own_port):
     (home / ".profile").write_text(f"echo $$ > {home}/pid; sleep 0.5\n")
-    with hosting(mounted[1]):
+    server = Server(tools=[echo], project=project)
+    with server.start(Http(port=0, token=TOKEN)) if own_port else hosting(mounted[1]):
         pid = int(until(lambda: (home / "pid").exists() and (home / "pid").read_text()))
     assert not alive(pid)
 
