@@ -184,6 +184,18 @@ def test_a_change_to_the_file_applies_to_the_next_request(server):
     assert late.status() == 401
 
 
+def test_deleting_a_token_ends_its_open_streams(server):
+    before = server.file.read_text()
+    try:
+        server.file.write_text(before + entry("late"))
+        streams = [server.web("late", revision).listen() for revision in (OLD, NEW)]
+    finally:
+        server.file.write_text(before)
+    for stream in streams:
+        with stream:
+            assert b'"error"' not in stream.read()
+
+
 @pytest.mark.skipif(bool(kernel.missing()), reason="needs a sandbox")
 def test_a_read_only_tokens_process_is_not_granted_the_project(server):
     def granted(name):

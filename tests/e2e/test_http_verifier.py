@@ -5,6 +5,7 @@ import json
 import threading
 import time
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
 from mcp.server.auth.provider import AccessToken
@@ -12,6 +13,7 @@ from mcp.server.auth.provider import AccessToken
 from loom import Context, Http, Server, Token, tool
 from loom.transports.http import callers, verifier_loop
 from support.hosting import hosting
+from support.waiting import until
 from support.web import TOKEN, Web
 from support.wire import NEW, OLD
 
@@ -44,13 +46,13 @@ class Verifier:
             self.blocking.set()
             self.released.wait()
         fields = {
-            "first": {"claims": {"team": "é", "raw": token}},
+            "first": {"claims": {"team": "é", "raw": token, "sent": {"tokens": [token]}}},
+            "a-much-longer": {"subject": f"key:{token}", "claims": {"sent": f"Bearer {token}"}},
             "renewed": {},
             "elsewhere": {"claims": {"iss": "https://other.test"}},
             "reader": {"scopes": ["loom:read_only"]},
             "narrow": {"scopes": ["loom:tool:ch*"]},
             "expired": {"expires_at": int(time.time()) - 1},
-            "expiring": {"expires_at": int(time.time()) + 2},
         }.get(kind)
         usual = {"token": token, "client_id": "app", "subject": "u1", "scopes": ["mail"]}
         return None if fields is None else AccessToken(**usual | fields)
@@ -79,6 +81,7 @@ def test_a_verified_caller_reaches_the_tool_and_the_spans(start, spans, mounted)
     assert (caller["name"], caller["scopes"], caller["claims"]) == ("u1", ["mail"], {"team": "é"})
     named = {span.name for span in spans() if span.attributes.get("enduser.id") == "u1"}
     assert named == {"execute_tool who", "tools/call who"}
+    assert "secret" not in web("a-much-longer").call("who")
     assert "secret" not in str([span.to_json() for span in spans()])
     assert web("reader").call("change").startswith("error[read_only]")
     assert web("narrow").call("who").startswith("error[denied]")
@@ -92,9 +95,38 @@ def test_a_session_goes_on_with_a_renewed_token_but_not_with_a_namesakes(start):
     assert [session.status(Authorization=f"Bearer {each}") for each in tokens] == [200, 404, 404]
 
 
-def test_a_stream_ends_when_its_token_expires(start):
-    with start()("expiring").listen() as stream:
-        assert b"acknowledged" in stream.read()
+class Changing(dict):
+    """A verifier that gives its items as the token's fields. While it has none, it is falsy."""
+
+    asked = 0
+
+    async def verify_token(self, token):
+        self.asked += 1
+        usual = {"token": token, "client_id": "app", "scopes": [], "claims": {"n": self.asked}}
+        return None if self.get("revoked") else AccessToken(**usual | self)
+
+
+@pytest.mark.parametrize("mounted", [False, True])
+def test_a_stream_ends_when_its_token_expires(start, mounted, monkeypatch):
+    monkeypatch.setattr(callers, "REVERIFY_SECONDS", 600)
+    # A clock that stands still, so that however late the request comes, it has a moment left.
+    monkeypatch.setattr(callers, "time", SimpleNamespace(time=lambda: 99.8))
+    web = start(mounted, verifier=Changing(expires_at=100))("any", OLD)
+    with web.post(None, method="GET") as stream:
+        stream.read()  # It times out if the stream stays open.
+        assert stream.status in (200, 503)  # On a slow machine it expires before it has begun.
+
+
+@pytest.mark.parametrize("mounted", [False, True])
+def test_a_stream_lasts_until_its_token_is_revoked_or_limited(start, mounted, monkeypatch):
+    monkeypatch.setattr(callers, "REVERIFY_SECONDS", 0.01)
+    web = start(mounted, verifier=(verifier := Changing()), tokens=())
+    for era, change in (OLD, {"scopes": ["loom:read_only"]}), (NEW, {"revoked": True}):
+        with web("any", era).listen() as stream:
+            verifier.asked = 0
+            until(lambda: verifier.asked > 3)
+            verifier.update(change)
+            assert b'"error"' not in stream.read()
 
 
 @pytest.mark.parametrize("mounted", [False, True])
@@ -118,6 +150,30 @@ def test_a_verifier_that_blocks_its_thread_holds_up_no_other(start, monkeypatch)
         assert [web(kind).status() for kind in ("named", "first")] == [200, 200]
     finally:
         verifier.released.set()
+        connection.close()
+
+
+@pytest.mark.parametrize("mounted", [False, True])
+def test_a_verifier_that_is_a_plain_function_may_block(start, mounted, caplog):
+    blocking, released = threading.Event(), threading.Event()
+
+    def verify_token(token):
+        if token == "blocking-secret":
+            blocking.set()
+            released.wait()
+        if token == "wrapped-secret":  # As a decorator around an async function would.
+            return Changing().verify_token(token)
+        return {"first-secret": AccessToken(token=token, client_id="app", scopes=[])}[token]
+
+    web = start(mounted, verifier=SimpleNamespace(verify_token=verify_token))
+    stuck = web("blocking")
+    connection = stuck.submit(stuck.request("tools/list"))
+    try:
+        assert blocking.wait(20)
+        assert [web(kind).status() for kind in ("first", "wrapped", "other")] == [200, 200, 503]
+        assert "KeyError" in caplog.text and "secret'" not in caplog.text
+    finally:
+        released.set()
         connection.close()
 
 

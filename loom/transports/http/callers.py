@@ -2,9 +2,13 @@
 
 import asyncio
 import hmac
+import inspect
+import json
 import time
 import traceback
 from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -18,11 +22,21 @@ from loom.protocol.sessions import CALLER
 from loom.telemetry import log
 from loom.transports.http.guards import address_of, bearer_token, refusal, unauthorized
 from loom.transports.http.named_tokens import NamedTokens, digest
+from loom.transports.http.routes import is_endless
+from loom.transports.http.verifier_loop import on_a_thread
 from loom_tools import Caller
 
 VERIFY_SECONDS = 5
-EXPIRES = "loom.expires"
-"""The key in a request's scope of when its token expires, in epoch seconds."""
+RECHECK_SECONDS = 1
+"""How often an open stream's token is checked again."""
+REVERIFY_SECONDS = 30
+"""The same for a verified token, where each check may be a request to another service."""
+LAPSED = "loom.lapsed"
+"""The key in a stream's scope of a future, done once its token no longer gives what it did."""
+_EXPIRES = "loom.expires"
+"""The key in a verified request's scope of when its token expires, in epoch seconds, or None."""
+_SHORTEST_SECRET = 16
+"""A shorter token, such as `alice` in a test, may be a part of other text by chance."""
 READ_ONLY_SCOPE = "loom:read_only"
 TOOL_SCOPE = "loom:tool:"
 
@@ -48,11 +62,31 @@ class Identify:
         self._verifier, self._run = verifier, run
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        found = await self._identify(bearer_token(Headers(scope=scope)))
+        token = bearer_token(Headers(scope=scope))
+        found = await self._identify(token)
         if isinstance(found, Response):
             await found(scope, receive, send)
+        elif CALLER in found and is_endless(scope):
+            lapsed: Future[None] = Future()  # Mounted, the stream is served on another loop.
+            lapsed.set_running_or_notify_cancel()  # So that nothing that waits can cancel it.
+            watching = asyncio.create_task(self._until_it_lapses(token, found))
+            watching.add_done_callback(lambda _: lapsed.set_result(None))
+            try:
+                await self._app({**scope, **found, LAPSED: lapsed}, receive, send)
+            finally:
+                watching.cancel()
         else:
             await self._app({**scope, **found}, receive, send)
+
+    async def _until_it_lapses(self, token: str, found: dict[str, Any]) -> None:
+        """Wait until the token expires, is refused, cannot be checked, or has other limits."""
+        pause = REVERIFY_SECONDS if _EXPIRES in found else RECHECK_SECONDS
+        expires, granted = found.get(_EXPIRES), _grant(found)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(expires - time.time() if expires else None):
+                await asyncio.sleep(pause)
+                while _grant(await self._identify(token)) == granted:
+                    await asyncio.sleep(pause)
 
     async def _identify(self, token: str) -> dict[str, Any] | Response:
         if not token:
@@ -63,7 +97,7 @@ class Identify:
         named = self._named.current()
         if named and (caller := named.get(digest(token))):
             return _entries(caller)
-        found = await self._verify(self._verifier, token) if self._verifier else None
+        found = None if self._verifier is None else await self._verify(self._verifier, token)
         if found is None:
             return _cannot_check() if named is None else _invalid("is not valid here")
         return found
@@ -91,16 +125,30 @@ def client_of(scope: Scope) -> str:
     return scope[CALLER].identity if CALLER in scope else address_of(scope)
 
 
+def _grant(found: dict[str, Any] | Response) -> object:
+    """Who the caller is and what it may do. Claims are left out: they may differ at each check."""
+    caller = None if isinstance(found, Response) else found.get(CALLER)
+    return caller and (caller.identity, caller.read_only, caller.tools)
+
+
+async def _answer_of(verifier: TokenVerifier, token: str) -> object:
+    """A plain function gets a thread, as a route does in Starlette, so it is free to block."""
+    if inspect.iscoroutinefunction(verify := verifier.verify_token):
+        return await verify(token)
+    answer = await on_a_thread(partial(verify, token))
+    return await answer if inspect.isawaitable(answer) else answer
+
+
 async def _ask(verifier: TokenVerifier, token: str) -> dict[str, Any] | Response | None:
     try:
-        if (access := await verifier.verify_token(token)) is None:
+        if (access := await _answer_of(verifier, token)) is None:
             return None
         if not isinstance(access, AccessToken):
             kind = type(access).__name__
             raise TypeError(f"verify_token must return an AccessToken or None, not {kind}.")
         if access.expires_at is not None and access.expires_at <= time.time():
             return _invalid("has expired")
-        return _entries(_caller(access, token)) | {EXPIRES: access.expires_at}
+        return _entries(_caller(access, token)) | {_EXPIRES: access.expires_at}
     except (Exception, SystemExit):
         log.error("The verifier failed:\n%s", traceback.format_exc().replace(token, "[token]"))
         return _cannot_check()
@@ -112,13 +160,19 @@ def _caller(access: AccessToken, token: str) -> Caller:
     scopes, name = tuple(access.scopes), subject or client
     tools = tuple(each.removeprefix(TOOL_SCOPE) for each in scopes if each.startswith(TOOL_SCOPE))
     return Caller(
-        digest(token)[:16] if name == token else name,
+        digest(token)[:16] if _reveals(name, token) else name,
         READ_ONLY_SCOPE in scopes,
         tools or None,
         scopes,
-        {key: value for key, value in claims.items() if value != token},
-        ascii((issuer, digest(token) if client == token else client, subject is None)),
+        {key: value for key, value in claims.items() if not _reveals(value, token)},
+        ascii((issuer, digest(token) if _reveals(client, token) else client, subject is None)),
     )
+
+
+def _reveals(value: object, token: str) -> bool:
+    """Whether the token is anywhere in this JSON value."""
+    quoted = json.dumps(token)
+    return (quoted[1:-1] if len(token) >= _SHORTEST_SECRET else quoted) in json.dumps(value)
 
 
 def _entries(caller: Caller) -> dict[str, Any]:

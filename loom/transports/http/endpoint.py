@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import time
 from contextlib import suppress
 from http import HTTPStatus
 
@@ -16,8 +15,9 @@ from starlette.types import Message, Receive, Scope, Send
 
 from loom import jsonrpc
 from loom.jsonrpc import MESSAGE_LIMIT
-from loom.transports.http.callers import EXPIRES
+from loom.transports.http.callers import LAPSED
 from loom.transports.http.guards import refusal
+from loom.transports.http.routes import is_endless
 
 _CUT_SHORT = "Loom stopped or restarted during this call. It may have done part of its work."
 
@@ -97,19 +97,18 @@ class _HttpExchange:
         """The SDK delivers an accepted message, and keeps a new session, only after it has ended
         the response. A client need not stay for that."""
         self.running = anyio.CancelScope()
-        self.endless = (
-            scope["method"] == "GET" or self._headers.get("mcp-method") == "subscriptions/listen"
-        )
-        if self.endless and (expires := scope.get(EXPIRES)):
-            self.running.deadline = anyio.current_time() + expires - time.time()
+        self.endless = is_endless(scope)
 
     async def run(self, sessions: StreamableHTTPSessionManager) -> None:
-        watcher = asyncio.create_task(self._watch())
+        watchers = [asyncio.create_task(self._watch())]
+        if LAPSED in self._scope:
+            watchers.append(asyncio.create_task(self._watch_token()))
         try:
             with self.running:
                 await sessions.handle_request(self._scope, _only(self._body), self._forward)
         finally:
-            watcher.cancel()
+            for watcher in watchers:
+                watcher.cancel()
         if self._answered:
             return
         if self._abandoned:
@@ -124,6 +123,10 @@ class _HttpExchange:
         if not (self._answered or self._must_finish):
             self._abandoned = True
             self.running.cancel()
+
+    async def _watch_token(self) -> None:
+        await asyncio.wrap_future(self._scope[LAPSED])
+        self.running.cancel()
 
     async def _forward(self, message: Message) -> None:
         if message["type"] == "http.response.start":

@@ -23,7 +23,7 @@ class Gate:
         self._terms, self._remote = terms, remote
         self._token, self.token_file = given_token(terms.token), None
         self._named = NamedTokens(terms.tokens, self._token)
-        self._has_callers = bool(terms.tokens or terms.verifier)
+        self._has_callers = bool(terms.tokens) or terms.verifier is not None
         if not (self._token or self._has_callers or terms.allow_unauthenticated):
             if remote:
                 said = f"Serving other machines needs a token in {VARIABLE}. {MAKE_ONE}"

@@ -1,5 +1,6 @@
 """The two paths that are served, wherever the app is mounted."""
 
+from starlette.datastructures import Headers
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -25,6 +26,12 @@ def health(is_up: bool) -> Response:
 
 def asks_for_health(scope: Scope) -> bool:
     return _own_path(scope) == "/health" and scope["method"] in ("GET", "HEAD")
+
+
+def is_endless(scope: Scope) -> bool:
+    """Whether it asks for a stream of notifications, in either era."""
+    listens = Headers(scope=scope).get("mcp-method") == "subscriptions/listen"
+    return listens or scope["method"] == "GET"
 
 
 def _own_path(scope: Scope) -> str:

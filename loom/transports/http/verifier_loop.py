@@ -1,4 +1,7 @@
-"""Where a verifier runs when Loom has its own port: away from the loop that serves clients."""
+"""Where a verifier runs: away from the loop that serves clients.
+
+Mounted, an `async` one stays on the host's loop, to which its pools and clients belong.
+"""
 
 import asyncio
 import threading
@@ -9,6 +12,28 @@ from typing import Any
 
 BLOCKED_SECONDS = 1.0
 _MOST_LOOPS = 32
+_MOST_THREADS = 256
+_threads = threading.Semaphore(_MOST_THREADS)
+
+
+async def on_a_thread(work: Callable[[], object]) -> object:
+    """Unlike an executor's, a thread that is stuck here holds up neither the host nor its exit."""
+    result: Future[object] = Future()
+    result.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            if not _threads.acquire(blocking=False):
+                raise RuntimeError(f"It has yet to return from {_MOST_THREADS} earlier calls.")
+            try:
+                result.set_result(work())
+            finally:
+                _threads.release()
+        except BaseException as error:
+            result.set_exception(error)
+
+    threading.Thread(target=run, name="verifier", daemon=True).start()
+    return await asyncio.wrap_future(result)
 
 
 class VerifierLoop:
