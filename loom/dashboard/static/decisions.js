@@ -10,6 +10,7 @@ import { amend, go, onView, viewed } from "./view.js";
 import { count, number } from "./words.js";
 
 const LISTED = 100;
+const LONGEST_PAUSE_MS = 30_000;
 const EMPTY = "Nothing has been logged here yet. Ask the assistant to record its goals and decisions.";
 const FILTERS = { stale: "Stale", conflict: "In conflict" };
 const NO_MARKS = { stale: new Set(), conflict: new Set(), notes: [] };
@@ -40,13 +41,13 @@ export async function refreshDecisions() {
   if (project && performance.now() >= marksDue) refreshMarks(project).catch(reportError);
 }
 
-/** Marks cost a reading of every named file, so they get at most a tenth of the time. */
+/** Marks cost a reading of every named file, so the pause grows with the time that they took. */
 async function refreshMarks(project) {
   const began = performance.now();
   marksDue = Infinity;
   const data = await askMarks(`${project}/marks`);
   if (!data || project !== viewed("project")) return;
-  marksDue = began + 10 * (performance.now() - began);
+  marksDue = performance.now() + Math.min(10 * (performance.now() - began), LONGEST_PAUSE_MS);
   if (data.offline) return;
   const notes = data.notes ?? [`Stale marks and conflicts are not shown. ${data.error}`];
   marks = { stale: new Set(data.stale), conflict: new Set(data.conflict), notes };
@@ -66,11 +67,13 @@ function draw() {
   const [chosen, ids] = [viewed("decision"), matches()];
   const listed = ids ? ids.map((id) => byId.get(id)) : placed.filter((node) => node.type === "goal");
   const rest = listed.length - LISTED;
-  show($("#decision-count"), ids && `${number(ids.length)} of `, count(placed.length, "node"));
+  const isPending = viewed("decision-filter") && marks === NO_MARKS;
+  const tally = ids ? count(listed.length, "match", "matches") : count(listed.length, "goal");
+  show($("#decision-count"), ids && !isPending && `${number(ids.length)} of `, count(placed.length, "node"));
   show($("#decision-filter"), filter("", "All"), Object.entries(FILTERS).map((each) => filter(...each)));
   show($("#decision-notes"), marks.notes.map((note) => html("p.notice", note)));
   show($("#decision-list"),
-    html("h3", ids ? count(listed.length, "match", "matches") : count(listed.length, "goal")),
+    html("h3", isPending ? "Reading the files that they name…" : tally),
     listed.slice(0, LISTED).map(({ id, type, title }) =>
       html("button",
         { "data-key": id, "data-node": id, "aria-current": String(id === chosen), tabindex: -1, title },

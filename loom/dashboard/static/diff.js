@@ -20,6 +20,7 @@ export async function showChange(container, id, text = "") {
     views.set(container, { key, project, id, text, pages: 1, wholes: new Map(), ask: latestOnly() });
     container.classList.add("diff");
     show(container); // Or the last change's command would stand under this one's name.
+    container.scrollTop = 0;
   }
   if (id) await load(container);
 }
