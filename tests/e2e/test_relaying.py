@@ -41,7 +41,7 @@ each_upstream = pytest.mark.parametrize("up", ["old", "new"])
 def rich(name, *flags, **fields):
     script = str(Path(SCRIPT).with_name("rich_upstream.py"))
     command = {"command": sys.executable, "args": [script, *(flags or [name])]}
-    return {"name": name, **command, "env": {"KEY": "${MY_KEY}"}, **fields}
+    return {"name": name, **command, "env": {"KEY": "${MY_KEY}"}, "roots": True, **fields}
 
 
 class Client(Wire):
@@ -111,7 +111,8 @@ def shared(request, tmp_path_factory):
         home = move_into(tmp_path_factory.mktemp("home"), patch)
         patch.setenv("MY_KEY", "hunter2")
         file, project = user_file(), tmp_path_factory.mktemp("project")
-        servers = [rich("old"), rich("new"), rich("many", "old", "crowded", exclude=["n://1*"])]
+        many = rich("many", "old", "crowded", exclude=["n://1*"], roots=False)
+        servers = [rich("old"), rich("new"), many]
         write(file.parent, {file.name: toml(*servers)})
         client = Client(project, revision=request.param)
         client.env = dict(os.environ)
@@ -227,6 +228,13 @@ def test_a_stateless_upstream_is_told_what_the_caller_can_answer(client):
     assert client.state("new")["capabilities"] == CAN_ANSWER
 
 
+def test_an_upstream_gets_no_roots_unless_its_settings_say_so(client):
+    assert client.state("old")["capabilities"].keys() == CAN_ANSWER.keys()
+    assert client.state("many")["capabilities"].keys() == {"elicitation", "sampling"}
+    answer = json.loads(client.call("many_ask", question={"method": "roots/list"}))
+    assert answer.keys() == {"error"}
+
+
 @each_upstream
 def test_a_page_to_open_is_asked_for_in_the_form_of_the_clients_era(client, up):
     page = {"mode": "url", "url": "https://example.com", "message": "Go."}
@@ -329,8 +337,8 @@ def test_on_http_no_question_reaches_another_client_and_a_token_limits_all(
     project, home, monkeypatch
 ):
     monkeypatch.setenv("MY_KEY", "hunter2")
-    servers = rich("old"), rich("new"), rich("rooted", "old", "roots"), rich("brief", "old")
-    servers[-1]["timeout_ms"] = 1000
+    servers = [rich("old"), rich("new", roots=False), rich("rooted", "old", "roots")]
+    servers.append(rich("brief", "old", timeout_ms=1000))
     write(user_file().parent, {user_file().name: toml(*servers)})
     form = {"question": FORM}
     secret, tokens = TOKEN[::-1], home / "tokens.toml"
@@ -361,6 +369,11 @@ def test_on_http_no_question_reaches_another_client_and_a_token_limits_all(
         assert "may have been for another client" in text_of(one.ask("old_ask", form))
         said = text_of(one.ask("new_ask", form, can={}))
         assert said.startswith("error[unavailable]: new needs a client that supports elicitation")
+
+        assert "roots" not in json.loads(text_of(one.ask("new_state", {})))["capabilities"]
+        assert "`roots = true`" in text_of(
+            one.ask("new_ask", {"question": {"method": "roots/list"}})
+        )
 
         # An upstream that keeps roots has each caller's own.
         state = json.loads(text_of(one.answer(one.ask("rooted_state", {}), "rooted_state", {})))

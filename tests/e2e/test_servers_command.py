@@ -40,10 +40,10 @@ def test_adding_and_removing_keep_the_rest_of_the_file(servers, project, bom, en
     (project / "real").chmod(0o640)
     file.symlink_to("real")
     servers("add", "a", "--scope", "project", "-e", "K=é=1", "--", "run", "--env", "--", "-x")
-    servers("add", "b", "-H", "X-A: 1", URL, "--scope", "project", "--expose", "search")
+    servers("add", "b", "-H", "X-A: 1", URL, "--scope", "project", "--expose", "search", "--roots")
     assert written(file) == [
         {"name": "a", "command": "run", "args": ["--env", "--", "-x"], "env": {"K": "é=1"}},
-        {"name": "b", "url": URL, "headers": {"X-A": "1"}, "expose": "search"},
+        {"name": "b", "url": URL, "headers": {"X-A": "1"}, "roots": True, "expose": "search"},
     ]
     data = file.read_bytes()
     assert data.count(b"[[mcp.servers]]") == 2 and data.count(end.encode()) == data.count(b"\n")

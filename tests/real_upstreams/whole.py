@@ -133,13 +133,13 @@ async def test_all_of_it_works_as_if_direct(everything, project, era, upstream, 
     user, direct_user = User(), User()
     async with AsyncExitStack() as stack:
         if upstream == "stdio":
-            configure({"name": "all", "command": everything, "args": ["stdio"]})
+            configure({"name": "all", "command": everything, "args": ["stdio"], "roots": True})
         else:
             with socket.create_server(("127.0.0.1", 0)) as free:
                 port = free.getsockname()[1]
             stack.enter_context(listening(everything, upstream, port))
             path = "sse" if upstream == "sse" else "mcp"
-            configure({"name": "all", "url": f"http://127.0.0.1:{port}/{path}"})
+            configure({"name": "all", "url": f"http://127.0.0.1:{port}/{path}", "roots": True})
         if loom == "stdio":
             client = connect(era, project, **user.options)
         else:
@@ -173,7 +173,7 @@ async def test_all_of_it_works_as_if_direct(everything, project, era, upstream, 
 async def test_over_http_a_question_finds_its_caller_among_others(everything, project):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    configure({"name": "all", "url": f"http://127.0.0.1:{port}/mcp"})
+    configure({"name": "all", "url": f"http://127.0.0.1:{port}/mcp", "roots": True})
     users = {era: User() for era in ERAS}
     async with AsyncExitStack() as stack:
         stack.enter_context(listening(everything, "streamableHttp", port))

@@ -79,7 +79,8 @@ def call(id, name, arguments, params):
         reply(id, content=[], structuredContent=arguments)
     elif name == "state":
         followed = subscribed.union(*(f.get("resourceSubscriptions", ()) for f in streams.values()))
-        told = {"capabilities": meta.get(f"{META}clientCapabilities"), "arguments": arguments}
+        told = {"arguments": arguments}
+        told |= {"capabilities": meta[f"{META}clientCapabilities"]} if IS_NEW else {}
         reply_with(id, state | told | {"followed": sorted(followed)})
     elif name == "touch":
         uri = arguments["uri"]
@@ -106,6 +107,7 @@ def serve(id, method, params):
         about = {"capabilities": CAPABILITIES, "instructions": INSTRUCTIONS}
         reply(id, supportedVersions=["2026-07-28"], **about)
     elif method == "initialize":
+        state["capabilities"] = params["capabilities"]
         about = {"capabilities": CAPABILITIES, "serverInfo": {"name": "rich", "version": "1"}}
         reply(id, protocolVersion="2025-11-25", instructions=INSTRUCTIONS, **about)
     elif method == "notifications/roots/list_changed" or (

@@ -15,6 +15,7 @@ _FLAGS = {
     "--disabled": "add it switched off",
     "--json": "print JSON",
     "--sandbox": "confine the command as shell commands are confined",
+    "--roots": "give it the client's roots, which may replace the folders in its arguments",
     "--no-browser": "only print the address to open",
 }
 
@@ -44,9 +45,8 @@ def configure(parser: ArgumentParser) -> None:
             command.add_argument(flag, action="store_true", help=_FLAGS[flag])
         return command
 
-    command = add(
-        "add", editing.add, "add a server", "--force", "--dry-run", "--disabled", "--sandbox"
-    )
+    switches = "--force", "--dry-run", "--disabled", "--sandbox", "--roots"
+    command = add("add", editing.add, "add a server", *switches)
     command.usage = "%(prog)s NAME [options] URL\n       %(prog)s NAME [options] -- COMMAND..."
     command.add_argument("name", metavar="NAME")
     command.add_argument("words", metavar="URL", nargs="*", default=[])

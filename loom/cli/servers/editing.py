@@ -28,6 +28,7 @@ def add(options: Namespace, configured: Configured) -> int:
             "name": options.name,
             **_connection_fields(options, configured, scope),
             "cwd": options.cwd,
+            "roots": options.roots or None,
             "include": options.include,
             "exclude": options.exclude,
             "expose": options.expose,

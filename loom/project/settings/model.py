@@ -51,6 +51,7 @@ class Upstream(Section):
     env: dict[str, str] = {}
     cwd: str | None = None
     sandbox: bool = False
+    roots: bool = False
     url: str | None = None
     headers: dict[str, str] = {}
     oauth: OAuth = OAuth()

@@ -50,12 +50,21 @@ class Questioner:
         self._roots = Roots(link.server.name, offers)
 
     def client_options(self) -> dict[str, Any]:
-        """The arguments for the SDK's client by which a handshake declares every question."""
+        """The arguments for the SDK's client by which a handshake declares its questions."""
         return {
             "elicitation_callback": lambda _, params: self._answer(ELICIT, params),
             "sampling_callback": lambda _, params: self._answer(SAMPLE, params),
-            "list_roots_callback": self._list_roots,
+            "list_roots_callback": self._list_roots if self._link.server.roots else None,
         }
+
+    def capabilities(self, job: Job) -> Json:
+        """What the upstream may ask this caller.
+
+        Roots need a setting, because a server may take them in place of the folders that its
+        arguments allow, as the filesystem server does.
+        """
+        declared = job.call.channel.capabilities if job.call.channel else {}
+        return {k: v for k, v in declared.items() if k != "roots" or self._link.server.roots}
 
     async def wait_for_turn(self, job: Job) -> None:
         if job.tool in self._asking:
@@ -78,10 +87,15 @@ class Questioner:
     async def ask(self, jobs: list[Job], requests: dict[str, Json]) -> dict[str, Json]:
         """Ask through the first of these calls, all one client's, that can still reach it."""
         shown = {key: self._shown(request) for key, request in requests.items()}
+        if not self._link.server.roots and any(it["method"] == ROOTS for it in shown.values()):
+            said = (
+                f"{self._name} asks for the client's roots, and its settings lack `roots = true`."
+            )
+            raise ToolError(said, "denied")
         for job in jobs:
             channel = job.call.channel
             for request in shown.values():
-                if lack := _lacking(channel.capabilities if channel else {}, request):
+                if lack := _lacking(self.capabilities(job), request):
                     said = f"{self._name} needs a client that supports {lack}. This one does not."
                     raise ToolError(said, "unavailable")
             assert channel
@@ -93,13 +107,12 @@ class Questioner:
 
     def pages_to_open(self, job: Job, data: Any) -> Json:
         """For an error that asks the user to open pages first: the facts that pass it on as one."""
-        declared = job.call.channel.capabilities if job.call.channel else {}
         try:
             pages = types.ElicitationRequiredErrorData.model_validate(data).elicitations
         except ValidationError:
             return {}
         shown = [self._shown({"method": ELICIT, "params": dump(page)}) for page in pages]
-        if any(_lacking(declared, each) for each in shown):
+        if any(_lacking(self.capabilities(job), each) for each in shown):
             return {}
         for each in shown:
             self._note_page(each["params"], job)

@@ -163,13 +163,13 @@ class Relay:
         return result
 
 
-async def on_the_way(message: Any, send: Any) -> Json | BaseModel:
+async def on_the_way(questioner: Questioner, message: Any, send: Any) -> Json | BaseModel:
     """The middleware of the SDK's client. It sees requests and results as they are on the wire."""
     job = current_job.get()
     if job and types.CLIENT_CAPABILITIES_META_KEY in message.meta:
         # A stateless upstream is told what this caller can answer, so that it may do without.
         channel = job.call.channel
-        meta: Json = {types.CLIENT_CAPABILITIES_META_KEY: channel.capabilities if channel else {}}
+        meta: Json = {types.CLIENT_CAPABILITIES_META_KEY: questioner.capabilities(job)}
         if channel and channel.log_level:
             meta[types.LOG_LEVEL_META_KEY] = channel.log_level
         message = message.with_meta(meta)

@@ -5,6 +5,7 @@ import threading
 import time
 from contextlib import suppress
 from contextvars import copy_context
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from loom.dispatch.reloader import Reloader
@@ -122,7 +123,8 @@ class UpstreamActor(Actor):
         if not self.alive or self._link.retired:
             return
         self._questioner = Questioner(self._link, self._offers)
-        options = self._questioner.client_options() | {"middleware": [on_the_way]}
+        middleware = partial(on_the_way, self._questioner)
+        options = self._questioner.client_options() | {"middleware": [middleware]}
         async with connect(
             self._expanded, self._project, self._on_notification, client_options=options
         ) as session:
