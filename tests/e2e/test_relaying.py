@@ -304,6 +304,27 @@ def test_the_next_start_has_the_lists_and_the_instructions_and_no_secret_is_stor
     assert b"greet-me" in stored and b"hunter2" not in stored
 
 
+def test_an_include_that_was_written_for_tools_opens_no_resource_and_no_prompt(client):
+    old, new, many = client.servers
+    for_tools = old | {"include": ["say", "note*", "*one", "greet*"]}
+    for_others = new | {"include": ["note://by/*", "prompt:greet*"]}
+    client.file.write_text(toml(for_tools, for_others, many))
+    try:
+        until(lambda: "old_greet_me" not in client.listed("prompts/list"))
+        assert "new_greet_me" in client.listed("prompts/list")
+        assert not any(uri.startswith("loom://old/") for uri in client.listed("resources/list"))
+        assert "`include`" in str(
+            client.ask("resources/read", uri="loom://old/note://one")["error"]
+        )
+        assert client.ask("resources/read", uri="loom://new/note://by/me")["result"]
+        content = [{"type": "resource_link", "uri": "note://one", "name": "a"}]
+        result = client.answer(client.begin("old_say", result={"content": content}))["result"]
+        assert result["content"] == content
+    finally:
+        client.file.write_text(toml(*client.servers))
+        until(lambda: "old_ask" in client.listed("tools/list"))
+
+
 def test_a_request_that_is_disabled_is_neither_listed_nor_served(client):
     more = 'tools.disabled = ["new_mcp_read"]\n'
     client.file.write_text(toml(*client.servers) + more)

@@ -32,22 +32,38 @@ _UNUSABLE = _ANYTHING | {"description": "Its schema is too large, deep or faulty
 _SCHEMA_DEPTH, _SCHEMA_BYTES = 64, 2 << 20
 
 
-def is_picked(server: Upstream, name: str) -> bool:
-    """Whether `include` and `exclude` let a tool's name, a prompt's name or a URI through."""
+def is_picked(server: Upstream, address: str) -> bool:
+    """Whether `include` and `exclude` let a URI, or `prompt:NAME`, through.
 
-    def among(patterns: Sequence[str]) -> bool:
-        return any(fnmatchcase(name, pattern) for pattern in patterns)
-
-    return among(server.include or ["*"]) and not among(server.exclude)
+    Only `*` or a glob with a colon includes one. `file*` was written for tools, and must not open
+    every `file:///`.
+    """
+    globs = [glob for glob in server.include or ["*"] if glob == "*" or ":" in glob]
+    return _matches(address, globs) and not _matches(address, server.exclude)
 
 
 def picked(server: Upstream, tools: Sequence[Listing]) -> list[Listing]:
-    """The tools to offer. Relayed ones are left out, or a Loom that listed itself would grow."""
+    globs = server.include or ["*"]
+    return [tool for tool in _not_excluded(server, tools) if _matches(tool["name"], globs)]
+
+
+def picked_prompts(server: Upstream, prompts: Sequence[Listing]) -> list[Listing]:
     return [
-        tool
-        for name, tool in {tool["name"]: tool for tool in tools}.items()
-        if is_picked(server, name) and RELAYED not in tool.get("_meta", {})
+        it for it in _not_excluded(server, prompts) if is_picked(server, f"prompt:{it['name']}")
     ]
+
+
+def _not_excluded(server: Upstream, entries: Sequence[Listing]) -> list[Listing]:
+    """Relayed entries are left out too, or a Loom that listed itself would grow."""
+    return [
+        entry
+        for name, entry in {entry["name"]: entry for entry in entries}.items()
+        if not _matches(name, server.exclude) and RELAYED not in entry.get("_meta", {})
+    ]
+
+
+def _matches(name: str, globs: Sequence[str]) -> bool:
+    return any(fnmatchcase(name, glob) for glob in globs)
 
 
 def specs(offers: Sequence[tuple[Upstream, Listing]], taken: Collection[str]) -> list[ToolSpec]:

@@ -175,7 +175,7 @@ class Offers:
         found = [
             (link, prompt)
             for link in self._links.values()
-            for prompt in names.picked(link.server, link.offered.get("prompts", ()))
+            for prompt in names.picked_prompts(link.server, link.offered.get("prompts", ()))
         ]
         chosen = names.choose(
             [(link.server, each) for link, each in found], self._published.prompts

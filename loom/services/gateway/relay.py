@@ -23,7 +23,7 @@ from loom.services.gateway.following import Following
 from loom.services.gateway.images import with_images_vetted
 from loom.services.gateway.link import Job, Link
 from loom.services.gateway.listing import LISTS, sifted
-from loom.services.gateway.names import CALL_TOOL, COMPLETE, GET_PROMPT, READ, SUBSCRIBE
+from loom.services.gateway.names import CALL_TOOL, COMPLETE, GET_PROMPT, READ, SUBSCRIBE, is_picked
 from loom.services.gateway.questions import Questioner, dump
 from loom_tools import ErrorKind, Result, ToolError
 from loom_tools.api.content import valid
@@ -147,9 +147,11 @@ class Relay:
                 again["input_responses"] = await self._questioner.ask([job], asked)
 
     def _ours(self, block: Json) -> Json:
-        """A link of a server that has no resources is left as it is, since it cannot be read."""
-        has_resources = self._client.server_capabilities.resources
-        return uris.ours_in(self._name, block) if has_resources else block
+        """A link that cannot be read through Loom is left as it is."""
+        uri = block.get("resource", block).get("uri")
+        if uri and self._client.server_capabilities.resources and is_picked(self._link.server, uri):
+            return uris.ours_in(self._name, block)
+        return block
 
     def _refusal(self, job: Job, error: MCPError) -> Result:
         said = f"{self._name} answered {error.code}: {error.message}"
