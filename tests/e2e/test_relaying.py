@@ -401,6 +401,17 @@ def test_on_http_no_question_reaches_another_client_and_a_token_limits_all(
         assert state["roots"] == {"result": ANSWERS["roots/list"]}
         assert json.loads(other.call("rooted_state"))["roots"] == {"result": {"roots": []}}
 
+        # One that has asked between calls may be asking for another's call that has just ended.
+        os.kill(state["pid"], signal.SIGUSR1)
+
+        def has_been_refused():
+            with one.post(one.request("resources/list")) as response:
+                return "note://asked" in str(next(messages(response)))
+
+        until(has_been_refused)
+        other.call("rooted_state")
+        assert "nobody was asked" in text_of(one.ask("rooted_ask", form))
+
         guest = Web(server.url, OLD, secret)
 
         def as_guest(method, **params):

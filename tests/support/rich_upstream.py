@@ -6,6 +6,7 @@ It has no SDK, so that it starts at once. Its tools do what their arguments say.
 import itertools
 import json
 import os
+import signal
 import sys
 
 IS_NEW, KEY = "new" in sys.argv, os.environ.get("KEY", "")
@@ -154,6 +155,13 @@ def serve(id, method, params):
         send(id=id, error={"code": -32601, "message": "No such method."})
 
 
+def ask_between_calls(*_):
+    question = {"method": "sampling/createMessage", "params": {"messages": [], "maxTokens": 1}}
+    ask(question, lambda _: tell("notifications/resources/list_changed", bool))
+    resources.append({"uri": "note://asked", "name": "asked"})
+
+
+signal.signal(signal.SIGUSR1, ask_between_calls)
 for line in sys.stdin:
     message = json.loads(line)
     if "method" in message:

@@ -18,7 +18,9 @@ current_job: ContextVar[Job | None] = ContextVar("current_job", default=None)
 """The job on whose stream a message came, where the transport has a stream for each."""
 
 _ABANDONED_SECONDS = 60
-"""How long an upstream is taken to go on with a cancelled call, whose end it never reports."""
+"""How long an upstream is taken to go on with a cancelled call, whose end it never reports.
+
+One that has asked between calls is taken to go on with every call for as long."""
 _SEVERAL = object()
 
 
@@ -31,6 +33,7 @@ class Callers:
         self._ended = asyncio.Event()
         self._only: object = ONLY_CLIENT
         self._used = False
+        self._asks_late = False
 
     @property
     def only_client(self) -> object | None:
@@ -47,10 +50,11 @@ class Callers:
         try:
             yield
         except asyncio.CancelledError:
-            self._abandoned = self._still_abandoned()
-            self._abandoned[job.client] = time.monotonic() + _ABANDONED_SECONDS
+            self._abandon(job)
             raise
         finally:
+            if self._asks_late:
+                self._abandon(job)
             del self._jobs[job]
             self._ended.set()
             self._ended = asyncio.Event()
@@ -60,6 +64,11 @@ class Callers:
         if job := current_job.get():
             return [job] if job in self._jobs else []
         return list(reversed(self._jobs))
+
+    def note_question(self) -> None:
+        """A question between calls shows that the upstream's may outlast the call they are for."""
+        if not (self._jobs or current_job.get() or self._still_abandoned()):
+            self._asks_late = True
 
     def is_one_client(self, suspects: list[Job]) -> bool:
         abandoned = () if current_job.get() else self._still_abandoned()
@@ -71,6 +80,10 @@ class Callers:
             async with asyncio.timeout((job.call.deadline - time.monotonic()) / 2):
                 while any(each.client != job.client for each in self._jobs):
                     await self._ended.wait()
+
+    def _abandon(self, job: Job) -> None:
+        self._abandoned = self._still_abandoned()
+        self._abandoned[job.client] = time.monotonic() + _ABANDONED_SECONDS
 
     def _still_abandoned(self) -> dict[object, float]:
         now = time.monotonic()

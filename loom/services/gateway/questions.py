@@ -145,6 +145,7 @@ class Questioner:
 
     async def _answer(self, method: str, params: BaseModel) -> Any:
         """Answer an elicitation or a sampling request of the handshake revisions."""
+        self.callers.note_question()
         jobs = self.callers.suspects()
         if len(jobs) == 1 and not current_job.get():
             self._asking.add(jobs[0].tool)
