@@ -72,7 +72,9 @@ class Dispatcher:
         if call.protocol and not call.parent:
             call.budget = budget_for(call.client, self._project.settings.mcp.max_result_bytes)
         said = "The server has stopped. Start it again."
-        if self.open:
+        if self.open and (why := self._why_unknown(call)):
+            said = why
+        elif self.open:
             try:
                 router = self.router.current or self.router.wait()
             except TimeoutError:
@@ -98,6 +100,12 @@ class Dispatcher:
             return outcome(reply)
         finally:
             reply.cancel()
+
+    def _why_unknown(self, call: Call) -> str | None:
+        """A client or a tool calls only what it was shown, and may not be allowed to know more."""
+        if call.protocol or call.parent or call.tool in self.routes:
+            return None
+        return next(filter(None, (each.why_unknown(call.tool) for each in self.services)), None)
 
     def is_discovering(self, tool: str | None) -> bool:
         return any(service.is_discovering(tool) for service in self.services)

@@ -42,6 +42,10 @@ class Service:
     def discover(self, tool: str | None) -> None:
         """Wait until it knows whether it offers this tool, or for None, all that it offers."""
 
+    def why_unknown(self, tool: str) -> str | None:
+        """Why it cannot tell whether it offers this tool, which is not in force."""
+        return None
+
     def before_call(self, call: Call) -> list[str]:
         """Prepare for a call, on its worker's thread. Returns notes, or refuses by a ToolError."""
         return []

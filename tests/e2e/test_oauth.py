@@ -119,6 +119,9 @@ def test_a_login_from_first_refusal_to_logout(project, provider, monkeypatch):
 
 
 def test_a_registered_client_logs_in_and_asks_for_more(project, provider, servers, monkeypatch):
+    with Server(project=project).start() as loom:
+        assert RUN_LOGIN in refused(loom, "unavailable", "docs_scopes")
+        refused(loom, "not_found", "dogs_scopes")
     provider.registers = False
     assert "loom servers add docs --client-id ID" in servers("login", "docs", code=1)
     assert not logins_folder().exists()

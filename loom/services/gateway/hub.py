@@ -133,6 +133,12 @@ class Gateway(Service):
         if unknown:
             self._reloader.reload()
 
+    def why_unknown(self, tool: str) -> str | None:
+        for link in self._links.values():
+            if link.tools is None and link.cause and names.may_offer(link.server, tool):
+                return f"The tools of the server {link.server.name} are not known: {link.cause}"
+        return None
+
     def troubles(self) -> list[str]:
         links = self._links.values()
         down = [f"The server {it.server.name} is down: {it.cause}" for it in links if it.cause]
