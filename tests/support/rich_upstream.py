@@ -8,6 +8,7 @@ import json
 import os
 import signal
 import sys
+import threading
 
 IS_NEW, KEY = "new" in sys.argv, os.environ.get("KEY", "")
 META = "io.modelcontextprotocol/"
@@ -155,13 +156,15 @@ def serve(id, method, params):
         send(id=id, error={"code": -32601, "message": "No such method."})
 
 
-def ask_between_calls(*_):
+def ask_between_calls():
+    signal.sigwait([signal.SIGUSR1])
     question = {"method": "sampling/createMessage", "params": {"messages": [], "maxTokens": 1}}
-    ask(question, lambda _: tell("notifications/resources/list_changed", bool))
     resources.append({"uri": "note://asked", "name": "asked"})
+    ask(question, lambda _: tell("notifications/resources/list_changed", bool))
 
 
-signal.signal(signal.SIGUSR1, ask_between_calls)
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+threading.Thread(target=ask_between_calls, daemon=True).start()
 for line in sys.stdin:
     message = json.loads(line)
     if "method" in message:
