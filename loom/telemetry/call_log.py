@@ -1,4 +1,7 @@
-"""`--log FILE`: one JSON line a call."""
+"""`--log FILE`: one JSON line a call.
+
+`ts` is in epoch milliseconds, and `error` is the failure's kind, or `cancelled`.
+"""
 
 import json
 import os

@@ -1,4 +1,8 @@
-"""OTLP export. Nothing leaves the machine unless the standard `OTEL_*` variables ask for it."""
+"""OTLP export. Nothing leaves the machine unless the standard `OTEL_*` variables ask for it.
+
+An endpoint variable turns it on, as does `otlp` in `OTEL_TRACES_EXPORTER` or
+`OTEL_METRICS_EXPORTER`. A stopping server waits one second for the collector.
+"""
 
 import os
 import threading

@@ -1,4 +1,9 @@
-"""What is recorded of each call and restart: a span, an event, a log line and running figures."""
+"""What is recorded of each call and restart: a span, an event, a log line and running figures.
+
+The span `execute_tool NAME` holds `gen_ai.tool.name`, the worker's `process.pid`, `error.type`, and
+a `worker.restart` event if the call cost its worker. `chat MODEL` holds token counts. The two
+histograms are by tool or method, and by error. Restarts are counted by tool.
+"""
 
 import threading
 import time

@@ -1,4 +1,7 @@
-"""A finished span as JSON data, on its way from a worker process to the server's exporters."""
+"""A finished span as JSON data, on its way from a worker process to the server's exporters.
+
+Each is sent as it ends, so that it survives a crash of its tool.
+"""
 
 from typing import Any
 

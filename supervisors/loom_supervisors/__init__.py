@@ -13,6 +13,8 @@
     root.stop()
 
 Names load on first use, because every port's process imports this package and needs no actors.
+
+The library needs only pykka, and psutil on systems other than Linux.
 """
 
 from importlib import import_module

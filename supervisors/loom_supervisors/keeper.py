@@ -4,6 +4,14 @@ The owner holds one end of the lifeline. The kernel closes it however the owner 
 `finally` block could promise. The keeper runs none of the child's code, so it is never too busy
 to notice. It writes two lines to the lifeline: the child's pid, and later its exit code.
 If it cannot fork, it writes minus the error's number in place of the pid.
+
+A keeper that cannot list processes still kills its child's group. One that got SIGSTOP is continued
+by `Port.close`, and on Linux by the kernel when its owner dies. If it is stopped while its Python
+is still starting and its owner is then killed, it stays, with no child.
+
+If the keeper is killed, the owner does its work. Descendants can then escape only if the child or
+the owner is killed in that same moment or, under a command line, if they have detached and lost
+their parent.
 """
 
 import os

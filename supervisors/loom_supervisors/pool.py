@@ -1,4 +1,9 @@
-"""A pool: jobs wait in one queue, and supervised workers are started as they are needed."""
+"""A pool: jobs wait in one queue, and supervised workers are started as they are needed.
+
+Workers start one at a time. If the system has no room for another, one waiting job fails with
+Unavailable, which holds the cause, and running jobs go on. When the pool stops, running jobs get 5
+seconds, and waiting ones fail with Unavailable.
+"""
 
 import itertools
 import threading

@@ -1,4 +1,9 @@
-"""A port: an OS process that belongs to its owner, and dies with it even after `kill -9`."""
+"""A port: an OS process that belongs to its owner, and dies with it even after `kill -9`.
+
+A port that cannot be made raises the system's error and leaves nothing. If the keeper starts but
+cannot fork, the port ends with code 127, and `start_error` holds the error. A `module:function` is
+found on the owner's `sys.path`.
+"""
 
 import os
 import signal

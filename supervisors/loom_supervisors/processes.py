@@ -1,6 +1,9 @@
 """Finding and ending the processes under this one. The POSIX calls of the library are here.
 
 All that ending needs is imported beforehand: by then the installation may have been removed.
+
+Linux's table is read from /proc, and any other by psutil, as with `LOOM_PORTABLE=1`. There, a
+descendant that has both left the session and lost its parent is not found.
 """
 
 import errno

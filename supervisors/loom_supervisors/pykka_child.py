@@ -2,6 +2,18 @@
 
 pykka tells nobody when an actor ends, or why. So this module runs pykka's own message loop on a
 thread that it watches, which takes some of pykka's private methods.
+
+Give ChildSpec the class, a `functools.partial` of it, or a function that makes an instance, and do
+not call its `start`. Its thread is a daemon, whatever `use_daemon_thread` says.
+
+- If it raises in an `ask` or a proxy call, the caller gets the exception and the actor lives.
+- If it raises in a `tell` or a `defer`, pykka logs that, `on_failure` runs, and it has `crashed`.
+- If `on_start` raises, the start fails. As in pykka, neither `on_failure` nor `on_stop` runs.
+- If it stops itself, or `ref.stop()` does, `on_stop` runs and the exit is `normal`.
+- Stopped by its supervisor, it handles its backlog and runs `on_stop`, within `shutdown`.
+- Killed, it skips `on_stop`. Waiting callers get ActorDeadError once the running hook returns.
+- After `SystemExit`, the caller, or else `on_failure`, gets an ActorDeadError.
+- An `async def` hook is a TypeError in ChildSpec, or at the start if a function hides the class.
 """
 
 import sys

@@ -1,4 +1,9 @@
-"""A spawner: the actor of a process that ports are forked from, so that they start at once."""
+"""A spawner: the actor of a process that ports are forked from, so that they start at once.
+
+A fork has the limits and the umask that the owner had when the spawner's process started. Its
+keeper watches the port's owner, not the spawner. Once the spawner's process has died, though, a
+keeper that a signal stops is not continued when its owner is killed.
+"""
 
 import json
 import os

@@ -1,4 +1,11 @@
-"""A supervisor: an actor that starts children in order, and restarts them by a strategy."""
+"""A supervisor: an actor that starts children in order, and restarts them by a strategy.
+
+A group restart costs one of the budget, and so does each failed attempt. Changing the children by
+hand costs nothing. Nor does a restart that fails for a `shortage` of threads, processes, memory or
+descriptors: it is reported once, and tried again four times a second until it works.
+
+`on_event` gets each start, restart and exit, except the exits that a supervisor ordered.
+"""
 
 import time
 from collections import Counter, deque

@@ -1,6 +1,9 @@
 """Where an upstream's OAuth login is kept, and what can be told of it without the SDK.
 
 A login belongs to a name and a URL together, so no change of settings sends its tokens elsewhere.
+
+Its folder, under `logins/v1/NAME/` in the state, has mode 0700 and its files 0600. It holds the
+SDK's `oauth.sqlite3`, and a `login.json` with the expanded URL, the issuer and the time.
 """
 
 import hashlib
