@@ -1,4 +1,9 @@
-"""The supervision tree, and the one place where a server's parts are put together."""
+"""The supervision tree, and the one place where a server's parts are put together.
+
+A built-in tool's process, the feed's and the history's give freed memory back once they have been
+idle for a second after large work. `loom mcp` also tunes and trims its own heap, but a program that
+embeds `Server` keeps its own as it is.
+"""
 
 import os
 import threading

@@ -28,6 +28,7 @@ class Buttons:
     def __init__(self, read_only: bool) -> None:
         self._read_only = read_only
         self._turn = threading.Lock()
+        """Allows one button's call at a time."""
 
     def standing(self, workspace: Workspace, query: Query) -> dict[str, Any]:
         """Why the page may not show them, or an empty text."""

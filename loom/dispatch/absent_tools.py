@@ -1,4 +1,8 @@
-"""Advice that names a built-in tool which the client was not offered, reworded to name its own."""
+"""Advice that names a built-in tool which the client was not offered, reworded to name its own.
+
+The `companion` surface has every built-in tool's pool, but only other tools can call those that it
+does not list.
+"""
 
 import re
 from collections.abc import Collection

@@ -45,6 +45,7 @@ class Channel:
         """The reader's. It is called on the writer's thread."""
         self._closed = False
         self._lock = threading.Lock()
+        """Guards a question against the end of its request."""
 
     def notify(self, notification: Json) -> None:
         if len(self.unsent) < _BACKLOG and not self._closed:

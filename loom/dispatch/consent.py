@@ -60,6 +60,7 @@ class Consent:
         self._declined: dict[Allowance, float] = {}
         self._for_next: dict[object, tuple[float, tuple[Allowance, ...]]] = {}
         self._lock = threading.Lock()
+        """Guards the refusals that wait for the user's answer, and what was allowed once."""
 
     def should_ask(self, result: Result) -> bool:
         """After a no, the same question is not put again for a while."""

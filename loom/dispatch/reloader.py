@@ -31,6 +31,7 @@ class Reloader:
         self._own_tools = own_tools
         self._is_built_in = is_built_in
         self._reloading = threading.Lock()
+        """Allows one reload at a time."""
 
     def apply(self) -> None:
         tools, warnings = self._own_tools(), [*self._project.warnings(), *self.notices]

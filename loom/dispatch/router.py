@@ -1,4 +1,8 @@
-"""The router: the one way in. It owns every pending call, its deadline and its cancellation."""
+"""The router: the one way in. It owns every pending call, its deadline and its cancellation.
+
+If a tool's `timeout` function raises, gives no positive number or takes over 5 s, its call fails
+unrun, as `crashed` or `timeout`. While 32 calls are stuck in it, the tool answers `unavailable`.
+"""
 
 import math
 import threading
@@ -56,6 +60,7 @@ class Router(Actor):
         """The calls that are inside their tool's `timeout` function."""
         self._alarm = math.inf
         self._lock = threading.Lock()
+        """Guards the alarm, the waiting size, and queuing in a pool that a reload may replace."""
         self.own(self._fail_pending)
 
     def describe(self) -> dict[str, int]:

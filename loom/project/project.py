@@ -53,6 +53,7 @@ class Project:
         self.spawner: Address[Spawner] = Address()
         self._ports: set[Port] = set()
         self._environment_lock = threading.Lock()
+        """Guards the commands' environment. It is held while the login shell is asked."""
         self._login: dict[str, str] | None = None
         self._masker: tuple[object, object, Masker] | None = None
         """The settings and the login variables that it was made from, and itself."""

@@ -28,6 +28,7 @@ class Parked(NamedTuple):
 _calls: dict[str, Parked] = {}
 """They belong to the process, as the key that seals their tokens does."""
 _lock = threading.Lock()
+"""Guards the calls that wait for a stateless client's answer."""
 
 
 def park(call: Call, asked: Questions | None) -> str:

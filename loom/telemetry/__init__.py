@@ -15,6 +15,7 @@ Handler = Callable[[str, dict[str, Any], dict[str, Any]], object]
 log = logging.getLogger("loom")
 
 _lock = threading.Lock()
+"""Guards the handlers, none of which runs under it."""
 _handlers: dict[str, tuple[str, Handler]] = {}
 
 

@@ -46,6 +46,7 @@ class Observer:
     def __init__(self, tool: str) -> None:
         self._tool = tool
         self._lock = threading.Lock()
+        """Guards the figures. No handler runs under it."""
         self._counts = {"calls": 0, "errors": 0, "worker_restarts": 0}
         self._latencies: deque[float] = deque(maxlen=512)
         self._calls: deque[tuple[float, float, str | None, str]] = deque(maxlen=100)

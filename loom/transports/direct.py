@@ -4,6 +4,10 @@ Importing the SDK takes longer than a whole start, so the handshake and the firs
 here until it is needed. Its dispatcher is a third of a small call's time, so calls to built-in and
 relayed tools always are. A call that comes to a question, an upstream's or whether to lift a
 refusal, is handed to the SDK with its request, for the question to be put there.
+
+The SDK is given the saved handshake when it is imported. If the installation has been removed by
+then, that request fails and the rest go on. A call that skips the SDK is answered by its worker's
+thread, straight to the pipe.
 """
 
 import json

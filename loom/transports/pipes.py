@@ -39,6 +39,7 @@ class Pipes:
         self._line, self._unsent = bytearray(), bytearray()
         self._whole = self._reading = True
         self._writing = threading.Lock()
+        """Guards the bytes that the client has not yet taken."""
         self._flushed = asyncio.Event()
         self._flushed.set()
         loop.add_reader(self._input, self._read)

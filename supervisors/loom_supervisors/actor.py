@@ -75,6 +75,7 @@ class Actor:
         self.exit: Exit | None = None
         """Set once the actor has begun to end."""
         self._actor_lock = threading.Lock()
+        """Guards the exit, the clean-ups and the unanswered calls."""
         self._actor_ref: pykka.ActorRef[Any] | None = None
         self._actor_thread: threading.Thread | None = None
         self._actor_stopping = False

@@ -19,6 +19,7 @@ class Address(Generic[A]):
     def __init__(self) -> None:
         self._actor: Actor | None = None
         self._changed = threading.Condition()
+        """Guards which actor is at this address."""
 
     @property
     def current(self) -> A | None:

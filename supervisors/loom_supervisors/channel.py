@@ -20,6 +20,7 @@ class Channel:
         self._descriptor = descriptor
         self._reader = open(descriptor, "rb", buffering=1 << 16, closefd=False)  # noqa: SIM115
         self._sending = allocate_lock()
+        """Allows one whole message at a time."""
 
     def fileno(self) -> int:
         return self._descriptor

@@ -45,6 +45,7 @@ class Spawner(Actor):
         self._at_once = at_once
         self._has_ended = threading.Event()
         self._starting = threading.Lock()
+        """Ensures that the process is started once."""
         self._process: subprocess.Popen[bytes] | None = None
         self._requests: socket.socket | None = None
 

@@ -1,4 +1,7 @@
-"""How the decision queries scale, and what decisions add to a read."""
+"""How the decision queries scale, and what decisions add to a read.
+
+Each node names two of 500 files of 4 KB, and every other node adds a word to the vocabulary.
+"""
 
 import random
 import subprocess

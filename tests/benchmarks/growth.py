@@ -1,4 +1,13 @@
-"""How processor time grows with ten times the input, and a plan's cost against `file_edit`."""
+"""How processor time grows with ten times the input, and a plan's cost against `file_edit`.
+
+A row is the processor time of all the server's processes, as a median of 7 calls. That for folders
+is the indexer's time until it is ready, as a median of 3. It needs Linux, takes about two minutes,
+and exits 1 if a target is missed.
+
+Ten times the depth makes the paths a hundred times as long in all, and both the kernel and the
+ignore rules go through each path part by part. So the cost of deep folders follows the paths' total
+length, and most of that row's baseline is the indexer's start. On a busy host it may miss.
+"""
 
 import itertools
 import json

@@ -1,4 +1,7 @@
-"""How processor time and memory grow with ten times the notebook, and ten times the PDF."""
+"""How processor time and memory grow with ten times the notebook, and ten times the PDF.
+
+Each cell has a plot of 8 KB. Memory is what the work adds to a worker's peak.
+"""
 
 import itertools
 import re

@@ -1,4 +1,8 @@
-"""64 SDK clients, half of each era, read files over HTTP for 60 s. Any error fails the run."""
+"""64 SDK clients, half of each era, read files over HTTP for 60 s. Any error fails the run.
+
+They run in one process, with a token and the default rate limit. Each reads a 4 KB file up to ten
+times a second.
+"""
 
 import argparse
 import asyncio

@@ -1,6 +1,42 @@
 """Every benchmark against a peer or a floor, as one table and one plot.
 
 python tests/benchmarks/run.py [--tree FOLDER] [--plot FILE.svg]
+
+The peers and the big tree are kept in `loom-benchmarks`, in the user's cache folder. `rg` is
+started for each search.
+
+- Calls go to `loom mcp` over stdio, from a bare JSON-RPC client, with the guards and the sandbox on
+  and no span exporter. An edit includes its lock, sync and undo record.
+- Starts are medians of 9, from starting the process to the answer. The first read follows the tool
+  list at once. With no bytecode, Loom and its libraries are a copy that has none, and Python may
+  save none, so Loom keeps its own. That install's first start is one sample.
+- First calls are of 11 tools, one after another, from a second after the start. Each is set against
+  the median of its next three calls, over 5 servers. The baseline is the target itself.
+- The big tree is a git repository of the text files that come with the Python that runs the
+  benchmark, site-packages included, in the page cache.
+- A selective regex is the median over ten that each hold a literal, and a glob over six. Both have
+  the index and inotify, unless "by stats". For ten times the files, each file of the big tree is
+  cut into ten, untracked, and each regex is timed once.
+- The 30 patterns are drawn with seed 0 from 300 random files of the big tree, six of each kind:
+  among the 100 commonest words, any occurrence of a word, any distinct word, a phrase of two or
+  three words, and a word inside a regex. The row is the pattern with the highest ratio, of three
+  searches against one of `rg`. Loom stops at its page of 100 hits, and `rg` prints them all.
+- CPU to index counts the feed's process and its builders, from their start. The release's source
+  comes from `git archive`, and runs on the same Python.
+- History. Two servers on the big tree take turns, one with the history off, and a row is the
+  difference of their medians. Ten files of 8 KB each gain a line. "By stats" is with `search.watch
+  = false`. A delay is the largest such difference, from the start until every file is saved. For
+  the cap of 32 MiB, commands and `file_edit` change 1 MB of random text, and the size of the
+  history's folder is sampled every 5 ms. A row in ms or MiB with no peer has its target as its
+  baseline.
+- Hooks are the installed `loom hook claude-code`, with a server running on the big tree.
+- Diagnostics are off, except in their own row. That edits a function in `helpers.py` of the source
+  package of flask 3.1.3, with ty already running.
+- Other rows wait for the history's first baseline, except those of a server's start. The rows for
+  search, the index and growth have the history off, so that its work is not charged to them.
+- Memory is the PSS of the server and all its descendants, or of the indexer alone. Against the
+  filesystem server, each runs alone in a project of 100 small files. Otherwise the project is the
+  big tree, language servers are off, and the baseline is the target itself.
 """
 
 import argparse

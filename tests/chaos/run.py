@@ -3,6 +3,29 @@
     python tests/chaos/run.py --calls 100000 --kills 1000 --seed 1
 
 The seed fixes the calls and the choice of faults. Timing is still the machine's.
+
+Workers' processes, actors, the indexer and the spawner are killed at random. `--faults` chooses
+among these others, and `--log` keeps the server's log.
+
+- `cancel`, once in about 50 calls: A call in flight is cancelled.
+- `interrupt`, once in about 250 calls: A 60-file plan is cancelled or killed in mid-commit. Three
+  tools then look at its files at once.
+- `disk`, once in about 500 calls: The tmpfs that holds the project, the state and the temp folder
+  is full for 50 to 300 ms. If `unshare` cannot make a mount namespace, the run says that it left
+  this out.
+- `limits`, once in about 500 calls: For as long, the server or its workers may open at most three
+  more descriptors, or write files of at most 4 KiB.
+
+It fails if a request gets two answers, or none without being cancelled; an acknowledged edit or
+decision is lost; a refused edit is made; a file is torn; a later call sees half of a plan; or a
+temporary file or a process is left. Only during a full disk or a limit does it excuse `io_error`,
+and half of a plan in a result that warns that the repair has not yet been possible.
+
+It also fails if threads, descriptors or resident memory grow by a fifth, between the medians of the
+second and the last fifth of the run. From about 11,000 calls on, that is judged for the server and
+for its workers together. Kills would hide one worker's leak, so a tenth more calls follow without
+faults, and from 20,000 calls on each worker is judged over those, with a slack of 2 in each
+measure.
 """
 
 import argparse

@@ -5,6 +5,29 @@
     python tests/faults/run.py two-links --replay commit:death@70,early append:a recover:EIO@9
 
 It needs Linux, glibc 2.33 or later, and `cc`.
+
+A preloaded library counts and fails the calls on the project and the state folder. The scenarios
+cover creates, edits, deletes, renames, modes, hard and symbolic links, and folders. The stages are:
+
+- Stage 1: Each call of the commit meets ENOSPC, EIO or EACCES, as far as it can give them, once or
+  from then on. The process is also killed before each call that changes the disk, in a failed
+  commit's clean-up too. A write may first be cut short, early or before its last byte.
+- Stage 2: From each distinct state that is left, each call of the recovery meets the same faults.
+- Stage 3: After either, a user appends to, replaces, recreates or deletes a file, or makes the
+  plan's own change by hand.
+- Stage 4: After stage 1 and an edit, each call of the recovery meets one of its faults, in
+  rotation. `--every-fault` tries them all.
+
+Each point ends with a clean recovery. It fails unless:
+
+- Every file is old, new or the user's, and the user's edits are untouched.
+- With no outside edit, the files are all old or all new.
+- The files agree with the call's answer, and an answer of "done" was true when it was given.
+- No temporary file or new empty folder is left in the project, and no hard link is broken.
+- A torn file that the user has edited has its old content in a plain file in the state folder.
+
+A failure is printed with the arguments that replay it. The files are in /dev/shm, unless `--folder`
+names another file system. `--stages 1 3` takes only a few minutes.
 """
 
 import argparse

@@ -1,4 +1,9 @@
-"""Checking a call's arguments. Loom publishes strictly, and accepts leniently."""
+"""Checking a call's arguments. Loom publishes strictly, and accepts leniently.
+
+Numbers, booleans, lists and objects may come as text. `null` leaves an option unset, as does `""`
+for one that is not text. `file_path` is taken for `path`, and `timeout` for `timeout_ms`. A
+`pattern` is never run.
+"""
 
 import json
 import math

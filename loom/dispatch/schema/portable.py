@@ -1,4 +1,7 @@
-"""The subset of JSON Schema that every MCP client accepts."""
+"""The subset of JSON Schema that every MCP client accepts.
+
+A keyword of the wrong type in an upstream's schema is left out.
+"""
 
 import itertools
 import json

@@ -7,6 +7,9 @@ answer. An unexpected exception sends `crashed`, or `out_of_memory`, and ends th
 
 The kernel ties the working folder and the sandbox's grants to inodes, not to paths. So once one of
 those paths names another folder, the process leaves before `begun`, and a new one gets the job.
+
+A link in the place of the project or of a `[shell] writable` folder is not granted. A job that is
+already running keeps its old grants.
 """
 
 import os
@@ -131,6 +134,7 @@ class _Conversation:
         self._boot = boot
         self._executors = executors
         self._asking = allocate_lock()
+        """Allows one request to the server at a time, since a tool may have threads."""
         self._tell = tell
         self._host = CallHost(tell, self._ask, end_descendants)
 

@@ -46,6 +46,7 @@ class Recorder:
         """An item for each row that the queue had no room for. Appending needs no lock."""
         self._is_due = False
         self._flushing = threading.Lock()
+        """Allows one batch to be described and stored at a time."""
         self._unstored: dict[Hashable, Entry | TurnEnded] = {}
         self._running: set[Hashable] = set()
         """The rows that are stored as running. Their ends are never given up."""

@@ -32,6 +32,7 @@ class Following:
         self._holds_changed = asyncio.Event()
         self._subscribed: set[str] = set()
         self._subscribing = asyncio.Lock()
+        """Allows one change of the subscriptions at a time."""
         self._stream: asyncio.Task[None] | None = None
 
     async def run(self) -> None:

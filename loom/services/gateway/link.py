@@ -76,6 +76,7 @@ class Link:
             stored = self.expanded.restore_all(json.loads(self._offered_file.read_bytes()))
             self.offered = self._offers_shown(stored)
         self._lock = threading.Lock()
+        """Guards whether the upstream is up, and the calls that wait for it."""
         self._waiting: dict[Job, None] = {}
         self._take: Callable[[Job], object] | None = None
         self._deaths: deque[float] = deque(maxlen=100)

@@ -57,6 +57,7 @@ class Offers:
         self._announced: dict[str, list[Json]] | None = None
         """The lists as clients know them. None until one has asked."""
         self._announcing = threading.Lock()
+        """Guards the lists that clients know."""
 
     def install(self, links: dict[str, Link], routes: dict[tuple[str, str], str]) -> None:
         """`routes` names the unlisted tool for each server and method."""

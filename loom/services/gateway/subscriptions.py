@@ -10,6 +10,7 @@ class Subscriptions:
         """The session's, so that it stops following what nobody does."""
         self._holds: dict[object, tuple[str, str]] = {}
         self._lock = threading.Lock()
+        """Guards what clients follow."""
 
     def hold(self, theirs: str, asked_as: str) -> Callable[[], None]:
         """Follow the upstream's URI for a client that names it `asked_as`. Returns how to stop."""

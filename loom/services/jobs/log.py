@@ -24,6 +24,7 @@ class Log:
 
     def __init__(self, copy: RawCopy) -> None:
         self.changed = threading.Condition()
+        """Guards the unread output."""
         self.ending: str | None = None
         """How the job ended, once it has."""
         self.copy = copy

@@ -60,6 +60,7 @@ class Jobs(Service):
         self._jobs: dict[str, Job] = {}
         self._numbers = itertools.count(1)
         self._starting = threading.Lock()
+        """Keeps the limit on jobs, and lets none start while changed settings end them."""
         self._under_present_settings: WeakSet[Call] = WeakSet()
         """The commands that began since jobs were last ended. Only these may go on as jobs."""
 

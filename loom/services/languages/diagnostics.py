@@ -73,6 +73,7 @@ class Diagnostics(Service):
         self._serving = serving
         self._importers: Importers | None = None
         self._lock = threading.Lock()
+        """Guards each call's writes, and the checks that have yet to be told."""
         self._writes: WeakKeyDictionary[Call, _Writes] = WeakKeyDictionary()
         self._pending: dict[str, list[_Pending]] = {}
         self._told: set[tuple[str, str]] = set()

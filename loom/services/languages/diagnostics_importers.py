@@ -40,6 +40,7 @@ class Importers:
     def __init__(self, follower: Follower) -> None:
         self._follower = follower
         self._lock = threading.Lock()
+        """Guards the words that each source file imports. It is held while the feed is asked."""
         self._files: dict[str, Entry] = {}
         self._words: dict[str, frozenset[str]] = {}
 

@@ -30,6 +30,7 @@ class Reports:
         """Why the server says that it cannot load the project."""
         self._recipe = recipe
         self._changed = threading.Condition()
+        """Guards what the reading thread has stored, and wakes the session."""
         self._working: set[object] = set()
         self._manifest_errors: dict[str, str] = {}
         self._has_worked = False

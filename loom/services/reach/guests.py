@@ -52,6 +52,7 @@ class Guests(Service):
         self._served: dict[str, _Served] = {}
         """By folder, with the one that was used last at the end."""
         self._lock = threading.Lock()
+        """Guards the guests' trees, and handing a call to one."""
         dispatcher.submit_elsewhere = self._submit
 
     def child_spec(self) -> ChildSpec:

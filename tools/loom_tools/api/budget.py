@@ -1,4 +1,10 @@
-"""How large one call's result may be, and how to cut text to that size."""
+"""How large one call's result may be, and how to cut text to that size.
+
+A client that cuts a result itself makes "lines 1-900" false, and the next page then skips text. So
+each client's call gets a Budget, from `loom.dispatch.clients` or the settings, and a tool that
+pages measures with `ctx.budget`. Nested calls, the Python API and the command line get the default,
+of 40,000 characters. `Result.render` is the backstop, for upstreams, users' tools and errors too.
+"""
 
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence

@@ -24,6 +24,7 @@ class Lulls:
         self._mounts = MountTable()
         self._current: Stamps | None = None
         self._lock = threading.Lock()
+        """Guards a follower's look at the queue of events against the feed's reading it."""
 
     def begin(self, root_stamp: int, inputs: Stamps) -> Callable[..., bool]:
         """Returns a check that this lull lasts, given the stamps of what no event tells of."""
