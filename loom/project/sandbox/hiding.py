@@ -9,8 +9,11 @@ read a new file above the folder. A running job, tool module or upstream does no
 """
 
 import os
+import re
 import struct
 from contextlib import suppress
+
+from loom_tools.system.platform import LINUX
 
 # From linux/landlock.h. The calls have these numbers on every architecture but Alpha.
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
@@ -29,6 +32,25 @@ def beside(folder: str) -> set[tuple[str, int]]:
             entries.update((each.path, each.inode()) for each in listing if each.path != folder)
         folder = parent
     return entries
+
+
+class Newcomers:
+    """Explains refusals to a process that has just been sandboxed, of what is put there later."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._granted = beside(folder) if LINUX and os.path.exists(folder) else None
+
+    def blamed_in(self, output: str) -> str | None:
+        """A note, if the output names something that is too new for that process to read."""
+        newer = beside(self._folder) - self._granted if self._granted else set()
+        for path, _ in sorted(newer):
+            if re.search(rf"{re.escape(path)}(?![\w.-])", output):
+                return (
+                    f"it cannot read {path}, which was made or replaced after it started, because "
+                    "the sandbox hides upstreams' tokens"
+                )
+        return None
 
 
 def hide(folder: str, writable: list[str]) -> None:

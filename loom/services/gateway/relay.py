@@ -15,6 +15,8 @@ from pydantic import BaseModel
 
 from loom.dispatch.channel import Json
 from loom.dispatch.schema.check import convert
+from loom.project.sandbox.hiding import Newcomers
+from loom.project.settings.places import logins_folder
 from loom.services.gateway import uris
 from loom.services.gateway.callers import current_job
 from loom.services.gateway.connect import explain
@@ -54,6 +56,7 @@ class Relay:
         self._expanded = link.expanded
         self._questioner = questioner
         self._following = following
+        self._newcomers = Newcomers(str(logins_folder())) if link.server.sandbox else None
 
     async def perform(self, job: Job) -> Result:
         context.attach(job.call.trace)  # For this task alone. The SDK sends it on in `_meta`.
@@ -72,6 +75,8 @@ class Relay:
             except Exception as error:
                 said = f"The answer of {self._name} could not be used: {explain(error)}"
                 result = Result(self._expanded.redact(said), error="command_failed")
+        if result.error and self._newcomers and (too_new := self._newcomers.blamed_in(result.text)):
+            job.notes[f"{too_new}; the user can restart Loom"] = None
         if any(block["type"] == "image" for block in result.blocks):
             result = await asyncio.to_thread(with_images_vetted, result)
         return result._replace(notes=[*result.notes, *job.notes]) if job.notes else result

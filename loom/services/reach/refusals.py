@@ -10,6 +10,8 @@ from loom.dispatch.service import Service
 from loom.project.project import Project
 from loom.project.reach.allowances import DEPENDENCIES, WORKTREES, Allowance
 from loom.project.reach.reach import holder
+from loom.project.sandbox.hiding import Newcomers
+from loom.project.settings.places import logins_folder
 from loom.services.reach.blocked_paths import Blocked, blocked_paths, new_worktree
 from loom_tools import Result, ToolError
 from loom_tools.commands.sandbox_hints import SANDBOX_HINT
@@ -25,6 +27,7 @@ class Refusals(Service):
         self._project = project
         self._reach = project.reach
         self._job_folders: dict[str, str] = {}
+        self._newcomers: dict[str, Newcomers] = {}
 
     def before_call(self, call: Call) -> list[str]:
         command = call.options.command and call.options.command(call.arguments)
@@ -48,6 +51,8 @@ class Refusals(Service):
         if "job" in facts and call.options.command:
             latest = list(self._job_folders.items())[-_JOBS_KEPT:]
             self._job_folders = dict([*latest, (facts["job"], self._folder(call))])
+            self._newcomers = dict(list(self._newcomers.items())[-_JOBS_KEPT:])
+            self._newcomers[facts["job"]] = Newcomers(str(logins_folder()))
         is_built_in = call.origin.startswith("loom_tools.")
         if refused and (call.options.paths or not is_built_in):  # The others serve one project.
             path, write = refused
@@ -56,6 +61,8 @@ class Refusals(Service):
             if allowance and not self._is_allowed(allowance, path, call):
                 notes.append(advice := self._advice(allowance))
                 wanted = Wanted(allowance, path, advice, False, is_new_worktree=is_ahead)
+        elif SANDBOX_HINT in notes and (too_new := self._too_new(call, result)):
+            notes[notes.index(SANDBOX_HINT)] = f"{too_new}; start the job again"
         elif SANDBOX_HINT in notes:
             for blocked in dict.fromkeys(blocked_paths(result.text, self._folder(call))):
                 if allowance := self._for_command(blocked, call):
@@ -68,6 +75,10 @@ class Refusals(Service):
         if wanted and is_built_in and may_allow and not call.parent:
             facts[WANTED] = wanted
         return result._replace(notes=notes, facts=facts)
+
+    def _too_new(self, call: Call, result: Result) -> str | None:
+        newcomers = self._newcomers.get(str(call.arguments.get("job")))
+        return newcomers.blamed_in(result.text) if newcomers else None
 
     def _is_allowed(self, allowance: Allowance, path: str, call: Call) -> bool:
         """If so, the refusal had another cause, such as a plan that spans two projects."""

@@ -27,11 +27,13 @@ for message in map(json.loads, sys.stdin):
     elif message["method"] == "tools/list":
         reply = {"result": {"tools": [{"name": "run", "inputSchema": {}}]}}
     elif message["method"] == "tools/call":
+        arguments = message["params"]["arguments"]
         try:
-            text = eval(message["params"]["arguments"]["code"]) and "done"
-        except PermissionError:
-            text = "refused"
-        reply = {"result": {"content": [{"type": "text", "text": text}]}}
+            text = eval(arguments["code"]) and "done"
+        except PermissionError as error:
+            text = str(error) if "blunt" in arguments else "refused"
+        content = [{"type": "text", "text": text}]
+        reply = {"result": {"content": content, "isError": "blunt" in arguments}}
     if "id" in message:
         print(json.dumps({"jsonrpc": "2.0", "id": message["id"], **reply}), flush=True)
 """
@@ -68,6 +70,12 @@ def test_an_upstream_is_confined_whatever_the_shell_is_and_follows_the_guards(ou
         loom.supervisor.reloader.reload()
         assert opening(logins_folder() / TOKEN) == opening(outside / "notes", "w") == "refused"
         assert loom.call("up_run", code="socket.socket(type=socket.SOCK_DGRAM)") == "refused"
+        if sys.platform == "linux":
+            write(outside, {"later": "new"})
+            said = refused(
+                loom, "command_failed", "up_run", code=f"open('{outside}/later')", blunt=1
+            )
+            assert f"cannot read {outside}/later, which was made or replaced after it" in said
         assert "restart it for the sandbox of up" in " ".join(loom.call("server_info")["warnings"])
 
 
@@ -94,8 +102,12 @@ def test_no_tool_reads_a_token_and_commands_read_all_else(outside):
         loom.call("shell", command=f"cat {token}", background=True)
         assert "Permission denied" in loom.call("shell_job", action="wait", job="1")
 
-        write(outside, {"later": "new"})
-        work = "ls / ~ >/dev/null && mkdir a && ln file a/b && cat a/b ~/notes ~/later"
+        waiting = "until [ -e ~/later/file ]; do sleep 0.02; done; cat ~/later/file"
+        loom.call("shell", command=waiting, background=True)
+        write(outside, {"later/file": "new"})
+        said = loom.call("shell_job", action="wait", job="2")
+        assert f"cannot read {outside}/later," in said and "loom allow" not in said
+        work = "ls / ~ >/dev/null && mkdir a && ln file a/b && cat a/b ~/notes ~/later/file"
         assert "minenew" in loom.call("shell", command=work)
 
 
