@@ -1,4 +1,9 @@
-"""The sets of built-in tools that a server can offer."""
+"""The sets of built-in tools that a server can offer.
+
+On `companion`, advice in errors and notes names the editor's own tools. `code`, `undo` and the
+decision tools carry `_meta["anthropic/alwaysLoad"]`, which asks Claude Code not to hide them behind
+its tool search.
+"""
 
 from dataclasses import replace
 from functools import cache

@@ -11,6 +11,11 @@ from loom.errors import SettingsError
 
 
 def configure(parser: ArgumentParser) -> None:
+    parser.epilog = (
+        "A list or an object is JSON, and a dot reaches inside one: args.count=1. Each call has a "
+        "server of its own, so a job or a claim ends with it. A tool's error goes to standard "
+        "error, with exit code 1."
+    )
     parser.add_argument("tool", metavar="TOOL")
     parser.add_argument("pairs", metavar="key=value", nargs="*", help="an argument")
     parser.add_argument("--json", metavar="OBJECT", help="the arguments as JSON; - reads stdin")

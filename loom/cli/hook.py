@@ -2,6 +2,9 @@
 
 The editor waits, so this imports only what the interpreter has built in, and hands the event to a
 running server unparsed. Whatever goes wrong, it exits 0, and the editor's tool runs.
+
+The event comes on standard input, and goes to the project's server over a private socket. If there
+is none, or it does not greet in time, the hook works in its own process, which is much slower.
 """
 
 import _signal  # type: ignore[import-not-found]

@@ -1,4 +1,7 @@
-"""How much of a result each known client passes on to its model."""
+"""How much of a result each known client passes on to its model.
+
+The limits of Grok, VS Code and Cline have not been checked by running them against Loom.
+"""
 
 from functools import lru_cache
 

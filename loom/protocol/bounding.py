@@ -1,4 +1,8 @@
-"""Keeping what a result holds besides its text within a client's limit."""
+"""Keeping what a result holds besides its text within a client's limit.
+
+Structured content that does not fit is dropped with a note, or is `too_large` if the tool has an
+output schema. An embedded resource's text is cut as any text is.
+"""
 
 import json
 from typing import Any

@@ -1,4 +1,7 @@
-"""Reading the clients' configs. No command in one is run: a repository may have brought it."""
+"""Reading the clients' configs. No command in one is run: a repository may have brought it.
+
+Each config must parse, and the command and project of each of Loom's entries must exist.
+"""
 
 import os
 import shutil

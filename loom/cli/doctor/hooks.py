@@ -1,4 +1,8 @@
-"""Checking the clients' hooks. Only this Loom is run: a repository may have brought the file."""
+"""Checking the clients' hooks. Only this Loom is run: a repository may have brought the file.
+
+Every event must be registered, the launcher must exist, hook and server must share their folders,
+and `loom hook` must refuse a sample use of `.env`.
+"""
 
 import json
 import os

@@ -1,4 +1,9 @@
-"""The checks of the settings and of this machine."""
+"""The checks of the settings and of this machine.
+
+Settings that wait for trust are a warning. A missing sandbox fails only if it is required, and one
+that is there must let ordinary work succeed. No request is sent to the model, so a wrong key
+passes.
+"""
 
 import json
 import os

@@ -1,4 +1,8 @@
-"""Comparing this terminal's variables with those that a client would give Loom."""
+"""Comparing this terminal's variables with those that a client would give Loom.
+
+The client is taken to start from this terminal. It is a failure if `LOOM_READ_ONLY`, the user's
+settings file, the state folder or a key in use would be lost.
+"""
 
 import os
 from collections.abc import Iterator

@@ -1,4 +1,8 @@
-"""The user's approvals of project settings, kept outside every project."""
+"""The user's approvals of project settings, kept outside every project.
+
+`trust/v1/` in the state folder holds a JSON file a project, whose `approved` lists the latest sets
+of values. Until a set is approved, Loom says so in its log, its instructions and `server_info`.
+"""
 
 import hashlib
 import json

@@ -1,4 +1,11 @@
-"""The hooks service: it puts each event to the router, and keeps the history in step with it."""
+"""The hooks service: it puts each event to the router, and keeps the history in step with it.
+
+The project is the one that holds the event's `cwd`. It is read-only if its settings or
+`LOOM_READ_ONLY` say so, or if this editor's server has `--read-only`. The history catches up before
+a command or write, and records it afterwards under the tool's name, failed or not. A search is
+refused only if its path or glob is aimed at a denied file. No event can make Loom give out a file's
+content.
+"""
 
 import hashlib
 import os

@@ -2,6 +2,11 @@
 
 Only plain cases are known. A miss costs a reminder or a refusal, but a wrong guess would refuse an
 innocent command, so whatever is unclear counts as no file.
+
+Each part of a chain with `&&`, `;` or `|` counts, after a plain `cd` too. These do not: a program
+behind `sudo`, `xargs` or `sh -c`, a filter with an unknown option such as `grep -q`, the files
+under a folder, a part that is sent to a file, whatever follows `(`, `$(` or `<<`, and a name with a
+variable or a wildcard.
 """
 
 import os

@@ -1,4 +1,9 @@
-"""The editor's commands and writes that have begun, and whose "after" event may never come."""
+"""The editor's commands and writes that have begun, and whose "after" event may never come.
+
+None comes if the tool is declined or the editor dies. So after `FOREGROUND_SECONDS`, at the
+conversation's next command or write, or when the turn ends, changes are recorded as `job or
+outside`. The result of a command that was recorded in parts still names all its files and changes.
+"""
 
 import time
 from collections.abc import Callable

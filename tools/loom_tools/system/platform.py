@@ -1,4 +1,8 @@
-"""What differs between Linux and macOS."""
+"""What differs between Linux and macOS.
+
+Under `LOOM_PORTABLE=1`, Loom and its children use no inotify, `/proc`, pidfd or subreaper, as on
+macOS. It is for tests, and weakens the promise to leave nothing running.
+"""
 
 import errno
 import os
