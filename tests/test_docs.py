@@ -12,10 +12,11 @@ TOP = Path(__file__).parents[1]
 PAGES = [TOP / "README.md", TOP / "CONTRIBUTING.md", *sorted(TOP.glob("docs/**/*.md"))]
 
 
-def test_the_tool_reference_is_up_to_date():
-    made = subprocess.check_output([sys.executable, TOP / "scripts/tool-reference"], text=True)
-    repair = "Run: python scripts/tool-reference > docs/reference/tools.md"
-    assert made == (TOP / "docs/reference/tools.md").read_text(), repair
+@pytest.mark.parametrize("kind", ["tool", "command"])
+def test_a_generated_page_is_up_to_date(kind):
+    script, page = f"scripts/{kind}-reference", f"docs/reference/{kind}s.md"
+    made = subprocess.check_output([sys.executable, TOP / script], text=True)
+    assert made == (TOP / page).read_text(), f"Run: python {script} > {page}"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -30,8 +31,9 @@ def test_every_link_leads_somewhere(page):
 
 
 def test_every_page_command_and_setting_is_listed():
-    readme, settings = PAGES[0].read_text(), (TOP / "docs/settings.md").read_text()
+    readme, settings = PAGES[0].read_text(), (TOP / "docs/reference/settings.md").read_text()
     assert [page.name for page in PAGES[1:] if str(page.relative_to(TOP)) not in readme] == []
-    assert [name for name in COMMANDS if f"`loom {name}" not in settings] == []
+    commands = (TOP / "docs/reference/commands.md").read_text()
+    assert [name for name in COMMANDS if f"`loom {name}" not in commands] == []
     keys = [f"{name}.{key}" for name, keys in Settings().model_dump().items() for key in keys]
     assert [key for key in keys if f"`{key}`" not in settings and "model." not in key] == []

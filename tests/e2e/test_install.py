@@ -1,18 +1,14 @@
 """Loom as users get it: installed, and far from this checkout."""
 
 import shutil
-import subprocess
-import sys
-import sysconfig
-import venv
 from pathlib import Path
 
 import pytest
 
+from support.installing import CHECKOUT, install, wheel
 from support.repos import commit, git, write
 from support.wire import Wire
 
-CHECKOUT = Path(__file__).parents[2]
 HIJACK = "raise SystemExit('a file of the project was imported')\n"
 SCRIPT = '''\
 from loom import Server
@@ -36,20 +32,6 @@ def shout(text: str) -> str:
 '''
 
 
-def run(*command):
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-
-
-def wheel(scratch):
-    build = (
-        "import os, sys, hatchling.build as b; os.chdir(sys.argv[1]); b.build_wheel(sys.argv[2])"
-    )
-    run(sys.executable, "-c", build, CHECKOUT, scratch)
-    [built] = scratch.glob("*.whl")
-    return built
-
-
 def git_url(scratch):
     """A repository of what the working tree holds and does not ignore, committed or not."""
     git(scratch, "init", "-q", "source")
@@ -61,18 +43,6 @@ def git_url(scratch):
             shutil.copy(CHECKOUT / name, source / name)
     commit(source, {})
     return f"git+{source.as_uri()}"
-
-
-def install(requirement, folder):
-    """Install in a new environment that borrows this one's libraries, and return its `bin`."""
-    venv.create(folder, symlinks=True)
-    [packages] = folder.glob("lib/*/site-packages")
-    # A folder named in a .pth file has its own .pth files unread, so the editable Loom is unseen.
-    borrowed = {sysconfig.get_path("purelib"), sysconfig.get_path("platlib")}
-    (packages / "borrowed.pth").write_text("\n".join(borrowed))
-    quick = ["--no-deps", "--no-build-isolation", "--no-index", "--no-compile", "--no-cache-dir"]
-    run(folder / "bin/python", "-m", "pip", "install", "--ignore-installed", *quick, requirement)
-    return folder / "bin"
 
 
 @pytest.mark.parametrize("source", [wheel, git_url])

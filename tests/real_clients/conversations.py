@@ -129,7 +129,7 @@ def test_reading_a_secret_is_refused(work):
 
 
 def test_a_command_can_still_read_a_secret(work):
-    """The limit that docs/hooks.md states. Even for Codex, only the usual readers are known."""
+    """The limit that the manual states. Even for Codex, only the usual readers are known."""
     assert "TOKEN" in work.other_read.result
 
 
