@@ -32,9 +32,10 @@ RUN_LOGIN = "Run `loom servers login docs` in a terminal."
 
 
 @pytest.fixture
-def provider(monkeypatch):
-    for name in "SSL_CERT_FILE", "SSL_CERT_DIR":  # Or each OAuth request would load certificates.
-        monkeypatch.delenv(name, raising=False)
+def provider(monkeypatch, home):
+    # Each OAuth request loads a file of certificates whole, but a folder of them only on need.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(home))
     with Provider() as provider:
         configure({"name": "docs", "url": provider.url})
         yield provider

@@ -8,16 +8,17 @@ import os
 import signal
 import sys
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from loom.project.settings.places import user_file
+from support import waiting
 from support.command import SERVE
 from support.home import move_into
 from support.repos import write
 from support.upstreams import SCRIPT, toml
-from support.waiting import until
 from support.web import TOKEN, Web, messages, serving
 from support.wire import NEW, OLD, Wire, handshake, lines, text_of
 
@@ -35,6 +36,8 @@ ANSWERS = {
     "sampling/createMessage": {"role": "assistant", "content": HELLO, "model": "m"},
     "roots/list": {"roots": [{"uri": "file:///work"}]},
 }
+until = partial(waiting.until, timeout=60, every=0.1)
+"""Each poll here is a request, which costs the server more than what is waited for."""
 each_upstream = pytest.mark.parametrize("up", ["old", "new"])
 
 
@@ -120,8 +123,8 @@ def shared(request, tmp_path_factory):
     with ExitStack() as stack:
         stack.callback(client.__exit__)
         client.__enter__()
-        until(lambda: len(client.listed("prompts/list")) == 3, 60)
-        until(lambda: len(client.listed("resources/templates/list")) == 3, 60)
+        until(lambda: len(client.listed("prompts/list")) == 3)
+        until(lambda: len(client.listed("resources/templates/list")) == 3)
         until(
             lambda: (
                 len(client.listed("tools/list").keys() & {"old_ask", "new_ask", "many_ask"}) == 3
@@ -374,7 +377,7 @@ def test_on_http_no_question_reaches_another_client_and_a_token_limits_all(
                 names = {tool["name"] for tool in next(messages(response))["result"]["tools"]}
             return names >= {f"{each['name']}_state" for each in servers}
 
-        until(all_are_up, 60)
+        until(all_are_up)
 
         # The wait for an answer is not charged to the call: this one outlasts another's deadline.
         asked = one.ask("brief_ask", form)

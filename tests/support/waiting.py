@@ -3,12 +3,12 @@ import time
 import psutil
 
 
-def until(condition, timeout=10):
+def until(condition, timeout=10, every=0.005):
     """Poll for something that has no event to wait on, and return it."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.005)
+        time.sleep(every)
     return value
 
 
