@@ -1,4 +1,10 @@
-"""What a caller's token lets it call and see. The router and every list ask here."""
+"""What a caller's token lets it call and see. The router and every list ask here.
+
+A caller's `tools` hold in the lists, in nested calls, and behind `mcp_search` and `mcp_call`. A
+limited caller is never asked about allowing a path, and no named caller sees jobs or the tree in
+`server_info`. A sandboxed worker keeps a second process for read-only callers, with its own `setup`
+state.
+"""
 
 from collections.abc import Iterable
 

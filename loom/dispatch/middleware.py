@@ -1,4 +1,9 @@
-"""A server's middleware: its author's functions around each call, on a thread of that call's."""
+"""A server's middleware: its author's functions around each call, on a thread of that call's.
+
+Cancelling an `async` function's wait for `proceed` stops the tool. A call that stops at a question
+returns no data, and comes again. While middleware is stuck in 32 calls of one tool, that tool
+answers `unavailable`.
+"""
 
 import copy
 import inspect

@@ -1,6 +1,9 @@
 """Putting a function's questions to the client, in the way of each era.
 
 `ask` runs on a worker's thread, and `conclude` on the event loop once the call has ended.
+
+A stateless client's earlier answers are kept for an hour. A question whose wording has changed is
+asked again.
 """
 
 import asyncio

@@ -1,4 +1,7 @@
-"""Answering a tool's questions from a test, and keeping what the tool told its client."""
+"""Answering a tool's questions from a test, and keeping what the tool told its client.
+
+A form's answer is a dict, a model, or None to decline. Too few answers raise AssertionError.
+"""
 
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple

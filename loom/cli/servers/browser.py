@@ -1,4 +1,7 @@
-"""Sending the user to an authorization page, from a machine with a browser or without one."""
+"""Sending the user to an authorization page, from a machine with a browser or without one.
+
+The answer comes to a loopback port: that of `redirect_uri`, or any free one.
+"""
 
 import asyncio
 import os

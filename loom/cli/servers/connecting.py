@@ -1,4 +1,8 @@
-"""`test`, `tools`, `resources` and `prompts`: a connection of their own, made as Loom makes it."""
+"""`test`, `tools`, `resources` and `prompts`: a connection of their own, made as Loom makes it.
+
+`test` exits 1 if any server fails. The others give a server's own list, before `include` and
+`exclude`.
+"""
 
 import asyncio
 import json

@@ -1,4 +1,10 @@
-"""`add`, `import` and `remove`."""
+"""`add`, `import` and `remove`.
+
+An edit is atomic, and keeps the file's comments and its style of tables. It keeps a project trusted
+if it was trusted, or had nothing to approve. `add` with no URL or command changes only the given
+fields of a known server. `import` skips Loom itself, and exits 1 if it could not understand a
+server.
+"""
 
 import os
 import re

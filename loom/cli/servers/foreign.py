@@ -1,4 +1,13 @@
-"""Servers as other programs describe them, turned into checked entries."""
+"""Servers as other programs describe them, turned into checked entries.
+
+- `{env:VAR}` and `${env:VAR}` become `${VAR}`. So does `$VAR`, anywhere in a file under `.gemini`,
+  and elsewhere only as the whole of a variable or header.
+- `${input:api-key}` becomes `${API_KEY}`, which the user must set.
+- `${workspaceFolder}` and `${userHome}` become `${LOOM_PROJECT_PATH}` and `${HOME}`. A command
+  under the first gets its full path if it goes into the user's file.
+- Codex's `bearer_token_env_var` and `env_http_headers` become headers that name those variables.
+- `oauth` keeps `clientId`, `clientSecret`, `scopes`, and `redirectUri` or `callbackPort`.
+"""
 
 import json
 import os

@@ -1,4 +1,9 @@
-"""Finding the servers in another program's config file."""
+"""Finding the servers in another program's config file.
+
+It may be JSON, with or without comments, that has servers under `mcpServers`, `servers`, `mcp` or
+`context_servers`, or Codex's or Grok's TOML. Of the servers that Claude Code keeps for single
+projects, only this project's are taken.
+"""
 
 import os
 import re

@@ -1,4 +1,7 @@
-"""`login` and `logout`. Nothing else in Loom opens a browser for an upstream."""
+"""`login` and `logout`. Nothing else in Loom opens a browser for an upstream.
+
+`logout` revokes and deletes every login of a name, also after `remove`.
+"""
 
 import asyncio
 import logging

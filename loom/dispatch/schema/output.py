@@ -1,4 +1,8 @@
-"""A tool's output schema, and when its results are wrapped as `{"result": ...}`."""
+"""A tool's output schema, and when its results are wrapped as `{"result": ...}`.
+
+What is not an object is wrapped, as in the SDK. The schema has no `pattern`, and no `format` but
+`date` and `uuid`, because TypeScript's validator reads those otherwise than pydantic.
+"""
 
 from typing import Any, NamedTuple
 

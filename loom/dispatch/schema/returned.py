@@ -1,4 +1,10 @@
-"""A structured tool's return annotation: its schema, and holding each value to it."""
+"""A structured tool's return annotation: its schema, and holding each value to it.
+
+The annotation may be any type that pydantic can write as JSON, or a class with annotated
+attributes. To choose the text or add blocks, annotate `Annotated[Result, YourType]` and return
+`Result(text, blocks, data)`. `Annotated[CallToolResult, YourType]` works too. A value that does not
+fit, such as `nan` anywhere, fails the call and keeps the worker.
+"""
 
 import json
 import math

@@ -1,4 +1,8 @@
-"""What an exception from a tool becomes: an answer if the tool declared it, and else a crash."""
+"""What an exception from a tool becomes: an answer if the tool declared it, and else a crash.
+
+A declared one gives its class and message as `invalid_input`, or for an OSError, as the kind that
+fits.
+"""
 
 from collections.abc import Sequence
 

@@ -2,6 +2,9 @@
 
 It is measured, and not capped with `setrlimit`. macOS does not enforce those limits, and Linux
 counts reserved addresses, of which threads and numeric libraries take far more than they use.
+
+It is measured every 20 ms, and the peak again after each call, so a call can overshoot briefly.
+That costs no restart budget. On macOS, pages that the system has compressed are not counted.
 """
 
 import resource

@@ -1,4 +1,9 @@
-"""What a function returned, as a Result. A tool, a resource and a prompt each have their way."""
+"""What a function returned, as a Result. A tool, a resource and a prompt each have their way.
+
+A list with any block in it gives one block an item, in order. An image is checked, and shrunk if
+need be. The SDK's `CallToolResult` keeps its content, structured content and failure, but not its
+`_meta`. The SDK's other results fail the call.
+"""
 
 import json
 import sys

@@ -3,6 +3,14 @@
 A question of the handshake revisions does not name its call. It does come on that call's stream
 over Streamable HTTP. Otherwise it may belong to any call in flight, and is passed on only if all of
 those are one client's.
+
+A call that was cancelled in the last minute counts as in flight, as does one that ended in it if
+the upstream has ever asked between calls. On HTTP, each stateless request counts as a client. A
+tool that has been seen to ask first waits for other clients' calls, for up to half of its time. A
+log line sent between calls goes only to a session that has had the upstream to itself.
+
+A question that an upstream asks late, after its call has ended, may therefore be taken for that of
+the call then in flight.
 """
 
 import asyncio

@@ -1,4 +1,9 @@
-"""`${VAR}` in an upstream's settings, and keeping what it stood for out of sight."""
+"""`${VAR}` in an upstream's settings, and keeping what it stood for out of sight.
+
+Variables expand in `command`, `args`, `env`, `cwd`, `url`, `headers` and `oauth`. In logs, spans,
+errors, descriptions and stored lists, a value is put back to its `${VAR}`. One of under 4
+characters is not, nor is a successful result, nor a name, URI or schema as it goes to the client.
+"""
 
 import json
 import os

@@ -1,4 +1,10 @@
-"""What a connection rests on besides its own settings: its login, or its sandbox."""
+"""What a connection rests on besides its own settings: its login, or its sandbox.
+
+A sandboxed command is confined whatever `shell.sandbox` says. It may write where commands may,
+except for what `loom allow` adds, and to `upstreams/NAME` in the state. `shell.network` and
+read-only mode bind it. Where the kernel has no sandbox, it is disabled with the reason.
+`UV_TOOL_DIR` points into its folder, so `uvx` ignores `uv tool install`.
+"""
 
 import os
 from dataclasses import replace

@@ -1,4 +1,9 @@
-"""Every upstream of one server. To the router it is the pool of all their tools."""
+"""Every upstream of one server. To the router it is the pool of all their tools.
+
+A change to `include`, `exclude`, `expose` or `timeout_ms` keeps a connection. After any other, a
+new one is made while the old one finishes its calls. An upstream that dies is restarted after 0.1
+s, backing off to 30 s. A Loom that is itself a local upstream starts none, so no chain forms.
+"""
 
 import itertools
 import os

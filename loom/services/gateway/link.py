@@ -1,4 +1,9 @@
-"""What is kept of one upstream while its actors come and go: its tools, health and calls."""
+"""What is kept of one upstream while its actors come and go: its tools, health and calls.
+
+The last known tools are in `upstreams/v1/` in the cache, as a JSON array of MCP tools, in one file
+for each server and working folder. A server that has never been reached adds its tools when it
+connects, and clients are told.
+"""
 
 import hashlib
 import json

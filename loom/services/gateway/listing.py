@@ -1,4 +1,7 @@
-"""Reading an upstream's resources, templates and prompts, within limits."""
+"""Reading an upstream's resources, templates and prompts, within limits.
+
+`server_info` and the server's instructions say what was left out.
+"""
 
 import asyncio
 import json

@@ -4,6 +4,8 @@ A login belongs to a name and a URL together, so no change of settings sends its
 
 Its folder, under `logins/v1/NAME/` in the state, has mode 0700 and its files 0600. It holds the
 SDK's `oauth.sqlite3`, and a `login.json` with the expanded URL, the issuer and the time.
+
+A file that changes the URL does not inherit the `oauth` table either.
 """
 
 import hashlib

@@ -1,4 +1,18 @@
-"""An upstream's tools as Loom's: portable names and schemas."""
+"""An upstream's tools as Loom's: portable names and schemas.
+
+A tool is `SERVER_TOOL`. Characters that some clients refuse become `_`, and a name that clashes or
+is too long gets a stable suffix. With `LOOM_SINGLE_UNDERSCORES=1`, which `loom install grok` sets,
+each run of `_` becomes one. Schemas change in these ways:
+
+- `$ref` and `allOf` become one merged schema.
+- `anyOf`, `oneOf` or a list of types keeps the choices of the first type. The description names the
+  others.
+- A required argument that may be null becomes optional. Left out, it is sent as null.
+- An argument with no type is published as a string, but other values are passed on too.
+- An `enum` that is not text, and limits such as `format` and `maxLength`, go in the description.
+- An `outputSchema` is kept, unless it is invalid or has a reference that leads nowhere.
+- A tool whose entry is not valid MCP is left out, and the log says why.
+"""
 
 import hashlib
 import os

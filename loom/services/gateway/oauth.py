@@ -2,6 +2,10 @@
 
 `OAuthApp` stores the time of expiry and the token endpoint with the tokens, and locks a refresh
 between processes. The SDK's older `OAuthClientProvider` does none of that.
+
+The flow uses PKCE. The token replaces an `Authorization` header, and is sent only over HTTPS or
+loopback. If Loom ends in mid-refresh, others wait about a minute for its lock, and a new login may
+be needed.
 """
 
 import os

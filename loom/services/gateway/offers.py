@@ -1,4 +1,10 @@
-"""What upstreams offer besides tools, as the protocol's handlers see it. It imports no SDK."""
+"""What upstreams offer besides tools, as the protocol's handlers see it. It imports no SDK.
+
+An upstream's instructions are the resource `loom://guide/NAME`, quoted line by line. Unless
+`expose` is "search", they also follow Loom's own. Requests run as the unlisted, read-only tools
+`NAME_mcp_read`, `NAME_mcp_subscribe`, `NAME_mcp_prompt` and `NAME_mcp_complete`, so
+`tools.disabled` and a token's limits apply to them.
+"""
 
 import threading
 from collections.abc import Callable, Iterator

@@ -1,4 +1,13 @@
-"""Passing an upstream's questions and log lines to the client whose call they belong to."""
+"""Passing an upstream's questions and log lines to the client whose call they belong to.
+
+Either side may speak either era, and the call is never begun again. The wait for the client is not
+charged to `timeout_ms`. A form starts "The server NAME asks:", and sampling loses `includeContext`.
+If the client cannot answer, the result says what it lacks. A log line has the server's name as its
+logger.
+
+A stateless upstream is told what this caller can answer. One of the handshake revisions is told of
+forms, URLs and sampling without tools, and of roots if its settings allow them.
+"""
 
 import asyncio
 import time

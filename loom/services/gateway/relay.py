@@ -1,4 +1,8 @@
-"""One request to an upstream, and its answer as a Result."""
+"""One request to an upstream, and its answer as a Result.
+
+Several text blocks become one, before any images, and are cut to the client's result size. A tool
+that runs only as a task is a plain tool, whose task Loom waits for.
+"""
 
 import asyncio
 import json

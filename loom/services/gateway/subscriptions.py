@@ -1,4 +1,8 @@
-"""The resources of one upstream that clients follow. They outlast its sessions and its settings."""
+"""The resources of one upstream that clients follow. They outlast its sessions and its settings.
+
+One subscription serves all clients. It is made again after a restart, and clients are then told to
+read again.
+"""
 
 import threading
 from collections.abc import Callable

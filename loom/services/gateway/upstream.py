@@ -1,4 +1,9 @@
-"""The actor that holds one session with an upstream, on an event loop of its own."""
+"""The actor that holds one session with an upstream, on an event loop of its own.
+
+Three time-outs in a row restart it. Over Streamable HTTP, a server that was restarted while idle
+may cost one failed call. If it offers to resume streams, a call in flight fails only after the SDK
+has tried that, for 2 s.
+"""
 
 import asyncio
 import threading

@@ -1,6 +1,9 @@
 """An upstream's URIs as Loom's: `loom://SERVER/` and then the URI as the upstream has it.
 
 So no two upstreams' can clash, a template stays a template, and no link has to be remembered.
+
+That holds in links and embedded resources too, except for links to `http` and `https`. The prefix
+is taken off arguments. A bare URI can be read if only one server lists it.
 """
 
 from typing import Any

@@ -1,4 +1,9 @@
-"""The HTTP transport actor: one run of uvicorn and the SDK's sessions, on the lasting socket."""
+"""The HTTP transport actor: one run of uvicorn and the SDK's sessions, on the lasting socket.
+
+If it dies, calls in flight get error -32603, new connections wait for the next actor, and old
+sessions get 404. On a signal, the port closes, notification streams end, and calls that outlast the
+grace time get that error. `Running.stop` gives them at most 3 s.
+"""
 
 import asyncio
 import socket

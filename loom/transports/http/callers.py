@@ -1,4 +1,9 @@
-"""Learning whose token a request carries."""
+"""Learning whose token a request carries.
+
+A verifier is asked at each request, and every 30 s of a notification stream. One that raises or
+takes over 5 s fails that request with 503. A stream ends when its token expires, and within a
+second of a named token's removal. A call in flight finishes.
+"""
 
 import asyncio
 import hmac

@@ -1,6 +1,10 @@
 """Accepting HTTP connections, so that clients who stall cannot use up the descriptors.
 
 asyncio's own server takes every connection, and with no descriptor left logs each failed try.
+
+Connections may use all but 512 of the descriptors, or half if that is more, so that workers can
+still start. At that limit, one that has kept the server waiting for over a second is dropped. One
+that waits for Loom never is, so if all do, new clients wait. The log gets one warning a minute.
 """
 
 import asyncio

@@ -1,4 +1,10 @@
-"""The terms of entry, checked, and the guards that hold a request to them."""
+"""The terms of entry, checked, and the guards that hold a request to them.
+
+A request is checked for its Host (421), Origin (403), token (401), rate (429), path (404) and size
+(413), in that order. A Host's port is not compared, so tunnels work. Off loopback any IP address
+passes, and on `0.0.0.0` or `::` the machine's name. `X-Forwarded-For` is ignored. Off loopback
+without TLS, the server starts with a warning.
+"""
 
 import inspect
 import math

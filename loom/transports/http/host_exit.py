@@ -1,4 +1,8 @@
-"""Learning that a host's uvicorn has been told to stop, for which ASGI has no message."""
+"""Learning that a host's uvicorn has been told to stop, for which ASGI has no message.
+
+From then on `/health` says down, notification streams end, and calls get the grace time. The host's
+own `sse_starlette` streams end after those calls.
+"""
 
 import signal
 from typing import Any, ClassVar, Self

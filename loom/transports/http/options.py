@@ -22,12 +22,16 @@ class Terms:
     verifier: "TokenVerifier | None" = field(default=None, repr=False)
     """It judges any other token."""
     allow_unauthenticated: bool = False
+    """Make no token, and answer only loopback clients. A token that is set is still required."""
     allowed_hosts: Sequence[str] = ()
     """Further names by which clients reach this server."""
     allowed_origins: Sequence[str] = ()
     json_response: bool = False
     stateless: bool = False
-    """Keep no sessions for the handshake revisions."""
+    """Keep no sessions for the handshake revisions.
+
+    Their clients then cannot hear of list changes, and can cancel only by disconnecting.
+    """
     rate_limit: float = 1000
     """Requests a second from one named caller, or else from one address."""
     grace: float = 60
@@ -43,3 +47,4 @@ class HttpOptions(Terms):
     allow_remote: bool = False
     tls_cert: str | os.PathLike[str] | None = None
     tls_key: str | os.PathLike[str] | None = None
+    """An unencrypted key, for the PEM chain in `tls_cert`."""

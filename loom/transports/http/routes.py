@@ -1,4 +1,7 @@
-"""The two paths that are served, wherever the app is mounted."""
+"""The two paths that are served, wherever the app is mounted.
+
+`/health` answers 200 `{"status":"up"}` or 503 `{"status":"down"}`, and no guard applies to it.
+"""
 
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse, Response

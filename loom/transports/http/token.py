@@ -1,4 +1,9 @@
-"""The bearer token: the user's own, or one that Loom makes and keeps."""
+"""The bearer token: the user's own, or one that Loom makes and keeps.
+
+On loopback with no token or verifier set, Loom makes one, in a file of mode 600. It is compared in
+constant time, never logged, and taken out of the environment of workers and commands. Workers
+import a user's script, so that should set the variable rather than hold the token.
+"""
 
 import os
 import re

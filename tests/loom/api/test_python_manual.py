@@ -12,7 +12,10 @@ from support.wire import OLD, Wire
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[3]
-EXAMPLES = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+MANUAL = (ROOT / "docs/reference/python.md").read_text()
+FILES = "shared_state.py", "reading_form.py", "async_calls.py", "own_supervisor.py"
+EXAMPLES = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
+EXAMPLES += [(ROOT / "examples" / name).read_text() for name in FILES]
 SERVERS = {name[1]: each for each in EXAMPLES if (name := re.match(r"# (\w+\.py)", each))}
 PROGRAMS = [each for each in EXAMPLES if each not in SERVERS.values()]
 

@@ -35,9 +35,11 @@ loom.Missing  # type: ignore[attr-defined]
 
 
 def test_the_manuals_examples_and_a_users_mistakes_are_what_strict_mypy_sees(tmp_path):
-    manual = (ROOT / "docs/python.md").read_text()
+    manual = (ROOT / "docs/reference/python.md").read_text()
     for number, text in enumerate([CLAIMS, *re.findall(r"```python\n(.*?)```", manual, re.DOTALL)]):
         (tmp_path / f"example_{number}.py").write_text(text)
-    command = [sys.executable, "-m", "mypy", *tmp_path.glob("*.py")]
+    linked = re.findall(r"examples/\w+\.py", manual)
+    assert linked
+    command = [sys.executable, "-m", "mypy", *tmp_path.glob("*.py"), *linked]
     checked = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert checked.returncode == 0, checked.stdout

@@ -170,7 +170,8 @@ def tool(
             process.
         keep_alive: Seconds for which an idle worker and its state are kept, or True for ever.
             By default 300, and for ever with `preload`.
-        preload: Start a worker with the server, and again if a call has cost it one.
+        preload: Start a worker with the server, and again if a call has cost it one. A failure is
+            logged, and the next call tries again.
         memory_mb: The resident memory, in MiB, past which a worker is ended and its call fails.
     """
     if function is not None and not callable(function):
