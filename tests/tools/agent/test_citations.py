@@ -48,6 +48,7 @@ def notes(tmp_path_factory):
         "See my docs/café (old).md:1, app/[id]/page.tsx:1, Makefile:1 and windows.txt:2.",
         "It serves http://a.test/x.py:80, localhost:8080, 127.0.0.1:80 and example.com:443.",
         "At 12:30 it takes items[self.start:10] from python:3.11, at a ratio of 1.5:1.",
+        "src/core.py: 120 seconds, and src/core.py:1, 120 seconds, over TCP/IP:80.",
     ],
 )
 def test_true_citations_and_things_that_only_look_like_them_get_no_note(notes, answer):
@@ -70,6 +71,8 @@ def test_true_citations_and_things_that_only_look_like_them_get_no_note(notes, a
         ("app/[slug]/page.tsx:1", "no such file"),
         ("ore.py:1", "no such file"),
         ("pipe.txt:1", "no such file"),
+        ("src/Dockerfile:4", "no such file"),
+        ("db.host:5432", "no such file, unless it is a host and a port"),
     ],
 )
 def test_a_citation_that_does_not_exist_is_named_once(notes, cited, why):
@@ -82,6 +85,23 @@ def test_a_citation_that_does_not_exist_is_named_once(notes, cited, why):
 def test_nothing_is_told_of_a_file_that_the_sub_agent_may_not_read(notes, name):
     said = notes(f"See {name}:99.", scope="src")
     assert said == f"not checked: {name}:99 (outside what the sub-agent may read)"
+
+
+@pytest.mark.parametrize(
+    "cited",
+    [
+        "`core.py`:9",
+        "**core.py**:9",
+        "_core.py:9_",
+        "core.py#L9",
+        "`core.py`, line 9",
+        "core.py: 9",
+        "core.py:1, 9",
+        "core.py:1 - 9",
+    ],
+)
+def test_other_spellings_of_a_citation_are_checked_too(notes, cited):
+    assert notes(f"See {cited}.").endswith("9 (the file has 3 lines)")
 
 
 def test_what_is_left_unchecked_is_said(notes):

@@ -65,3 +65,11 @@ def test_an_answer_that_was_cut_is_still_taken_out_of_its_json(agent):
     model.play(SEARCH, Cut('{"answer": "It is 1.", "source": "a.py:2:needle =', 4096))
     said = loom.call("sub_agent", task="Look.")
     assert said.startswith("It is 1. (a.py:2:needle =)\n[loom] the model's answer was cut")
+
+
+def test_arguments_may_come_in_an_object_and_a_source_without_its_line(agent):
+    model, loom = agent
+    wrapped = {"tool": "content_search", "arguments": {"pattern": "needle"}}
+    model.play(json.dumps(wrapped), json.dumps({"answer": "It is 1.", "source": "a.py"}))
+    assert loom.call("sub_agent", task="Look.").startswith("It is 1. (a.py)\n")
+    assert "a.py:2" in model.requests[-1]["messages"][-1]["content"]

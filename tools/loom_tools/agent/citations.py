@@ -13,12 +13,24 @@ from loom_tools.workspace.regular import open_regular
 from loom_tools.workspace.walk import walk
 
 _LINES = re.compile(r"(?<=\S):L?(\d{1,9}(?:(?:[-\u2013]L?|,)\d{1,9})*)(?!\w|\.\d)")
+_ENDS_A_CLAUSE = r"(?=\s*(?:$|[,;)]|\.(?!\d)))"
+_OTHER_SPELLINGS = [
+    (r"(?<!\w)_([^\s_]\S{0,300}\d)_(?!\w)", r"\1"),
+    (r"[`*]{1,3}(?=:|,? lines? \d)", ""),
+    (r"(?<=\w)#(?=L\d)", ":"),
+    (r"(\.[A-Za-z]\w{0,9}),? lines? (?=\d)", r"\1:"),
+    (rf"(\.[A-Za-z]\w{{0,9}}): (\d{{1,9}}){_ENDS_A_CLAUSE}", r"\1:\2"),
+    (rf"(:\d{{1,9}}) ?([-\u2013,]) (\d{{1,9}}){_ENDS_A_CLAUSE}", r"\1\2\3"),
+]
+"""How each becomes `path:line`. A number that words follow, as in `a.py: 5 tries`, is no line."""
 _NAME_STARTS = re.compile(r"(?<![\w./\\-])(?=\S)")
 """Where a path may start. One may hold spaces and brackets, so each such place is tried."""
 _FILE_NAME = re.compile(
     r"(?<![\w./@+-])(?<!\w\[)(?:[\w./@+-]|(?<=/)[\[(][\w.]+[\])])*\.[A-Za-z]\w{0,9}$"
 )
 """A path with a suffix, whose parts may be bracketed, as in `app/[id]/page.tsx`. Not a slice."""
+_IN_A_FOLDER = re.compile(r"(?<![\w./@+-])([\w./@+-]+)/[A-Za-z][\w-]*$")
+"""A path with no suffix, which only its folder can tell from words such as `TCP/IP`."""
 _ADDRESS = re.compile(r"://|\.(?:com|org|net|io|dev|local|internal)$")
 _LONGEST_PATH = 300
 _MOST_CHECKED = 200
@@ -61,6 +73,9 @@ class Citations:
             name = text[start.start() :]
             if (real := self._readable(name)) and os.path.isfile(real):
                 return name
+        if bare := _IN_A_FOLDER.search(text):
+            folder = self._readable(bare[1])
+            return bare[0] if folder and os.path.isdir(folder) else None
         shaped = _FILE_NAME.search(text)
         return shaped[0] if shaped and not _ADDRESS.search(text.rpartition(" ")[2]) else None
 
@@ -70,6 +85,9 @@ class Citations:
         if not files:
             if real is None:  # Whether it exists is not the sub-agent's to tell.
                 raise _Unchecked("outside what the sub-agent may read")
+            suffix = os.path.splitext(name)[1]
+            if "/" not in name and not any(each.endswith(suffix) for each in self._names):
+                return "no such file, unless it is a host and a port"
             return "no such file"
         if min(lines) < 1:
             return "lines count from 1"
@@ -115,6 +133,8 @@ def _cited(answer: str) -> list[tuple[str, str]]:
     """Each `:12` or `:12-14,20` in an answer, after the text on its line that may name a file."""
     cited = []
     for line in answer.split("\n"):
+        for spelling, plain in _OTHER_SPELLINGS:
+            line = re.sub(spelling, plain, line)
         start = 0
         for found in _LINES.finditer(line):
             start = max(start, found.start() - _LONGEST_PATH)

@@ -7,7 +7,6 @@ to invent a tool, or to go on once it has been told to answer.
 """
 
 import json
-import re
 import textwrap
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -170,9 +169,11 @@ def _parsed(response: ModelResponse) -> ModelResponse:
     except ValueError:
         return response
     match reply:
+        case {"tool": str(name), "arguments": dict(arguments)} if not is_cut:
+            return replace(response, parts=[ToolCallPart(name, json.dumps(arguments))])
         case {"tool": str(name), **arguments} if not is_cut:
             return replace(response, parts=[ToolCallPart(name, json.dumps(arguments))])
-        case {"answer": answer, "source": str(source)} if re.search(r":\d", source):
+        case {"answer": answer, "source": str(source)} if source.strip():
             return replace(response, parts=[TextPart(f"{answer} ({source})")])
         case {"answer": answer}:
             return replace(response, parts=[TextPart(str(answer))])
