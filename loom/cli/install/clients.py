@@ -132,7 +132,7 @@ CLIENTS = {
             },
             scope="user",
             program="cline",
-            defaults={"timeout": 60},  # Without it, a server has only seconds to start.
+            defaults={"timeout": 60},  # Without it, a server has 3 or 10 s to start.
             pins="on request",
         ),
         Client(
