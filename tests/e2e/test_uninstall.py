@@ -10,6 +10,7 @@ import pytest
 from loom.cli import main
 from loom.cli.install.clients import CLIENTS
 from loom.project.settings.places import cache_folder, state_folder, user_file
+from release.relocation import journal_files, restore
 from support.command import LOOM, SERVE, run_loom
 from support.repos import write
 from support.wire import Wire
@@ -129,3 +130,13 @@ def test_what_cannot_be_removed_is_named_and_a_second_run_finds_it(home, project
     link.unlink()
     assert run_loom(home, "uninstall", "--yes").returncode == 0
     assert not contents(project) and (home / ".claude.json").read_text() == by_hand
+
+
+def test_the_state_stays_until_an_interrupted_write_is_repaired(project):
+    restore("journal/half-renamed", project, journal_files)
+    refused = run_loom(project, "uninstall", "--yes")
+    assert refused.returncode == 1 and "`loom call directory_list`" in refused.stderr
+    assert (state_folder() / "changes").exists()
+    assert run_loom(project, "call", "directory_list").returncode == 0
+    assert run_loom(project, "uninstall", "--yes").returncode == 0
+    assert not state_folder().exists()
