@@ -21,6 +21,8 @@ _SHAPES = re.compile(
     r"|\b((?:[sprw]k|gh[pousr]|github_pat|glpat|xox[a-z]|xapp|hf|npm|pypi|whsec)[-_]"
     r"(?=[a-z_-]{0,40}[A-Z\d]|[a-z]{20})[\w-]{12,}"
     r"|A[KS]IA[A-Z\d]{16}|AIza[\w-]{30,}|ya29\.[\w-]{20,}|eyJ[\w.-]{20,})"
+    r"|\b(?i:pass(?:word|phrase)|secret|token|api key) is:? ['\"`]?"
+    r"((?=[^\s\d]{0,40}\d)[^\s'\"`,]{6,})"
     r"|PRIVATE KEY(?: BLOCK)?-----\s*+((?s:.+?))(?=\s?-----END|\Z)"
 )
 _AFTER_A_NAME = re.compile(
@@ -39,17 +41,32 @@ class Masker:
         values = {value for name, value in variables if _is_secret(name, value)}
         self._values = sorted(values, key=len, reverse=True)
 
-    def __call__(self, text: str) -> str:
+    def known(self, text: str) -> str:
+        """With only the variables' values masked."""
         for value in self._values:
             text = text.replace(value, MASK)
-        shaped = (found.span(found.lastindex or 0) for found in _SHAPES.finditer(text))
+        return text
+
+    def __call__(self, text: str) -> str:
+        text = self.known(text)
         pieces: list[str] = []
         done = 0
-        for start, end in sorted([*shaped, *_named(text)]):
+        for start, end in _spans(text):
             if start >= done:
                 pieces += text[done:start], MASK
             done = max(done, end)
         return "".join(pieces) + text[done:]
+
+
+def without_secrets_of(command: str, output: str) -> str:
+    """A command may print, with no name before it, a secret that it was given by name."""
+    values = {command[start:end] for start, end in _spans(command)}
+    return Masker(("secret", value) for value in values).known(output)
+
+
+def _spans(text: str) -> list[tuple[int, int]]:
+    shaped = (found.span(found.lastindex or 0) for found in _SHAPES.finditer(text))
+    return sorted([*shaped, *_named(text)])
 
 
 def _is_secret(name: str, value: str) -> bool:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Hashable
 from contextlib import suppress
 from functools import cache
 
-from loom.project.masking import Mask
+from loom.project.masking import Mask, without_secrets_of
 from loom.project.project import Project
 from loom.services.activity.entry import OUTPUT_LIMIT, REASON_LIMIT, SUBJECT_LIMIT, Entry, TurnEnded
 from loom.services.activity.screen import Screen, Texts
@@ -145,9 +145,10 @@ class Writer(Actor):
 
 def _fit_to_keep(entry: Entry, mask: Mask, screen: Screen) -> Entry:
     """Masked, screened, and only then cut."""
-    texts = Texts(
-        *(text and mask(_valid(text)) for text in (entry.subject, entry.reason, entry.output))
+    said = (
+        text and without_secrets_of(entry.subject, text) for text in (entry.reason, entry.output)
     )
+    texts = Texts(*(text and mask(_valid(text)) for text in (entry.subject, *said)))
     paths, folder = [_start(mask(_valid(path)), 1000) for path in entry.paths], _valid(entry.folder)
     subject, reason, output = screen(texts, paths, folder, entry.kind in ("command", "job"))
     if len(output) > OUTPUT_LIMIT:

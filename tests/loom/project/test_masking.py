@@ -18,6 +18,7 @@ KEY = "-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----"
         ('{{"access_token": "{}", "n": 1}}', "abc"),
         ('curl -d "{{\\"password\\":\\"{}\\"}}"', "abc"),
         ("password: {}", "hunter22"),
+        ("My password is {}, so log in", "hunter22"),
         ("curl -H 'Authorization: Bearer {}' x", "abc.def-123"),
         ("curl -H 'Authorization: Basic {}' x", "dXNlcjpwdw=="),
         ("curl -H 'X-Api-Key: {}' x", "abcdef123"),
@@ -46,6 +47,7 @@ def test_a_secret_is_masked_and_nothing_beside_it(form, secret):
         "FAILED tests/test_auth.py::test_token_expires - assert token == other",
         "TOKEN=$TOKEN run --token-file secrets.txt",
         "the token has expired",
+        "the password is incorrect, and the token is 20 days old",
         "docker run -u 1000:1000 npm_config_registry",
     ],
 )

@@ -86,6 +86,14 @@ def test_each_row_says_what_it_was_for_and_how_it_ended(repo, monkeypatch):
     assert "created b.py +1 -0" in shown and "+what was written" in shown
 
 
+def test_a_secret_that_a_command_sets_is_masked_where_it_prints_it(repo):
+    with Server(project=repo).start() as loom:
+        loom.call("shell", command="export DB_PASSWORD=swordfish; echo using $DB_PASSWORD")
+    [row] = rows(repo)
+    assert Timeline(repo).detail(row.id).output.strip() == "using ***"
+    assert b"swordfish" not in stored_bytes(activity_folder())
+
+
 def test_rows_show_while_they_run_and_end_with_a_killed_server(repo):
     editor = ClaudeCode(repo)
     with Wire(repo) as wire:
