@@ -11,7 +11,7 @@ from typing import Any
 
 from loom.project.settings.places import LOCAL_FILE, PROJECT_FILE, user_file
 from loom_tools import ToolError, Workspace
-from loom_tools.history.reading import Event
+from loom_tools.history.reading import Event, Reader
 from loom_tools.history.reading import reading as reading_history
 from loom_tools.memory.conflicts import conflicts_in, rivals_of
 from loom_tools.memory.opening import reading
@@ -21,8 +21,8 @@ from loom_tools.memory.staleness import describe
 from loom_tools.memory.targets import MARK
 from loom_tools.memory.versions import version
 from loom_tools.text.diff import MAX_LINES, MAX_WIDTH
-from loom_tools.undo.file_changes import FileChange, file_changes
-from loom_tools.undo.report import latest_changes
+from loom_tools.undo.file_changes import FileChange, file_changes, with_renames_paired
+from loom_tools.undo.report import Change, latest_changes
 from loom_tools.undo.timeline import events, load, missing, standings
 
 Data = dict[str, Any]
@@ -50,10 +50,8 @@ def changes(
     listed, found = latest_changes(
         workspace, limit=_number(limit) or None, most_files=_PAGE_FILES, only=matches
     )
-    rows = [
-        each._asdict() | {"count": len(each.files) + each.more, "match": named.get(each.id)}
-        for each in listed
-    ]
+    with reading_history(workspace) as history:
+        rows = [_row(workspace, history, each) | {"match": named.get(each.id)} for each in listed]
     total = sum(not event.reverts for event in timeline)
     return {"version": current, "changes": rows, "found": found, "total": total}
 
@@ -98,6 +96,14 @@ def diff(workspace: Workspace, id: str, name: str, start: str) -> Data:
         if len(lines) == _PAGE_LINES or size > _PAGE_CHARACTERS:
             break
     return {"lines": lines, "more": sum(1 for _ in rest)}
+
+
+def _row(workspace: Workspace, history: Reader, change: Change) -> Data:
+    """`first` and `count` take a rename as one file, unless there are too many to look through."""
+    names = change.files
+    if not change.more:
+        names = with_renames_paired(workspace, history, change.id, names)
+    return change._asdict() | {"first": next(iter(names), None), "count": len(names) + change.more}
 
 
 def _version(workspace: Workspace, *parts: object) -> str:

@@ -39,7 +39,7 @@ function draw() {
   return showChange($("#diff"), chosen, viewed("change-search"));
 }
 
-function row({ id, time, tool, kind, label, files, match, count: total, hidden, undone }, chosen, stop) {
+function row({ id, time, tool, kind, label, first, match, count: total, hidden, undone }, chosen, stop) {
   const others = total + hidden - 1;
   return html("button",
     {
@@ -50,7 +50,7 @@ function row({ id, time, tool, kind, label, files, match, count: total, hidden, 
       class: undone && "undone",
     },
     html("time", moment(time)),
-    html("code.cut", kind === "checkpoint" ? label || id : match ?? files[0] ?? "(denied)"),
+    html("code.cut", kind === "checkpoint" ? label || id : match ?? first ?? "(denied)"),
     others > 0 && html("small", `+${number(others)}`),
     undone && html("span.tag", "undone"),
     html("span.figure.cut", { title: label }, kind === "command" ? `${tool}: ${label}` : tool));

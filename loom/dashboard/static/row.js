@@ -67,7 +67,7 @@ export function drawRow(row, attributes) {
 function files({ subject, change: { files: [first], file_count: total } }) {
   if (!first) return html("span.tag.changed", count(total, "file"));
   if (total === 1 && subject.endsWith(first)) return html("span.tag.changed", "changed");
-  return html("span.tag.changed.cut", first, total > 1 && ` and ${number(total - 1)} more`);
+  return html("span.tag.changed", html("span.cut", first), total > 1 && ` and ${number(total - 1)} more`);
 }
 
 /** Blank lines and rules of dashes say nothing. */

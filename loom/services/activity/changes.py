@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from loom_tools.history.database import path_of
 from loom_tools.history.reading import Event, Reader
+from loom_tools.undo.file_changes import with_renames_paired
 from loom_tools.undo.timeline import standings
 from loom_tools.workspace.changeset.store import Store
 from loom_tools.workspace.paths import PathRules
@@ -24,6 +25,7 @@ class Change(NamedTuple):
     files: list[str]
     """Its first few that are not denied. Under a text filter, those that match come first."""
     file_count: int
+    """A rename is one file, `old → new`, unless the change is too large to look through."""
     undone: bool
     reverts: list[str]
     """For an undo or a redo, the changes that it takes back or brings back."""
@@ -54,9 +56,11 @@ class Changes:
         paths, more = self._reader.paths(event.id, _FILES_LOOKED_AT)
         matches = (name for each in self._matches.values() for name in each.get(event.id, ()))
         others = filter(self._rules.admits, map(self._rules.relative, paths))
-        files = list(dict.fromkeys([*matches, *others]))[:_FILES_SHOWN]
+        names = list(dict.fromkeys([*matches, *others]))
+        files = names if more else with_renames_paired(self._rules, self._reader, event.id, names)
+        count = len(paths) + more - (len(names) - len(files))
         is_undone = event.id in self._undone
-        return Change(event.id, event.kind, files, len(paths) + more, is_undone, event.reverts)
+        return Change(event.id, event.kind, files[:_FILES_SHOWN], count, is_undone, event.reverts)
 
 
 def stamp(rules: PathRules) -> list[object]:

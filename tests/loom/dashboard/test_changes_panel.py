@@ -51,6 +51,9 @@ def test_a_rename_is_one_file(page, site):
     site.wire.call("shell", command="mv before.txt after.txt")
     look_for(page, site, "mv before")
     expect(page.locator("#diff h3")).to_have_text(["before.txt → after.txtrenamed"])
+    expect(page.locator("#change-list :is(code, small)")).to_have_text(["before.txt → after.txt"])
+    changed = page.locator("#timeline .row", has_text="mv before").locator(".changed")
+    expect(changed).to_have_text("before.txt → after.txt")
 
 
 def test_the_newest_diff_and_its_command_stay_while_a_write_comes(page, site):

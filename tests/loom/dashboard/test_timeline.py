@@ -175,6 +175,13 @@ def test_the_115th_file_of_a_change_is_found(page, site):
     expect(page.locator("#opened .added code")).to_have_text(["+215"])
 
 
+def test_a_long_name_never_pushes_out_the_count_of_the_other_files(page, site):
+    site.wire.call("shell", command=f"touch {'wide' * 30}1 {'wide' * 30}2")
+    page.goto(f"{site.address}&find=widewide")
+    expect(changed := page.locator("#timeline .changed")).to_contain_text("wide1 and 1 more")
+    assert changed.evaluate("(it) => it.scrollWidth == it.clientWidth")
+
+
 def test_new_rows_move_nothing_that_is_being_read(page, site):
     site.wire.call("file_write", path="held.txt", content="being read\n")
     page.goto(f"{site.address}&find=held")

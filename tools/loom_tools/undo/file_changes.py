@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from loom_tools.history.reading import Reader
 from loom_tools.history.renames import Held, pair_renames
 from loom_tools.text.diff import between, comparable, hunks
 from loom_tools.text.encoding import printable
@@ -93,6 +94,18 @@ def file_changes(workspace: PathRules, entries: Sequence[Entry]) -> FileChanges:
             hidden += 1
     shown.sort(key=lambda pair: pair[0])
     return FileChanges([change for _, change in shown], count, noun, hidden)
+
+
+def with_renames_paired(
+    workspace: PathRules, history: Reader, change: str, names: list[str]
+) -> list[str]:
+    """These names of a change's files, with `old → new` for both names of a renamed one."""
+    if len(names) < 2 or not (files := history.files(change, lazily=True)):
+        return names
+    named = {workspace.relative(entry.path): entry for entry in files.entries}
+    renames = _renames({name: named[name] for name in sorted(names) if name in named})
+    pairs = {name: " → ".join(pair) for pair in renames.items() for name in pair}
+    return list(dict.fromkeys(pairs.get(name, name) for name in names))
 
 
 def without_implied_folders(named: dict[str, Entry]) -> Iterator[tuple[str, Entry]]:
