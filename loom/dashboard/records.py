@@ -9,6 +9,7 @@ import shlex
 from itertools import islice
 from typing import Any
 
+from loom.project.screen import Screen
 from loom.project.settings.places import LOCAL_FILE, PROJECT_FILE, user_file
 from loom_tools import ToolError, Workspace
 from loom_tools.history.reading import Event, Reader
@@ -42,16 +43,22 @@ def changes(
     if current == page_version:
         return None
     named = _first_names_with(workspace, word) if word else {}
+    screen = Screen(workspace)
 
     def matches(event: Event) -> bool:
-        own = event.id, event.tool, event.label
-        return event.id in named or any(word in each.casefold() for each in own)
+        if not word or event.id in named or word in event.id or word in event.tool.casefold():
+            return True
+        return word in event.label.casefold() and word in _label(screen, event).casefold()
 
     listed, found = latest_changes(
         workspace, limit=_number(limit) or None, most_files=_PAGE_FILES, only=matches
     )
     with reading_history(workspace) as history:
-        rows = [_row(workspace, history, each) | {"match": named.get(each.id)} for each in listed]
+        rows = [
+            _row(workspace, history, each)
+            | {"label": _label(screen, each), "match": named.get(each.id)}
+            for each in listed
+        ]
     total = sum(not event.reverts for event in timeline)
     return {"version": current, "changes": rows, "found": found, "total": total}
 
@@ -73,6 +80,7 @@ def change(
     files = _first_pages(wanted, _number(pages) or 1)
     return event._asdict() | {
         "version": current,
+        "label": _label(Screen(workspace), event),
         "undone": undone,
         "command": _command(workspace, event, undone),
         "files": files,
@@ -96,6 +104,11 @@ def diff(workspace: Workspace, id: str, name: str, start: str) -> Data:
         if len(lines) == _PAGE_LINES or size > _PAGE_CHARACTERS:
             break
     return {"lines": lines, "more": sum(1 for _ in rest)}
+
+
+def _label(screen: Screen, change: Event | Change) -> str:
+    """A rule may be newer than the command that names its file."""
+    return screen.label(change.label, change.kind == "command")
 
 
 def _row(workspace: Workspace, history: Reader, change: Change) -> Data:

@@ -21,12 +21,14 @@ from loom.project.reach.reach import Once, Reach
 from loom.project.sandbox.policy import Sandbox
 from loom.project.sandbox.verdict import Verdict
 from loom.project.scratch import Scratch
+from loom.project.screen import Screen
 from loom.project.settings.deny import deny_regex
 from loom.project.settings.guards import never_looser
 from loom.project.settings.load import load
 from loom.project.settings.places import find_root, own_folders, protected_paths, state_folder
 from loom_supervisors import Address, Port, Spawner
 from loom_tools.api.context import NO_PROJECT
+from loom_tools.workspace.paths import PathRules
 
 
 class Project:
@@ -135,6 +137,12 @@ class Project:
             masker = Masker(pair for table in tables for pair in table.items())
             self._masker = known = settings, login, masker
         return known[2]
+
+    def screen(self) -> Screen:
+        """For the deny rules as they are now. The project must have a root."""
+        deny = deny_regex(tuple(self.settings.workspace.deny))
+        state, scratch = str(state_folder()), self.scratch.path
+        return Screen(PathRules(str(self.root), state=state, scratch=scratch, deny=deny))
 
     def _users_environment(self) -> dict[str, str]:
         """The same, with nothing that the settings add."""

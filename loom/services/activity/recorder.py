@@ -14,12 +14,11 @@ from functools import cache
 
 from loom.project.masking import Mask, without_secrets_of
 from loom.project.project import Project
+from loom.project.screen import Screen, Texts
 from loom.services.activity.entry import OUTPUT_LIMIT, REASON_LIMIT, SUBJECT_LIMIT, Entry, TurnEnded
-from loom.services.activity.screen import Screen, Texts
 from loom.services.activity.store import Store
 from loom.telemetry import log
 from loom_supervisors import Actor, Address
-from loom_tools.workspace.paths import PathRules
 
 Describe = Callable[[Mask], Entry | TurnEnded]
 
@@ -90,10 +89,7 @@ class Recorder:
         for _ in range(len(self._overflow)):
             self._overflow.pop()
             self._lost += 1
-        project, arguments = self._project, self._project.workspace_arguments() or {}
-        mask = cache(project.masker())
-        rules = {name: arguments[name] for name in ("state", "scratch", "deny")}
-        screen = Screen(PathRules(str(project.root), **rules))
+        mask, screen = cache(self._project.masker()), self._project.screen()
         for row, describe in batch.items():
             try:
                 entry = describe(mask)

@@ -22,13 +22,13 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar, get_args
 
 from loom.project.masking import Masker
+from loom.project.screen import Screen
 from loom.project.settings.deny import deny_regex
 from loom.project.settings.load import load
 from loom.project.settings.places import state_folder
 from loom.services.activity import changes
 from loom.services.activity.entry import Kind
 from loom.services.activity.rows import Detail, Filter, Page, Row, Update
-from loom.services.activity.screen import Screen
 from loom.services.activity.store import Store, abandoned, empty
 from loom.services.activity.view import View
 from loom_tools import ToolError

@@ -11,10 +11,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from loom.project.masking import Masker
+from loom.project.screen import Screen, Texts
 from loom.services.activity.changes import Changes
 from loom.services.activity.entry import Kind
 from loom.services.activity.rows import FAILED, Detail, Filter, Row
-from loom.services.activity.screen import Screen, Texts
 from loom.services.activity.store import Fate
 from loom_tools.history.commands import PROMPT
 from loom_tools.history.reading import Event
@@ -146,8 +146,7 @@ class View:
         return Detail(row, texts.output)
 
     def _from_history(self, event: Event) -> Detail:
-        label = Texts(self._mask(event.label), "", "")
-        subject = self._screen(label, is_command=event.kind == "command").subject
+        subject = self._screen.label(self._mask(event.label), event.kind == "command")
         row = Row(event.id, event.time, _kind_of(event), "ok", _tool_of(event), subject)
         return Detail(row._replace(server=event.server, change=self.changes.describe(event)), "")
 

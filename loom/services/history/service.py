@@ -31,6 +31,8 @@ _SAVING_AFTER = 1.5
 _RESTART_WAIT = 0.25
 _STUCK = 120
 _LABEL_LIMIT = 500
+_LABEL_SEARCHED = 8000
+"""How much of a command is searched for the name of a denied file."""
 
 
 class History(Service):
@@ -136,7 +138,8 @@ class History(Service):
         return [f"the history may not cover what this changes: {trouble}"] if trouble else []
 
     def _command(self, tool: str, label: str, is_job: bool = False, token: str = "") -> Command:
-        masked = self._project.masker()(label[: 2 * _LABEL_LIMIT])
+        screened = self._project.screen().label(label[:_LABEL_SEARCHED])
+        masked = self._project.masker()(screened[: 2 * _LABEL_LIMIT])
         text = " ".join(masked[:_LABEL_LIMIT].split()).encode(errors="replace").decode()
         return Command(token or os.urandom(8).hex(), tool, text, is_job)
 

@@ -29,6 +29,18 @@ def test_data_is_only_read_and_only_with_the_token_from_the_page_s_own_origin(ad
     assert "unsafe" not in policy
 
 
+def test_a_command_does_not_give_away_what_it_wrote_to_a_denied_file(loom, project, address):
+    loom.call("shell", command="echo hush >> .env; touch one")
+    loom.call("shell", command="echo hush > plans.txt; touch two")
+    (project / ".loom.toml").write_text('[workspace]\ndeny = ["plans.txt"]\n')
+    api = api_of(address)
+    listed = json.loads(get(address, f"{api}/changes?text=echo").text)["changes"]
+    assert [each["label"] for each in listed] == ["echo … [a denied file]"] * 2
+    assert json.loads(get(address, f"{api}/changes?text=hush").text)["found"] == 0
+    assert "hush" not in get(address, f"{api}/change?id={listed[0]['id']}").text
+    assert "hush >> .env" not in loom.call("undo", action="list")
+
+
 def test_a_new_deny_rule_hides_a_file_at_once_and_broken_settings_hide_all(loom, project, address):
     loom.call("file_write", path="plans.txt", content="hush\n")
     loom.call("decision_log", node_type="goal", title="Plan", files=["plans.txt"])

@@ -7,10 +7,10 @@ import stat
 import pytest
 
 from loom import Server
+from loom.project.screen import DENIED, WITHHELD
 from loom.project.settings.places import activity_folder, state_folder
 from loom.services.activity import recorder
 from loom.services.activity.rows import Filter
-from loom.services.activity.screen import DENIED, WITHHELD
 from loom.services.activity.store import Store
 from loom.services.activity.timeline import Timeline
 from loom.services.hooks.clients import Received

@@ -9,8 +9,8 @@ import pytest
 
 from loom import Server
 from loom.cli import main
+from loom.project.screen import DENIED, WITHHELD
 from loom.services.activity.rows import Filter
-from loom.services.activity.screen import DENIED, WITHHELD
 from loom.services.activity.store import Store
 from loom.services.activity.timeline import Timeline
 from loom_tools import ToolError

@@ -1,4 +1,4 @@
-"""Keeping denied files out of the record, when a row is written and again when it is read.
+"""Keeping denied files out of what is recorded, when it is written and again when it is read.
 
 A denied file's name is replaced. The output of a command that names one is withheld, as is a
 command that may write to one. In other output, a line that names one is withheld, with the rest of
@@ -59,6 +59,10 @@ class Screen:
             is_about_one = self.denies(folder) or self._globs(subject, folder)
         output = WITHHELD if output and is_about_one else self._without_lines(output, folder)
         return Texts(subject, self._without_names(reason, folder), output)
+
+    def label(self, text: str, is_command: bool = True) -> str:
+        """What the history calls a change or a checkpoint."""
+        return self(Texts(text, "", ""), is_command=is_command).subject
 
     def _denies(self, path: str, folder: str = "") -> bool:
         whole = os.path.normpath(os.path.join(self._root, folder, path))
