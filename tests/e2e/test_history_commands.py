@@ -1,9 +1,11 @@
 """`loom rewind`, `loom checkpoint` and `loom history`, as installed."""
 
+import json
 import os
 import subprocess
 
 from support.command import LOOM, run_loom
+from support.history import copy_of
 from support.repos import write
 
 
@@ -80,3 +82,19 @@ def test_a_read_only_project_is_neither_rewound_nor_cleared(project):
     for command in ["rewind"], ["history", "clear"]:
         done = run_loom(project, *command, env={"LOOM_READ_ONLY": "1"})
         assert (done.returncode, "read-only" in done.stderr) == (1, True)
+
+
+def test_files_written_before_the_first_look_do_not_pass_for_new_ones(project):
+    write(project, {"src/a": "old\n", "b": "old\n", "c": "old\n", "d": "old\n"})
+    before = copy_of(project)
+    run_loom(project, "call", "file_write", "path=src/a", "content=new")
+    operations = [
+        {"op": "file.append", "path": "b", "content": "new"},
+        {"op": "file.delete", "path": "c"},
+        {"op": "file.create", "path": "made/e"},
+    ]
+    run_loom(project, "call", "execute_plan", "--json", json.dumps({"operations": operations}))
+    rows = [line.split() for line in run_loom(project, "undo", "list").stdout.splitlines()]
+    assert [row[3] for row in rows] == ["execute_plan", "file_write"]
+    run_loom(project, "rewind", rows[-1][0])
+    assert copy_of(project) == before

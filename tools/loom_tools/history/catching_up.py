@@ -49,6 +49,7 @@ class CatchUp:
         written: set[str] = set()
         for names in finished.values():
             written |= names
+        self._keep_unknown(written | busy, findings, coverage)
         findings = {n: each for n, each in findings.items() if n not in written and n not in busy}
         for change in finished:
             self._take(change, findings)
@@ -56,6 +57,7 @@ class CatchUp:
             findings |= self._baseline.compare(written)
             finished, busy = self._writes()
             busy = busy.union(*(finished[change] for change in finished.keys() - self.taken))
+            self._keep_unknown(busy, findings, coverage)
         self._record_findings({n: each for n, each in findings.items() if n not in busy})
         self._database.set_fact("head", head_of(self._workspace.root))
         if coverage.is_whole and not self._database.fact("complete since"):
@@ -68,6 +70,21 @@ class CatchUp:
 
     def checkpoint(self, name: str, tool: str) -> str:
         return self._add("checkpoint", Command("", tool, name), {})
+
+    def _keep_unknown(
+        self, names: set[str], findings: Mapping[str, Finding], coverage: Coverage
+    ) -> None:
+        """Give a row with no content to each of these written names that was never looked at.
+
+        Its folder may be recorded before its write is. With no row, it would then count as absent,
+        so the file would pass for a new one, and a rewind would delete it.
+        """
+        for name in names:
+            found = findings.get(name)
+            before = found.old if found else self._baseline.state(name)
+            if before == UNKNOWN and not coverage.hides(name):
+                mode = (found and found.new.mode) or stat.S_IFREG
+                self._baseline.put(name, Row(mode, None, why="changed first"))
 
     def _writes(self) -> tuple[dict[str, set[str]], set[str]]:
         """The names in each finished record, oldest first, and those in any other."""
