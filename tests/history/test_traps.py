@@ -47,7 +47,7 @@ def test_a_command_that_outruns_the_baseline_runs_and_says_so_and_nothing_is_del
         database.execute("BEGIN IMMEDIATE")  # As another server does, while it saves.
         with ThreadPoolExecutor() as pool:
             reply = pool.submit(loom.call, "shell", command="mv a c")
-            until((project / "c").exists)
+            until((project / "c").exists, timeout=60)  # It first waits 10 s for the history.
             database.execute("COMMIT")
             assert "the history may not cover what this changed" in reply.result()
     checkpoint(loom)
