@@ -1,4 +1,8 @@
-"""The `impact` action: what to know before changing a file or a symbol."""
+"""The `impact` action: what to know before changing a file or a symbol.
+
+The files that change with it are those that share its latest commits. Merges and sweeping commits
+are left out, and renames are not followed.
+"""
 
 import re
 from collections import Counter
