@@ -139,6 +139,7 @@ def test_the_viewed_server_s_end_is_told_with_its_jobs(page, site):
         doomed.call("shell", command="sleep 987", background=True)
         page.goto(f"{site.address}&server={doomed.process.pid}")
         expect(page.locator("#jobs")).to_contain_text("sleep 987")
+        expect(page.locator(".row.is-job", has_text="987")).to_be_visible()  # It has been stored.
         doomed.process.kill()
     ended = page.locator("#ended")
     expect(ended).to_contain_text("has ended, and its jobs with it: sleep 987")
