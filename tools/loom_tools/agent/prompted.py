@@ -169,8 +169,8 @@ def _parsed(response: ModelResponse) -> ModelResponse:
     except ValueError:
         return response
     match reply:
-        case {"tool": str(name), "arguments": dict(arguments)} if not is_cut:
-            return replace(response, parts=[ToolCallPart(name, json.dumps(arguments))])
+        case {"tool": str(name), "arguments": dict(nested)} if not is_cut:
+            return replace(response, parts=[ToolCallPart(name, json.dumps(nested))])
         case {"tool": str(name), **arguments} if not is_cut:
             return replace(response, parts=[ToolCallPart(name, json.dumps(arguments))])
         case {"answer": answer, "source": str(source)} if source.strip():
