@@ -8,11 +8,12 @@ That costs no restart budget. On macOS, pages that the system has compressed are
 """
 
 import resource
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
+
+from loom_tools.system.platform import MACOS
 
 _INTERVAL_SECONDS = 0.02
 _LOOKS_PER_LISTING = 5
@@ -23,7 +24,7 @@ def peak_mb() -> float:
     """In the worker: the most that it, or a child that has ended, ever held. It misses no spike."""
     whose = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
     peak = max(resource.getrusage(each).ru_maxrss for each in whose)
-    return peak / (1 << 20 if sys.platform == "darwin" else 1 << 10)
+    return peak / (1 << 20 if MACOS else 1 << 10)
 
 
 @contextmanager
