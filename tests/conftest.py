@@ -13,6 +13,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 SLOW_FOLDERS = [Path(__file__).with_name(name) for name in ("chaos", "e2e", "faults", "release")]
+_TESTS_WITH_A_CASE = set()
 
 
 def pytest_configure(config):
@@ -34,6 +35,10 @@ def pytest_xdist_auto_num_workers():
 def pytest_itemcollected(item):
     if any(map(item.path.is_relative_to, SLOW_FOLDERS)):
         item.add_marker(pytest.mark.slow)
+    if item.get_closest_marker("long_after_first"):
+        if item.function in _TESTS_WITH_A_CASE:
+            item.add_marker(pytest.mark.long)
+        _TESTS_WITH_A_CASE.add(item.function)
     if PORTABLE and (needs := item.get_closest_marker("linux_only")):
         item.add_marker(pytest.mark.skip(reason=f"needs {needs.args[0]}"))
 

@@ -17,6 +17,7 @@ jobs:
           - { os: ubuntu-24.04, python: "3.11" }
           - { os: ubuntu-24.04, python: "3.14" }
           - { os: ubuntu-24.04, python: "3.11", flags: --portable }
+          - { os: ubuntu-24.04, python: "3.11", flags: --long }
           - { os: macos-15, python: "3.11" }
           - { os: macos-15, python: "3.14" }
     runs-on: ${{ matrix.os }}

@@ -8,6 +8,7 @@ from loom.transports import Transport
 from loom_supervisors import StartError, shortage
 
 _SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+_SIGNAL_SECONDS = 0.5
 
 
 def serve(tree: Tree, transport: Transport) -> None:
@@ -23,7 +24,9 @@ def serve(tree: Tree, transport: Transport) -> None:
     }
     try:
         tree.start()
-        exit = tree.wait()
+        # A signal that another thread takes does not wake this one, which alone runs the handler.
+        while not (exit := tree.wait(_SIGNAL_SECONDS)):
+            pass
     except StartError as error:
         if not shortage(error):
             raise
@@ -32,5 +35,5 @@ def serve(tree: Tree, transport: Transport) -> None:
         tree.stop()
         for number, handler in before.items():
             signal.signal(number, handler)
-    if exit and (exit.abnormal or exit.error):
+    if exit.abnormal or exit.error:
         raise SystemExit(f"loom: the server gave up ({exit}). Start it again.")

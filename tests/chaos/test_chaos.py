@@ -3,7 +3,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 
+
+@pytest.mark.long
 def test_a_short_storm_breaks_no_promise():
     command = [sys.executable, Path(__file__).with_name("run.py"), "--calls=1500", "--kills=40"]
     done = subprocess.run([*command, "--calm=0"], capture_output=True, text=True)

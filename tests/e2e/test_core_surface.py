@@ -6,6 +6,7 @@ from support.scripted_model import ScriptedModel
 from support.sdk import ERAS, call, connect
 
 
+@pytest.mark.long_after_first
 @pytest.mark.anyio
 @pytest.mark.parametrize("era", ERAS)
 async def test_core_lists_exactly_eleven_tools_and_each_works(era, repo, home):

@@ -9,6 +9,7 @@ from support.sdk import call, connect
 from support.wire import Wire, text_of
 
 
+@pytest.mark.long
 def test_two_servers_logging_100_decisions_each_keep_all_200(repo):
     with Wire(repo) as one, Wire(repo) as two:
         calls = [

@@ -92,6 +92,7 @@ def test_the_table_has_the_revisions_that_the_sdk_has():
     )
 
 
+@pytest.mark.long_after_first
 @pytest.mark.parametrize(
     ("command", "revision"),
     [*((BUILT_IN, each) for each in KNOWN_PROTOCOL_VERSIONS), (["own.py"], OLD), (["own.py"], NEW)],
@@ -169,6 +170,7 @@ def test_both_ways_give_the_same_answers(project, revision):
         assert wire.ask("tools/call", name="file_read", arguments=[])["error"]["code"] == -32602
 
 
+@pytest.mark.long_after_first
 @pytest.mark.parametrize("revision", [OLD, NEW])
 def test_both_ways_relay_the_same_answers(project, revision):
     configure(local("up"))

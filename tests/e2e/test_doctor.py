@@ -6,6 +6,8 @@ import subprocess
 import sys
 from contextlib import suppress
 
+import pytest
+
 from support.command import LOOM, run_loom
 from support.repos import write
 from support.upstreams import configure, local, toml
@@ -132,6 +134,7 @@ def test_a_module_fails_by_what_the_server_reports_and_not_by_its_log(repo):
     assert "only words" in said("warn", "server") and "bad.py" not in said("warn", "server")
 
 
+@pytest.mark.long
 def test_a_module_that_is_slow_to_import_is_only_a_warning(repo):
     slow = "import threading\nthreading.Event().wait()\n"
     write(repo, {".loom.toml": '[tools]\nmodules = ["slow.py"]\n', "slow.py": slow})

@@ -42,6 +42,7 @@ def begin_stubborn(wire):
     return id, pids
 
 
+@pytest.mark.long_after_first
 def test_a_cancelled_call_ends_its_processes_and_gets_no_answer(wire):
     id, pids = begin_stubborn(wire)
     wire.notify("notifications/cancelled", requestId=id)
@@ -89,3 +90,12 @@ def test_a_call_in_flight_may_finish_after_a_signal(project, number):
         assert text_of(wire.answer(id)).startswith("finished\n")
         assert wire.process.wait(10) == 0
         assert wire.stderr() == ""
+
+
+@pytest.mark.linux_only("signals aimed at a thread")
+def test_a_signal_that_another_thread_takes_still_ends_the_server(project):
+    with Wire(project) as wire:
+        wire.ask("tools/list")
+        threads = [each.id for each in psutil.Process(wire.process.pid).threads()]
+        os.kill(sorted(threads)[1], signal.SIGTERM)
+        assert wire.process.wait(20) == 0

@@ -33,6 +33,7 @@ def hang(wire, name, /, **arguments):
     return id, int(progress["params"]["message"])
 
 
+@pytest.mark.long_after_first
 @pytest.mark.parametrize(
     ("kind", "theirs", "ours"),
     [("stdio", NEW, OLD), ("old", OLD, NEW), ("http", NEW, NEW), ("sse", OLD, OLD)],
@@ -137,6 +138,7 @@ def test_the_first_list_is_complete_and_bad_upstreams_delay_nothing(project):
         all_end(below)
 
 
+@pytest.mark.long
 def test_a_stuck_upstream_is_restarted(project):
     configure(local("up", timeout_ms=300))
     with Wire(project) as wire:
@@ -189,6 +191,7 @@ def test_a_loom_that_lists_itself_makes_no_chain(project):
         assert services["upstreams"]["children"] == []
 
 
+@pytest.mark.long
 def test_a_legacy_stream_that_ends_is_noticed_without_a_call(project):
     with remote("sse") as (process, url):
         configure({"name": "up", "url": url})

@@ -22,6 +22,7 @@ def editor(repo):
     return ClaudeCode(repo)
 
 
+@pytest.mark.long_after_first
 @pytest.mark.parametrize("serving", [True, False])
 def test_a_failed_command_is_recorded_and_a_prompt_can_be_gone_back_to(editor, repo, serving):
     with Wire(repo) if serving else nullcontext() as server:

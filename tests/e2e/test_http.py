@@ -124,6 +124,7 @@ def test_a_restart_fails_the_calls_in_flight_and_keeps_the_socket(project, revis
     assert refuses_connections(web)
 
 
+@pytest.mark.long_after_first
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_lets_calls_finish_and_waits_for_no_stream(project, number):
     with serving(project, "--http", "--port", 0) as server:

@@ -3,6 +3,8 @@
 import socket
 from contextlib import ExitStack
 
+import pytest
+
 from loom import Server
 from loom.transports import Http
 from loom.transports.http import connections
@@ -24,6 +26,7 @@ def stall(web, count, stack):
     return clients
 
 
+@pytest.mark.long
 def test_more_stalled_clients_than_descriptors_are_dropped_and_others_are_served(project):
     write(project, {"a": "text\n"})
     command = ("sh", "-c", 'ulimit -n 256; exec "$@"', "sh", *SERVE)

@@ -45,6 +45,7 @@ def git_url(scratch):
     return f"git+{source.as_uri()}"
 
 
+@pytest.mark.long_after_first
 @pytest.mark.parametrize("source", [wheel, git_url])
 def test_an_installed_loom_serves_a_project_whose_files_share_its_names(source, tmp_path, repo):
     programs = install(source(tmp_path), tmp_path / "environment")

@@ -45,6 +45,7 @@ def trusted(project):
     return project
 
 
+@pytest.mark.long_after_first
 @pytest.mark.parametrize("revision", [OLD, NEW])
 def test_editing_a_module_changes_the_list_with_no_failed_call(trusted, tmp_path, revision):
     os.mkfifo(fifo := tmp_path / "fifo")

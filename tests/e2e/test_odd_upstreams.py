@@ -33,6 +33,7 @@ def more_tools(*tools):
     return {"MORE_TOOLS": json.dumps(tools)}
 
 
+@pytest.mark.long_after_first
 @pytest.mark.parametrize("word", ["postgres", "text", "required", "name"])
 def test_a_variable_that_holds_a_plain_word_damages_nothing(project, home, monkeypatch, word):
     monkeypatch.setenv("WORD", word)

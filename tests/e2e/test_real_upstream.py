@@ -20,6 +20,7 @@ def program():
     return from_pypi(TIME, "mcp-server-time")
 
 
+@pytest.mark.long
 def test_a_real_server_joins_a_running_loom_and_returns_after_a_kill(program, repo):
     with Wire(repo) as wire:
         added = run_loom(repo, "servers", "add", "time", "--scope", "project", "--", program)

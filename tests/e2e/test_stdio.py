@@ -121,6 +121,7 @@ def test_input_is_taken_again_once_a_client_far_behind_has_caught_up(shared):
     assert sorted(answer["id"] for answer in answers) == sent
 
 
+@pytest.mark.long
 def test_a_client_that_never_reads_costs_bounded_memory_and_cannot_hold_the_server(project):
     with Wire(project, SCRIPT) as wire:
         server = psutil.Process(wire.process.pid)
@@ -134,6 +135,7 @@ def test_a_client_that_never_reads_costs_bounded_memory_and_cannot_hold_the_serv
         all_end([server.pid, *descendants], timeout=20)
 
 
+@pytest.mark.long
 def test_the_server_ends_when_a_client_far_behind_closes_its_input(project):
     with Wire(project) as wire:
         for _ in range(3):

@@ -50,6 +50,7 @@ async def test_an_assistant_finds_a_bug_mends_it_and_commits(era, repo):
     assert git(repo, "show", "HEAD:shop/cart.py") == SOURCE.replace(" + 1", "")
 
 
+@pytest.mark.long_after_first
 async def test_a_users_script_serves_its_tools_and_their_progress(era, project):
     heard = []
 

@@ -18,6 +18,7 @@ def harness(*arguments):
     return done.stdout
 
 
+@pytest.mark.long
 def test_an_edit_survives_a_fault_at_any_call_and_an_outside_edit_after_it():
     total = re.search(r"([\d,]+) points, 0 failures", harness("edit", "--stages", "1", "3"))
     assert int(total[1].replace(",", "")) > 300

@@ -69,6 +69,7 @@ def assert_each_change_is_recorded_once(project):
         latest[name] = new
 
 
+@pytest.mark.long_after_first
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_a_rewind_equals_the_copy_taken_then_and_its_undo_the_copy_before_it(project, seed):
     rng = random.Random(seed)

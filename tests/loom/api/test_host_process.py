@@ -37,6 +37,7 @@ else:
 """
 
 
+@pytest.mark.long
 @pytest.mark.linux_only("mallopt")
 @pytest.mark.parametrize(
     ("process", "expected"), [("host", []), ("command", ["collect", "malloc_trim", "mallopt"])]

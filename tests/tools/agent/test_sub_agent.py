@@ -108,6 +108,7 @@ def test_a_model_that_never_stops_is_capped_and_its_findings_return(agent, token
     assert len(model.requests) == steps and "answer now" in model.heard
 
 
+@pytest.mark.long_after_first
 @pytest.mark.slow
 def test_a_stall_is_retried_and_then_the_findings_return(agent):
     model, running = agent

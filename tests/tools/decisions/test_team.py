@@ -226,6 +226,7 @@ def test_a_file_that_cannot_be_read_is_named_and_never_replaced(clone):
     assert (here.folder / FILE).read_text() == "my notes\n"
 
 
+@pytest.mark.long_after_first
 @pytest.mark.parametrize("seed", range(2))
 def test_three_clones_that_work_in_any_order_end_with_equal_graphs(clone, cli, seed):
     chance, clones, logged = Random(seed), [clone(name) for name in "abc"], []

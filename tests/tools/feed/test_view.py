@@ -87,6 +87,7 @@ def disturb(root, random):
         )()
 
 
+@pytest.mark.long_after_first
 @pytest.mark.parametrize("seed", range(int(os.environ.get("FEED_SEEDS", "2"))))
 def test_each_follower_agrees_with_a_plain_walk(repo, workspace, catalogue, tmp_path, seed):
     random, index = Random(seed), None

@@ -80,6 +80,7 @@ def test_bytes_outside_an_edit_never_change(direct, project, head, old, new, tai
     assert after[len(head) : -len(tail)].replace(b"\r\n", b"\n") == new.encode()
 
 
+@pytest.mark.long
 @many
 @given(texts([*"ab\n\n"], least=1, most=50), texts([*"abc\n"], most=4), st.data())
 def test_replace_all_is_str_replace_and_its_diff_applies(direct, project, text, new, data):

@@ -51,6 +51,7 @@ def matches(path, pattern):
     return False
 
 
+@pytest.mark.long_after_first
 @pytest.mark.parametrize("seed", range(2))
 def test_no_file_that_matches_is_left_out(seed, tmp_path):
     rng = random.Random(seed)

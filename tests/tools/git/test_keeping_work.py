@@ -97,6 +97,7 @@ def test_reset_names_the_blobs_that_only_the_index_held(tool, repo):
     assert found == {"deleted": "one", "edited file": "two"}
 
 
+@pytest.mark.long
 def test_stash_spares_a_file_that_lies_deeper_than_the_recursion_limit(tool, repo):
     commit(repo, {"conf": "1"})
     (folder := repo / "conf").unlink()

@@ -51,6 +51,7 @@ def tiny_blocks(monkeypatch):
     monkeypatch.setattr(choice, "FIRST_BATCH", 2)
 
 
+@pytest.mark.long_after_first
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_blocks_never_change_an_answer(repo, open_index, tiny_blocks, seed):
     random = Random(seed)
@@ -70,6 +71,7 @@ def test_blocks_never_change_an_answer(repo, open_index, tiny_blocks, seed):
     assert with_spans >= 15
 
 
+@pytest.mark.long_after_first
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_odd_patterns_in_odd_files_get_the_same_answer(repo, open_index, tiny_blocks, seed):
     random = Random(seed)

@@ -81,6 +81,7 @@ def disturb(random, root):
         random.choice(changes)()
 
 
+@pytest.mark.long_after_first
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_the_index_never_changes_an_answer_under_random_writes(repo, open_index, freshness, seed):
     random = Random(f"{freshness} {seed}")

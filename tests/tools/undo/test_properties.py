@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -16,6 +17,7 @@ def tree(root):
     }
 
 
+@pytest.mark.long
 @settings(max_examples=80)
 @given(series=SERIES, data=st.data())
 def test_any_series_of_writes_can_be_walked_back_and_forth_exactly(
