@@ -1,4 +1,4 @@
-"""What recording adds to a call, a start and a server's memory, and how fast it is read.
+"""What recording adds to a call and to a server's memory, and how fast it is read.
 
 python tests/benchmarks/activity.py
 """
