@@ -89,6 +89,7 @@ def test_a_read_only_http_project_is_tried_without_a_port(repo):
     assert code == 0 and "directory_list answered" in said("ok", "server")
 
 
+@pytest.mark.long
 def test_a_slow_check_shows_progress_on_a_terminal(repo):
     # The path is absolute, because a user's upstream does not run in the project.
     wait = f"until test -e '{repo}/go'; do sleep 0.05; done"

@@ -89,6 +89,7 @@ def test_a_killed_upstream_fails_its_call_spares_the_other_and_returns(project):
         all_end([back, other])
 
 
+@pytest.mark.long
 def test_a_remote_upstream_that_goes_away_is_rested_and_found_again(project):
     with remote("http") as (process, url):
         configure({"name": "up", "url": url})
@@ -102,6 +103,7 @@ def test_a_remote_upstream_that_goes_away_is_rested_and_found_again(project):
                 assert until(lambda: facts(wire, "up_echo"), 30)["pid"] == again.pid
 
 
+@pytest.mark.long
 def test_a_session_that_is_forgotten_without_a_404_is_made_anew(project):
     with remote("old-http") as (process, url):
         configure({"name": "up", "url": url})

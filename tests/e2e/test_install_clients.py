@@ -93,6 +93,7 @@ def test_grok_can_start_cursors_entry_with_its_variable_unexpanded(repo):
         assert wire.call("file_read", path="here.txt") == "found"
 
 
+@pytest.mark.long
 def test_grok_is_offered_no_name_with_two_underscores(repo):
     assert run_loom(repo, "install", "grok", "--name", "a__b").returncode == 2
     configure(local("my--docs"))

@@ -82,6 +82,7 @@ def test_a_broken_save_keeps_the_last_good_version_even_for_a_new_process(truste
         until(lambda: "is not valid TOML" in wire.stderr())
 
 
+@pytest.mark.long
 def test_a_module_that_hangs_holds_up_nothing_and_is_published_when_ready(trusted, tmp_path):
     os.mkfifo(fifo := tmp_path / "fifo")
     with Wire(trusted) as wire:
@@ -102,6 +103,7 @@ def test_a_revocation_counts_while_a_file_is_broken(trusted):
         until(lambda: "version" not in names(wire))
 
 
+@pytest.mark.long
 def test_a_folder_that_is_replaced_is_still_watched(project):
     write(project, {".loom.toml": '[tools]\nmodules = ["t/m.py"]\n', "t/m.py": MODULE % 0})
     run_loom(project, "trust", "--yes")
@@ -150,6 +152,7 @@ def test_a_module_runs_only_once_trusted_and_never_in_the_server(project):
         until(lambda: "version" not in names(wire))
 
 
+@pytest.mark.long
 def test_a_name_that_is_not_utf8_does_not_crash_the_watcher(trusted):
     with Wire(trusted) as wire:
         for number in 2, 3:  # The first save shows that the watch is in place.

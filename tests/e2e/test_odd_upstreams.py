@@ -126,6 +126,7 @@ def test_a_total_that_json_cannot_hold_is_left_out_of_progress(project):
         assert progress["params"] == {"progressToken": 7, "progress": 1}
 
 
+@pytest.mark.long
 def test_neither_time_outs_side_by_side_nor_new_filters_restart_a_server(project):
     configure(odd())
     with Wire(project) as wire:

@@ -41,6 +41,7 @@ def test_a_file_that_comes_into_view_was_not_absent_and_one_that_leaves_was_not_
     assert copy_of(repo) == before
 
 
+@pytest.mark.long
 def test_a_command_that_outruns_the_baseline_runs_and_says_so_and_nothing_is_deleted(project, loom):
     write(project, {"a": "1", "b": "2"})
     with closing(Database(path_of(state_folder(), project))) as database:

@@ -72,6 +72,7 @@ def test_each_project_has_its_own_servers_and_history_which_outlives_them(page, 
     expect(page.locator("#diff .added code")).to_have_text("+one")
 
 
+@pytest.mark.long
 def test_one_of_thousands_of_decisions_can_be_found_and_opened(page, repo, address):
     def node(n, parent, why=""):
         above, edge, kind = (f"{parent:010}", "leads_to", "action") if n else (None, None, "goal")

@@ -98,6 +98,7 @@ def written(chance, form, style, damage, hunks, places):
     return lines + FORMS[form][1], whole
 
 
+@pytest.mark.long_after_first
 @pytest.mark.parametrize("seed", range(int(os.environ.get("PATCH_SEEDS", 3))))
 def test_a_patch_gives_the_intended_file_or_an_error(plan, project, seed):
     chance, outcomes = random.Random(seed), Counter()

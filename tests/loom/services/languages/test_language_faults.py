@@ -37,6 +37,7 @@ def processes(running):
     return [*answers.results[0], nodes(running.call("server_info"))["words"]["pid"]]
 
 
+@pytest.mark.long_after_first
 @pytest.mark.parametrize("victim", [0, 2], ids=["the server", "its parent"])
 @pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "stopped"])
 def test_a_signalled_process_is_replaced_within_the_next_call(running, victim, sent):

@@ -97,6 +97,7 @@ def journal(workspace):
     return [name for name in names if not name.endswith(".notice")]
 
 
+@pytest.mark.long
 def test_a_kill_at_any_step_of_a_many_file_change_is_settled_all_or_nothing(workspace, history):
     outcomes = set()
     for step in itertools.count():
