@@ -49,6 +49,10 @@ class Job(PortOwner):
     def describe(self) -> dict[str, Any]:
         return {**super().describe(), "command": self.command}
 
+    def on_stop(self) -> None:
+        """It stops itself only once it has ended, so any other stop is its server's."""
+        self._why = self._why or "stopped with its server"
+
     def end(self, why: str) -> None:
         """TERM for all its processes, then KILL. `log.ending` tells when they have gone."""
         self._why = self._why or why

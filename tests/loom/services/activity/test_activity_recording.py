@@ -94,6 +94,15 @@ def test_a_secret_that_a_command_sets_is_masked_where_it_prints_it(repo):
     assert b"swordfish" not in stored_bytes(activity_folder())
 
 
+def test_a_job_that_its_server_stops_has_not_failed(repo, loom):
+    """A server stops its jobs before its activity, which may so still hear of their ends."""
+    loom.call("shell", command="sleep 600", background=True)
+    [services] = [each.actor for each in loom.supervisor.which_children() if each.id == "services"]
+    services.terminate_child("jobs")
+    [job] = until(lambda: [row for row in rows(repo, kind="job") if row.state != "running"])
+    assert (job.state, job.reason) == ("stopped", "stopped with its server")
+
+
 def test_rows_show_while_they_run_and_end_with_a_killed_server(repo):
     editor = ClaudeCode(repo)
     with Wire(repo) as wire:
