@@ -73,3 +73,9 @@ def test_arguments_may_come_in_an_object_and_a_source_without_its_line(agent):
     model.play(json.dumps(wrapped), json.dumps({"answer": "It is 1.", "source": "a.py"}))
     assert loom.call("sub_agent", task="Look.").startswith("It is 1. (a.py)\n")
     assert "a.py:2" in model.requests[-1]["messages"][-1]["content"]
+
+
+def test_a_source_that_names_no_place_is_left_out(agent):
+    model, loom = agent
+    model.play(SEARCH, json.dumps({"answer": "It is 1.", "source": "resolved by ty"}))
+    assert loom.call("sub_agent", task="Look.").startswith("It is 1.\n")

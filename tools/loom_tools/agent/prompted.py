@@ -7,6 +7,7 @@ to invent a tool, or to go on once it has been told to answer.
 """
 
 import json
+import re
 import textwrap
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -46,6 +47,9 @@ RESULT_LIMIT = 2000
 
 _REMINDER_LIMIT = 400
 """Characters of the question that are said again after each result."""
+
+_NAMES_A_PLACE = re.compile(r":\d|\w\.\w+$")
+"""A weak model also gives stray words of a result as its source."""
 
 _INSTRUCTIONS = """\
 You answer questions about a code base by looking things up. Reply with one JSON object.
@@ -173,7 +177,7 @@ def _parsed(response: ModelResponse) -> ModelResponse:
             return replace(response, parts=[ToolCallPart(name, json.dumps(nested))])
         case {"tool": str(name), **arguments} if not is_cut:
             return replace(response, parts=[ToolCallPart(name, json.dumps(arguments))])
-        case {"answer": answer, "source": str(source)} if source.strip():
+        case {"answer": answer, "source": str(source)} if _NAMES_A_PLACE.search(source):
             return replace(response, parts=[TextPart(f"{answer} ({source})")])
         case {"answer": answer}:
             return replace(response, parts=[TextPart(str(answer))])
