@@ -7,7 +7,7 @@ import signal
 import sys
 import time
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import psutil
 import pytest
@@ -118,10 +118,13 @@ def test_kills_at_random_moments_never_leave_a_mixed_state_after_recovery(projec
             all_end(workers)
             if victim == "worker":
                 wire.answer(call)
-            found = {name: text for name, text in files(project).items() if ".loom-" not in name}
             seen[victim, "kills"] += 1
             seen[victim, "in mid-commit"] += bool(os.listdir(journal))
-            seen[victim, "mixed before recovery"] += found not in (OLD, NEW)
+            with suppress(FileNotFoundError):  # The repair has begun. This count is only printed.
+                found = {
+                    name: text for name, text in files(project).items() if ".loom-" not in name
+                }
+                seen[victim, "mixed before recovery"] += found not in (OLD, NEW)
 
             if victim == "server":
                 servers.close()
