@@ -92,18 +92,23 @@ def _come_to_foreground() -> None:
         signal.signal(number, signal.SIG_DFL)
 
 
+def become(command: list[str]) -> None:
+    """Replace this Python with a program, or exit with 127 as a shell would."""
+    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored_by_python, signal.SIG_DFL)
+    try:
+        os.execvp(command[0], command)
+    except OSError as error:
+        print(f"{command[0]}: {error.strerror}", file=sys.stderr, flush=True)
+        os._exit(127)
+
+
 def _run_target(channel: int, mode: str, target: list[str]) -> None:
     os.set_inheritable(channel, False)
     if mode == "exec":
         os.dup2(channel, 0)
         os.dup2(channel, 1)
-        for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
-            signal.signal(ignored_by_python, signal.SIG_DFL)
-        try:
-            os.execvp(target[0], target)
-        except OSError as error:
-            print(f"{target[0]}: {error.strerror}", file=sys.stderr, flush=True)
-            os._exit(127)
+        become(target)
     from loom_supervisors.channel import Channel
 
     adopt_orphans()

@@ -1,13 +1,12 @@
 """A command line that enters the sandbox, then becomes another command."""
 
 import json
-import os
-import signal
 import sys
 from collections.abc import Sequence
 from typing import Any
 
 from loom.project.sandbox import kernel
+from loom_supervisors.keeper import become
 
 
 def confined(argv: Sequence[str], grants: dict[str, Any]) -> list[str]:
@@ -22,10 +21,4 @@ def main() -> None:
     """If the sandbox cannot be entered, this raises, and the command does not run."""
     grants, *argv = sys.argv[1:]
     kernel.enter(json.loads(grants))
-    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(ignored_by_python, signal.SIG_DFL)
-    try:
-        os.execvp(argv[0], argv)
-    except OSError as error:
-        print(f"{argv[0]}: {error.strerror}", file=sys.stderr, flush=True)
-        os._exit(127)
+    become(argv)
