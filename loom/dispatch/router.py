@@ -146,15 +146,12 @@ class Router(Actor):
         """What may be slow gets a thread, because the caller's may serve other calls too."""
         check_policy(call, route)
         self._check_room(call, weigh(call.arguments))
-        step = self._through_middleware if self._awaits_middleware(call, route) else self._prepare
-        if (
-            step == self._prepare
-            and call.size < LARGE_BYTES
-            and not _has_own_timeout_function(route)
-        ):
-            step(call, route)
+        if self._awaits_middleware(call, route):
+            attempt_in_thread(call, self._through_middleware, route)
+        elif call.size < LARGE_BYTES and not _has_own_timeout_function(route):
+            self._prepare(call, route)
         else:
-            attempt_in_thread(call, step, route)
+            attempt_in_thread(call, self._prepare, route)
 
     def _check_room(self, call: Call, size: int) -> None:
         full = None
